@@ -1,0 +1,62 @@
+# Every target sets up what it needs: .venv with Python, and .tools with micromamba.
+PYTHON ?= python3
+MICROMAMBA ?= micromamba
+POLICY ?= policies/fleet.yaml
+BASE ?= HEAD
+
+BIN := .venv/bin
+RUNTIME := .venv/.runtime
+DEV := .venv/.dev
+TOOLS := .tools/.installed
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: render check diff test snapshots lint tools e2e bench docs
+
+render: $(RUNTIME) ## Write rendered/ from the policy
+	$(BIN)/fleetgen render --policy '$(POLICY)'
+
+check: $(RUNTIME) ## Fail on a warning, or if rendered/ is out of date
+	$(BIN)/fleetgen lint --policy '$(POLICY)' --strict
+	$(BIN)/fleetgen render --policy '$(POLICY)' --check
+
+diff: $(RUNTIME) ## What the policy changes, against the output at BASE
+	@$(BIN)/fleetgen diff --policy '$(POLICY)' '$(BASE)'
+
+test: $(DEV) ## The tests that need no Kubernetes program
+	$(BIN)/pytest -m 'not e2e'
+
+snapshots: $(DEV) ## Rewrite tests/snapshots/; read the diff before you commit it
+	$(BIN)/pytest -m 'not e2e' --snapshot-update
+
+lint: $(DEV) ## ruff, mypy and import-linter
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+tools: $(TOOLS) ## Install the Kubernetes programs from conda-forge
+
+e2e: $(DEV) $(TOOLS) ## The tests against a real API server, scheduler, helm and flux
+	$(BIN)/pytest -m e2e
+
+bench: $(RUNTIME) $(TOOLS) ## Time fleetgen beside helm and kustomize
+	$(BIN)/python -m tools.bench
+
+docs: $(RUNTIME) ## Rewrite the generated reference pages
+	$(BIN)/python -m tools.reference
+
+$(RUNTIME): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "fleetgen needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(INSTALL) --editable .
+	@touch $@
+
+$(DEV): $(RUNTIME)
+	$(INSTALL) --editable '.[dev]'
+	@touch $@
+
+$(TOOLS): tools/conda-packages.txt
+	@command -v $(MICROMAMBA) >/dev/null || { echo 'make tools needs micromamba, or MICROMAMBA=mamba or conda' >&2; exit 2; }
+	rm -rf .tools
+	$(MICROMAMBA) create --yes --quiet --prefix '$(CURDIR)/.tools' --override-channels --channel conda-forge --file $<
+	@touch $@

@@ -1,0 +1,3 @@
+from fleetgen.cli.main import main
+
+main(prog_name="fleetgen")

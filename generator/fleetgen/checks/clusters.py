@@ -1,0 +1,106 @@
+"""Validates what a cluster's components are given, and what must be unique across clusters."""
+
+from collections.abc import Iterator, Mapping
+
+from fleetgen.core.errors import (
+    CONFLICTING_KEYS,
+    DUPLICATE_KEY,
+    OWNED_KEY,
+    UNKNOWN_NAME,
+    UNSUPPORTED_VERSION,
+)
+from fleetgen.core.findings import Finding, Report, suggest
+from fleetgen.core.source import Node
+from fleetgen.inventory.cluster import Cluster
+from fleetgen.policy.document import Entry, Policy, Scenario
+
+# Paths within `devicePlugin` that fleetgen writes, and what to use instead.
+_OWNED = {
+    "config.sharing": "a pool's `sharing`",
+    "config.flags.migStrategy": "devicePlugin.migStrategy",
+    "config.resources": "`allocator: dra`; the plugin parses this key and then discards it",
+    "values.config": "a pool's `sharing`, or devicePlugin.config",
+    "values.migStrategy": "devicePlugin.migStrategy",
+    "values.mig.strategy": "devicePlugin.migStrategy",
+    "values.devicePlugin.config": "a pool's `sharing`, or devicePlugin.config",
+    "values.gfd.enabled": "devicePlugin.gfd",
+    "values.namespaceOverride": "devicePlugin.namespace",
+}
+
+
+def cluster_errors(cluster: Cluster) -> Iterator[Finding]:
+    spec = cluster.spec
+    owned = dict(_OWNED)
+    if any(pool.mig for pool in spec.pools.values()):
+        owned["values.migManager.config"] = "a pool's `mig`"
+    for path, instead in owned.items():
+        node = spec.device_plugin.source
+        for key in path.split("."):
+            node = node.child(key)
+        if node.value is not None:
+            yield OWNED_KEY.at(node.position, f"fleetgen decides `{path}`", f"use {instead}")
+    if spec.koordinator.admission and spec.minor_version < 30:
+        yield UNSUPPORTED_VERSION.at(
+            spec.koordinator.at("admission"),
+            f"admission policies need Kubernetes 1.30, and {cluster} is {spec.kubernetes}",
+            "remove `admission`, or upgrade the cluster",
+        )
+    for name, part in (
+        ("dra", spec.dra),
+        ("koordinator", spec.koordinator),
+        ("controller", spec.arc.controller),
+    ):
+        if part.values and not part.install:
+            message = f"{name}.values has no effect under `install: false`"
+            yield CONFLICTING_KEYS.at(part.at("values"), message, "remove one of them")
+
+
+def name_clashes(policy: Policy) -> Iterator[Finding]:
+    objects: dict[tuple[str, str], Entry] = {}
+    scale_sets: dict[tuple[str, str, str], Entry] = {}
+    for entry in policy.entries:
+        first = objects.setdefault((entry.cluster, entry.object_name), entry)
+        if first.name != entry.name:
+            yield DUPLICATE_KEY.at(
+                entry.position,
+                f'{entry} and {first} both name their objects "{entry.object_name}"',
+                "rename one of them",
+            )
+        if not (spec := entry.runner) or not spec.arc.url or "scale-set" not in spec.formats:
+            continue
+        identity = (spec.arc.url.rstrip("/").lower(), (spec.group or "default").lower(), entry.name)
+        if (first := scale_sets.setdefault(identity, entry)) is not entry:
+            yield DUPLICATE_KEY.at(
+                entry.position,
+                f'{entry} has one URL, group and name in clusters "{first.cluster}" and '
+                f'"{entry.cluster}", and GitHub allows one such scale set',
+                f"give it another group: `overrides: {{{entry.cluster}: {{group: ...}}}}`",
+            )
+
+
+def scenario_errors(policy: Policy, clusters: Mapping[str, Cluster]) -> tuple[Finding, ...]:
+    report = Report()
+    for scenario in policy.scenarios.values():
+        if cluster := clusters.get(policy.cluster_of(scenario)):
+            with report.collecting():
+                report.add(*_unknown_names(policy, scenario, cluster))
+                for expectation in scenario.expect.values():
+                    for name in expectation.types:
+                        cluster.catalogue.find(name, expectation.at("types", name))
+    return report.findings
+
+
+def _unknown_names(policy: Policy, scenario: Scenario, cluster: Cluster) -> Iterator[Finding]:
+    def unknown(owner: Node, known: list[str], problem: str) -> Iterator[Finding]:
+        for name, node in owner.entries.items():
+            if name not in known:
+                yield UNKNOWN_NAME.at(node.position, f'{problem} "{name}"', suggest(name, known))
+
+    entries = [e.name for e in policy.entries if e.cluster == cluster.name]
+    for step in scenario.source.child("launch").items:
+        yield from unknown(step, [*entries, *sorted(policy.refused_entries)], f"{cluster} runs no")
+    launched = [name for step in scenario.launch for name in step]
+    yield from unknown(scenario.source.child("expect"), launched, "the scenario does not launch")
+    for expectation in scenario.expect.values():
+        pools = expectation.source.child("pools")
+        yield from unknown(pools, list(cluster.spec.pools), f"{cluster} has no pool")

@@ -1,0 +1,123 @@
+"""Validates rendered files, as they will be read: by parsing their text again."""
+
+from collections.abc import Iterator
+from functools import cache
+from importlib import resources
+from typing import Any
+
+from jsonschema import Draft202012Validator, ValidationError
+
+from fleetgen.core.data import Json, dotted
+from fleetgen.core.errors import INVALID_VALUE, MISSING_KEY, UNKNOWN_KEY
+from fleetgen.core.findings import Finding, Rule, Severity, suggest
+from fleetgen.core.source import Node
+from fleetgen.core.yaml_in import load
+from fleetgen.outputs.device_plugin import plugin_configs
+from fleetgen.outputs.parts import Release
+from fleetgen.outputs.tree import Tree
+from fleetgen.pods.shape import model_errors
+
+UNCHECKED_CHART_KEY = Rule(
+    "unchecked-chart-key",
+    "A value is unknown to the chart version that fleetgen knows, and the policy pins another.",
+    Severity.WARNING,
+)
+
+_MODEL_NAMES = {"ResourceClaim": "ResourceV1ResourceClaim"}
+_BUILT_IN_GROUPS = ("", "apps", "batch")
+
+
+def tree_errors(tree: Tree) -> Iterator[Finding]:
+    cluster = tree.fleet.cluster
+    for release in tree.releases:
+        for finding in _release_errors(release):
+            if finding.rule.name not in cluster.spec.ignore or finding.is_error:
+                yield finding
+    for file in (*(manifest.file for manifest in tree.manifests), *tree.other_files):
+        for document in load(file.text, file.path) if file.path.endswith(".yaml") else ():
+            yield from _object_errors(document, file.source)
+    for config in plugin_configs(cluster).values():
+        source = cluster.spec.device_plugin.source.child("config")
+        yield from schema_errors(config, "plugin-config", source)
+
+
+def _release_errors(release: Release) -> Iterator[Finding]:
+    chart, source = release.chart, release.file.source
+    [values] = load(release.file.text, release.file.path)
+    known_version = _schema(chart.name)["x-version"]
+    for finding in schema_errors(values, chart.name, source):
+        if finding.rule is UNKNOWN_KEY and release.is_controller and chart.version != known_version:
+            message = f"{finding.message} at {known_version}; {chart.version} was not checked"
+            finding = UNCHECKED_CHART_KEY.at(finding.position, message, finding.fix)
+        yield finding
+    for key in () if release.is_controller else ("template", "listenerTemplate"):
+        if key in values:
+            yield from model_errors(values[key], "V1PodTemplateSpec", source)
+
+
+def _object_errors(document: Json, source: Node) -> Iterator[Finding]:
+    group, kind = document["apiVersion"].rpartition("/")[0], document["kind"]
+    if kind == "Kustomization" and group == "kustomize.config.k8s.io":
+        return
+    if group in _BUILT_IN_GROUPS or group.endswith(".k8s.io"):
+        yield from model_errors(document, _MODEL_NAMES.get(kind, f"V1{kind}"), source)
+    else:
+        yield from schema_errors(document, kind, source)
+
+
+@cache
+def _schemas() -> Json:
+    schemas: Json = {}
+    for file in (resources.files("fleetgen.checks") / "schemas").iterdir():
+        schemas |= load(file.read_text(encoding="utf-8"), file.name)[0]
+    return schemas
+
+
+def _schema(name: str) -> Json:
+    schema: Json = _schemas()[name]
+    return schema
+
+
+@cache
+def _validator(name: str) -> Draft202012Validator:
+    return Draft202012Validator(_expanded(_schema(name)))
+
+
+def _expanded(schema: Any) -> Any:
+    """`x-keys` lists more keys that take any value, and closes the map to all others."""
+    if not isinstance(schema, dict):
+        return schema
+    schema = {key: _expanded(value) for key, value in schema.items()}
+    if "x-keys" in schema:
+        properties = dict.fromkeys(schema["x-keys"].split(), True) | schema.get("properties", {})
+        schema |= {
+            "type": ["object", "null"],
+            "properties": properties,
+            "additionalProperties": False,
+        }
+    return schema
+
+
+def schema_errors(data: Any, schema: str, source: Node) -> Iterator[Finding]:
+    for error in _validator(schema).iter_errors(data):
+        yield from _findings(error, schema, source)
+
+
+def _findings(error: ValidationError, name: str, source: Node) -> Iterator[Finding]:
+    path = list(error.absolute_path)
+    if error.validator == "additionalProperties":
+        assert isinstance(error.schema, dict)
+        assert isinstance(error.instance, dict)
+        known = error.schema["properties"]
+        for key in error.instance:
+            if key not in known:
+                fix = error.schema.get("x-misplaced", {}).get(key) or suggest(key, known)
+                message = f"{name} would ignore `{dotted([*path, key])}`"
+                yield UNKNOWN_KEY.at(source.at(*path, key), message, fix)
+    elif error.validator == "required":
+        yield MISSING_KEY.at(source.at(*path), f"{name}: {error.message}", "add it")
+    else:
+        message = f"{name} cannot use this `{dotted(path)}`"
+        yield INVALID_VALUE.at(
+            source.at(*path), message, f"its {error.validator} must be {error.validator_value}"
+        )

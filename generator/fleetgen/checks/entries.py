@@ -1,0 +1,192 @@
+"""Validates a merged runner or workload against its cluster."""
+
+from collections.abc import Iterator
+
+from fleetgen.checks.documents import schema_errors
+from fleetgen.core import names
+from fleetgen.core.errors import (
+    CONFLICTING_KEYS,
+    INVALID_NAME,
+    INVALID_VALUE,
+    MISSING_KEY,
+    OWNED_KEY,
+    UNSUPPORTED_FIELD,
+    UNSUPPORTED_VERSION,
+)
+from fleetgen.core.findings import Finding, Refusal
+from fleetgen.core.yaml_in import load
+from fleetgen.outputs.scale_sets import SCALE_SET_CHART
+from fleetgen.policy.clusters import ClusterSpec
+from fleetgen.policy.document import Entry
+from fleetgen.policy.entries import RunnerSpec, WorkloadSpec
+from fleetgen.policy.merge import settle
+
+# Chart keys that fleetgen writes, and the policy key to use for each.
+OWNED_VALUES = {
+    "githubConfigUrl": "arc.url",
+    "githubConfigSecret": "arc.secret",
+    "controllerServiceAccount": "arc.controller",
+    "runnerScaleSetName": "the runner's own name",
+    "runnerGroup": "group",
+    "scaleSetLabels": "runsOn",
+    "minRunners": "min",
+    "maxRunners": "max",
+    "containerMode": "mode",
+    "template": "pod",
+    "namespaceOverride": "namespace",
+}
+
+
+def entry_errors(entry: Entry, cluster: ClusterSpec) -> Iterator[Finding]:
+    spec = entry.spec
+    if isinstance(spec, WorkloadSpec):
+        yield from _workload_errors(entry, spec)
+        return
+    yield from _name_errors(entry, spec)
+    yield from _scale_errors(entry, spec)
+    yield from _mode_errors(spec, cluster)
+    yield from _format_errors(spec)
+    yield from _version_errors(spec, cluster)
+    yield from _values_errors(spec)
+
+
+def _workload_errors(entry: Entry, spec: WorkloadSpec) -> Iterator[Finding]:
+    if rule := names.dns_subdomain(entry.name, limit=63):
+        message = f'"{entry.name}" cannot name a {spec.kind}'
+        yield INVALID_NAME.at(entry.position, message, f"a workload's name {rule}")
+    if spec.kind == "Pod" and spec.replicas != 1:
+        yield CONFLICTING_KEYS.at(
+            spec.at("replicas"), "a Pod has no `replicas`", "use `kind: Job` or `kind: Deployment`"
+        )
+    if spec.kind == "Deployment" and spec.states("sync") and not spec.sync:
+        yield CONFLICTING_KEYS.at(spec.at("sync"), "a Deployment is always synced", "remove `sync`")
+
+
+def _survives_unquoted(text: str) -> bool:
+    """The chart pastes some values into its YAML as they are."""
+    try:
+        return names.reads_as_text(text) and load(f"key: {text}") == [{"key": text}]
+    except Refusal:
+        return False
+
+
+def _name_errors(entry: Entry, spec: RunnerSpec) -> Iterator[Finding]:
+    rule = names.dns_subdomain(entry.object_name, limit=45)
+    if rule or not names.reads_as_text(entry.name):
+        yield INVALID_NAME.at(
+            entry.position,
+            f'ARC cannot use the name "{entry.name}" ({len(entry.name)} characters)',
+            f"a runner's name {rule or 'is no number or boolean'}; more labels go in `runsOn`",
+        )
+    for path, value in ((("group",), spec.group), (("arc", "secret"), spec.arc.secret)):
+        if value and not (names.reads_as_text(value) if path[1:] else _survives_unquoted(value)):
+            yield INVALID_NAME.at(
+                spec.at(*path),
+                f'the chart does not quote this name, and would misread "{value}"',
+                "rename it: no number or boolean, no `: ` or ` #`, and no symbol at its start",
+            )
+    for key in ("url", "secret"):
+        if not spec.arc.states(key):
+            yield MISSING_KEY.at(
+                entry.position, f"{entry} needs arc.{key}", f"add `{key}` to the top-level `arc`"
+            )
+
+
+def _scale_errors(entry: Entry, spec: RunnerSpec) -> Iterator[Finding]:
+    if spec.max is not None and entry.least > spec.max:
+        yield INVALID_VALUE.at(
+            spec.at("min"), f"{entry} has `min` above `max`", "lower `min` or raise `max`"
+        )
+
+
+def _mode_errors(spec: RunnerSpec, cluster: ClusterSpec) -> Iterator[Finding]:
+    applies = {
+        "dind": spec.mode == "dind",
+        "job": spec.has_job_pod,
+        "workVolume": spec.mode == "kubernetes",
+    }
+    for key in applies:
+        if spec.source.child(key).entries and not applies[key]:
+            yield CONFLICTING_KEYS.at(
+                spec.at(key),
+                f"`{key}` has no effect under `mode: {spec.mode}`",
+                f"set `mode: {'dind' if key == 'dind' else 'kubernetes'}`, or `{key}: null`",
+            )
+    if spec.mode == "kubernetes-novolume" and spec.pinned:
+        yield CONFLICTING_KEYS.at(
+            spec.at("job", "pinned"),
+            "the hooks of kubernetes-novolume never pin the job pod",
+            "remove `pinned`, or set `mode: kubernetes`",
+        )
+    if spec.mode == "dind" and "scale-set" in spec.formats and cluster.minor_version < 29:
+        yield UNSUPPORTED_VERSION.at(
+            spec.at("mode"),
+            f"the Docker sidecar needs Kubernetes 1.29, and the cluster is {cluster.kubernetes}",
+            "upgrade, or use `mode: plain` and add a dind container under `pod`",
+        )
+
+
+def _format_errors(spec: RunnerSpec) -> Iterator[Finding]:
+    if "runner-deployment" not in spec.formats:
+        return
+    if spec.has_job_pod:
+        yield UNSUPPORTED_FIELD.at(
+            spec.at("mode"),
+            f"fleetgen renders no RunnerDeployment for `mode: {spec.mode}`",
+            "use `formats: [scale-set]`, or the plain or dind mode",
+        )
+    if spec.max is None:
+        yield MISSING_KEY.at(
+            spec.at("formats"), "a RunnerDeployment's autoscaler needs `max`", "add `max`"
+        )
+    for key in ("values", "listener") if "scale-set" not in spec.formats else ():
+        if spec.source.child(key).entries:
+            message = f"only a scale set has `{key}`"
+            yield UNSUPPORTED_FIELD.at(spec.at(key), message, f"set `{key}: null`")
+
+
+def minor_of(version: str) -> tuple[int, ...]:
+    return tuple(int(part) for part in version.removeprefix("v").split(".")[:2])
+
+
+def _version_errors(spec: RunnerSpec, cluster: ClusterSpec) -> Iterator[Finding]:
+    if "scale-set" not in spec.formats:
+        return
+    version, theirs, ours = minor_of(spec.arc.version), cluster.arc.controller, spec.arc.controller
+    if version != minor_of(cluster.arc.version):
+        yield UNSUPPORTED_VERSION.at(
+            spec.at("arc", "version"),
+            f"the controller ({cluster.arc.version}) would delete a scale set of {spec.arc.version}",
+            "use one minor version in the whole cluster",
+        )
+    for key, is_used, since in (
+        ("runsOn", spec.runs_on, (0, 14)),
+        ("mode", spec.mode == "kubernetes-novolume", (0, 13)),
+    ):
+        if is_used and version < since:
+            yield UNSUPPORTED_VERSION.at(
+                spec.at(key),
+                f"chart {spec.arc.version} ignores this `{key}` without a word",
+                f"set arc.version to {since[0]}.{since[1]}.0 or later",
+            )
+    same = (theirs.namespace, theirs.service_account) == (ours.namespace, ours.service_account)
+    if theirs.install and ours.install and not same:
+        yield CONFLICTING_KEYS.at(
+            spec.at("arc", "controller"),
+            "this is not the controller that fleetgen installs in the cluster",
+            "move the setting to the cluster's `arc`, or add `install: false` to it",
+        )
+
+
+def _values_errors(spec: RunnerSpec) -> Iterator[Finding]:
+    if spec.values is None:
+        return
+    for key in OWNED_VALUES:
+        if key in spec.values.entries:
+            yield OWNED_KEY.at(
+                spec.values.at(key),
+                f"fleetgen writes `{key}`",
+                f"set it through {OWNED_VALUES[key]}",
+            )
+    own = settle(spec.values.without(*OWNED_VALUES, "listenerTemplate"))
+    yield from schema_errors(own.plain(), SCALE_SET_CHART, own)

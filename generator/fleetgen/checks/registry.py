@@ -1,0 +1,62 @@
+"""Every rule, by what it is applied to."""
+
+from fleetgen.checks import capacity_rules as capacity
+from fleetgen.checks import placement_rules as placement
+from fleetgen.checks import pod_rules as pod
+from fleetgen.checks import pool_rules as pool
+from fleetgen.checks import runner_rules as runner
+from fleetgen.checks.documents import UNCHECKED_CHART_KEY
+from fleetgen.checks.pod_spec import invalid_pod
+from fleetgen.core import errors
+from fleetgen.core.findings import Rule
+
+ON_POD = (
+    invalid_pod,
+    pod.runner_container,
+    pod.visible_devices,
+    pod.gpu_on_runner,
+    pod.unshareable_work_volume,
+    pod.unaccounted_gpus,
+    pod.tiny_memory,
+)
+ON_PLACED = (
+    placement.unasked_gpu_nodes,
+    placement.nothing_to_borrow,
+    placement.unreachable_pool,
+    placement.unreachable_preference,
+    placement.memory_near_miss,
+    placement.close_weights,
+    placement.diluted_weights,
+    placement.sampled_nodes,
+    placement.replica_for_whole_gpu,
+    placement.shared_suffix,
+    placement.scale_from_zero,
+    placement.karpenter_preference,
+    capacity.beyond_capacity,
+    capacity.stranded_gpus,
+    runner.gpu_with_dind,
+    runner.sidecar_without_requests,
+    runner.privileged_borrower,
+    runner.unreserved_job,
+    runner.two_formats,
+    runner.legacy_scale_from_zero,
+)
+ON_FLEET = (
+    capacity.overbooked_gpus,
+    capacity.borrowers_starve_gpus,
+    pool.no_pools,
+    pool.unused_pool,
+    pool.phantom_gpus,
+    pool.uneven_mps,
+    pool.karpenter_sharing,
+    pool.label_propagation,
+)
+
+RULES: dict[str, Rule] = {
+    rule.name: rule
+    for rule in (
+        *(value for value in vars(errors).values() if isinstance(value, Rule)),
+        *(check.rule for checks in (ON_POD, ON_PLACED, ON_FLEET) for check in checks),
+        UNCHECKED_CHART_KEY,
+    )
+}

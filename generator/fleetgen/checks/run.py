@@ -1,0 +1,75 @@
+"""Applies the validators and rules to each stage of the pipeline."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from fleetgen.checks.clusters import cluster_errors, name_clashes, scenario_errors
+from fleetgen.checks.documents import tree_errors
+from fleetgen.checks.entries import entry_errors
+from fleetgen.checks.placed_errors import placed_errors
+from fleetgen.checks.pod_rules import target_errors
+from fleetgen.checks.pod_spec import EntryPod
+from fleetgen.checks.registry import ON_FLEET, ON_PLACED, ON_POD, RULES
+from fleetgen.core.errors import INVALID_VALUE, UNKNOWN_NAME
+from fleetgen.core.findings import Finding, Severity, suggest
+from fleetgen.inventory.cluster import Cluster
+from fleetgen.placement.fleet import Fleet
+from fleetgen.placement.place import Placed
+from fleetgen.pods.build import Pods
+from fleetgen.policy.document import Entry, Policy
+from fleetgen.policy.pools import Described
+
+cluster = cluster_errors
+tree = tree_errors
+
+
+def policy(policy: Policy, clusters: Mapping[str, Cluster]) -> Iterator[Finding]:
+    yield from name_clashes(policy)
+    yield from scenario_errors(policy, clusters)
+    for spec in policy.clusters.values():
+        for owner in (spec, *spec.pools.values()):
+            yield from _ignore_errors(owner)
+
+
+def entry(entry: Entry, policy: Policy) -> Iterator[Finding]:
+    yield from _ignore_errors(entry.spec)
+    if entry.cluster in policy.clusters:
+        yield from entry_errors(entry, policy.clusters[entry.cluster])
+
+
+def pods(entry: Entry, pods: Pods, policy: Policy) -> Iterator[Finding]:
+    owners = (entry.spec, policy.clusters.get(entry.cluster, entry.spec))
+    for pod in pods.values():
+        yield from target_errors(EntryPod(entry, pod))
+        for check in ON_POD:
+            yield from check.findings(EntryPod(entry, pod), *owners)
+
+
+def placed(placed: Placed) -> Iterator[Finding]:
+    yield from placed_errors(placed)
+    for check in ON_PLACED:
+        yield from check.findings(placed, placed.entry.spec, placed.cluster.spec)
+
+
+def fleets(policy: Policy, fleets: Sequence[Fleet]) -> Iterator[Finding]:
+    for fleet in fleets:
+        for check in ON_FLEET:
+            yield from check.findings(fleet, fleet.cluster.spec)
+
+
+def _ignore_errors(owner: Described) -> Iterator[Finding]:
+    for name, reason in owner.source.child("ignore").entries.items():
+        if name not in RULES:
+            warnings = (rule.name for rule in RULES.values() if rule.severity is not Severity.ERROR)
+            yield UNKNOWN_NAME.at(
+                reason.position, f'there is no warning "{name}"', suggest(name, warnings)
+            )
+        elif RULES[name].severity is Severity.ERROR:
+            yield INVALID_VALUE.at(
+                reason.position, f"{name} is an error, and cannot be ignored", "fix it"
+            )
+        elif (
+            reason.value is not None and not isinstance(reason.plain(), str)
+        ) or reason.text == "":
+            yield INVALID_VALUE.at(
+                reason.position, f"ignoring {name} needs a reason", "say why, in words"
+            )

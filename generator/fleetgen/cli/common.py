@@ -1,0 +1,105 @@
+"""Options and printing that the commands share."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from fleetgen.core.findings import Finding, Severity, Unavailable, suggest
+
+if TYPE_CHECKING:
+    from fleetgen.compile import Build
+    from fleetgen.outputs.tree import Tree
+    from fleetgen.policy.document import Policy
+
+EXIT_FAILED = 1
+EXIT_USAGE = 2
+JSON_VERSION = 1
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.NOTE: "cyan"}
+
+policy_option = click.option(
+    "-f",
+    "--policy",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default="policies/fleet.yaml",
+    show_default=True,
+    help="The policy file.",
+)
+
+
+def format_option(*formats: str) -> Callable[[F], F]:
+    choice = click.Choice(["text", *formats], case_sensitive=False)
+    return click.option("--format", "form", type=choice, default="text", help="Default: text.")
+
+
+def examples(*lines: str) -> str:
+    return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)
+
+
+def style(text: str, colour: str) -> str:
+    """click drops colours when the output is no terminal."""
+    return text if os.environ.get("NO_COLOR") else click.style(text, fg=colour, bold=True)
+
+
+def print_json(data: dict[str, Any]) -> None:
+    click.echo(json.dumps({"version": JSON_VERSION} | data, indent=2))
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def printable(text: str) -> str:
+    """Messages quote the input, which must not reach a terminal as control codes."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def print_findings(findings: Iterable[Finding], err: bool) -> None:
+    counts: Counter[Severity] = Counter()
+    for finding in findings:
+        severity = finding.rule.severity
+        counts[severity] += 1
+        label = style(f"{severity}[{finding.rule.name}]", _COLOURS[severity])
+        click.echo(f"{finding.position}: {label}: {printable(finding.message)}", err=err)
+        for line in (*finding.details, f"fix: {finding.fix}"):
+            click.echo(f"  {printable(line)}", err=err)
+    if counts:
+        click.echo(", ".join(plural(counts[s], s) for s in Severity if counts[s]), err=err)
+
+
+def print_table(rows: Sequence[Sequence[object]], indent: str = "  ") -> None:
+    cells = [[str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        click.echo(indent + "  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def build(policy: Path) -> "Build":
+    from fleetgen.compile import compile_policy
+
+    if not policy.exists():
+        raise Unavailable(f"there is no {policy}; name the policy with -f, or run `fleetgen init`")
+    return compile_policy(policy)
+
+
+def sound_build(policy: Path, show_warnings: bool = False) -> "tuple[Build, Policy]":
+    """A build without errors; otherwise prints them and exits."""
+    result = build(policy)
+    if show_warnings or not result.ok:
+        print_findings(result.findings, err=True)
+    if not result.ok or result.policy is None:
+        raise click.exceptions.Exit(EXIT_FAILED)
+    return result, result.policy
+
+
+def chosen_trees(result: "Build", cluster: str | None) -> "list[Tree]":
+    if cluster is not None and cluster not in result.trees:
+        raise Unavailable(f'there is no cluster "{cluster}"; {suggest(cluster, result.trees)}')
+    return [tree for name, tree in result.trees.items() if cluster in (None, name)]

@@ -1,0 +1,46 @@
+"""The `fleetgen` command. Each subcommand imports what it needs when it runs, so help is quick."""
+
+import signal
+import sys
+from typing import Any
+
+import click
+
+from fleetgen.cli import placement, render
+from fleetgen.cli.common import EXIT_FAILED, EXIT_USAGE, print_findings
+from fleetgen.core.findings import Refusal, Unavailable
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # in the order of use, not of the alphabet
+
+    def invoke(self, ctx: click.Context) -> Any:
+        # As exceptions, signals run the same clean-up as any failure.
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
+        try:
+            return super().invoke(ctx)
+        except Refusal as refusal:
+            print_findings(refusal.findings, err=True)
+            ctx.exit(EXIT_FAILED)
+        except Unavailable as problem:
+            click.echo(f"fleetgen: {problem}", err=True)
+            ctx.exit(EXIT_USAGE)
+        except KeyboardInterrupt:
+            click.echo("fleetgen: interrupted", err=True)
+            ctx.exit(128 + signal.SIGINT)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[render.render, render.lint, placement.explain, placement.simulate, render.schema],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="fleetgen", message="%(prog)s %(version)s")
+def main() -> None:
+    """Compile one fleet policy into Helm values and manifests.
+
+    Exit codes: 0 fine; 1 errors, stale output, drift or a missed expectation; 2 wrong usage, or a
+    missing file or program.
+    """

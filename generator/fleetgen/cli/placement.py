@@ -1,0 +1,154 @@
+"""`explain` and `simulate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from fleetgen.cli.common import (
+    EXIT_FAILED,
+    chosen_trees,
+    examples,
+    format_option,
+    policy_option,
+    print_json,
+    print_table,
+    sound_build,
+    style,
+)
+from fleetgen.core.data import Json
+from fleetgen.core.findings import Unavailable, suggest
+
+if TYPE_CHECKING:
+    from collections import Counter
+
+    from fleetgen.simulate.outcome import Result
+
+
+@click.command(epilog=examples("fleetgen explain build", "fleetgen explain train --format json"))
+@click.argument("name")
+@policy_option
+@click.option("--cluster", help="Only this cluster. Default: each one that it runs in.")
+@format_option("json")
+def explain(name: str, policy: Path, cluster: str | None, form: str) -> None:
+    """Show where a runner or workload can land, and why."""
+    from fleetgen.review.explain import explain
+
+    trees = chosen_trees(sound_build(policy)[0], cluster)
+    everything = [placed for tree in trees for placed in tree.fleet.placed]
+    explained = [explain(placed) for placed in everything if placed.entry.name == name]
+    if not explained:
+        fix = suggest(name, (placed.entry.name for placed in everything))
+        raise Unavailable(f'there is no runner or workload "{name}" in {cluster or policy}; {fix}')
+    if form == "json":
+        print_json({"placements": explained})
+        return
+    for index, each in enumerate(explained):
+        title = f'{each["kind"]} "{name}" in cluster "{each["cluster"]}"'
+        click.echo("\n" * bool(index) + style(title, "blue"))
+        for unit in (each, *each["companions"]):
+            _print_unit(unit, each["max"])
+
+
+def _print_unit(unit: Json, most: int | None) -> None:
+    requests = ", ".join(f"{amount} {name}" for name, amount in unit["requests"].items())
+    click.echo(f"\n  The {unit['pod']} pod requests {requests or 'nothing'}.\n")
+    rows = [
+        [p["pool"], "yes", p["rank"], p["podsPerNode"], p["nodes"], f"runs out of {p['limitedBy']}"]
+        if p["fits"]
+        else [p["pool"], "no", "-", "-", p["nodes"], "; ".join(p["reasons"])]
+        for p in sorted(unit["pools"], key=lambda pool: (not pool["fits"], pool["rank"]))
+    ]
+    if rows:
+        print_table([["POOL", "FITS", "RANK", "PODS/NODE", "NODES", "LIMIT OR REASON"], *rows])
+        asked = "it has no `max`" if most is None else f"it asks for up to {most}"
+        click.echo(f"\n  Room for {unit['capacity']} pods with the cluster to itself; {asked}.")
+    else:
+        click.echo("  The cluster has no `pools`, so no fit was checked.")
+    if unit["generated"]:
+        click.echo("\n  What fleetgen added:")
+    for reason in unit["generated"]:
+        click.echo(f"    {reason['what']}\n      why: {reason['why']}")
+
+
+@click.command(
+    epilog=examples("fleetgen simulate", "fleetgen simulate --scenario peak --format json")
+)
+@policy_option
+@click.option("--scenario", multiple=True, help="Only this scenario; may be repeated.")
+@click.option(
+    "--bin-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder with etcd, kube-apiserver and kube-scheduler. "
+    "Default: KUBEBUILDER_ASSETS, .tools/bin, then PATH.",
+)
+@format_option("json")
+def simulate(policy: Path, scenario: tuple[str, ...], bin_dir: Path | None, form: str) -> None:
+    """Run scenarios on a real, throwaway kube-scheduler.
+
+    Without scenarios in the policy, launches everything at full scale.
+    """
+    from fleetgen.simulate.programs import find_programs
+    from fleetgen.simulate.run import plan_runs, simulate
+
+    build, loaded = sound_build(policy)
+    runs = plan_runs(loaded, build.trees, scenario)
+    programs = find_programs(dict.fromkeys(name for run in runs for name in run.programs), bin_dir)
+    results = []
+    for number, run in enumerate(runs, start=1):
+
+        def progress(doing: str, step: str = f"[{number}/{len(runs)}] {run.name}") -> None:
+            click.echo(f"{step}: {doing}", err=True)
+
+        results.append(simulate(run, programs, progress))
+        if form == "text":
+            _print_result(results[-1])
+    held = not any(result.misses for result in results)
+    if form == "json":
+        print_json({"ok": held, "scenarios": [_result_json(result) for result in results]})
+    if not held:
+        raise click.exceptions.Exit(EXIT_FAILED)
+
+
+def _print_result(result: "Result") -> None:
+    def counts(counter: "Counter[str]") -> str:
+        return ", ".join(f"{name} {count}" for name, count in sorted(counter.items())) or "-"
+
+    verdict = style("missed", "red") if result.misses else style("ok", "green")
+    click.echo(f"{result.scenario} (cluster {result.cluster}): {verdict}")
+    rows = [
+        [name, seen.launched, counts(seen.pools), counts(seen.types), seen.evicted, seen.pending]
+        for name, seen in result.outcomes.items()
+    ]
+    print_table([["NAME", "LAUNCHED", "POOLS", "GPU TYPES", "EVICTED", "PENDING"], *rows])
+    for name, seen in result.outcomes.items():
+        for reason, count in seen.pending_reasons.most_common():
+            click.echo(f"  {count} of {name} Pending: {reason}")
+    for note in result.notes:
+        click.echo(f"  note: {note}")
+    for miss in result.misses:
+        click.echo(
+            f"  {miss.position}: {miss.name} {miss.what}: expected {miss.expected}, seen {miss.seen}"
+        )
+    click.echo()
+
+
+def _result_json(result: "Result") -> Json:
+    return {
+        "name": result.scenario,
+        "cluster": result.cluster,
+        "ok": not result.misses,
+        "pods": {
+            name: {
+                "launched": seen.launched,
+                "pools": dict(sorted(seen.pools.items())),
+                "types": dict(sorted(seen.types.items())),
+                "evicted": seen.evicted,
+                "pending": seen.pending,
+                "pendingReasons": dict(seen.pending_reasons),
+            }
+            for name, seen in result.outcomes.items()
+        },
+        "misses": [miss._asdict() for miss in result.misses],
+        "notes": result.notes,
+    }

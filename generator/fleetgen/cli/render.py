@@ -1,0 +1,82 @@
+"""`render`, `lint` and `schema`."""
+
+import json
+from pathlib import Path
+
+import click
+
+from fleetgen.cli.common import (
+    EXIT_FAILED,
+    build,
+    examples,
+    format_option,
+    plural,
+    policy_option,
+    print_findings,
+    print_json,
+    sound_build,
+)
+from fleetgen.core.findings import Severity
+
+
+@click.command(epilog=examples("fleetgen render", "fleetgen render --check   # in CI"))
+@policy_option
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The output folder. Default: the policy's `output`.",
+)
+@click.option("--check", is_flag=True, help="Write nothing; fail if the output is out of date.")
+def render(policy: Path, out: Path | None, check: bool) -> None:
+    """Check the policy, then write its Helm values and manifests."""
+    from fleetgen import writer
+
+    result, loaded = sound_build(policy, show_warnings=True)
+    folder, files = out or Path(loaded.settings.output), result.files
+    changes = writer.compare(files, folder) if check else writer.write(files, folder)
+    words = ("missing", "stale", "orphaned") if check else ("added", "updated", "removed")
+    for word, paths in zip(words, (changes.missing, changes.stale, changes.orphaned), strict=True):
+        for path in paths:
+            click.echo(f"{word:<8} {folder / path}")
+    if check and (changes.paths or writer.was_interrupted(folder)):
+        click.echo(
+            f"{folder} is out of date: run `fleetgen render` and commit the result", err=True
+        )
+        raise click.exceptions.Exit(EXIT_FAILED)
+    click.echo(f"{folder}: {plural(len(files), 'file')}, {len(changes.paths) or 'none'} changed")
+
+
+@click.command(
+    epilog=examples("fleetgen lint --strict", "fleetgen lint --format sarif > out.sarif")
+)
+@policy_option
+@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+@format_option("json", "github", "sarif")
+def lint(policy: Path, strict: bool, form: str) -> None:
+    """Report every finding, and write nothing."""
+    from fleetgen.review import formats
+
+    findings = build(policy).findings
+    if form == "json":
+        print_json({"findings": [formats.finding_json(finding) for finding in findings]})
+    elif form == "sarif":
+        click.echo(json.dumps(formats.sarif(findings), indent=2))
+    elif form == "github":
+        for finding in findings:
+            click.echo(formats.github_annotation(finding))
+    elif findings:
+        print_findings(findings, err=False)
+    else:
+        click.echo(f"{policy}: no findings")
+    failing = (Severity.ERROR, Severity.WARNING) if strict else (Severity.ERROR,)
+    if any(finding.rule.severity in failing for finding in findings):
+        raise click.exceptions.Exit(EXIT_FAILED)
+
+
+@click.command(epilog=examples("fleetgen schema > policies/fleet.schema.json"))
+@click.option("-f", "--policy", hidden=True, expose_value=False)
+def schema() -> None:
+    """Print the policy's JSON Schema, for editors."""
+    from fleetgen.policy.schema import policy_schema
+
+    click.echo(json.dumps(policy_schema(), indent=2))

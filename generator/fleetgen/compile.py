@@ -1,0 +1,83 @@
+"""The pipeline: from a policy file to findings and files."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fleetgen.checks import run as check
+from fleetgen.core.findings import Finding, Report, refuse_any
+from fleetgen.inventory.catalogue import Catalogue
+from fleetgen.inventory.cluster import Cluster, build_cluster
+from fleetgen.outputs.tree import Tree, render_tree
+from fleetgen.placement.fleet import Fleet
+from fleetgen.placement.place import Placed, place
+from fleetgen.pods.build import build_pods
+from fleetgen.policy.document import Policy
+from fleetgen.policy.load import load_policy
+
+
+@dataclass(frozen=True)
+class Build:
+    """`findings`, `ok` and `files` are the public API; the other fields may change."""
+
+    findings: tuple[Finding, ...]
+    policy: Policy | None = None
+    trees: Mapping[str, Tree] = field(default_factory=dict)
+
+    @property
+    def ok(self) -> bool:
+        return not any(finding.is_error for finding in self.findings)
+
+    @property
+    def files(self) -> dict[str, str]:
+        """Text by path within the output folder. Empty unless `ok`."""
+        return {f"{name}/{f.path}": f.text for name, tree in self.trees.items() for f in tree.files}
+
+
+def compile_policy(path: str | os.PathLike[str]) -> Build:
+    """Check and render a policy in memory. Raises only if the file cannot be read."""
+    report = Report()
+    with report.collecting():
+        policy = load_policy(Path(path), report)
+        clusters = _clusters(policy, report)
+        report.add(*check.policy(policy, clusters))
+        trees = {}
+        for name, placed in _placed(policy, clusters, report).items():
+            with report.collecting():
+                refuse_any(check.cluster(clusters[name]))
+                trees[name] = render_tree(
+                    Fleet(clusters[name], tuple(placed)), policy.settings.output
+                )
+                report.add(*check.tree(trees[name]))
+        if not report.failed:  # with entries missing, a view of the whole would mislead
+            report.add(*check.fleets(policy, [tree.fleet for tree in trees.values()]))
+        return Build(report.findings, policy, {} if report.failed else trees)
+    return Build(report.findings)
+
+
+def _clusters(policy: Policy, report: Report) -> dict[str, Cluster]:
+    catalogue, clusters = Catalogue(policy.gpu_types), {}
+    for name, spec in policy.clusters.items():
+        with report.collecting():
+            clusters[name] = build_cluster(name, spec, catalogue)
+    return clusters
+
+
+def _placed(
+    policy: Policy, clusters: Mapping[str, Cluster], report: Report
+) -> dict[str, list[Placed]]:
+    by_cluster: dict[str, list[Placed]] = {name: [] for name in clusters}
+    for entry in policy.entries:
+        own = Report()
+        with own.collecting():
+            own.add(*check.entry(entry, policy))
+            pods = build_pods(entry)
+            own.add(*check.pods(entry, pods, policy))
+            if entry.cluster in clusters:
+                placed = place(entry, pods, clusters[entry.cluster])
+                own.add(*check.placed(placed))
+                if not own.failed:
+                    by_cluster[entry.cluster].append(placed)
+        report.add(*own.findings)
+    return by_cluster

@@ -1,0 +1,1 @@
+"""Findings, source positions, quantities, and YAML in and out."""

@@ -1,0 +1,43 @@
+"""Helpers for plain JSON-like data."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+Json = dict[str, Any]
+KeyPath = tuple[str | int, ...]
+
+T = TypeVar("T")
+
+
+def dig(data: Any, *keys: str, default: Any = None) -> Any:
+    """The value under nested keys, or `default` where the way ends early."""
+    for key in keys:
+        if not isinstance(data, dict) or (data := data.get(key)) is None:
+            return default
+    return data
+
+
+def present(data: Json) -> Json:
+    """`data` without the keys that say nothing: null, an empty map or an empty list."""
+    return {key: value for key, value in data.items() if value not in (None, {}, [], ())}
+
+
+def unique(items: Iterable[T]) -> list[T]:
+    """Items in order of first appearance. They need not be hashable."""
+    seen: list[T] = []
+    for item in items:
+        if item not in seen:
+            seen.append(item)
+    return seen
+
+
+def digest(data: Any) -> str:
+    """A short, stable hash of content, for names and annotations that must follow it."""
+    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:10]
+
+
+def dotted(path: Iterable[str | int]) -> str:
+    parts = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
+    return "".join(parts).removeprefix(".")

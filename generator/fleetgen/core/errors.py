@@ -1,0 +1,61 @@
+"""Errors that stop a stage of the pipeline. Rules that judge its result are in `checks`."""
+
+from fleetgen.core.findings import Rule
+
+INVALID_YAML = Rule("invalid-yaml", "A file is not text, or not well-formed YAML or JSON.")
+LIMIT_EXCEEDED = Rule(
+    "limit-exceeded", "A file is past the limit on size, nesting, aliases or include depth."
+)
+INVALID_INCLUDE = Rule(
+    "invalid-include", "An include matches no file, cannot be read, or includes itself."
+)
+DUPLICATE_KEY = Rule(
+    "duplicate-key", "A key or name is defined twice, so one definition would silently win."
+)
+UNKNOWN_KEY = Rule(
+    "unknown-key", "Neither the policy format, Kubernetes nor the chart reads this key."
+)
+MISSING_KEY = Rule("missing-key", "A required key is absent.")
+INVALID_VALUE = Rule("invalid-value", "A value has the wrong type or is out of range.")
+INVALID_QUANTITY = Rule("invalid-quantity", "Kubernetes cannot parse this amount, as in `64GB`.")
+INVALID_NAME = Rule("invalid-name", "Kubernetes, Helm or ARC would refuse this name or label.")
+UNKNOWN_NAME = Rule(
+    "unknown-name", "A reference names no profile, cluster, pool, taint, entry or warning."
+)
+UNKNOWN_GPU_TYPE = Rule(
+    "unknown-gpu-type", "A GPU name is not in the catalogue, or could mean two types."
+)
+CIRCULAR_EXTENDS = Rule("circular-extends", "A profile extends itself, directly or not.")
+CONFLICTING_KEYS = Rule(
+    "conflicting-keys", "Two settings contradict each other, or one would have no effect."
+)
+OWNED_KEY = Rule("owned-key", "`values` or `config` sets something that fleetgen generates.")
+UNSUPPORTED_FIELD = Rule(
+    "unsupported-field", "The target cannot carry this field, and would drop or refuse it."
+)
+UNSUPPORTED_VERSION = Rule(
+    "unsupported-version", "The declared Kubernetes or chart version lacks a feature in use."
+)
+INVALID_SHARING = Rule(
+    "invalid-sharing", "The device plugin would exit on this sharing, or advertise something else."
+)
+INVALID_MIG = Rule("invalid-mig", "The card, or the MIG strategy, does not allow this layout.")
+INVALID_FRACTION = Rule(
+    "invalid-fraction", "Koordinator would leave a pod with this amount Pending."
+)
+MULTIPLE_REPLICAS = Rule(
+    "multiple-replicas", "A pod asks for several replicas, which may all be the same card."
+)
+NO_FIT = Rule("no-fit", "A pod fits no pool and would stay Pending.")
+MIXED_NODE = Rule("mixed-node", "Only DRA can choose between the GPU models inside one node.")
+AMBIGUOUS_GPU = Rule(
+    "ambiguous-gpu",
+    "The fitting pools differ in allocator or resource name; a pod can ask for one.",
+)
+MISSING_NODE_LABEL = Rule(
+    "missing-node-label", "Placement needs a node label that the nodes are not known to carry."
+)
+FOREIGN_FILE = Rule(
+    "foreign-file",
+    "Rendering would overwrite a file that fleetgen did not write, or follow a link.",
+)

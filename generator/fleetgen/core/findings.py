@@ -1,0 +1,105 @@
+"""The one way in which fleetgen reports a problem with its input."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from enum import StrEnum
+
+from fleetgen.core.source import Position
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    NOTE = "note"
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A kind of defect. Its name is public: policies ignore by it, and programs match on it."""
+
+    name: str
+    summary: str
+    severity: Severity = Severity.ERROR
+
+    def at(
+        self, position: Position, message: str, fix: str, details: Iterable[str] = ()
+    ) -> "Finding":
+        return Finding(self, position, message, fix, tuple(details))
+
+    def refuse(
+        self, position: Position, message: str, fix: str, details: Iterable[str] = ()
+    ) -> "Refusal":
+        return Refusal(self.at(position, message, fix, details))
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: Rule
+    position: Position
+    message: str
+    fix: str
+    details: tuple[str, ...] = ()
+
+    @property
+    def is_error(self) -> bool:
+        return self.rule.severity is Severity.ERROR
+
+    def __str__(self) -> str:
+        head = f"{self.position}: {self.rule.severity}[{self.rule.name}]: {self.message}"
+        return "\n  ".join([head, *self.details, f"fix: {self.fix}"])
+
+
+class Refusal(Exception):
+    """One part of the input cannot be used. The other parts can still be checked."""
+
+    def __init__(self, *findings: Finding) -> None:
+        super().__init__("\n".join(map(str, findings)))
+        self.findings = findings
+
+
+class Unavailable(Exception):
+    """A file, program or name that the command needs is missing. The command exits 2."""
+
+
+class Report:
+    """The findings of one run. A defect in a shared profile is reported once."""
+
+    def __init__(self) -> None:
+        self._findings: dict[Finding, None] = {}
+
+    def add(self, *findings: Finding) -> None:
+        self._findings.update(dict.fromkeys(findings))
+
+    @contextmanager
+    def collecting(self) -> Iterator[None]:
+        """Record a refusal and carry on after the block."""
+        try:
+            yield
+        except Refusal as refusal:
+            self.add(*refusal.findings)
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return tuple(sorted(self._findings, key=lambda finding: finding.position))
+
+    @property
+    def failed(self) -> bool:
+        return any(finding.is_error for finding in self._findings)
+
+
+def refuse_any(findings: Iterable[Finding]) -> None:
+    if found := tuple(findings):
+        raise Refusal(*found)
+
+
+def suggest(word: str, known: Iterable[str], otherwise: str = "") -> str:
+    """A fix for a misspelling: the nearest known word, or else the choices."""
+    by_fold = {name.casefold(): name for name in known}
+    if close := difflib.get_close_matches(word.casefold(), by_fold, n=1, cutoff=0.7):
+        return f"did you mean `{by_fold[close[0]]}`?"
+    if otherwise or not by_fold:
+        return otherwise or "define it, or remove the reference"
+    names = list(by_fold.values())
+    return f"use one of: {', '.join(names[:30])}" + (", ..." if len(names) > 30 else "")

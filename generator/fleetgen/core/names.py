@@ -1,0 +1,48 @@
+"""Kubernetes' rules for names. Each function returns what is wrong, or None."""
+
+import re
+
+_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+_DNS_LABEL = re.compile(_LABEL)
+_DNS_SUBDOMAIN = re.compile(rf"{_LABEL}(\.{_LABEL})*")
+_LABEL_VALUE = re.compile(r"([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?")
+_ENDS = "and starts and ends with a letter or digit"
+
+
+def dns_label(name: str) -> str | None:
+    if len(name) <= 63 and _DNS_LABEL.fullmatch(name):
+        return None
+    return f"has up to 63 lower-case letters, digits and `-`, {_ENDS}"
+
+
+def dns_subdomain(name: str, limit: int = 253) -> str | None:
+    if len(name) <= limit and _DNS_SUBDOMAIN.fullmatch(name):
+        return None
+    return f"has up to {limit} lower-case letters, digits, `-` and `.`, {_ENDS}"
+
+
+def label_value(value: str) -> str | None:
+    if len(value) <= 63 and _LABEL_VALUE.fullmatch(value):
+        return None
+    return f"has up to 63 letters, digits, `-`, `_` and `.`, {_ENDS}"
+
+
+def label_key(key: str) -> str | None:
+    prefix, slash, name = key.rpartition("/")
+    if name and not label_value(name) and not (slash and dns_subdomain(prefix)):
+        return None
+    return "is an optional lower-case `domain/`, then up to 63 letters, digits, `-`, `_` and `.`"
+
+
+def reads_as_text(name: str) -> bool:
+    """Whether a chart that forgets to quote `name` still yields that string."""
+    return not re.fullmatch(
+        r"y|n|yes|no|on|off|true|false|null|~|[-+]?\.(inf|nan)"
+        r"|[-+]?(0x[0-9a-f_]+|0o[0-7_]+|0b[01_]+|([0-9][0-9_]*\.?|\.[0-9])[0-9_]*(e[-+]?[0-9]+)?)",
+        name.lower(),
+    )
+
+
+def slug(text: str) -> str:
+    """The nearest DNS label."""
+    return re.sub(r"[^a-z0-9]+", "-", text.lower())[:63].strip("-")

@@ -1,0 +1,30 @@
+"""A node taint, as `kubectl taint` writes it."""
+
+import re
+from typing import NamedTuple
+
+from fleetgen.core import names
+
+EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
+
+
+class Taint(NamedTuple):
+    key: str
+    value: str
+    effect: str
+
+    def __str__(self) -> str:
+        return f"{self.key}{'=' if self.value else ''}{self.value}:{self.effect}"
+
+    @property
+    def repels(self) -> bool:
+        """Whether it keeps out pods that do not tolerate it, rather than discourage them."""
+        return self.effect != "PreferNoSchedule"
+
+    @staticmethod
+    def parse(text: str) -> "Taint | None":
+        match = re.fullmatch(r"([^=:]+)(?:=([^=:]*))?:(\w+)", text)
+        if not match or names.label_key(match[1]) or names.label_value(match[2] or ""):
+            return None
+        effect = next((e for e in EFFECTS if e.lower() == match[3].lower()), None)
+        return Taint(match[1], match[2] or "", effect) if effect else None

@@ -1,0 +1,1 @@
+"""The scheduler's filters, applied to a final pod and a pool."""

@@ -1,0 +1,63 @@
+"""How many pods of one kind fill an empty node."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from fleetgen.core.quantity import ONE
+from fleetgen.fit.demand import Claim, Demand
+from fleetgen.inventory import vocabulary as v
+from fleetgen.inventory.pool import Pool
+
+DEVICES = "GPUs"  # what runs out where no plain resource counts them
+_CONSUMERS_PER_CLAIM = 256
+
+
+class Capacity(NamedTuple):
+    pods: int
+    limit: str  # what runs out first
+
+
+def room_by_resource(demand: Demand, pool: Pool) -> dict[str, int]:
+    """The pods that each resource alone would allow. GPUs come first, and so win ties."""
+    room = {}
+    if demand.claim:
+        shared = demand.claim.shared
+        room[DEVICES] = _CONSUMERS_PER_CLAIM if shared else claims_per_node(demand.claim, pool)
+    if (on_cards := koordinator_pods_per_node(demand, pool)) is not None:
+        room[DEVICES] = on_cards
+    for name in sorted(demand.requests, key=lambda name: "/" not in name):
+        if name in pool.allocatable:
+            room[name] = pool.allocatable[name] // demand.requests[name]
+    if demand.one_per_node:
+        room["host ports"] = 1
+    return room | {"pods": pool.allocatable["pods"] // ONE}
+
+
+def pods_per_node(demand: Demand, pool: Pool) -> Capacity:
+    limit, pods = min(room_by_resource(demand, pool).items(), key=lambda item: item[1])
+    return Capacity(pods, limit)
+
+
+def claims_per_node(claim: Claim, pool: Pool) -> int:
+    devices = pool.devices if pool.allocator == "dra" else ()
+    by_model = Counter(device.gpu for device in devices if claim.accepts(device))
+    return sum(count // claim.count for count in by_model.values())
+
+
+def koordinator_pods_per_node(demand: Demand, pool: Pool) -> int | None:
+    """Judged card by card, unlike the node's totals. None if the pod asks Koordinator for nothing."""
+    asked = {name: n // ONE for name, n in demand.requests.items() if name.startswith(v.KOORD_GPU)}
+    if not asked:
+        return None
+    core = asked.get(v.KOORD_CORE, asked.get(v.KOORD_GPU, 0))
+    ratio = asked.get(v.KOORD_RATIO, asked.get(v.KOORD_GPU, 0))
+    spread = asked.get(v.KOORD_CARDS) or (ratio // 100 if ratio % 100 == 0 else 1) or 1
+    slots = []
+    for card in pool.cards:
+        parts = ((100, core), (100, ratio), (card.memory // ONE, asked.get(v.KOORD_MEMORY, 0)))
+        slots.append(min((has // max(n // spread, 1) for has, n in parts if n), default=0))
+    # A pod takes a slot on each of `spread` different cards.
+    slots.sort()
+    if spread > len(slots):
+        return 0
+    return min(sum(slots[: len(slots) - k]) // (spread - k) for k in range(spread))

@@ -1,0 +1,120 @@
+"""What a final pod asks of a node, as the scheduler reads it."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from fleetgen.core.data import Json, dig
+from fleetgen.core.quantity import ONE, amount
+from fleetgen.core.taint import Taint
+from fleetgen.fit.selectors import Term, parse_term
+from fleetgen.inventory.pool import Device, GpuType
+
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+
+
+@dataclass(frozen=True)
+class Claim:
+    """The devices that a pod's DRA claim accepts."""
+
+    count: int
+    types: tuple[GpuType, ...] = ()
+    memory: int = 0
+    mig: str | None = None
+    shared: bool = False  # all pods of the entry use this one claim
+
+    def accepts(self, device: Device) -> bool:
+        return (
+            device.mig == self.mig
+            and device.memory >= self.memory
+            and (not self.types or device.gpu in self.types)
+        )
+
+
+@dataclass(frozen=True)
+class Demand:
+    requests: Mapping[str, int]
+    tolerations: tuple[Json, ...]
+    node_selector: Mapping[str, str]
+    required: tuple[Term, ...] | None  # any one must hold
+    preferred: tuple[tuple[int, Term], ...]
+    one_per_node: bool
+    claim: Claim | None
+
+    @staticmethod
+    def of(spec: Json, claim: Claim | None = None) -> "Demand":
+        affinity = dig(spec, "affinity", "nodeAffinity", default={})
+        required = None
+        if REQUIRED in affinity:
+            terms = map(parse_term, affinity[REQUIRED].get("nodeSelectorTerms", ()))
+            required = tuple(term for term in terms if term is not None)
+        return Demand(
+            requests=pod_requests(spec),
+            tolerations=tuple(spec.get("tolerations", ())),
+            node_selector=spec.get("nodeSelector", {}),
+            required=required,
+            preferred=tuple(
+                (item["weight"], term)
+                for item in affinity.get(PREFERRED, ())
+                if (term := parse_term(item["preference"]))
+            ),
+            one_per_node=_holds_host_port(spec),
+            claim=claim,
+        )
+
+    def tolerates(self, taint: Taint) -> bool:
+        return any(tolerates(toleration, taint) for toleration in self.tolerations)
+
+
+def tolerates(toleration: Json, taint: Taint) -> bool:
+    return (
+        toleration.get("effect", "") in ("", taint.effect)
+        and toleration.get("key", "") in ("", taint.key)
+        and (toleration.get("operator") == "Exists" or toleration.get("value", "") == taint.value)
+    )
+
+
+def is_sidecar(init_container: Json) -> bool:
+    return init_container.get("restartPolicy") == "Always"
+
+
+def long_lived(spec: Json) -> Iterable[Json]:
+    return [*filter(is_sidecar, spec.get("initContainers", ())), *spec.get("containers", ())]
+
+
+def container_requests(container: Json) -> Counter[str]:
+    """A limit without a request is also the request."""
+    resources = container.get("resources", {})
+    stated = resources.get("limits", {}) | resources.get("requests", {})
+    return Counter({name: amount(text) for name, text in stated.items()})
+
+
+def pod_requests(spec: Json) -> dict[str, int]:
+    """Containers and sidecars add up. An init container runs beside the sidecars before it only."""
+    running: Counter[str] = Counter()
+    start_up: Counter[str] = Counter()
+    for container in spec.get("initContainers", ()):
+        if is_sidecar(container):
+            running += container_requests(container)
+        else:
+            start_up |= running + container_requests(container)
+    for container in spec.get("containers", ()):
+        running += container_requests(container)
+    total = dict(running | start_up)
+    for name, text in dig(spec, "resources", "limits", default={}).items():
+        total.setdefault(name, amount(text))
+    for name, text in dig(spec, "resources", "requests", default={}).items():
+        total[name] = amount(text)
+    for name, text in spec.get("overhead", {}).items():
+        total[name] = total.get(name, 0) + amount(text)
+    # Only CPU is counted in thousandths.
+    return {k: n if k == "cpu" else -(-n // ONE) * ONE for k, n in total.items() if n}
+
+
+def _holds_host_port(spec: Json) -> bool:
+    return any(
+        spec.get("hostNetwork") or port.get("hostPort")
+        for container in long_lived(spec)
+        for port in container.get("ports", ())
+    )

@@ -1,0 +1,103 @@
+"""One function per reason for which the scheduler passes over a node."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from fleetgen.core.quantity import show
+from fleetgen.fit.capacity import claims_per_node, koordinator_pods_per_node
+from fleetgen.fit.demand import Demand
+from fleetgen.fit.selectors import Requirement, unmet
+from fleetgen.inventory.pool import Pool
+from fleetgen.inventory.vocabulary import is_gpu_resource
+
+
+class Misfit(NamedTuple):
+    reason: str
+    fix: str = ""
+
+
+def taints(demand: Demand, pool: Pool) -> Iterator[Misfit]:
+    for taint in pool.taints:
+        if taint.repels and not demand.tolerates(taint):
+            means_gpu = is_gpu_resource(taint.key) and not asks_for_gpu(demand)
+            fix = "add `borrowGpuNodes: true`" if means_gpu else f"add `tolerate: [{taint.key}]`"
+            yield Misfit(f"taint {taint} is not tolerated", fix)
+
+
+def node_selector(demand: Demand, pool: Pool) -> Iterator[Misfit]:
+    for key, value in demand.node_selector.items():
+        if pool.labels.get(key) != value:
+            yield _label_misfit(f"nodeSelector needs {key}={value}", key, pool)
+
+
+def node_affinity(demand: Demand, pool: Pool) -> Iterator[Misfit]:
+    if demand.required is None:
+        return
+    failures: list[Requirement] = []
+    for term in demand.required:
+        if (failure := unmet(term, pool.labels)) is None:
+            return
+        failures.append(failure)
+    if failures:
+        yield _label_misfit(f"node affinity needs {failures[0]}", failures[0].key, pool)
+    else:
+        yield Misfit("an empty node affinity term matches no node", "remove the empty term")
+
+
+def resources(demand: Demand, pool: Pool) -> Iterator[Misfit]:
+    for name, asked in demand.requests.items():
+        if name not in pool.allocatable:
+            if name != "ephemeral-storage":  # every node has some; unstated, it goes unchecked
+                fix = "" if is_gpu_resource(name) else f"state {name} in the pool's `resources`"
+                yield Misfit(f"its nodes advertise no {name}", fix)
+        elif asked > (has := pool.allocatable[name]):
+            yield Misfit(
+                f"a node has {show(name, has)} {name}, {show(name, asked)} asked",
+                f"ask for less {name}",
+            )
+
+
+def claim(demand: Demand, pool: Pool) -> Iterator[Misfit]:
+    if demand.claim and not claims_per_node(demand.claim, pool):
+        wanted = (
+            f"{demand.claim.count} devices of one model" if demand.claim.count > 1 else "device"
+        )
+        yield Misfit(f"a node has no {wanted} for the DRA claim", "relax `gpu`")
+
+
+def koordinator_cards(demand: Demand, pool: Pool) -> Iterator[Misfit]:
+    if pool.allocator == "koordinator" and koordinator_pods_per_node(demand, pool) == 0:
+        yield Misfit("a node has too few cards that can each hold its share", "relax `gpu`")
+
+
+FILTERS: tuple[Callable[[Demand, Pool], Iterator[Misfit]], ...] = (
+    taints,
+    node_selector,
+    node_affinity,
+    resources,
+    claim,
+    koordinator_cards,
+)
+
+
+def misfits(demand: Demand, pool: Pool) -> tuple[Misfit, ...]:
+    """Why the pod cannot run on an empty node of the pool; empty if it can."""
+    return tuple(misfit for check in FILTERS for misfit in check(demand, pool))
+
+
+def preference(demand: Demand, pool: Pool) -> int:
+    """The sum of the preferred weights that the pool earns."""
+    return sum(weight for weight, term in demand.preferred if unmet(term, pool.labels) is None)
+
+
+def asks_for_gpu(demand: Demand) -> bool:
+    return demand.claim is not None or any(map(is_gpu_resource, demand.requests))
+
+
+def _label_misfit(need: str, key: str, pool: Pool) -> Misfit:
+    if key in pool.labels:
+        return Misfit(f"{need}, and its nodes have {pool.labels[key]}", "correct the selector")
+    return Misfit(
+        f"{need}, and its nodes are not known to have that label",
+        f"state {key} in the pool's `labels` if its nodes have it",
+    )

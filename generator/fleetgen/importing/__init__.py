@@ -1,0 +1,1 @@
+"""Turns existing values files and node dumps into a policy."""

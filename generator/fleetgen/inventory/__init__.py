@@ -1,0 +1,1 @@
+"""What each pool's nodes really carry: labels, taints and advertised resources."""

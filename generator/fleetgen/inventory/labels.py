@@ -1,0 +1,123 @@
+"""The labels of a pool's nodes. One is assumed only if something known sets it."""
+
+from collections.abc import Mapping, Sequence
+
+from fleetgen.core.data import Json
+from fleetgen.core.errors import CONFLICTING_KEYS
+from fleetgen.core.quantity import MIB
+from fleetgen.inventory import vocabulary as v
+from fleetgen.inventory.catalogue import product_label
+from fleetgen.inventory.plugin import PluginSetup, sharing_block
+from fleetgen.inventory.pool import Device, GpuType, Label, Origin
+from fleetgen.inventory.providers import Provider
+from fleetgen.policy.pools import PoolSpec
+
+Values = dict[str, tuple[str, ...]]
+
+
+def node_labels(
+    spec: PoolSpec,
+    devices: Sequence[Device],
+    config: Json,
+    provider: Provider,
+    setup: PluginSetup,
+    required: Mapping[str, str],
+) -> dict[str, Label]:
+    for key, value in required.items():
+        if spec.labels.get(key, value) != value:
+            raise CONFLICTING_KEYS.refuse(
+                spec.at("labels", key),
+                f"this pool's nodes need {key}={value}, not {spec.labels[key]}",
+                "remove the label from the policy, and set the needed value on the nodes",
+            )
+    types = list(dict.fromkeys(device.gpu for device in devices))
+    is_nvidia = any(gpu.is_nvidia for gpu in types)
+    discovered = _discovered(spec, devices, config, setup) if is_nvidia and setup.gfd else {}
+    provided = _provided(spec, types, provider) if is_nvidia else {}
+    declared = _single({k: value for gpu in types for k, value in gpu.labels.items()} | spec.labels)
+    if v.PRODUCT in declared and v.PRODUCT in discovered:  # discovery adds its suffixes to it
+        declared[v.PRODUCT] = discovered[v.PRODUCT]
+    return {
+        key: Label(values, origin)
+        for origin, labels in (
+            (Origin.DISCOVERY, discovered),
+            (Origin.PROVIDER, {"kubernetes.io/os": ("linux",)} | provided),
+            (Origin.POLICY, declared),
+            (Origin.REQUIRED, _single(required)),
+        )
+        for key, values in labels.items()
+    }
+
+
+def required_labels(
+    name: str, spec: PoolSpec, provider: Provider, setup: PluginSetup
+) -> dict[str, str]:
+    """What an NVIDIA pool's nodes must be given, for the rendered plugin to treat them right."""
+    labels = {}
+    uses_own_plugin = setup.install == "none" and spec.allocator == "device-plugin"
+    if provider.own_plugin_switch and not uses_own_plugin:
+        labels[provider.own_plugin_switch] = "true"
+    if setup.install == "none":
+        return labels
+    if spec.mig and setup.install == "gpu-operator":
+        labels[v.MIG_CONFIG] = name
+    if spec.allocator != "device-plugin":
+        labels[v.DEPLOY_PLUGIN] = "false"
+    elif spec.sharing or spec.mig:
+        labels[v.PLUGIN_CONFIG] = name
+    return labels
+
+
+def _single(labels: Mapping[str, str]) -> Values:
+    return {key: (value,) for key, value in labels.items()}
+
+
+def _spellings(spec: PoolSpec, types: Sequence[GpuType], key: str) -> tuple[str, ...]:
+    """Every value that `key` may have, the one that the policy used as a name first."""
+    if not all(gpu.spellings.get(key) for gpu in types):
+        return ()
+    written = {product_label(cards.type).lower() for cards in spec.gpus}
+    values = dict.fromkeys(value for gpu in types for value in gpu.spellings[key])
+    return tuple(sorted(values, key=lambda value: value.lower() not in written))
+
+
+def _provided(spec: PoolSpec, types: Sequence[GpuType], provider: Provider) -> Values:
+    by_card = {key: _spellings(spec, types, key) for key in provider.catalogue_labels}
+    return _single(provider.fixed_labels) | {key: vs for key, vs in by_card.items() if vs}
+
+
+def bare_product(label: str) -> str:
+    return label.removesuffix("-SHARED").split("-MIG-")[0]
+
+
+def _discovered(
+    spec: PoolSpec, devices: Sequence[Device], config: Json, setup: PluginSetup
+) -> Values:
+    types = list(dict.fromkeys(device.gpu for device in devices))
+    mig_strategy = setup.mig_strategy_on(spec) if spec.mig else "none"
+    strategy, block = sharing_block(config) if mig_strategy != "mixed" else ("none", {})
+    first_entry = block.get("resources", [{}])[0]
+    keeps_name = bool(block) and not (block["renameByDefault"] or "rename" in first_entry)
+    suffixes = ["-SHARED" if keeps_name else ""]
+    strategies, replicas = [strategy], [str(first_entry.get("replicas", 1))]
+    if block and setup.install == "daemonset":  # that discovery may not be given our config
+        suffixes, strategies, replicas = [*suffixes, ""], [strategy, "none"], [*replicas, "1"]
+    products = _spellings(spec, types, v.PRODUCT)
+    if v.PRODUCT in spec.labels:
+        products = (bare_product(spec.labels[v.PRODUCT]),)
+    per_type = [sum(device.gpu == gpu for device in devices) for gpu in types]
+    if mig_strategy == "single":
+        products = tuple(f"{product}-MIG-{devices[0].mig}" for product in products)
+    elif spec.mig:
+        per_type = [count // sum(spec.mig.values()) for count in per_type]
+    memory = [d.memory if mig_strategy == "single" else d.gpu.memory for d in devices]
+    labels = {
+        v.PRODUCT: [product + suffix for product in products for suffix in suffixes],
+        v.SHARING_STRATEGY: strategies,
+        v.COUNT: [str(count) for count in per_type],
+        v.MEMORY: [str(size // MIB) for size in memory],
+        v.REPLICAS: replicas if mig_strategy != "mixed" else [],
+        v.PCI_PRESENT: ["true"],
+        v.PRESENT: ["true"] if setup.install == "gpu-operator" else [],
+    }
+    return {key: tuple(dict.fromkeys(values)) for key, values in labels.items() if values}

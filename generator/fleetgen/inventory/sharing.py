@@ -1,0 +1,122 @@
+"""Sharing that the device plugin would exit on, or silently turn into something else."""
+
+from collections.abc import Iterator, Sequence
+
+from fleetgen.core import names
+from fleetgen.core.errors import INVALID_SHARING
+from fleetgen.core.findings import Finding
+from fleetgen.inventory.plugin import PluginSetup, advertise, describe, plugin_config, qualified
+from fleetgen.inventory.pool import Device
+from fleetgen.inventory.vocabulary import GPU
+from fleetgen.policy.pools import PerGpu, PoolSpec, Sharing
+
+
+def sharing_errors(
+    pool: PoolSpec, sharing: Sharing, devices: Sequence[Device], setup: PluginSetup
+) -> list[Finding]:
+    """The first group of errors; each group assumes that those before it found nothing."""
+    groups = (
+        _form_errors(pool, sharing, setup),
+        _per_gpu_errors(pool, sharing, devices, setup),
+        _mps_errors(pool, sharing, devices, setup),
+    )
+    return next((found for group in groups if (found := list(group))), [])
+
+
+def _form_errors(pool: PoolSpec, sharing: Sharing, setup: PluginSetup) -> Iterator[Finding]:
+    if pool.allocator != "device-plugin":
+        instead = "gpu.sharedClaim" if pool.allocator == "dra" else "gpu.fraction"
+        yield INVALID_SHARING.at(
+            sharing.at(),
+            f"`sharing` configures the device plugin, and this pool uses {pool.allocator}",
+            f"remove it, and share through {instead}",
+        )
+    if (sharing.replicas is None) == (not sharing.per_gpu):
+        yield INVALID_SHARING.at(
+            sharing.at(), "`sharing` needs either `replicas` or `perGpu`", "give exactly one"
+        )
+    owners: list[Sharing | PerGpu] = [sharing, *sharing.per_gpu]
+    for owner in owners:
+        if owner.replicas is not None and owner.replicas < 2:
+            yield INVALID_SHARING.at(
+                owner.at("replicas"),
+                f"the plugin exits on fewer than 2 replicas, and this asks for {owner.replicas}",
+                "use 2 or more; to keep GPUs whole, leave them out of `sharing`",
+            )
+    if setup.install == "none" and not sharing.states("rename"):
+        yield INVALID_SHARING.at(
+            sharing.at(),
+            "fleetgen does not install this cluster's plugin, so it cannot know the replicas' name",
+            f"state `rename: true` if nodes advertise {GPU}.shared, or `rename: false` if {GPU}",
+        )
+
+
+def _per_gpu_errors(
+    pool: PoolSpec, sharing: Sharing, devices: Sequence[Device], setup: PluginSetup
+) -> Iterator[Finding]:
+    if not sharing.per_gpu:
+        return
+    if pool.mig:
+        yield INVALID_SHARING.at(
+            sharing.at("perGpu"), "`perGpu` selects cards, not MIG slices", "use `replicas`"
+        )
+        return
+    if not setup.patched:
+        stock = advertise(plugin_config(sharing, devices, "none"), devices, patched=False)
+        yield INVALID_SHARING.at(
+            sharing.at("perGpu"),
+            f"the released plugin ignores `perGpu`: it gives every GPU "
+            f"{max(entry.replicas for entry in sharing.per_gpu)} replicas, "
+            f"and would advertise {describe(stock)}",
+            "use `replicas`, or build the plugin with NVIDIA/k8s-device-plugin PR 1787 and set "
+            "devicePlugin.image and devicePlugin.perGpuReplicas",
+        )
+    free = set(range(len(devices)))
+    for entry in sharing.per_gpu:
+        if not entry.gpus or not free.issuperset(entry.gpus):
+            yield INVALID_SHARING.at(
+                entry.at("gpus"),
+                f"`gpus` must list indexes from 0 to {len(devices) - 1} that no other entry has",
+                "give each GPU of the node one entry at most",
+            )
+        free -= set(entry.gpus)
+        short_name = qualified(entry.name or "x").removeprefix("nvidia.com/")
+        if rule := names.dns_subdomain(short_name if entry.name != "" else "", limit=52):
+            yield INVALID_SHARING.at(
+                entry.at("name"), f'the plugin exits on the name "{entry.name}"', f"a name {rule}"
+            )
+
+
+def _mps_errors(
+    pool: PoolSpec, sharing: Sharing, devices: Sequence[Device], setup: PluginSetup
+) -> Iterator[Finding]:
+    if sharing.strategy != "mps":
+        return
+    if pool.mig:
+        yield INVALID_SHARING.at(
+            sharing.at("strategy"), "the plugin exits on MPS with MIG", "use time-slicing"
+        )
+        return
+    if setup.mig_strategy_on(pool) == "mixed":
+        yield INVALID_SHARING.at(
+            sharing.at("strategy"),
+            "the GPU Operator sets the mixed MIG strategy on every node, "
+            "and the plugin exits on MPS with it",
+            "use time-slicing, `migStrategy: single`, or `install: helm`",
+        )
+    counts = {i: entry.replicas for entry in sharing.per_gpu for i in entry.gpus}
+    for index, device in enumerate(devices):
+        if counts.get(index, sharing.replicas or 0) > device.gpu.mps_limit:
+            yield INVALID_SHARING.at(
+                sharing.at("replicas"),
+                f"the MPS daemon exits above {device.gpu.mps_limit} replicas on {device.gpu.name}",
+                "lower the count, or use time-slicing",
+            )
+    offers = advertise(plugin_config(sharing, devices, "none"), devices, setup.patched)
+    if any(not offer.replicas for offer in offers):
+        yield INVALID_SHARING.at(
+            sharing.at("perGpu"),
+            f"the plugin would advertise {describe(offers)}, wait for an MPS daemon for {GPU} "
+            "that is never created, and restart every 30 s",
+            "use time-slicing, or give all GPUs one count",
+        )

@@ -1,0 +1,1 @@
+"""One module per target, each filling templates into files in memory."""

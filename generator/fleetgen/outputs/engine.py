@@ -1,0 +1,83 @@
+"""Fills the templates. Data enters them only through a filter, so users' text stays text."""
+
+import re
+import shlex
+from functools import cache
+from typing import Any
+
+from jinja2 import PackageLoader, StrictUndefined
+from jinja2.sandbox import SandboxedEnvironment
+
+from fleetgen.core.ownership import marked
+from fleetgen.core.yaml_out import dump, dump_inline
+
+
+class _Written(str):
+    """Text that a filter has made safe for the file that it goes into."""
+
+
+def _inline(value: Any) -> _Written:
+    return _Written(dump_inline(value))
+
+
+def _block(value: Any, indent: int = 0) -> _Written:
+    lines = dump(value).removesuffix("\n").split("\n")
+    return _Written("\n".join(" " * indent + line if line else "" for line in lines))
+
+
+def _printable(text: str) -> str:
+    return "".join(char if char.isprintable() else " " for char in text)
+
+
+def _comment(text: str) -> _Written:
+    return _Written("\n".join(f"# {_printable(line)}".rstrip() for line in text.splitlines()))
+
+
+def markdown(value: object) -> _Written:
+    """Text for a paragraph or a table cell."""
+    text = " ".join(_printable(str(value)).split())
+    text = re.sub(r"[\\`*\[\]<>|~&$#]|(?<!\w)_|_(?!\w)|^[-+=]", r"\\\g<0>", text)
+    return _Written(text.replace("@", "@\u200b"))  # or GitHub would notify someone
+
+
+def code(value: object) -> _Written:
+    """A code span that is also safe in a table cell."""
+    text = _printable(str(value)).replace("|", "\\|")
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return _Written(f"{fence} {text} {fence}" if "`" in text else f"`{text}`")
+
+
+def _shell(value: object) -> _Written:
+    return _Written(shlex.quote(str(value)))
+
+
+def _only_filtered(value: object) -> _Written:
+    if not isinstance(value, _Written):
+        raise TypeError(f"a template prints {value!r} without a filter")
+    return value
+
+
+@cache
+def _environment() -> SandboxedEnvironment:
+    environment = SandboxedEnvironment(
+        loader=PackageLoader("fleetgen.templates", ""),
+        undefined=StrictUndefined,
+        finalize=_only_filtered,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+    environment.filters.update(
+        yaml=_inline, block=_block, comment=_comment, md=markdown, code=code, sh=_shell
+    )
+    return environment
+
+
+def fill(template: str, /, **data: Any) -> str:
+    return _environment().get_template(f"{template}.j2").render(data)
+
+
+def fill_marked(template: str, /, **data: Any) -> str:
+    """As `fill`, under the line by which fleetgen knows its own files."""
+    return marked(fill(template, **data), is_markdown=template.endswith(".md"))

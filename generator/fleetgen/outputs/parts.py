@@ -1,0 +1,122 @@
+"""What the targets produce: Helm releases and plain manifests, each with its file."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+from fleetgen.core.data import Json, present, unique
+from fleetgen.core.source import Node
+from fleetgen.inventory.cluster import Cluster
+from fleetgen.inventory.pool import Pool
+from fleetgen.outputs.engine import fill_marked
+from fleetgen.policy.merge import merge
+
+MANAGED_BY = {"app.kubernetes.io/managed-by": "fleetgen"}
+
+
+@dataclass(frozen=True)
+class File:
+    path: str  # within the cluster's folder
+    text: str
+    source: Node  # the policy's part that has the same keys, or else the one that caused the file
+
+
+class Chart(NamedTuple):
+    repository: str
+    name: str
+    version: str
+
+    @property
+    def is_oci(self) -> bool:
+        return self.repository.startswith("oci://")
+
+
+@dataclass(frozen=True)
+class Release:
+    name: str
+    namespace: str
+    chart: Chart
+    file: File
+    is_controller: bool = True  # installed before its users, and never pruned
+
+
+@dataclass(frozen=True)
+class Manifest:
+    file: File
+    namespace: str | None
+    is_synced: bool = True
+
+
+Part = Release | Manifest
+
+
+class Lifecycle(Enum):
+    ORDINARY = auto()
+    KEEP = auto()  # never pruned
+    REPLACE = auto()  # cannot be edited in place
+    CUSTOM = auto()  # its CRD comes from elsewhere
+
+
+_ARGO_OPTIONS = {
+    Lifecycle.KEEP: "Prune=false,Delete=false",
+    Lifecycle.REPLACE: "Force=true,Replace=true",
+    Lifecycle.CUSTOM: "SkipDryRunOnMissingResource=true",
+}
+_FLUX_ANNOTATIONS = {
+    Lifecycle.KEEP: {"kustomize.toolkit.fluxcd.io/prune": "disabled"},
+    Lifecycle.REPLACE: {"kustomize.toolkit.fluxcd.io/force": "enabled"},
+}
+
+
+def sync_annotations(cluster: Cluster, lifecycle: Lifecycle) -> dict[str, str]:
+    tool = cluster.spec.gitops.tool if cluster.spec.gitops else None
+    is_for_any_tool = tool is None and lifecycle is Lifecycle.REPLACE
+    annotations = {}
+    if (tool == "argocd" or is_for_any_tool) and lifecycle in _ARGO_OPTIONS:
+        annotations["argocd.argoproj.io/sync-options"] = _ARGO_OPTIONS[lifecycle]
+    if tool == "flux" or is_for_any_tool:
+        annotations |= _FLUX_ANNOTATIONS.get(lifecycle, {})
+    if tool == "flux":  # or a `postBuild` would rewrite ${HOME}, and fail on ${{ x }}
+        annotations["kustomize.toolkit.fluxcd.io/substitute"] = "disabled"
+    return annotations
+
+
+def metadata(
+    cluster: Cluster,
+    name: str,
+    namespace: str | None = None,
+    lifecycle: Lifecycle = Lifecycle.ORDINARY,
+    own: Json | None = None,
+) -> Json:
+    own = own or {}
+    labels = MANAGED_BY | own.get("labels", {})
+    annotations = sync_annotations(cluster, lifecycle) | own.get("annotations", {})
+    identity = {"name": name, "namespace": namespace}
+    return present(identity | own | {"labels": labels, "annotations": annotations})
+
+
+def manifest(template: str, stem: str, source: Node, /, **data: Any) -> Manifest:
+    """`data` must have `metadata`."""
+    text = fill_marked(f"manifests/{template}.yaml", **data)
+    file = File(f"manifests/{stem}.yaml", text, source)
+    return Manifest(file, data["metadata"].get("namespace"))
+
+
+def controller(
+    name: str, namespace: str, chart: Chart, values: Json, owner: Node, stem: str = "", **data: Any
+) -> Release:
+    """A release whose generated values have the user's, from `owner`, merged over them."""
+    own = owner.child("values")
+    merged = merge(Node.of(values, owner.position), own) if own.entries else None
+    stem = stem or name
+    text = fill_marked(f"values/{stem}.yaml", values=merged.plain() if merged else values, **data)
+    return Release(name, namespace, chart, File(f"values/{stem}.yaml", text, own))
+
+
+def daemon_tolerations(defaults: list[Json], pools: Iterable[Pool]) -> list[Json]:
+    """Helm replaces lists, so the chart's defaults are repeated before the pools' taints."""
+    taints = (taint for pool in pools for taint in pool.taints if taint.repels)
+    return unique(
+        defaults + [{"key": t.key, "operator": "Exists", "effect": t.effect} for t in taints]
+    )

@@ -1,0 +1,71 @@
+"""ARC: the controller's release, and one scale-set release per runner."""
+
+from collections.abc import Iterator
+
+from fleetgen.core.data import Json, present
+from fleetgen.core.yaml_out import dump
+from fleetgen.outputs.engine import fill_marked
+from fleetgen.outputs.parts import Chart, File, Part, Release, controller, manifest, metadata
+from fleetgen.placement.fleet import Fleet
+from fleetgen.placement.place import Placed
+from fleetgen.pods.pod import Role
+from fleetgen.pods.runner import JOB_TEMPLATE_KEY, job_template_name, work_volume_claim
+from fleetgen.policy.entries import RunnerSpec
+from fleetgen.policy.merge import settle
+
+REPOSITORY = "oci://ghcr.io/actions/actions-runner-controller-charts"
+SCALE_SET_CHART = "gha-runner-scale-set"
+
+# With either label copied to a listener, Argo CD would claim it and prune it, over and over.
+_ARGO_TRACKING_LABELS = ["argocd.argoproj.io/instance", "app.kubernetes.io/instance"]
+
+
+def render(fleet: Fleet) -> Iterator[Part]:
+    arc, scale_sets = fleet.cluster.spec.arc, fleet.scale_sets
+    if scale_sets and arc.controller.install:
+        values = {
+            "serviceAccount": {"name": arc.controller.service_account},
+            "flags": {"excludeLabelPropagationPrefixes": _ARGO_TRACKING_LABELS},
+        }
+        chart = Chart(REPOSITORY, f"{SCALE_SET_CHART}-controller", arc.version)
+        yield controller(
+            "arc", arc.controller.namespace, chart, values, arc.controller.source, chart.name
+        )
+    for placed in scale_sets:
+        assert placed.entry.runner
+        yield _scale_set(placed, placed.entry.runner)
+        if job := placed.pods.get(Role.JOB):
+            name = job_template_name(placed.entry)
+            yield manifest(
+                "job-template",
+                f"configmap-{name}",
+                job.source,
+                metadata=metadata(fleet.cluster, name, placed.entry.namespace),
+                data={JOB_TEMPLATE_KEY: dump(job.template)},
+            )
+
+
+def _scale_set(placed: Placed, spec: RunnerSpec) -> Release:
+    entry, listener = placed.entry, placed.pods.get(Role.LISTENER)
+    own = spec.source.child("values")
+    text = fill_marked(
+        "values/scale-set.yaml",
+        name=entry.name,
+        spec=spec,
+        container_mode=_container_mode(placed, spec),
+        other_values=settle(own.without("listenerTemplate")).plain(),
+        listener=listener.template if listener else None,
+        pod=placed.pods[Role.RUNNER].template,
+    )
+    file = File(f"values/runners/{entry.name}.yaml", text, own)
+    chart = Chart(REPOSITORY, SCALE_SET_CHART, spec.arc.version)
+    return Release(entry.object_name, entry.namespace, chart, file, is_controller=False)
+
+
+def _container_mode(placed: Placed, spec: RunnerSpec) -> Json:
+    if not spec.has_job_pod:
+        return {}
+    volumes = placed.pods[Role.RUNNER].spec.get("volumes", ())
+    needs_claim = spec.mode == "kubernetes" and all(v["name"] != "work" for v in volumes)
+    claim = work_volume_claim(spec) if needs_claim else None
+    return present({"type": spec.mode, "kubernetesModeWorkVolumeClaim": claim})

@@ -1,0 +1,63 @@
+"""Assembles one cluster's folder from the parts that the targets produce."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from fleetgen.inventory.cluster import Cluster
+from fleetgen.outputs import (
+    device_plugin,
+    dra,
+    koordinator,
+    runner_deployments,
+    scale_sets,
+    workloads,
+)
+from fleetgen.outputs.engine import fill_marked
+from fleetgen.outputs.parts import File, Lifecycle, Manifest, Part, Release, manifest, metadata
+from fleetgen.outputs.readme import readme
+from fleetgen.placement.fleet import Fleet
+
+TARGETS: tuple[Callable[[Fleet], Iterable[Part]], ...] = (
+    device_plugin.render,
+    dra.render,
+    koordinator.render,
+    scale_sets.render,
+    runner_deployments.render,
+    workloads.render,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    fleet: Fleet
+    releases: Sequence[Release]
+    manifests: Sequence[Manifest]
+    other_files: Sequence[File]
+
+    @property
+    def files(self) -> list[File]:
+        parts: list[Part] = [*self.releases, *self.manifests]
+        return [*(part.file for part in parts), *self.other_files]
+
+
+def render_tree(fleet: Fleet, output: str) -> Tree:
+    parts = [part for target in TARGETS for part in target(fleet)]
+    releases = [part for part in parts if isinstance(part, Release)]
+    manifests = [*_namespaces(fleet.cluster, parts), *(p for p in parts if isinstance(p, Manifest))]
+    synced = [m.file.path.removeprefix("manifests/") for m in manifests if m.is_synced]
+    text = fill_marked("kustomization.yaml", resources=sorted(synced))
+    other_files = [
+        File("manifests/kustomization.yaml", text, fleet.cluster.spec.source),
+        readme(fleet, releases, manifests),
+    ]
+    return Tree(fleet, releases, manifests, other_files)
+
+
+def _namespaces(cluster: Cluster, parts: Sequence[Part]) -> Iterator[Manifest]:
+    gpu_components = (cluster.plugin.namespace, cluster.spec.dra.namespace)
+    for name in sorted({part.namespace for part in parts if part.namespace}):
+        if name != "default" and not name.startswith("kube-"):
+            needs_host = name in gpu_components
+            labels = {"pod-security.kubernetes.io/enforce": "privileged"} if needs_host else {}
+            own = metadata(cluster, name, lifecycle=Lifecycle.KEEP, own={"labels": labels})
+            yield manifest("namespace", f"namespace-{name}", cluster.spec.source, metadata=own)

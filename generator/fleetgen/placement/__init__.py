@@ -1,0 +1,1 @@
+"""Turns `gpu`, `borrowGpuNodes`, `pools` and `tolerate` into pod fields."""

@@ -1,0 +1,65 @@
+"""What placement needs from an allocator."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+from fleetgen.core.data import Json
+from fleetgen.fit.demand import Claim
+from fleetgen.fit.filters import Misfit
+from fleetgen.inventory.pool import Device, GpuType, Pool
+from fleetgen.placement.request import Request
+
+CLAIM_NAME = "gpu"  # within the pod
+MIXED = Misfit(
+    "its nodes mix GPU models, and only DRA can pick one within a node",
+    "set `allocator: dra` on the pool",
+)
+
+Tiers = Sequence[tuple[GpuType, ...]]  # the order in which to try the models inside a node
+
+
+class Option(NamedTuple):
+    """One way in which a pool can serve a request."""
+
+    pool: Pool
+    resource: str  # what the pod asks for; pools that differ in it cannot share a pod spec
+    devices: tuple[Device, ...]  # what it may get
+
+
+class ClaimObject(NamedTuple):
+    kind: str
+    name: str
+    spec: Json
+
+
+@dataclass(frozen=True)
+class Grant:
+    """The pod fields that obtain the GPUs."""
+
+    limits: Mapping[str, str] = field(default_factory=dict)
+    claim: Claim | None = None
+    claim_object: ClaimObject | None = None
+    scheduler: str | None = None
+    labels: Mapping[str, str] = field(default_factory=dict)
+    node_selector: Mapping[str, str] = field(default_factory=dict)
+
+
+class Allocator(Protocol):
+    PICKS_DEVICES: bool  # whether it can choose between the models inside one node
+
+    def options(self, request: Request, pool: Pool) -> Sequence[Option | Misfit]:
+        """Each way in which the pool might serve the request, or why that way does not."""
+
+    def grant(self, request: Request, option: Option, tiers: Tiers, name: str) -> Grant:
+        """The pod fields for `option`. Generated objects are named after `name`."""
+
+
+def all_or_nothing(request: Request, option: Option) -> Option | Misfit:
+    """For allocators that hand out any device behind a resource: each of them must do."""
+    objections = {device: request.objection(device) for device in option.devices}
+    if not any(objections.values()):
+        return option
+    if option.pool.is_mixed and not all(objections.values()):
+        return MIXED
+    return next(filter(None, objections.values()))

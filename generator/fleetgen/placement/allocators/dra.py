@@ -1,0 +1,119 @@
+"""Dynamic Resource Allocation with NVIDIA's driver: a claim selects devices by their attributes."""
+
+import json
+
+from fleetgen.core.data import Json, digest, present
+from fleetgen.core.errors import INVALID_VALUE, MISSING_KEY
+from fleetgen.core.quantity import spell
+from fleetgen.fit.demand import Claim
+from fleetgen.fit.filters import Misfit
+from fleetgen.inventory.catalogue import product_label
+from fleetgen.inventory.pool import GpuType, Pool
+from fleetgen.inventory.vocabulary import DRA_DRIVER, DRA_MIG_CLASS
+from fleetgen.placement.allocators.base import CLAIM_NAME, ClaimObject, Grant, Option, Tiers
+from fleetgen.placement.request import Request
+
+PICKS_DEVICES = True
+
+_ATTRIBUTES = f"device.attributes['{DRA_DRIVER}']"
+_MAX_SUBREQUESTS = 8
+_MAX_DEVICES = 32
+_STRATEGIES = {"time-slicing": "TimeSlicing", "mps": "MPS"}
+
+
+def options(request: Request, pool: Pool) -> list[Option | Misfit]:
+    objections = {device: request.objection(device) for device in pool.devices}
+    if usable := tuple(device for device, objection in objections.items() if not objection):
+        return [Option(pool, "a DRA claim", usable)]
+    return list(filter(None, objections.values()))
+
+
+def grant(request: Request, option: Option, tiers: Tiers, name: str) -> Grant:
+    spec = request.spec
+    if spec.count > _MAX_DEVICES:
+        raise INVALID_VALUE.refuse(
+            spec.at("count"), f"a claim holds at most {_MAX_DEVICES} devices", "ask for fewer"
+        )
+    one_model = {"requests": [CLAIM_NAME], "matchAttribute": f"{DRA_DRIVER}/productName"}
+    devices = present(
+        {
+            "requests": [{"name": CLAIM_NAME} | _choices(request, tiers)],
+            "constraints": [one_model] if spec.count > 1 else None,
+            "config": _sharing_config(request),
+        }
+    )
+    shared = spec.shared_claim is not None
+    return Grant(
+        claim=Claim(spec.count, request.types, spec.memory or 0, request.mig, shared),
+        # A claim's spec cannot be edited, so a change must make a new object.
+        claim_object=ClaimObject(
+            "ResourceClaim" if shared else "ResourceClaimTemplate",
+            f"{name}-{digest(devices)}",
+            {"devices": devices},
+        ),
+    )
+
+
+def _choices(request: Request, tiers: Tiers) -> Json:
+    anything = _devices(request, request.types)
+    if not tiers:
+        return {"exactly": anything}
+    if len(tiers) >= _MAX_SUBREQUESTS and request.prefer:
+        raise INVALID_VALUE.refuse(
+            request.spec.at("prefer"),
+            f"a DRA claim holds at most {_MAX_SUBREQUESTS - 1} preferences",
+            "shorten `prefer`",
+        )
+    ordered = [
+        {"name": f"choice-{rank}"} | _devices(request, types)
+        for rank, types in enumerate(tiers[: _MAX_SUBREQUESTS - 1], start=1)
+    ]
+    return {"firstAvailable": [*ordered, {"name": "any"} | anything]}
+
+
+def _devices(request: Request, types: tuple[GpuType, ...]) -> Json:
+    tests = []
+    if types:
+        products = [product for gpu in types for product in _driver_names(gpu, request)]
+        tests.append(f"{_ATTRIBUTES}.productName in [{', '.join(map(_cel_string, products))}]")
+    if request.mig:
+        tests.append(f"{_ATTRIBUTES}.profile == {_cel_string(request.mig)}")
+    if memory := request.spec.memory:
+        tests.append(
+            f"device.capacity['{DRA_DRIVER}'].memory.compareTo(quantity('{spell(memory)}')) >= 0"
+        )
+    return present(
+        {
+            "deviceClassName": DRA_MIG_CLASS if request.mig else DRA_DRIVER,
+            "selectors": [{"cel": {"expression": test}} for test in tests],
+            "count": request.spec.count,
+        }
+    )
+
+
+def _driver_names(gpu: GpuType, request: Request) -> list[str]:
+    # A label's dashes cannot be turned back into the driver's spaces, and would match nothing.
+    if names := [product for product in gpu.products if product != product_label(product)]:
+        return names
+    raise MISSING_KEY.refuse(
+        request.spec.at("types"),
+        f"DRA selects by the driver's name for a card, and none is known for {gpu.name}",
+        f"add it, with its spaces, to gpuTypes.{gpu.name}.products; `nvidia-smi -L` prints it",
+    )
+
+
+def _cel_string(text: str) -> str:
+    escaped = json.dumps(text, ensure_ascii=False)[1:-1]  # CEL has all of JSON's escapes
+    return "'" + escaped.replace("'", "\\'") + "'"
+
+
+def _sharing_config(request: Request) -> list[Json]:
+    if not (strategy := request.spec.shared_claim):
+        return []
+    parameters = {
+        "apiVersion": "resource.nvidia.com/v1beta1",
+        "kind": "MigDeviceConfig" if request.mig else "GpuConfig",
+        "sharing": {"strategy": _STRATEGIES[strategy]},
+    }
+    # No `requests` list: the driver would not match it against a `firstAvailable` result.
+    return [{"opaque": {"driver": DRA_DRIVER, "parameters": parameters}}]

@@ -1,0 +1,212 @@
+"""Plans the placement of a pod that asks for GPUs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from fleetgen.core.data import unique
+from fleetgen.core.errors import AMBIGUOUS_GPU, MISSING_NODE_LABEL, MIXED_NODE, NO_FIT
+from fleetgen.fit.demand import Demand
+from fleetgen.fit.filters import Misfit, misfits
+from fleetgen.fit.selectors import show_term
+from fleetgen.inventory import vocabulary as v
+from fleetgen.inventory.cluster import Cluster
+from fleetgen.inventory.pool import Device, GpuType, Label, Offer, Origin, Pool
+from fleetgen.placement import ranking
+from fleetgen.placement.allocators import ALLOCATORS
+from fleetgen.placement.allocators.base import MIXED, Option
+from fleetgen.placement.plan import Plan, Reason
+from fleetgen.placement.planner import (
+    NOT_LISTED,
+    Trial,
+    confined,
+    no_fit,
+    tolerating,
+    with_reservations,
+)
+from fleetgen.placement.request import NEEDS_ALLOCATOR, Request, special_keys
+from fleetgen.placement.separate import Inseparable, separate
+from fleetgen.placement.wish import Wish
+
+
+def plan_gpu_pod(wish: Wish, request: Request, trial: Trial, scheduled: Trial) -> Plan:
+    """`scheduled` differs from `trial` where the scheduler sees only a part of what must fit."""
+    cluster = wish.cluster
+    if cluster.pools:
+        options, excluded = _fitting_options(wish, request, trial)
+        others = list(cluster.pools)
+    else:
+        options, others = _catalogue_options(wish, request)
+        excluded = {}
+    _refuse_ambiguity(wish, options)
+    wanted = [option.pool for option in options]
+    first, allocator = options[0], ALLOCATORS[wanted[0].allocator]
+
+    has_order = bool(cluster.pools or request.types or request.prefer)
+    ranks = ranking.rank(request, options) if has_order else []
+    if request.prefer and not allocator.PICKS_DEVICES:
+        _refuse_preference_within_nodes(wish, ranking.splits_a_node(ranks, options))
+    tiers = ranking.tiers(request, ranks, options)
+    grant = allocator.grant(request, first, tiers, wish.name)
+
+    is_nvidia = any(device.gpu.is_nvidia for device in first.devices)
+    uses_class = is_nvidia or not any(pool.is_nvidia for pool in cluster.pools)
+    plan = replace(
+        _tolerations(wish, first),
+        grant=grant,
+        runtime_class=cluster.spec.gpu_runtime_class if uses_class else None,
+        hides_gpus=is_nvidia and not grant.scheduler,  # Koordinator sets it in every container
+        excluded=excluded,
+    )
+    seen = scheduled(plan)
+    strays = [p for p in others if p not in wanted and not (cluster.pools and misfits(seen, p))]
+    name_types = request.is_selective and _can_name_types(wish, wanted, allocator.PICKS_DEVICES)
+    return _preferring(wish, confined(wish, plan, wanted, strays, name_types), ranks, options)
+
+
+def _tolerations(wish: Wish, option: Option) -> Plan:
+    """Another vendor's nodes are, by convention, tainted with the name of its resource."""
+    cluster, gpu, why = wish.cluster, option.devices[0].gpu, "it needs a GPU node"
+    key, plan = cluster.spec.gpu_taint, Plan()
+    pools = [p for p in cluster.pools if any(card.resource == gpu.resource for card in p.types)]
+    taints = {taint.key for pool in pools for taint in pool.taints}
+    if gpu.is_nvidia or key != v.GPU or key in taints:
+        plan = tolerating(wish, plan, key, why, "NoSchedule")
+    if not gpu.is_nvidia and gpu.resource in taints:
+        plan = tolerating(wish, plan, gpu.resource, why)
+    return with_reservations(wish, plan)
+
+
+def _fitting_options(
+    wish: Wish, request: Request, trial: Trial
+) -> tuple[list[Option], dict[str, tuple[Misfit, ...]]]:
+    demands: dict[tuple[str, str], Demand] = {}
+
+    def obstacles(option: Option | Misfit) -> tuple[Misfit, ...]:
+        if isinstance(option, Misfit):
+            return (option,)
+        if (way := (option.pool.allocator, option.resource)) not in demands:
+            grant = ALLOCATORS[option.pool.allocator].grant(request, option, (), wish.name)
+            demands[way] = trial(replace(_tolerations(wish, option), grant=grant))
+        return misfits(demands[way], option.pool)
+
+    fitting, excluded = [], {}
+    for pool in wish.cluster.pools:
+        verdicts = [(option, obstacles(option)) for option in _options(wish, request, pool)]
+        usable = [o for o, found in verdicts if isinstance(o, Option) and not found]
+        fitting += usable
+        # An option that only the pod's size or a taint spoils says more than a plain refusal.
+        closest = max(verdicts, key=lambda verdict: isinstance(verdict[0], Option))
+        excluded[pool.name] = () if usable else closest[1]
+    if not fitting:
+        raise no_fit(wish, excluded)
+    return fitting, excluded
+
+
+def _options(wish: Wish, request: Request, pool: Pool) -> Sequence[Option | Misfit]:
+    if wish.pools and pool.name not in wish.pools:
+        return [NOT_LISTED]
+    if not pool.cards:
+        return [Misfit("it has no GPUs")]
+    if request.spec.allocator not in (None, pool.allocator):
+        return [Misfit(f"its allocator is {pool.allocator}", "change gpu.allocator")]
+    for key in special_keys(request.spec):
+        if pool.allocator not in NEEDS_ALLOCATOR[key]:
+            needed = " or ".join(NEEDS_ALLOCATOR[key])
+            reason = f"gpu.{key} needs {needed}, and its allocator is {pool.allocator}"
+            return [Misfit(reason, f"remove gpu.{key}")]
+    return ALLOCATORS[pool.allocator].options(request, pool)
+
+
+def _catalogue_options(wish: Wish, request: Request) -> tuple[list[Option], list[Pool]]:
+    """Without pools, any node might exist: stand one in for each type that labels can name."""
+    cluster = wish.cluster
+    named = [*request.types, *(gpu for gpu, _ in request.prefer or ())]
+    pools = [_stand_in(gpu, cluster) for gpu in cluster.catalogue.types.values()]
+    for pool in pools:
+        if pool.cards[0] in named and cluster.type_label not in pool.labels:
+            raise MISSING_NODE_LABEL.refuse(
+                wish.source.at("gpu"),
+                f"the value of {cluster.type_label} on {pool.name} nodes is not known",
+                f"describe the pools of {cluster}, or set gpuTypes.{pool.name}.labels",
+            )
+    pools = [pool for pool in pools if pool.is_nvidia or pool.cards[0] in named]
+    if request.is_selective:
+        pools = [pool for pool in pools if cluster.type_label in pool.labels]
+    options = [
+        Option(pool, pool.cards[0].resource, pool.devices)
+        for pool in pools
+        if not request.objection(pool.devices[0])
+    ]
+    if not options:
+        raise NO_FIT.refuse(
+            wish.source.at("gpu"),
+            f"no GPU type that {cluster.type_label} can name suits {wish.subject}",
+            f"lower gpu.memory, or describe the pools of {cluster}",
+        )
+    return options, pools
+
+
+def _stand_in(gpu: GpuType, cluster: Cluster) -> Pool:
+    keys = [*cluster.provider.catalogue_labels, *([v.PRODUCT] if cluster.plugin.gfd else [])]
+    values = {key: gpu.spellings.get(key, ()) for key in keys if gpu.is_nvidia}
+    values |= {key: (value,) for key, value in gpu.labels.items()}
+    labels = {key: Label(found, Origin.PROVIDER) for key, found in values.items() if found}
+    devices = (Device(gpu, gpu.memory),)
+    offers = (Offer(gpu.resource, devices, 1),)
+    return Pool(gpu.name, 0, 0, {}, labels, (), cards=(gpu,), devices=devices, offers=offers)
+
+
+def _refuse_ambiguity(wish: Wish, options: Sequence[Option]) -> None:
+    if len({(option.pool.allocator, option.resource) for option in options}) > 1:
+        raise AMBIGUOUS_GPU.refuse(
+            wish.source.at("gpu"),
+            f"{wish.subject} fits pools that hand out GPUs in different ways, and can ask in one",
+            "narrow them with gpu.allocator, gpu.types, gpu.memory, gpu.shared or `pools`",
+            unique(f"{o.pool.name}: {o.resource}, through {o.pool.allocator}" for o in options),
+        )
+
+
+def _refuse_preference_within_nodes(wish: Wish, pool: Pool | None) -> None:
+    if pool:
+        raise MIXED_NODE.refuse(
+            wish.source.at("gpu", "prefer"),
+            f'{wish.subject} prefers a model of pool "{pool.name}", but {MIXED.reason}',
+            f"{MIXED.fix}, or leave that pool out with `pools`",
+        )
+
+
+def _can_name_types(wish: Wish, wanted: Sequence[Pool], claim_selects: bool) -> bool:
+    label = wish.cluster.type_label
+    unlabelled = [pool for pool in wanted if label not in pool.labels]
+    if claim_selects:
+        return not unlabelled and not any(pool.is_mixed for pool in wanted)
+    if unlabelled:
+        raise MISSING_NODE_LABEL.refuse(
+            wish.source.at("gpu"),
+            f"{wish.subject} selects GPUs by {label}, "
+            f'which pool "{unlabelled[0].name}" is not known to have',
+            "state it in that pool's `labels`, or set `gpuTypeLabel` to a label that it has",
+        )
+    return True
+
+
+def _preferring(
+    wish: Wish, plan: Plan, ranks: Sequence[ranking.Rank], options: Sequence[Option]
+) -> Plan:
+    label, preferred, reasons = wish.cluster.type_label, [], []
+    for rank, pools in zip(ranks, ranking.pools_by_rank(ranks, options), strict=True):
+        others = [option.pool for option in options if option.pool not in pools]
+        name_types = all(label in pool.labels and not pool.is_mixed for pool in pools)
+        try:
+            terms = separate(pools, others, label, name_types) if pools else ()
+        except Inseparable as problem:
+            raise MISSING_NODE_LABEL.refuse(
+                wish.source.at("gpu", "prefer"),
+                f"{wish.subject} ranks its pools ({rank.why}), but {problem}",
+                f"{problem.fix}; or set `gpu.prefer: none`",
+            ) from None
+        preferred += [(rank.weight, term) for term in terms]
+        reasons += [
+            Reason(f"prefers {show_term(t)} (weight {rank.weight})", rank.why) for t in terms
+        ]
+    return replace(plan, preferred=tuple(preferred), reasons=(*plan.reasons, *reasons))

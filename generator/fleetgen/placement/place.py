@@ -1,0 +1,142 @@
+"""Places every pod of an entry, and judges the result against each pool."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from fleetgen.core.data import Json, dig
+from fleetgen.core.errors import CONFLICTING_KEYS
+from fleetgen.fit.capacity import pods_per_node
+from fleetgen.fit.demand import REQUIRED, Demand
+from fleetgen.fit.filters import Misfit, misfits
+from fleetgen.inventory.cluster import Cluster
+from fleetgen.inventory.pool import Pool
+from fleetgen.placement.gpu_planner import plan_gpu_pod
+from fleetgen.placement.plan import Plan, require
+from fleetgen.placement.planner import no_fit, plan_cpu_pod
+from fleetgen.placement.wish import Wish
+from fleetgen.pods.build import Pods
+from fleetgen.pods.pod import Pod, Role
+from fleetgen.policy.document import Entry
+
+
+@dataclass(frozen=True, eq=False)
+class Unit:
+    """What must fit on one node: a final pod, or a runner together with its pinned job pod."""
+
+    wish: Wish
+    plan: Plan
+    pod: Pod
+    demand: Demand
+    verdicts: Mapping[Pool, tuple[Misfit, ...]]
+
+    @cached_property
+    def pools(self) -> list[Pool]:
+        """Those that it can reach."""
+        return [pool for pool, found in self.verdicts.items() if not found]
+
+    def room(self, pool: Pool) -> int:
+        return pods_per_node(self.demand, pool).pods * pool.nodes
+
+    @cached_property
+    def capacity(self) -> int:
+        """How many would run if it had the cluster to itself."""
+        if self.demand.claim and self.demand.claim.shared:  # one card, and so one node
+            return max((self.room(p) // p.nodes for p in self.pools if p.nodes), default=0)
+        return sum(map(self.room, self.pools))
+
+
+@dataclass(frozen=True, eq=False)
+class Placed:
+    entry: Entry
+    cluster: Cluster
+    pods: Pods  # final
+    units: tuple[Unit, ...]
+
+    @property
+    def unit(self) -> Unit:
+        """The one that does the work, and holds the GPUs if any."""
+        return self.units[0]
+
+
+def place(entry: Entry, pods: Pods, cluster: Cluster) -> Placed:
+    wish, runner = Wish.of(entry, cluster), entry.runner
+    final = dict(pods)
+    if runner and Role.JOB in pods:
+        place_both = _pinned if runner.pinned else _unpinned
+        units = place_both(wish, final)
+    else:
+        roles = [role for role in (Role.WORKLOAD, Role.RUNNER, Role.LEGACY) if role in pods]
+        units = [_alone(wish, pods[roles[0]])]
+        final |= {role: units[0].plan.apply(pods[role]) for role in roles[1:]}
+        final[roles[0]] = units[0].pod
+    if runner and runner.listener and Role.LISTENER in pods:
+        listener = _alone(Wish.of_listener(entry, runner.listener, cluster), pods[Role.LISTENER])
+        final[Role.LISTENER] = listener.pod
+    return Placed(entry, cluster, final, tuple(units))
+
+
+def _alone(wish: Wish, pod: Pod) -> Unit:
+    return _unit(wish, lambda plan: plan.apply(pod), lambda plan: plan.apply(pod))
+
+
+def _unit(wish: Wish, whole: Callable[[Plan], Pod], scheduled: Callable[[Plan], Pod]) -> Unit:
+    def trial(plan: Plan) -> Demand:
+        return Demand.of(whole(plan).spec, plan.grant.claim)
+
+    def seen(plan: Plan) -> Demand:
+        return Demand.of(scheduled(plan).spec, plan.grant.claim)
+
+    plan = (
+        plan_gpu_pod(wish, wish.gpu, trial, seen) if wish.gpu else plan_cpu_pod(wish, trial, seen)
+    )
+    pod = whole(plan)
+    demand = Demand.of(pod.spec, plan.grant.claim)
+    verdicts = {pool: misfits(demand, pool) for pool in wish.cluster.pools}
+    if verdicts and all(verdicts.values()):
+        raise no_fit(wish, {pool.name: found for pool, found in verdicts.items()})
+    return Unit(wish, plan, pod, demand, verdicts)
+
+
+def _pinned(wish: Wish, pods: Pods) -> list[Unit]:
+    """The hooks put the job pod on the runner's node, so it is the runner that must be steered."""
+    runner, job = pods[Role.RUNNER], pods[Role.JOB]
+    unit = _unit(
+        replace(wish, subject=f"{wish.subject}, with its job pod on the same node,"),
+        lambda plan: _together(plan.without_gpu().apply(runner), plan.apply(job)),
+        lambda plan: plan.without_gpu().apply(runner),
+    )
+    if unit.plan.grant.claim or unit.plan.grant.scheduler:
+        raise CONFLICTING_KEYS.refuse(
+            wish.source.at("mode"),
+            f"a pinned job pod skips the scheduler, which {unit.pools[0].allocator} needs",
+            "use `mode: kubernetes-novolume`, or set `job.pinned: false`",
+        )
+    pods |= {Role.RUNNER: unit.plan.without_gpu().apply(runner), Role.JOB: unit.plan.apply(job)}
+    return [unit]
+
+
+def _unpinned(wish: Wish, pods: Pods) -> list[Unit]:
+    job = _alone(replace(wish, subject=f"the job pod of {wish.subject}"), pods[Role.JOB])
+    runner = pods[Role.RUNNER]
+    if wish.gpu:  # the runner only waits, and may do so on any node that takes it
+        wish = replace(wish, gpu=None, pools=(), tolerate=())
+        runner = Plan(hides_gpus=job.plan.hides_gpus).apply(runner)
+    units = [job, _alone(wish, runner)]
+    pods |= {Role.JOB: job.pod, Role.RUNNER: units[1].pod}
+    return units
+
+
+def _together(runner: Pod, job: Pod) -> Pod:
+    """One pod that asks for what both do. The kubelet checks the job's selectors too."""
+    spec: Json = dict(runner.spec)
+    for kind in ("initContainers", "containers"):
+        renamed = [c | {"name": f"job-{c['name'].lstrip('$')}"} for c in job.spec.get(kind, ())]
+        if renamed:
+            spec[kind] = [*spec.get(kind, ()), *renamed]
+    if selector := job.spec.get("nodeSelector"):
+        spec["nodeSelector"] = spec.get("nodeSelector", {}) | selector
+    path = ("affinity", "nodeAffinity", REQUIRED, "nodeSelectorTerms")
+    if (terms := dig(job.spec, *path)) and terms != dig(spec, *path):
+        require(spec, terms)
+    return replace(runner, template=runner.template | {"spec": spec})

@@ -1,0 +1,146 @@
+"""What placement adds to a pod, and the adding of it."""
+
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from fleetgen.core.data import Json, unique
+from fleetgen.core.errors import CONFLICTING_KEYS
+from fleetgen.fit.demand import PREFERRED, REQUIRED
+from fleetgen.fit.filters import Misfit
+from fleetgen.fit.selectors import Term, parse_term, term_json
+from fleetgen.inventory.vocabulary import VISIBLE_DEVICES, is_gpu_resource
+from fleetgen.placement.allocators.base import CLAIM_NAME, Grant
+from fleetgen.pods.pod import Pod, env_value
+
+BORROWER_PRIORITY_CLASS = "fleetgen-borrower"
+BORROWER_PRIORITY = -5  # cluster-autoscaler adds no node for pods below -10
+
+
+class Reason(NamedTuple):
+    """One generated field, and why it is there."""
+
+    what: str
+    why: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    tolerations: tuple[Json, ...] = ()
+    required: tuple[Term, ...] = ()  # any one must hold
+    preferred: tuple[tuple[int, Term], ...] = ()
+    grant: Grant = field(default_factory=Grant)
+    runtime_class: str | None = None
+    preemptible: bool = False
+    hides_gpus: bool = False  # from containers that ask for none
+    reasons: tuple[Reason, ...] = ()
+    excluded: dict[str, tuple[Misfit, ...]] = field(default_factory=dict)  # by pool name
+
+    def without_gpu(self) -> "Plan":
+        """For a pod that must share a node with the one that holds the GPUs."""
+        return replace(self, grant=Grant(), runtime_class=None)
+
+    def apply(self, pod: Pod) -> Pod:
+        template, spec = dict(pod.template), dict(pod.spec)
+        self._place(spec)
+        self._prioritise(spec, pod)
+        self._grant(template, spec, pod.main_name)
+        for kind in ("initContainers", "containers") if self.hides_gpus else ():
+            if kind in spec:
+                spec[kind] = [_hiding_gpus(container) for container in spec[kind]]
+        return replace(pod, template=template | {"spec": spec})
+
+    def _place(self, spec: Json) -> None:
+        own = spec.get("tolerations", [])
+        if added := [toleration for toleration in self.tolerations if toleration not in own]:
+            spec["tolerations"] = own + added
+        if self.required:
+            require(spec, [term_json(term) for term in self.required])
+        if self.preferred:
+            terms = [{"weight": w, "preference": term_json(term)} for w, term in self.preferred]
+            node_affinity = _own_node_affinity(spec)
+            node_affinity[PREFERRED] = node_affinity.get(PREFERRED, []) + terms
+
+    def _prioritise(self, spec: Json, pod: Pod) -> None:
+        priority_class = BORROWER_PRIORITY_CLASS if self.preemptible else None
+        for key, value, cause in (
+            ("priorityClassName", priority_class, "`preemptible`"),
+            ("schedulerName", self.grant.scheduler, "Koordinator"),
+        ):
+            if value and spec.setdefault(key, value) != value:
+                raise CONFLICTING_KEYS.refuse(
+                    pod.at("spec", key),
+                    f"{cause} needs `{key}: {value}`, and the pod sets {spec[key]}",
+                    f"remove `{key}`",
+                )
+
+    def _grant(self, template: Json, spec: Json, main: str) -> None:
+        grant = self.grant
+        if self.runtime_class:
+            spec.setdefault("runtimeClassName", self.runtime_class)
+        if grant.labels:
+            metadata = template.get("metadata", {})
+            template["metadata"] = metadata | {
+                "labels": {**metadata.get("labels", {}), **grant.labels}
+            }
+        if grant.node_selector:
+            spec["nodeSelector"] = {**spec.get("nodeSelector", {}), **grant.node_selector}
+        if claim := grant.claim_object:
+            key = (
+                "resourceClaimName"
+                if claim.kind == "ResourceClaim"
+                else "resourceClaimTemplateName"
+            )
+            spec["resourceClaims"] = [
+                *spec.get("resourceClaims", ()),
+                {"name": CLAIM_NAME, key: claim.name},
+            ]
+        if grant.limits or grant.claim_object:
+            spec["containers"] = [
+                _holding(container, grant) if container["name"] == main else container
+                for container in spec["containers"]
+            ]
+
+
+def require(spec: Json, terms: list[Json]) -> None:
+    """AND alternatives into a pod's own. Terms are ORed, so each of its terms takes each of ours."""
+    node_affinity = _own_node_affinity(spec)
+    if REQUIRED in node_affinity:
+        terms = [
+            own | {key: [*own.get(key, ()), *items] for key, items in ours.items()}
+            for own in node_affinity[REQUIRED].get("nodeSelectorTerms", ())
+            if parse_term(own) is not None
+            for ours in terms
+        ]
+    node_affinity[REQUIRED] = {"nodeSelectorTerms": terms}
+
+
+def _own_node_affinity(spec: Json) -> Json:
+    """A copy that may be changed; the original may belong to other pods too."""
+    affinity = spec["affinity"] = dict(spec.get("affinity", {}))
+    node_affinity = affinity["nodeAffinity"] = dict(affinity.get("nodeAffinity", {}))
+    return node_affinity
+
+
+def _holding(container: Json, grant: Grant) -> Json:
+    resources = dict(container.get("resources", {}))
+    if grant.limits:
+        resources["limits"] = {**resources.get("limits", {}), **grant.limits}
+    if grant.claim_object:
+        resources["claims"] = unique([*resources.get("claims", ()), {"name": CLAIM_NAME}])
+    return container | {"resources": resources}
+
+
+def holds_gpu(container: Json) -> bool:
+    resources = container.get("resources", {})
+    claims_one = any(CLAIM_NAME in claim["name"] for claim in resources.get("claims", ()))
+    amounts = resources.get("requests", {}) | resources.get("limits", {})
+    return claims_one or any(is_gpu_resource(name) and n != "0" for name, n in amounts.items())
+
+
+def _hiding_gpus(container: Json) -> Json:
+    """CUDA images ask for every GPU, and NVIDIA's runtime would hand them over unaccounted."""
+    if holds_gpu(container) or env_value(container, VISIBLE_DEVICES):
+        return container
+    return container | {
+        "env": [*container.get("env", ()), {"name": VISIBLE_DEVICES, "value": "void"}]
+    }

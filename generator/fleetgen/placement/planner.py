@@ -1,0 +1,158 @@
+"""Plans the placement of one pod: which pools it may reach, and the fields that ensure it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+from fleetgen.core.data import unique
+from fleetgen.core.errors import MISSING_NODE_LABEL, MIXED_NODE, NO_FIT
+from fleetgen.core.findings import Refusal
+from fleetgen.fit.demand import Demand
+from fleetgen.fit.filters import Misfit, misfits
+from fleetgen.fit.selectors import Requirement, show_term
+from fleetgen.inventory import vocabulary as v
+from fleetgen.inventory.pool import Pool
+from fleetgen.placement.allocators.base import MIXED
+from fleetgen.placement.plan import BORROWER_PRIORITY, BORROWER_PRIORITY_CLASS, Plan, Reason
+from fleetgen.placement.separate import Inseparable, separate
+from fleetgen.placement.wish import Wish
+
+Trial = Callable[[Plan], Demand]  # what the pod would ask of a node under a plan
+
+NOT_LISTED = Misfit("not in `pools`", "widen `pools`")
+
+
+def no_fit(wish: Wish, reasons: Mapping[str, Sequence[Misfit]]) -> Refusal:
+    width = max(map(len, reasons), default=0) + 1
+    details = [
+        f"{name + ':':<{width}} {'; '.join(misfit.reason for misfit in found)}"
+        for name, found in reasons.items()
+    ]
+    # Advise on the pools that come closest.
+    fixable = [found for found in reasons.values() if all(misfit.fix for misfit in found)]
+    fewest = min(map(len, fixable), default=0)
+    fixes = unique(" and ".join(unique(m.fix for m in f)) for f in fixable if len(f) == fewest)
+    is_mixed = any(MIXED in found for found in reasons.values())
+    return (MIXED_NODE if is_mixed else NO_FIT).refuse(
+        wish.source.at("gpu"),
+        f"{wish.subject} fits no pool of {wish.cluster}",
+        MIXED.fix
+        if is_mixed
+        else ", or ".join(fixes[:3]) or "add a pool that has what it asks for",
+        details,
+    )
+
+
+def tolerating(wish: Wish, plan: Plan, key: str, why: str, *effects: str) -> Plan:
+    added = [t for t in wish.tolerations_for(key, *effects) if t not in plan.tolerations]
+    reasons = [Reason(f"tolerates {key}:{t.get('effect', '*')}", why) for t in added]
+    return replace(plan, tolerations=(*plan.tolerations, *added), reasons=(*plan.reasons, *reasons))
+
+
+def with_reservations(wish: Wish, plan: Plan) -> Plan:
+    for key in wish.tolerate:
+        plan = tolerating(wish, plan, key, "`tolerate` names it")
+    return plan
+
+
+def confined(
+    wish: Wish, plan: Plan, wanted: Sequence[Pool], strays: Sequence[Pool], name_types: bool = False
+) -> Plan:
+    """Add the required affinity that keeps the pod off `strays`, which nothing else excludes."""
+    try:
+        terms = separate(wanted, strays, wish.cluster.type_label, name_types)
+    except Inseparable as problem:
+        raise MISSING_NODE_LABEL.refuse(
+            wish.source.at("pools" if wish.pools else "gpu"),
+            f"{wish.subject} must stay off some pools, but {problem}",
+            problem.fix,
+        ) from None
+    whys = ["admits only the GPU types that `gpu` allows"] if name_types else []
+    if strays and wish.cluster.pools:
+        whys.append(f"keeps it off {', '.join(pool.name for pool in strays)}")
+    reasons = [Reason(f"requires {show_term(term)}", "; ".join(whys)) for term in terms]
+    return replace(plan, required=terms, reasons=(*plan.reasons, *reasons))
+
+
+def plan_cpu_pod(wish: Wish, trial: Trial, scheduled: Trial) -> Plan:
+    """`scheduled` differs from `trial` where the scheduler sees only a part of what must fit."""
+    plan = with_reservations(wish, _borrowing(wish) if wish.borrow else Plan())
+    if not wish.borrow and not wish.pools:
+        return plan
+    demand, pools = trial(plan), wish.cluster.pools
+    reasons = {
+        pool.name: (NOT_LISTED,)
+        if wish.pools and pool.name not in wish.pools
+        else misfits(demand, pool)
+        for pool in pools
+    }
+    wanted = [pool for pool in pools if not reasons[pool.name]]
+    if pools and not wanted:
+        raise no_fit(wish, reasons)
+    if wish.borrow:
+        _check_node_label(wish, wanted)
+    seen = scheduled(plan)
+    strays = [pool for pool in pools if pool not in wanted and not misfits(seen, pool)]
+    return replace(confined(wish, plan, wanted, strays), excluded=reasons)
+
+
+def _away_from_gpus(label: str) -> Requirement:
+    if label == v.PRESENT:  # the Operator sets it to "false" on a node that loses its GPU
+        return Requirement(label, "NotIn", ("true",))
+    return Requirement(label, "DoesNotExist")
+
+
+def _borrowing(wish: Wish) -> Plan:
+    cluster = wish.cluster
+    away = _away_from_gpus(cluster.node_label)
+    hides_gpus = not cluster.pools or any(pool.is_nvidia for pool in cluster.pools)
+    preemptible = bool(wish.borrow and wish.borrow.preemptible)
+    reasons = [Reason(f"prefers {away} (weight 100)", "fills the CPU nodes first")]
+    if hides_gpus:
+        reasons.append(
+            Reason(f"sets {v.VISIBLE_DEVICES}=void", "hides GPUs that it did not ask for")
+        )
+    if preemptible:
+        what = f"runs at priority {BORROWER_PRIORITY} ({BORROWER_PRIORITY_CLASS})"
+        reasons.append(Reason(what, "lets GPU pods evict it"))
+    plan = Plan(
+        preferred=((100, (away,)),),
+        preemptible=preemptible,
+        hides_gpus=hides_gpus,
+        reasons=tuple(reasons),
+    )
+    return tolerating(wish, plan, cluster.spec.gpu_taint, "it borrows GPU nodes", "NoSchedule")
+
+
+def _check_node_label(wish: Wish, reachable: Sequence[Pool]) -> None:
+    cluster, label = wish.cluster, wish.cluster.node_label
+    spec, away = cluster.spec, _away_from_gpus(label)
+    position = spec.at("gpuNodeLabel") if spec.gpu_node_label else wish.source.at("borrowGpuNodes")
+    if (
+        not cluster.pools
+        and label == v.COUNT
+        and not cluster.plugin.gfd
+        and not spec.gpu_node_label
+    ):
+        raise MISSING_NODE_LABEL.refuse(
+            position,
+            f"nothing sets {label} in {cluster}, so the soft affinity would do nothing",
+            "set `gpuNodeLabel` to a label that its GPU nodes have, or `devicePlugin.gfd: true`",
+        )
+    if not any(pool.cards for pool in reachable):
+        return
+    wrong = [p for p in reachable if away.admits(p.labels.get(label)) == bool(p.cards)]
+    if not wrong:
+        return
+    keys = dict.fromkeys([cluster.provider.node_label, *(k for p in reachable for k in p.labels)])
+    better = [key for key in keys if all((key in p.labels) == bool(p.cards) for p in reachable)]
+    raise MISSING_NODE_LABEL.refuse(
+        position,
+        f"{label} does not mark the GPU nodes of {cluster}, so borrowers would not avoid them",
+        f"set `gpuNodeLabel: {better[0]}`"
+        if better
+        else "give all GPU nodes one label, state it in their pools, and set `gpuNodeLabel` to it",
+        [
+            f"{p.name}: {'is not known to have' if p.cards else 'has no GPUs, yet has'} it"
+            for p in wrong
+        ],
+    )

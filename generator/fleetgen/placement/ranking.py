@@ -1,0 +1,66 @@
+"""The order in which a GPU pod should try the pools that fit it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from fleetgen.core.quantity import show_bytes
+from fleetgen.inventory.pool import Device, Pool
+from fleetgen.placement.allocators.base import Option, Tiers
+from fleetgen.placement.request import Request, weights_for
+
+_SAME_SIZE = 1.02
+
+
+class Rank(NamedTuple):
+    weight: int
+    devices: frozenset[Device]
+    why: str
+
+
+def rank(request: Request, options: Sequence[Option]) -> list[Rank]:
+    """Best first. A preferred type that no fitting pool has keeps its place but gets no rank."""
+    devices = list(dict.fromkeys(device for option in options for device in option.devices))
+    if request.prefer is not None:
+        ranks = [
+            Rank(
+                weight, frozenset(d for d in devices if d.gpu == gpu), f"gpu.prefer has {gpu.name}"
+            )
+            for gpu, weight in request.prefer
+        ]
+        return [rank for rank in ranks if rank.devices]
+    sizes: list[list[Device]] = []
+    for device in sorted(devices, key=lambda device: device.memory):
+        if not sizes or device.memory > sizes[-1][0].memory * _SAME_SIZE:
+            sizes.append([])
+        sizes[-1].append(device)
+    weights = weights_for(len(sizes), request.spec.weights)
+    return [
+        Rank(weight, frozenset(size), f"smallest GPU first: {show_bytes(size[0].memory)}")
+        for weight, size in zip(weights, sizes, strict=True)
+        if len(sizes) > 1
+    ]
+
+
+def pools_by_rank(ranks: Sequence[Rank], options: Sequence[Option]) -> list[list[Pool]]:
+    """A pool stands at the best rank that any of its devices has."""
+    unranked = list(options)
+    result = []
+    for each in ranks:
+        result.append([o.pool for o in unranked if each.devices.intersection(o.devices)])
+        unranked = [o for o in unranked if o.pool not in result[-1]]
+    return result
+
+
+def splits_a_node(ranks: Sequence[Rank], options: Sequence[Option]) -> Pool | None:
+    """A pool in whose nodes the ranking favours some models over others."""
+    for option in options:
+        for each in ranks if option.pool.is_mixed else ():
+            if each.devices.intersection(option.devices) and not each.devices >= {*option.devices}:
+                return option.pool
+    return None
+
+
+def tiers(request: Request, ranks: Sequence[Rank], options: Sequence[Option]) -> Tiers:
+    if request.prefer is None and not splits_a_node(ranks, options):
+        return ()
+    return [tuple(sorted({d.gpu for d in r.devices}, key=lambda gpu: gpu.name)) for r in ranks]

@@ -1,0 +1,78 @@
+"""Finds node selector terms that match some pools and not others."""
+
+from collections.abc import Sequence
+
+from fleetgen.fit.selectors import Requirement, Term
+from fleetgen.inventory import vocabulary as v
+from fleetgen.inventory.pool import Origin, Pool
+
+
+class Inseparable(Exception):
+    def __init__(self, wanted: Pool, unwanted: Pool) -> None:
+        super().__init__(f'no label tells pool "{wanted.name}" from pool "{unwanted.name}"')
+        self.fix = (
+            f'label the nodes of "{wanted.name}", and state it in that pool: '
+            f"`labels: {{pool: {wanted.name}}}`"
+        )
+
+
+def separate(
+    wanted: Sequence[Pool], unwanted: Sequence[Pool], type_label: str, name_types: bool
+) -> tuple[Term, ...]:
+    """Alternative terms; none if nothing needs saying. `name_types` asks for an `In` list anyway."""
+    try:
+        term = _term(wanted, unwanted, type_label, name_types)
+        return (term,) if term else ()
+    except Inseparable:
+        # No single conjunction does it, but one for each pool may.
+        return tuple(dict.fromkeys(_term([p], unwanted, type_label, name_types) for p in wanted))
+
+
+def _term(
+    wanted: Sequence[Pool], unwanted: Sequence[Pool], type_label: str, name_types: bool
+) -> Term:
+    term = []
+    for key in _keys([*wanted, *unwanted], type_label):
+        is_asked_for = name_types and key == type_label
+        if not unwanted and not is_asked_for:
+            break
+        if not (requirement := _requirement(key, wanted, unwanted, type_label)):
+            continue
+        # A label whose value is open excludes a pool only if every candidate value fails.
+        left = [p for p in unwanted if any(map(requirement.admits, p.values_of(key) or [None]))]
+        if len(left) < len(unwanted) or is_asked_for:
+            term.append(requirement)
+            unwanted = left
+    if unwanted:
+        raise Inseparable(wanted[0], unwanted[0])
+    return tuple(term)
+
+
+def _keys(pools: Sequence[Pool], type_label: str) -> list[str]:
+    origins = list(Origin)
+    others = sorted(
+        (origins.index(label.origin), key)
+        for pool in pools
+        for key, label in pool.label_facts.items()
+        if key != v.MEMORY  # differs between driver versions, so no exact value is safe
+    )
+    return list(dict.fromkeys([type_label, v.SHARING_STRATEGY, *(key for _, key in others)]))
+
+
+def _requirement(
+    key: str, wanted: Sequence[Pool], unwanted: Sequence[Pool], type_label: str
+) -> Requirement | None:
+    """The narrowest requirement on `key` that every wanted pool is sure to meet."""
+    theirs = {value for pool in wanted for value in pool.values_of(key)}
+    if all(key in pool.labels for pool in wanted):
+        return Requirement(key, "In", tuple(sorted(theirs)))
+    if "kubernetes.io/" in key and key != type_label:
+        return None  # every node has a zone and an architecture, stated or not
+    carriers = [pool for pool in unwanted if key in pool.labels]
+    only_on_gpu_nodes = key != v.PRESENT and all(
+        pool.label_facts[key].origin in (Origin.PROVIDER, Origin.DISCOVERY) for pool in carriers
+    )
+    if carriers and only_on_gpu_nodes and not theirs and not any(pool.cards for pool in wanted):
+        return Requirement(key, "DoesNotExist")
+    others = {value for pool in carriers for value in pool.values_of(key)} - theirs
+    return Requirement(key, "NotIn", tuple(sorted(others))) if others else None

@@ -1,0 +1,1 @@
+"""The pods of a runner or workload, before placement."""

@@ -1,0 +1,109 @@
+"""Turns nodes into the plain data that a Kubernetes type expects.
+
+The `kubernetes` models say which keys exist and what each holds, so `value: no` stays text,
+`hostNetwork: yes` becomes true, and `cpu: 0.5` becomes the string that ARC's CRD needs.
+"""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+from kubernetes import client
+from pydantic import ValidationError
+
+from fleetgen.core.data import Json, dotted
+from fleetgen.core.errors import INVALID_QUANTITY, INVALID_VALUE, MISSING_KEY, UNKNOWN_KEY
+from fleetgen.core.findings import Finding, refuse_any, suggest
+from fleetgen.core.quantity import parse_quantity, quantity_fix
+from fleetgen.core.source import Node, as_boolean, as_integer
+
+_QUANTITY_FIELDS = frozenset(["requests", "limits", "overhead", "sizeLimit", "divisor"])
+_AS_QUANTITY = {"str": "quantity", "Dict[str, str]": "Dict[str, quantity]"}
+_SCALARS = {"int": ("a whole number", as_integer), "bool": ("true or false", as_boolean)}
+
+
+def shaped(node: Node, model: str) -> Json:
+    """The data of `node`, which must be valid for the named model of the `kubernetes` package."""
+    findings: list[Finding] = []
+    data: Json = _convert(node, model, "", findings)
+    refuse_any(findings or model_errors(data, model, node))
+    return data
+
+
+def model_errors(data: Json, model: str, source: Node) -> Iterator[Finding]:
+    try:
+        getattr(client, model).model_validate(data, by_name=False)
+    except ValidationError as invalid:
+        for error in invalid.errors():
+            position, name = source.at(*error["loc"]), dotted(error["loc"])
+            if error["type"] == "missing":
+                yield MISSING_KEY.at(position, f"`{name}` is required", f"add `{error['loc'][-1]}`")
+            else:
+                fix = f"see `kubectl explain` for {model.removeprefix('V1')}"
+                yield INVALID_VALUE.at(position, f"`{name}`: {error['msg']}", fix)
+
+
+@cache
+def _fields(model: str) -> dict[str, str]:
+    """The type of each key."""
+    cls = getattr(client, model)
+    fields = {cls.attribute_map[name]: kind for name, kind in cls.openapi_types.items()}
+    for name in _QUANTITY_FIELDS & fields.keys():
+        fields[name] = _AS_QUANTITY.get(fields[name], fields[name])
+    return fields
+
+
+def _convert(node: Node, kind: str, name: str, findings: list[Finding]) -> Any:
+    value = node.value
+    if kind.startswith("List["):
+        if isinstance(value, list):
+            return [_convert(item, kind[5:-1], name, findings) for item in value]
+        expected = "a list"
+    elif kind.startswith("Dict["):
+        if isinstance(value, dict):
+            inner = kind[:-1].partition(", ")[2]
+            return {key: _convert(item, inner, key, findings) for key, item in value.items()}
+        expected = "a map"
+    elif kind[0].isupper():
+        if isinstance(value, dict):
+            return _object(value, _fields(kind), findings)
+        expected = "a map"
+    else:
+        return _scalar(node, kind, name, findings)
+    findings.append(_wrong_type(node, name, expected))
+    return None
+
+
+def _object(entries: dict[str, Node], fields: dict[str, str], findings: list[Finding]) -> Json:
+    data = {}
+    for key, node in entries.items():
+        if key in fields:
+            data[key] = _convert(node, fields[key], key, findings)
+        else:
+            message = f'Kubernetes has no field "{key}" here'
+            findings.append(UNKNOWN_KEY.at(node.position, message, suggest(key, fields)))
+    return data
+
+
+def _scalar(node: Node, kind: str, name: str, findings: list[Finding]) -> Any:
+    text = node.text
+    if kind == "object":  # an integer or a string, such as a port
+        return node.plain() if text is None or text.isdigit() else text
+    if text is None:
+        findings.append(_wrong_type(node, name, "one value; quote text that has `: ` or `{`"))
+    elif kind == "quantity" and parse_quantity(text) is None:
+        message = f'"{text}" is not a quantity'
+        findings.append(INVALID_QUANTITY.at(node.position, message, quantity_fix(text)))
+    elif kind in _SCALARS:
+        expected, parse = _SCALARS[kind]
+        if (parsed := parse(text)) is None:
+            findings.append(_wrong_type(node, name, expected))
+        return parsed
+    return text
+
+
+def _wrong_type(node: Node, name: str, expected: str) -> Finding:
+    subject = f"`{name}`" if name else "this"
+    return INVALID_VALUE.at(
+        node.position, f"{subject} cannot be {node.shape}", f"make it {expected}"
+    )

@@ -1,0 +1,1 @@
+"""The policy format: its models, includes and merge rule."""

@@ -1,0 +1,146 @@
+"""A cluster, and the components that hand out its GPUs."""
+
+from typing import Annotated, ClassVar, Literal
+
+from fleetgen.core.source import Node
+from fleetgen.policy.entries import Arc, Profile
+from fleetgen.policy.fields import (
+    ChartVersion,
+    DnsLabel,
+    LabelKey,
+    Namespace,
+    ObjectName,
+    Raw,
+    Text,
+    Word,
+    any_case,
+    matching,
+)
+from fleetgen.policy.model import Model, key
+from fleetgen.policy.pools import Described, Pools
+
+ProviderName = Literal["generic", "gke", "oke", "karpenter-aws", "aks", "eks"]
+Install = Literal["helm", "gpu-operator", "daemonset", "none"]
+MigStrategy = Literal["none", "single", "mixed"]
+Isolation = Literal["none", "hami"]
+GitOpsTool = Literal["argocd", "flux"]
+
+
+class DevicePluginSpec(Model):
+    """NVIDIA's device plugin."""
+
+    install: Annotated[Install, any_case(Install)] | None = key(
+        "How to install it. Default `helm`, but `none` on gke and oke, which run their own.", None
+    )
+    version: ChartVersion | None = key("Default 0.20.0, or v26.7.0 of the GPU Operator.", None)
+    namespace: Namespace | None = key("Default `nvidia-device-plugin`, or `gpu-operator`.", None)
+    image: (
+        Annotated[str, matching(r"\S+/[^\s/]+:[^\s/:]+", "a full image name", "host/name:tag")]
+        | None
+    ) = key("Another image, for every component that reads the plugin's config.", None)
+    values: Raw | None = key("Further values for the chart.", None)
+    config: Raw | None = key("Merged into each plugin config.", None)
+    mig_strategy: Annotated[MigStrategy, any_case(MigStrategy)] | None = key(
+        "How MIG slices are advertised. Default `mixed` if a pool has `mig`.", None
+    )
+    gfd: bool | None = key(
+        "Whether GPU feature discovery labels the nodes. Default true under `helm` and "
+        "`gpu-operator`, where fleetgen enables it.",
+        None,
+    )
+    per_gpu_replicas: bool = key(
+        "Declares that `image` is built with NVIDIA/k8s-device-plugin PR 1787.", False
+    )
+
+
+class DraSpec(Model):
+    """NVIDIA's DRA driver, for pools with `allocator: dra`."""
+
+    install: bool = key("Render its Helm release.", True)
+    version: ChartVersion = key("The chart's version.", "0.4.0")
+    namespace: Namespace = key("Where it runs.", "dra-driver-nvidia-gpu")
+    values: Raw | None = key("Further values for the chart.", None)
+
+
+class KoordinatorSpec(Model):
+    """Koordinator, for pools with `allocator: koordinator`."""
+
+    install: bool = key("Render its Helm release.", True)
+    version: ChartVersion = key("The chart's version.", "1.8.0")
+    values: Raw | None = key("Further values for the chart.", None)
+    admission: bool = key("Add an admission policy that refuses bad amounts from any pod.", False)
+    isolation: Annotated[Isolation, any_case(Isolation)] = key(
+        "`hami` enforces fractions with HAMi's library, which the nodes must have.", "none"
+    )
+
+
+class Destination(Model):
+    """The cluster, as Argo CD knows it."""
+
+    server: Word | None = key("Its API server's URL.", None)
+    name: Word | None = key("Or its name in Argo CD.", None)
+
+
+def _expand_destination(node: Node) -> Node:
+    if node.text is None:
+        return node
+    return Node({"server" if "://" in node.text else "name": node}, node.position)
+
+
+class GitOps(Model):
+    """How the output is synced."""
+
+    shorthands: ClassVar = {"destination": _expand_destination}
+
+    tool: Annotated[GitOpsTool, any_case(GitOpsTool)] = key("What syncs it.")
+    repo: Word | None = key(
+        "This repository's URL. Without it, Flux reads its own `flux-system` source.", None
+    )
+    revision: Word = key("A branch, a full commit id, or `refs/tags/<tag>`.", "main")
+    path: Text | None = key("The output folder within the repository. Default: `output`.", None)
+    namespace: Namespace | None = key("The tool's own: default `argocd` or `flux-system`.", None)
+    project: ObjectName = key("The Argo CD project.", "default")
+    destination: Destination | None = key(
+        "The cluster's URL or name in Argo CD. Default: the one that Argo CD runs in.",
+        None,
+        also={"type": "string"},
+    )
+    secret: ObjectName | None = key("The Secret with which Flux reads `repo`.", None)
+    patch: Raw | None = key("Merged into each Application or HelmRelease.", None)
+
+
+def _expand_defaults(node: Node) -> Node:
+    names_profiles = isinstance(node.value, str | list)
+    return Node({"extends": node}, node.position) if names_profiles else node
+
+
+class ClusterSpec(Described):
+    """One Kubernetes cluster."""
+
+    shorthands: ClassVar = {"defaults": _expand_defaults}
+
+    provider: Annotated[ProviderName, any_case(ProviderName)] = key(
+        "Sets the default labels and taints of GPU nodes.", "generic"
+    )
+    kubernetes: Annotated[
+        Text, matching(r"v?1\.[0-9]{2,3}(\.[0-9]+\S*)?", "a Kubernetes version", '"1.34"')
+    ] = key("Its minor version, which gates features.", "1.34")
+    gpu_type_label: LabelKey | None = key("The node label that names the GPU type.", None)
+    gpu_node_label: LabelKey | None = key("A label that GPU nodes have and others lack.", None)
+    gpu_taint: LabelKey = key('The key of the taint that means "GPU node".', "nvidia.com/gpu")
+    gpu_runtime_class: DnsLabel | None = key("A runtime class for GPU pods only.", None)
+    defaults: Profile | None = key(
+        "A profile, or the names of profiles, applied first to all that runs here.",
+        None,
+        also={"type": ["string", "array"]},
+    )
+    pools: Pools = key("Its node pools. Without them no fit is checked.", {})
+    arc: Arc = key("Overrides of the policy's ARC settings.", Arc)
+    device_plugin: DevicePluginSpec = key("NVIDIA's device plugin.", DevicePluginSpec)
+    dra: DraSpec = key("NVIDIA's DRA driver.", DraSpec)
+    koordinator: KoordinatorSpec = key("Koordinator.", KoordinatorSpec)
+    gitops: GitOps | None = key("Render objects for Argo CD or Flux.", None)
+
+    @property
+    def minor_version(self) -> int:
+        return int(self.kubernetes.split(".")[1])

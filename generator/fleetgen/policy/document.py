@@ -1,0 +1,128 @@
+"""The top level of a policy file, and the policy that results from it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from fleetgen.core.source import Position
+from fleetgen.policy.clusters import ClusterSpec
+from fleetgen.policy.entries import Arc, Profile, RunnerSpec, WorkloadSpec
+from fleetgen.policy.fields import ONE_NAME, Count, Items, Map, Text, any_case, matching
+from fleetgen.policy.model import Model, key
+from fleetgen.policy.pools import GpuTypeSpec
+
+FleetKind = Literal["Fleet"]
+PathText = Annotated[Text, matching(r".+", "a path", "some/folder")]
+
+
+class Expectation(Model):
+    """Where the pods of one runner or workload should be. What it leaves out is not checked."""
+
+    pools: Map[str, Count] = key("Pods on each pool.", {})
+    types: Map[str, Count] = key("Pods on each GPU type.", {})
+    pending: Count | None = key("Pods left Pending.", None)
+    evicted: Count | None = key("Pods evicted by others.", None)
+
+
+class Scenario(Model):
+    """Pods to launch in `fleetgen simulate`, and where they should land."""
+
+    description: Text = key("What it shows.", "")
+    cluster: str | None = key("Required once there are two clusters.", None)
+    launch: Items[Map[str, Count]] = key("Steps of `{name: pods}`. Each settles before the next.")
+    expect: Map[str, Expectation] = key("The outcome, by runner or workload.", {})
+
+
+class Workflows(Model):
+    """GitHub workflows whose `runs-on` labels are checked against the runners."""
+
+    paths: Items[PathText] = key(
+        "Files, folders or globs, from the working directory.", (), also=ONE_NAME
+    )
+    external_labels: Items[Text] = key(
+        "Labels that are served elsewhere; `*` is a wildcard.", (), also=ONE_NAME
+    )
+
+
+class Settings(Model):
+    """The keys of a policy that hold no named things."""
+
+    api_version: Literal["fleetgen/v1"] = key("The format's version.")
+    kind: Annotated[FleetKind, any_case(FleetKind)] = key("What this file is.")
+    output: PathText = key("The output folder, from the working directory.", "rendered")
+    include: Items[PathText] = key(
+        "Files or globs, from this file, that hold more sections.", (), also=ONE_NAME
+    )
+    arc: Arc = key("ARC settings for every cluster.", Arc)
+    workflows: Workflows = key("GitHub workflows to check.", Workflows)
+
+
+class PolicyFile(Settings):
+    """A fleetgen policy."""
+
+    gpu_types: Map[str, GpuTypeSpec] = key("GPU types beyond the catalogue's.", {})
+    clusters: Map[str, ClusterSpec] = key("The clusters, by name.", {})
+    profiles: Map[str, Profile] = key("Shared settings, for `extends`.", {})
+    runners: Map[str, RunnerSpec] = key("GitHub Actions runners, by `runs-on` label.", {})
+    workloads: Map[str, WorkloadSpec] = key("Jobs, Deployments and Pods.", {})
+    scenarios: Map[str, Scenario] = key("Cases for `fleetgen simulate`.", {})
+
+
+SECTIONS = tuple(name for name in PolicyFile.known_keys() if name not in Settings.known_keys())
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A runner or workload in one cluster, with every layer merged."""
+
+    name: str
+    cluster: str
+    spec: RunnerSpec | WorkloadSpec
+    position: Position
+
+    def __str__(self) -> str:
+        return f'{self.noun} "{self.name}"'
+
+    @property
+    def noun(self) -> str:
+        return "runner" if self.runner else "workload"
+
+    @property
+    def runner(self) -> RunnerSpec | None:
+        return self.spec if isinstance(self.spec, RunnerSpec) else None
+
+    @property
+    def object_name(self) -> str:
+        """ARC turns underscores into hyphens; so do we, for all that is named after an entry."""
+        return self.name.replace("_", "-")
+
+    @property
+    def namespace(self) -> str:
+        return self.spec.namespace or (self.runner.arc.namespace if self.runner else "default")
+
+    @property
+    def least(self) -> int:
+        """Pods that always run."""
+        if isinstance(self.spec, RunnerSpec):
+            return self.spec.min or 0
+        return self.spec.replicas if self.spec.kind == "Deployment" else 0
+
+    @property
+    def peak(self) -> int | None:
+        """Pods at full scale; None for a runner without `max`."""
+        return self.spec.max if isinstance(self.spec, RunnerSpec) else self.spec.replicas
+
+
+@dataclass(frozen=True)
+class Policy:
+    """The parts of a policy that are valid. The report holds the findings on the others."""
+
+    settings: Settings
+    gpu_types: Mapping[str, GpuTypeSpec]
+    clusters: Mapping[str, ClusterSpec]
+    entries: tuple[Entry, ...]
+    scenarios: Mapping[str, Scenario]
+    refused_entries: frozenset[str]
+
+    def cluster_of(self, scenario: Scenario) -> str:
+        return scenario.cluster or next(iter(self.clusters), "")

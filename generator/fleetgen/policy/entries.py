@@ -1,0 +1,209 @@
+"""Runners, workloads, and the profiles that they extend."""
+
+import re
+from typing import Annotated, ClassVar, Literal, Self
+
+from pydantic import PlainValidator, WithJsonSchema, model_validator
+
+from fleetgen.core.errors import INVALID_VALUE
+from fleetgen.core.source import Node, as_boolean
+from fleetgen.policy.fields import (
+    ONE_NAME,
+    SCALAR,
+    ChartVersion,
+    Count,
+    Items,
+    LabelKey,
+    Map,
+    Namespace,
+    ObjectName,
+    Raw,
+    RawList,
+    Text,
+    any_case,
+    matching,
+)
+from fleetgen.policy.gpu import GpuRequest, expand_gpu
+from fleetgen.policy.model import Invalid, Model, key
+from fleetgen.policy.pools import Described
+
+Mode = Literal["plain", "dind", "kubernetes", "kubernetes-novolume"]
+Format = Literal["scale-set", "runner-deployment"]
+WorkloadKind = Literal["Job", "Deployment", "Pod"]
+
+_ENV_SCHEMA = {
+    "type": ["object", "array"],
+    "additionalProperties": {"type": [*SCALAR["type"], "object", "null"]},
+}
+_IN_POD_SPEC = (
+    "affinity containers hostNetwork imagePullSecrets initContainers nodeSelector "
+    "priorityClassName runtimeClassName schedulerName serviceAccountName tolerations volumes"
+)
+
+
+def _secret_name(value: object) -> str:
+    # The value is never repeated: it may be the credential itself.
+    if not isinstance(value, str) or not re.fullmatch(
+        r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?", value
+    ):
+        raise Invalid(
+            INVALID_VALUE,
+            "`secret` is not the name of a Secret",
+            "create the Secret outside git, and give its name here, never its content",
+        )
+    return value
+
+
+class Controller(Model):
+    """The ARC controller."""
+
+    install: bool = key("Render its Helm release. False if it is managed elsewhere.", True)
+    namespace: Namespace = key("Where it, and every listener, runs.", "arc-systems")
+    service_account: ObjectName = key("Its service account.", "arc-gha-rs-controller")
+    values: Raw | None = key("Further values for its chart.", None)
+
+
+class Arc(Model):
+    """Actions Runner Controller settings. A cluster or a runner may override them."""
+
+    url: (
+        Annotated[
+            str,
+            matching(
+                r"https?://[\w.:-]+(/[\w.-]+){1,2}/?",
+                "the URL of a GitHub organization, repository or enterprise",
+                "https://github.com/my-org",
+            ),
+        ]
+        | None
+    ) = key("The GitHub organization, repository or enterprise. Required for runners.", None)
+    secret: Annotated[str, PlainValidator(_secret_name, json_schema_input_type=str)] | None = key(
+        "The name of the Secret with GitHub credentials. Required for runners.", None
+    )
+    version: ChartVersion = key("The version of both ARC charts.", "0.14.2")
+    namespace: Namespace = key("Where runner pods run.", "arc-runners")
+    controller: Controller = key("The controller that serves the scale sets.", Controller)
+
+
+class Borrow(Model):
+    """How a CPU pod borrows GPU nodes."""
+
+    preemptible: bool = key("Run at priority -5, so that GPU pods evict it.", False)
+
+
+def _expand_borrow(node: Node) -> Node:
+    switch = as_boolean(node.text or "")
+    return node if switch is None else Node({} if switch else None, node.position)
+
+
+class JobPod(Model):
+    """The second pod of the kubernetes modes, in which the job's steps run."""
+
+    resources: Raw | None = key("Requests and limits of the job container.", None)
+    env: Annotated[Raw, WithJsonSchema(_ENV_SCHEMA)] | None = key("Its environment.", None)
+    pod: Raw | None = key("Any pod template. The job container is named `$job`.", None)
+    pinned: bool | None = key(
+        "Whether the hooks put it on the runner's node. Default true in `kubernetes` mode.", None
+    )
+
+
+class Listener(Model):
+    """The pod that polls GitHub for a scale set. It inherits no placement."""
+
+    pools: Items[str] = key("Only these pools.", (), also=ONE_NAME)
+    tolerate: Items[LabelKey] = key("Keys of taints that it may pass.", (), also=ONE_NAME)
+    resources: Raw | None = key("Requests and limits of its container.", None)
+    pod: Raw | None = key("Any pod template. The container is named `listener`.", None)
+
+
+class EntrySpec(Described):
+    """The keys that runners and workloads share."""
+
+    shorthands: ClassVar = {"gpu": expand_gpu, "borrowGpuNodes": _expand_borrow}
+    misplaced: ClassVar = {
+        **dict.fromkeys(_IN_POD_SPEC.split(), "move it under `pod.spec`"),
+        **dict.fromkeys(("labels", "annotations"), "move it under `pod.metadata`"),
+        "template": "the pod template goes under `pod`",
+        "minRunners": "did you mean `min`?",
+        "maxRunners": "did you mean `max`?",
+    }
+
+    extends: Items[str] = key("Profiles to apply first, in order.", (), also=ONE_NAME)
+    clusters: Items[str] = key(
+        "Where it runs. Required once there are two clusters.", (), also=ONE_NAME
+    )
+    overrides: Map[str, "Profile"] = key("Changes for one cluster, applied last.", {})
+    namespace: Namespace | None = key("Default: `arc.namespace`, or `default`.", None)
+    image: Text | None = key("The main container's image.", None)
+    command: RawList | None = key("The main container's command.", None)
+    args: RawList | None = key("The main container's arguments.", None)
+    env: Annotated[Raw, WithJsonSchema(_ENV_SCHEMA)] | None = key(
+        "The main container's environment: an ordered map to a scalar or `{valueFrom}`.", None
+    )
+    resources: Raw | None = key("The main container's requests and limits.", None)
+    pod: Raw | None = key(
+        "Any pod template (`metadata`, `spec`). The main container is `runner`, or `main`.", None
+    )
+    gpu: GpuRequest | None = key(
+        "A count of whole GPUs, or a table.", None, also={"type": "integer", "minimum": 1}
+    )
+    borrow_gpu_nodes: Borrow | None = key(
+        "Let a CPU pod use GPU nodes once the others are full.", None, also={"type": "boolean"}
+    )
+    pools: Items[str] = key("Only these pools.", (), also=ONE_NAME)
+    tolerate: Items[LabelKey] = key(
+        "Keys of reservation taints that it may pass.", (), also=ONE_NAME
+    )
+
+
+class RunnerSpec(EntrySpec):
+    """A set of GitHub Actions runners. Its name is its `runs-on` label."""
+
+    arc: Arc = key("Overrides of the cluster's ARC settings.", Arc)
+    min: Count | None = key("Idle runners to keep warm.", None)
+    max: Count | None = key("Most runners at once.", None)
+    runs_on: Items[Annotated[Text, matching(r"(?s).{1,255}", "a runner label", "linux")]] = key(
+        "More `runs-on` labels. Needs ARC 0.14.", (), also=ONE_NAME
+    )
+    group: Text | None = key("The GitHub runner group.", None)
+    values: Raw | None = key("Other keys of the scale-set chart.", None)
+    mode: Annotated[Mode, any_case(Mode)] = key("How jobs get containers.", "plain")
+    dind: Raw | None = key("Any container field of the Docker sidecar.", None)
+    job: JobPod = key("The job pod of the kubernetes modes.", JobPod)
+    work_volume: Raw | None = key(
+        "A PersistentVolumeClaim spec for `kubernetes` mode; `size` is short for its request. "
+        "Default: ReadWriteOnce, 10Gi.",
+        None,
+    )
+    listener: Listener | None = key("Placement of the scale set's listener.", None)
+    formats: Items[Annotated[Format, any_case(Format)]] = key(
+        "What to render. Both at once suit a migration.", ("scale-set",), also=ONE_NAME
+    )
+
+    @property
+    def has_job_pod(self) -> bool:
+        return self.mode.startswith("kubernetes")
+
+    @property
+    def pinned(self) -> bool:
+        return self.mode == "kubernetes" if self.job.pinned is None else self.job.pinned
+
+    @model_validator(mode="after")
+    def _has_a_format(self) -> Self:
+        if not self.formats:
+            raise Invalid(INVALID_VALUE, "`formats` is empty", "remove it to get a scale set")
+        return self
+
+
+class WorkloadSpec(EntrySpec):
+    """A Job, Deployment or Pod."""
+
+    kind: Annotated[WorkloadKind, any_case(WorkloadKind)] = key("What to render.", "Job")
+    replicas: Count = key("Pods at once: a Deployment's replicas, or a Job's parallelism.", 1)
+    sync: bool = key(
+        "List a Job or Pod in `kustomization.yaml`, marked to be replaced when it changes.", False
+    )
+
+
+class Profile(RunnerSpec, WorkloadSpec):
+    """Any keys of a runner or workload. Each takes from it the keys that it has."""

@@ -1,0 +1,97 @@
+"""The types of policy values."""
+
+import re
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar, get_args
+
+from pydantic import AfterValidator, BeforeValidator, Field, InstanceOf, WithJsonSchema
+
+from fleetgen.core import names
+from fleetgen.core.errors import INVALID_NAME, INVALID_QUANTITY, INVALID_VALUE
+from fleetgen.core.findings import suggest
+from fleetgen.core.quantity import MIB, parse_quantity, quantity_fix
+from fleetgen.core.source import Node
+from fleetgen.policy.model import Invalid, shown, unwrap
+
+K = TypeVar("K")
+T = TypeVar("T")
+
+SCALAR = {"type": ["string", "number", "boolean"]}
+ONE_NAME = {"type": "string"}
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else unwrap(value)
+
+
+def _named(what: str, check: Callable[[str], str | None]) -> AfterValidator:
+    def validate(name: str) -> str:
+        if rule := check(name):
+            raise Invalid(INVALID_NAME, f'"{name}" is not a valid {what}', f"a {what} {rule}")
+        return name
+
+    return AfterValidator(validate)
+
+
+def matching(pattern: str, what: str, example: str) -> AfterValidator:
+    def validate(text: str) -> str:
+        if not (re.fullmatch(pattern, text) and text.isprintable()):
+            raise Invalid(INVALID_VALUE, f'"{text}" is not {what}', f"write it like {example}")
+        return text
+
+    return AfterValidator(validate)
+
+
+def any_case(literal: Any) -> BeforeValidator:
+    choices = {choice.casefold(): choice for choice in get_args(literal)}
+
+    def validate(text: Any) -> Any:
+        if not isinstance(text, str):
+            return text
+        if text.casefold() not in choices:
+            raise Invalid(
+                INVALID_VALUE,
+                f'"{text}" is not one of {", ".join(choices.values())}',
+                suggest(text, choices.values()),
+            )
+        return choices[text.casefold()]
+
+    return BeforeValidator(validate)
+
+
+def to_amount(text: Any) -> int:
+    parsed = parse_quantity(text) if isinstance(text, str) else None
+    if parsed is None:
+        raise Invalid(INVALID_QUANTITY, f"{shown(text)} is not a quantity", quantity_fix(str(text)))
+    return parsed
+
+
+def to_memory(text: Any) -> int:
+    if 0 < (parsed := to_amount(text)) < MIB:
+        raise Invalid(
+            INVALID_QUANTITY, f'"{text}" is less than 1Mi of memory', "add a unit, as in 64Gi"
+        )
+    return parsed
+
+
+Map = Annotated[dict[K, T], BeforeValidator(unwrap)]
+Items = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
+Raw = Annotated[InstanceOf[Node], WithJsonSchema({"type": "object"})]  # checked by its consumer
+RawList = Annotated[InstanceOf[Node], WithJsonSchema({"type": "array", "items": SCALAR})]
+
+Text = Annotated[str, WithJsonSchema(SCALAR)]
+Count = Annotated[int, Field(ge=0, lt=2**31)]
+Amount = Annotated[int, BeforeValidator(to_amount), WithJsonSchema({"type": ["string", "number"]})]
+Memory = Annotated[int, BeforeValidator(to_memory), WithJsonSchema({"type": ["string", "number"]})]
+DnsLabel = Annotated[str, _named("name", names.dns_label)]
+ObjectName = Annotated[str, _named("name", names.dns_subdomain)]
+Namespace = Annotated[
+    DnsLabel,
+    _named("namespace", lambda n: None if names.reads_as_text(n) else "is no number or boolean"),
+]
+LabelKey = Annotated[str, _named("label key", names.label_key)]
+LabelValue = Annotated[Text, _named("label value", names.label_value)]
+Word = Annotated[Text, matching(r"[^\s-]\S*", "one word", "main, with no spaces")]
+ChartVersion = Annotated[
+    Text, matching(r"v?[0-9]{1,9}(\.[0-9]{1,9}){2}(-[A-Za-z0-9.-]+)?", "an exact version", "0.14.2")
+]

@@ -1,0 +1,136 @@
+"""The `gpu` block of a runner or workload."""
+
+import re
+from typing import Annotated, ClassVar, Literal, NamedTuple
+
+from pydantic import BeforeValidator, PlainValidator, WithJsonSchema
+
+from fleetgen.core.errors import INVALID_FRACTION, INVALID_VALUE
+from fleetgen.core.quantity import MIB, parse_quantity
+from fleetgen.core.source import Node, as_boolean
+from fleetgen.policy.fields import ONE_NAME, Items, Memory, Text, any_case
+from fleetgen.policy.model import Invalid, Model, key, shown, unwrap
+from fleetgen.policy.pools import AllocatorName, MigProfile, SharingStrategy
+
+Weights = Literal["geometric", "linear"]
+
+
+class CardMemory(NamedTuple):
+    """A share of one card's memory: exactly one of the two is set."""
+
+    percent: int = 0
+    amount: int = 0
+
+
+def _percent(text: object) -> int:
+    match = re.fullmatch(r"([1-9][0-9]{0,4}) ?%?", text) if isinstance(text, str) else None
+    if not match:
+        raise Invalid(
+            INVALID_FRACTION,
+            f"{shown(text)} is not a whole percentage of a card",
+            "write 50 for half a card; memory may also be an amount, such as 8Gi",
+        )
+    if (percent := int(match[1])) > 100 and percent % 100:
+        raise Invalid(
+            INVALID_FRACTION,
+            f"a fraction above 100 must be a multiple of 100, not {percent}",
+            f"write {percent // 100 * 100 + 100} for whole cards, "
+            "or give `count` and the fraction of each card",
+        )
+    return percent
+
+
+def _card_memory(text: object) -> CardMemory:
+    if isinstance(text, str) and (amount := parse_quantity(text) or 0) >= MIB:
+        return CardMemory(amount=-(-amount // 1000) * 1000)
+    return CardMemory(percent=_percent(text))
+
+
+def _preferences(value: object) -> dict[str, int | None]:
+    given = unwrap(value)
+    if isinstance(given, str):
+        given = [] if given.lower() == "none" else re.findall(r"[^;,\s](?:[^;,]*[^;,\s])?", given)
+    if isinstance(given, list) and all(isinstance(name, str) for name in given):
+        if len(set(given)) < len(given):
+            raise Invalid(INVALID_VALUE, "`prefer` names a type twice", "name each type once")
+        return dict.fromkeys(given)
+    if isinstance(given, dict) and all(
+        isinstance(weight, str) and re.fullmatch(r"100|[1-9][0-9]?", weight)
+        for weight in given.values()
+    ):
+        return {name: int(weight) for name, weight in given.items()}
+    raise Invalid(
+        INVALID_VALUE,
+        "`prefer` is neither an order of types nor a map of weights",
+        "write a list of types, `{type: weight}` with weights from 1 to 100, or `none`",
+    )
+
+
+def _share(value: object) -> object:
+    switch = as_boolean(value) if isinstance(value, str) else None
+    return value if switch is None else {True: "", False: None}[switch]
+
+
+_NUMBER_OR_TEXT = WithJsonSchema({"type": ["integer", "string"]})
+_PREFER_SCHEMA = WithJsonSchema(
+    {
+        "type": ["array", "string", "object"],
+        "items": {"type": "string"},
+        "additionalProperties": {"type": ["integer", "null"], "minimum": 1, "maximum": 100},
+    }
+)
+
+
+class Fraction(Model):
+    """Koordinator's share of each card."""
+
+    core: Annotated[int, PlainValidator(_percent), _NUMBER_OR_TEXT] | None = key(
+        "Percent of its compute.", None
+    )
+    memory: Annotated[CardMemory, PlainValidator(_card_memory), _NUMBER_OR_TEXT] | None = key(
+        "Percent of its memory (`60%`), or an amount (`8Gi`). Required.", None
+    )
+
+
+class GpuRequest(Model):
+    """Which GPUs a pod needs, and which it would like."""
+
+    shorthands: ClassVar = {
+        "fraction": lambda n: Node({"core": n, "memory": n}, n.position) if n.text else n
+    }
+
+    count: int = key("How many.", 1, ge=1, le=1024)
+    memory: Memory | None = key(
+        "Least memory on each. A replica counts as card memory divided by replicas.", None
+    )
+    types: Items[Text] = key("Only these types.", (), also=ONE_NAME)
+    prefer: (
+        Annotated[dict[str, int | None], PlainValidator(_preferences), _PREFER_SCHEMA] | None
+    ) = key(
+        "A soft order: a list, a string split on `;` or `,`, `{type: weight}`, or `none`. "
+        "Default: the smallest GPU that fits.",
+        None,
+    )
+    weights: Annotated[Weights, any_case(Weights)] = key(
+        "How an order becomes weights: 100, 10, 1 or 100, 90, 80.", "geometric"
+    )
+    # None for a whole GPU, and "" for a replica under any name.
+    shared: Annotated[
+        str | None, BeforeValidator(_share), WithJsonSchema({"type": ["boolean", "string"]})
+    ] = key("One replica of a shared GPU: `true`, or a `perGpu` name.", None)
+    shared_claim: Annotated[SharingStrategy, any_case(SharingStrategy)] | None = key(
+        "DRA: all its pods share one claim, and so one card.", None
+    )
+    mig: MigProfile | None = key("A MIG slice of this profile.", None)
+    fraction: Fraction | None = key(
+        "Koordinator, per card: `50`, or a table. Above 100, whole cards in multiples of 100.",
+        None,
+        also={"type": ["integer", "string"]},
+    )
+    allocator: Annotated[AllocatorName, any_case(AllocatorName)] | None = key(
+        "Only pools with this allocator.", None
+    )
+
+
+def expand_gpu(node: Node) -> Node:
+    return Node({"count": node}, node.position) if node.text else GpuRequest.expand(node)

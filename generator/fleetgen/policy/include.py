@@ -1,0 +1,106 @@
+"""Reads a policy file and all that it includes into one tree."""
+
+import glob
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from fleetgen.core.errors import (
+    CONFLICTING_KEYS,
+    INVALID_INCLUDE,
+    INVALID_VALUE,
+    LIMIT_EXCEEDED,
+    MISSING_KEY,
+)
+from fleetgen.core.findings import Refusal, Report, Unavailable
+from fleetgen.core.source import Node, Position
+from fleetgen.core.yaml_in import defined_twice, read_file
+from fleetgen.policy.document import SECTIONS, PolicyFile
+from fleetgen.policy.layers import listed
+
+MAX_INCLUDE_DEPTH = 16
+
+_REPEATABLE = ("apiVersion", "kind")
+
+
+def read_tree(path: Path, report: Report) -> Node:
+    documents = list(_documents(path, (), {path.resolve()}, report))
+    if not documents:
+        raise MISSING_KEY.refuse(
+            Position(str(path)),
+            "the policy is empty",
+            "start it with `apiVersion: fleetgen/v1` and `kind: Fleet`, or run `fleetgen init`",
+        )
+    top: dict[str, Node] = {}
+    sections: dict[str, dict[str, Node]] = {name: {} for name in SECTIONS}
+    for document in documents:
+        report.add(*PolicyFile.unknown_keys(document))
+        for name, node in document.entries.items():
+            if name in sections:
+                with report.collecting():
+                    _add_all(sections[name], _as_map(node, f"`{name}`").entries, report)
+            elif name in _REPEATABLE and name in top and top[name].text == node.text:
+                continue
+            elif name != "include" and name in PolicyFile.known_keys() and node.value is not None:
+                _add_all(top, {name: node}, report)
+    root = documents[0]
+    return Node(top | {n: Node(sections[n], root.at(n)) for n in sections}, root.position)
+
+
+def _add_all(known: dict[str, Node], more: dict[str, Node], report: Report) -> None:
+    for name, node in more.items():
+        if known.setdefault(name, node) is not node:
+            report.add(defined_twice(name, known[name], node))
+
+
+def _as_map(node: Node, what: str) -> Node:
+    if isinstance(node.value, str) or node.items:
+        raise INVALID_VALUE.refuse(
+            node.position, f"{what} cannot be {node.shape}", "make it a map: `name: ...`"
+        )
+    return node
+
+
+def _documents(
+    path: Path, via: tuple[Path, ...], seen: set[Path], report: Report
+) -> Iterator[Node]:
+    chain = (*via, path.resolve())
+    for document in read_file(path, report):
+        yield _as_map(document, "a policy file")
+        if via and "output" in document.entries:
+            raise CONFLICTING_KEYS.refuse(
+                document.at("output"), "an included file sets `output`", "move it to the main file"
+            )
+        include = document.child("include")
+        for pattern in [include] if include.entries else listed(include):
+            for included in _matches(pattern, path, chain):
+                if included.resolve() in seen:
+                    continue
+                seen.add(included.resolve())
+                try:
+                    yield from _documents(included, chain, seen, report)
+                except Unavailable as error:
+                    fix = "correct the path, which starts at the including file"
+                    raise INVALID_INCLUDE.refuse(pattern.position, str(error), fix) from error
+
+
+def _matches(pattern: Node, including: Path, chain: tuple[Path, ...]) -> list[Path]:
+    def refusal(problem: str, fix: str) -> Refusal:
+        return INVALID_INCLUDE.refuse(pattern.position, f"include {pattern.shape} {problem}", fix)
+
+    if not pattern.text or not pattern.text.isprintable():
+        raise refusal("is not a path", "list files or globs, such as runners/*.yaml")
+    if len(chain) > MAX_INCLUDE_DEPTH:
+        raise LIMIT_EXCEEDED.refuse(
+            pattern.position,
+            f"includes nest more than {MAX_INCLUDE_DEPTH} deep",
+            "include these files from the main one",
+        )
+    names = sorted(glob.glob(pattern.text, root_dir=including.parent, recursive=True))  # noqa: PTH207
+    found = [Path(os.path.normpath(including.parent / name)) for name in names]
+    found = [path for path in found if path.is_file()]
+    if not found:
+        raise refusal("matches no file", f"correct it; it starts at {including.parent}/")
+    if not glob.has_magic(pattern.text) and found[0].resolve() in chain:
+        raise refusal("leads back to a file that includes it", "remove one of the includes")
+    return found

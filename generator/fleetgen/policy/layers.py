@@ -1,0 +1,157 @@
+"""Builds a runner or workload from its layers: defaults, profiles, the entry, then overrides."""
+
+from collections.abc import Iterator, Mapping
+from functools import cache, reduce
+
+from fleetgen.core.errors import CIRCULAR_EXTENDS, LIMIT_EXCEEDED, MISSING_KEY, UNKNOWN_NAME
+from fleetgen.core.findings import Refusal, refuse_any, suggest
+from fleetgen.core.source import Node
+from fleetgen.policy.entries import Profile, RunnerSpec, WorkloadSpec
+from fleetgen.policy.merge import PATCH, merge, merge_pod
+
+MAX_EXTENDS_DEPTH = 32
+
+_CONTAINER_KEYS = ("image", "command", "args", "env", "resources")
+_SECOND_PODS = {"job": "$job", "listener": "listener"}
+
+
+def listed(node: Node) -> list[Node]:
+    """The items of a list, or a lone name as a list of one."""
+    return [node] if node.text is not None else node.items
+
+
+class Layers:
+    """Resolves the entries of one section, `runners` or `workloads`."""
+
+    def __init__(
+        self,
+        model: type[RunnerSpec] | type[WorkloadSpec],
+        profiles: Mapping[str, Node | None],  # None for a profile that was refused
+        clusters: Mapping[str, Node],
+    ) -> None:
+        self._model = model
+        self._main_container = "runner" if model is RunnerSpec else "main"
+        self._foreign_keys = [k for k in Profile.known_keys() if k not in model.known_keys()]
+        self._profiles = profiles
+        self._clusters = clusters
+        # Profiles serve many entries: prepare each once.
+        self._applicable = cache(self._keys_of_model)
+        self._expand = cache(self._long_form)
+
+    def clusters_of(self, entry: Node) -> list[str]:
+        layers = list(self._lineage(entry, set()))
+        stated = [layer.entries["clusters"] for layer in layers if "clusters" in layer.entries]
+        chosen = listed(stated[-1]) if stated else []
+        overridden = [
+            Node(name, override.position)
+            for layer in layers
+            for name, override in layer.child("overrides").entries.items()
+        ]
+        refuse_any(
+            UNKNOWN_NAME.at(
+                name.position,
+                f"there is no cluster {name.shape}",
+                suggest(name.text or "", self._clusters),
+            )
+            for name in chosen + overridden
+            if name.text not in self._clusters
+        )
+        if not chosen and len(self._clusters) > 1:
+            raise MISSING_KEY.refuse(
+                entry.position,
+                "`clusters` is required once there are two clusters",
+                f"add `clusters: [{', '.join(self._clusters)}]`, with those where it runs",
+            )
+        return list(dict.fromkeys(name.text or "" for name in chosen) or self._clusters)
+
+    def resolve(self, entry: Node, cluster: str, defaults: Node) -> RunnerSpec | WorkloadSpec:
+        applied: set[str] = set()
+        layers = [*self._lineage(defaults, applied), *self._lineage(entry, applied)]
+        for layer in list(layers):
+            if override := layer.child("overrides").entries.get(cluster):
+                layers += self._lineage(override, applied)
+        own = (entry, entry.child("overrides").child(cluster))
+        layers = [layer if layer in own else self._applicable(layer) for layer in layers]
+        merged = reduce(merge, map(self._expand, _without_removed_pods(layers)))
+        return self._model.parse(Node(merged.without("overrides").entries, entry.position))
+
+    def check(self, profile: Node) -> None:
+        """Refuse a profile whose `extends` cannot be followed, even if nothing uses it."""
+        list(self._lineage(profile, set()))
+
+    def _lineage(self, node: Node, applied: set[str], via: tuple[str, ...] = ()) -> Iterator[Node]:
+        """The profiles that `node` extends, each once and ancestors first, then `node`."""
+        for reference in listed(node.child("extends")):
+            name = reference.text or ""
+            if name in via:
+                raise CIRCULAR_EXTENDS.refuse(
+                    reference.position,
+                    f"profiles extend each other: {' -> '.join((*via[via.index(name) :], name))}",
+                    "move what they share into a third profile",
+                )
+            if name not in self._profiles:
+                raise UNKNOWN_NAME.refuse(
+                    reference.position,
+                    f"there is no profile {reference.shape}",
+                    suggest(name, self._profiles),
+                )
+            if len(via) >= MAX_EXTENDS_DEPTH:
+                raise LIMIT_EXCEEDED.refuse(
+                    reference.position,
+                    f"profiles extend more than {MAX_EXTENDS_DEPTH} levels deep",
+                    "flatten the chain",
+                )
+            if (profile := self._profiles[name]) is None:
+                raise Refusal
+            if name not in applied:
+                applied.add(name)
+                yield from self._lineage(profile, applied, (*via, name))
+        if node.value is not None:
+            yield node
+
+    def _keys_of_model(self, shared_layer: Node) -> Node:
+        return shared_layer.without(*self._foreign_keys)
+
+    def _long_form(self, layer: Node) -> Node:
+        layer = _into_pod(Profile.expand(layer), self._main_container)
+        for key, container in _SECOND_PODS.items():
+            if key in layer.entries:
+                layer = layer.with_entries({key: _into_pod(layer.child(key), container)})
+        if "dind" in layer.entries:
+            layer = layer.with_entries({"dind": _with_env_list(layer.child("dind"))})
+        return layer
+
+
+def _without_removed_pods(layers: list[Node]) -> list[Node]:
+    """`pod: null` removes what was written under `pod`, but not `image`, `env` and the like."""
+    removed = [
+        i for i, n in enumerate(layers) if "pod" in n.entries and n.child("pod").value is None
+    ]
+    cut = removed[-1] + 1 if removed else 0
+    return [layer.without("pod") for layer in layers[:cut]] + layers[cut:]
+
+
+def _into_pod(layer: Node, container: str) -> Node:
+    """Move `image`, `env` and the like to where they are short for."""
+    fields = {key: layer.entries[key] for key in _CONTAINER_KEYS if key in layer.entries}
+    if not fields:
+        return layer
+    main = _with_env_list(Node.of({"name": container} | fields, layer.position))
+    pod = Node.of({"spec": {"containers": [main]}}, layer.position)
+    if layer.child("pod").value is not None:
+        pod = merge_pod(pod, layer.child("pod"))
+    return layer.without(*fields).with_entries({"pod": pod})
+
+
+def _with_env_list(container: Node) -> Node:
+    env = container.child("env")
+    if not isinstance(env.value, dict):
+        return container
+    variables = [_variable(name, value) for name, value in env.value.items()]
+    return container.with_entries({"env": Node(variables, env.position)})
+
+
+def _variable(name: str, value: Node) -> Node:
+    if value.value is None:
+        return Node.of({"name": name, PATCH: "delete"}, value.position)
+    return Node.of({"name": name} | (value.entries or {"value": value}), value.position)

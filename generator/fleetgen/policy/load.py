@@ -1,0 +1,117 @@
+"""From a policy file to a `Policy`. Each named thing is validated alone, so all errors show."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TypeVar
+
+from fleetgen.core import names
+from fleetgen.core.errors import INVALID_NAME, INVALID_VALUE, MISSING_KEY, UNKNOWN_NAME
+from fleetgen.core.findings import Refusal, Report, suggest
+from fleetgen.core.source import Node
+from fleetgen.core.yaml_in import defined_twice
+from fleetgen.policy.clusters import ClusterSpec
+from fleetgen.policy.document import SECTIONS, Entry, Policy, Scenario, Settings
+from fleetgen.policy.entries import Profile, RunnerSpec, WorkloadSpec
+from fleetgen.policy.include import read_tree
+from fleetgen.policy.layers import Layers
+from fleetgen.policy.merge import merge
+from fleetgen.policy.model import Model
+from fleetgen.policy.pools import GpuTypeSpec
+
+M = TypeVar("M", bound=Model)
+
+
+def load_policy(path: Path, report: Report) -> Policy:
+    root = read_tree(path, report)
+    if not (cluster_nodes := root.child("clusters").entries):
+        message = "the policy has no clusters"
+        report.add(MISSING_KEY.at(root.position, message, "add `clusters: {prod: {}}`"))
+    settings = _settings(root, report)
+    with_arc = {name: _inherit_arc(root, node) for name, node in cluster_nodes.items()}
+    clusters = _parse_all(ClusterSpec, with_arc, report)
+    for name, node in cluster_nodes.items():
+        if rule := names.dns_label(name):
+            report.add(
+                INVALID_NAME.at(node.position, f'"{name}" cannot name a cluster', f"it {rule}")
+            )
+    gpu_types = _parse_all(GpuTypeSpec, root.child("gpuTypes").entries, report)
+    entries = tuple(_entries(root, clusters, report))
+    scenarios = _parse_all(Scenario, root.child("scenarios").entries, report)
+    for scenario in scenarios.values():
+        with report.collecting():
+            _check_scenario_cluster(scenario, cluster_nodes)
+    if len(gpu_types) < len(root.child("gpuTypes").entries):
+        raise Refusal  # every pool of that type would be refused too
+    declared = root.child("runners").entries.keys() | root.child("workloads").entries.keys()
+    refused = frozenset(declared - {entry.name for entry in entries})
+    return Policy(settings, gpu_types, clusters, entries, scenarios, refused)
+
+
+def _settings(root: Node, report: Report) -> Settings:
+    with report.collecting():
+        return Settings.parse(root.without(*SECTIONS))
+    # Already refused; carry on with defaults, to report on the other sections too.
+    return Settings.parse(Node.of({"apiVersion": "fleetgen/v1", "kind": "Fleet"}, root.position))
+
+
+def _inherit_arc(root: Node, cluster: Node) -> Node:
+    if not root.child("arc").entries or isinstance(cluster.value, str | list):
+        return cluster
+    own = cluster.child("arc")
+    arc = root.child("arc") if own.value is None else merge(root.child("arc"), own)
+    return cluster.with_entries({"arc": arc})
+
+
+def _parse_all(model: type[M], nodes: Mapping[str, Node], report: Report) -> dict[str, M]:
+    parsed = {}
+    for name, node in nodes.items():
+        with report.collecting():
+            parsed[name] = model.parse(node)
+    return parsed
+
+
+def _entries(root: Node, clusters: Mapping[str, ClusterSpec], report: Report) -> Iterator[Entry]:
+    profile_nodes = root.child("profiles").entries
+    valid = _parse_all(Profile, profile_nodes, report)
+    profiles = {name: node if name in valid else None for name, node in profile_nodes.items()}
+    runners, workloads = root.child("runners").entries, root.child("workloads").entries
+    report.add(*(defined_twice(n, runners[n], workloads[n]) for n in workloads if n in runners))
+    defaults = {name: _defaults(cluster) for name, cluster in clusters.items()}
+    for model, nodes in ((RunnerSpec, runners), (WorkloadSpec, workloads)):
+        layers = Layers(model, profiles, root.child("clusters").entries)
+        for profile in valid:
+            with report.collecting():
+                layers.check(profile_nodes[profile])
+        for name, node in nodes.items():
+            with report.collecting():
+                node = _checked_entry(node)
+                for cluster in layers.clusters_of(node):
+                    with report.collecting():
+                        base = defaults.get(cluster, Node(None, node.position))
+                        yield Entry(
+                            name, cluster, layers.resolve(node, cluster, base), node.position
+                        )
+
+
+def _checked_entry(node: Node) -> Node:
+    if isinstance(node.value, str | list):
+        raise INVALID_VALUE.refuse(node.position, f"this cannot be {node.shape}", "make it a map")
+    if "overrides" in node.entries:  # merging would skip those of other clusters
+        Profile.parse(Node({"overrides": node.entries["overrides"]}, node.position))
+    return Node(node.entries, node.position)
+
+
+def _defaults(cluster: ClusterSpec) -> Node:
+    arc = Node({"arc": cluster.arc.source}, cluster.at())
+    return merge(arc, cluster.defaults.source) if cluster.defaults else arc
+
+
+def _check_scenario_cluster(scenario: Scenario, clusters: Mapping[str, Node]) -> None:
+    if scenario.cluster is None and len(clusters) > 1:
+        raise MISSING_KEY.refuse(
+            scenario.at(), "`cluster` is required once there are two clusters", "add `cluster`"
+        )
+    if (name := scenario.cluster) is not None and name not in clusters:
+        raise UNKNOWN_NAME.refuse(
+            scenario.at("cluster"), f'there is no cluster "{name}"', suggest(name, clusters)
+        )

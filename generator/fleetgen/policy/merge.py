@@ -1,0 +1,106 @@
+"""The one merge rule: maps merge, null removes, lists replace.
+
+Inside a pod, the lists below merge item by item instead. Nulls and `$patch: delete` markers stay in
+the result, so that they also reach the defaults that fleetgen puts underneath; `settle` drops them.
+"""
+
+from typing import NamedTuple
+
+from fleetgen.core.source import Node
+
+PATCH = "$patch"
+
+
+class _ItemRule(NamedTuple):
+    identity: str | None  # the key that tells items apart; None if only equal items are the same
+    deep: bool = False
+
+
+_POD_KEYS = frozenset(["pod", "dind"])
+_POD_LISTS = {
+    "containers": _ItemRule("name", deep=True),
+    "initContainers": _ItemRule("name", deep=True),
+    "env": _ItemRule("name"),
+    "volumes": _ItemRule("name"),
+    "volumeMounts": _ItemRule("mountPath"),
+    "tolerations": _ItemRule(None),
+}
+
+
+def merge(base: Node, over: Node) -> Node:
+    return _merge(base, over, key="", in_pod=False, may_reorder=False)
+
+
+def merge_pod(base: Node, over: Node) -> Node:
+    return _merge(base, over, key="", in_pod=True, may_reorder=False)
+
+
+def over_defaults(defaults: Node, pod: Node) -> Node:
+    """As `merge_pod`, but a list that names every default item also sets their order."""
+    return _merge(defaults, pod, key="", in_pod=True, may_reorder=True)
+
+
+def _merge(base: Node, over: Node, key: str, in_pod: bool, may_reorder: bool) -> Node:
+    if isinstance(base.value, dict) and isinstance(over.value, dict):
+        merged = dict(base.value)
+        for name, node in over.value.items():
+            if name in merged:
+                node = _merge(merged[name], node, name, in_pod or name in _POD_KEYS, may_reorder)
+            merged[name] = node
+        return Node(merged, over.position)
+    both_lists = isinstance(base.value, list) and isinstance(over.value, list)
+    if both_lists and key in _POD_LISTS and (in_pod or key == "tolerations"):
+        merged_items, as_given = _merge_items(base.items, over.items, _POD_LISTS[key], may_reorder)
+        reorders = may_reorder and key != "containers"  # the main container stays first
+        return Node(as_given if reorders and as_given else merged_items, over.position)
+    return over
+
+
+def _merge_items(
+    base: list[Node], over: list[Node], rule: _ItemRule, may_reorder: bool
+) -> tuple[list[Node], list[Node]]:
+    """The items in order of first appearance; and in the order of `over`, if it names them all."""
+    merged = list(base)
+    unmatched = [item for item in base if not _is_marker(item)]
+    in_given_order = []
+    for item in over:
+        old = None
+        if _is_marker(item):
+            merged = [kept for kept in merged if not _deletes(item, kept)]
+            unmatched = [kept for kept in unmatched if not _deletes(item, kept)]
+        else:
+            old = next((kept for kept in unmatched if _same(kept, item, rule)), None)
+        if old is None:
+            merged.append(item)
+        else:
+            unmatched.remove(old)
+            item = _merge(old, item, "", True, may_reorder) if rule.deep else item
+            merged[merged.index(old)] = item
+        in_given_order.append(item)
+    return merged, [] if unmatched else in_given_order
+
+
+def _same(old: Node, new: Node, rule: _ItemRule) -> bool:
+    if rule.identity is None:
+        return bool(old.plain() == new.plain())
+    name = new.child(rule.identity).text
+    return name is not None and name == old.child(rule.identity).text
+
+
+def _is_marker(item: Node) -> bool:
+    return PATCH in item.entries and item.entries[PATCH].text == "delete"
+
+
+def _deletes(marker: Node, item: Node) -> bool:
+    fields = marker.without(PATCH).entries
+    return bool(fields) and all(item.child(k).text == v.text for k, v in fields.items())
+
+
+def settle(node: Node) -> Node:
+    """`node` without the nulls and delete markers, whose work is done."""
+    if isinstance(node.value, dict):
+        kept = {k: settle(v) for k, v in node.value.items() if v.value is not None}
+        return Node(kept, node.position)
+    if isinstance(node.value, list):
+        return Node([settle(item) for item in node.value if not _is_marker(item)], node.position)
+    return node

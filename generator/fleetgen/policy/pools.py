@@ -1,0 +1,145 @@
+"""Facts about the nodes that exist."""
+
+from typing import Annotated, ClassVar, Literal, Self
+
+from pydantic import Field, PlainValidator, model_validator
+
+from fleetgen.core.errors import INVALID_VALUE
+from fleetgen.core.source import Node
+from fleetgen.core.taint import Taint
+from fleetgen.policy.fields import (
+    ONE_NAME,
+    Amount,
+    Count,
+    DnsLabel,
+    Items,
+    LabelKey,
+    LabelValue,
+    Map,
+    Memory,
+    Text,
+    any_case,
+    matching,
+)
+from fleetgen.policy.model import Invalid, Model, key, shown
+
+AllocatorName = Literal["device-plugin", "dra", "koordinator"]
+SharingStrategy = Literal["time-slicing", "mps"]
+MigProfile = Annotated[str, matching(r"(?i)[1-9]g\.[1-9][0-9]{0,3}gb", "a MIG profile", "1g.10gb")]
+
+
+def _taint(text: object) -> Taint:
+    if isinstance(text, str) and (taint := Taint.parse(text)):
+        return taint
+    raise Invalid(
+        INVALID_VALUE,
+        f"{shown(text)} is not a taint",
+        "write key=value:Effect or key:Effect, with NoSchedule, PreferNoSchedule or NoExecute",
+    )
+
+
+class Described(Model):
+    description: Text = key("Rendered as a comment.", "")
+    ignore: Map[str, Text] = key("Warnings to silence here, each with the reason.", {})
+
+
+class GpuTypeSpec(Model):
+    """A GPU model that the catalogue lacks, or changes to one that it has."""
+
+    memory: Memory | None = key("Memory of one card. Required for a new type.", None)
+    products: Items[Text] = key(
+        "The driver's names for it, with spaces, as `nvidia-smi -L` prints them.", (), also=ONE_NAME
+    )
+    resource: LabelKey | None = key(
+        "The resource that its nodes advertise, such as `amd.com/gpu`. Default `nvidia.com/gpu`.",
+        None,
+    )
+    labels: Map[LabelKey, LabelValue] = key("Labels that every node with this card carries.", {})
+    mig: Map[MigProfile, Count] = key("Its MIG profiles, each with the most that fit a card.", {})
+
+
+class NodeCount(Model):
+    """The size of an autoscaled pool."""
+
+    min: Count = key("Fewest nodes.", 0)
+    max: Count = key("Most nodes. Capacity is judged at this size.")
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.min > self.max:
+            raise Invalid(INVALID_VALUE, "`min` is above `max`", "lower `min` or raise `max`")
+        return self
+
+
+class Reserved(Model):
+    """What DaemonSets take on each node."""
+
+    cpu: Amount = key("Cores.", 0)
+    memory: Memory = key("Memory.", 0)
+
+
+class Cards(Model):
+    """GPUs of one type in a node."""
+
+    type: Text = key("A name from the catalogue or `gpuTypes`, or a node label's spelling of one.")
+    count: int = key("Cards per node.", 1, ge=1, le=128)
+
+
+class PerGpu(Model):
+    """A replica count for some of a node's GPUs."""
+
+    gpus: Items[Count] = key("GPU indexes.", also={"type": "integer"})
+    replicas: int = key("Replicas of each of these GPUs; at least 2.", le=100_000)
+    name: Text | None = key("Advertise them as `nvidia.com/<name>`.", None)
+
+
+class Sharing(Model):
+    """Advertises each GPU, or each MIG slice, several times."""
+
+    strategy: Annotated[SharingStrategy, any_case(SharingStrategy)] = key("How pods share a card.")
+    replicas: int | None = key("Replicas of every GPU; at least 2.", None, le=100_000)
+    per_gpu: Items[PerGpu] = key(
+        "In place of `replicas`: counts by GPU. Needs `devicePlugin.perGpuReplicas`.", ()
+    )
+    rename: bool = key(
+        "Advertise replicas as `nvidia.com/gpu.shared`. Must be stated under `install: none`.", True
+    )
+
+
+class PoolSpec(Described):
+    """A group of alike nodes. fleetgen creates none."""
+
+    shorthands: ClassVar = {
+        "nodes": lambda n: Node({"min": n, "max": n}, n.position) if n.text else n,
+        "gpus": lambda n: Node([n], n.position) if isinstance(n.value, dict) else n,
+    }
+
+    nodes: NodeCount = key("A count, or `{min, max}` when autoscaled.", also={"type": "integer"})
+    cpu: Amount = key("Allocatable cores of its largest node.")
+    memory: Memory = key("Allocatable memory of its largest node.")
+    resources: Map[LabelKey, Amount] = key(
+        "Other allocatable resources, such as RDMA devices, `ephemeral-storage` or `pods` (110).",
+        {},
+    )
+    reserved: Reserved = key("What DaemonSets take on each node.", Reserved)
+    gpus: Items[Cards] = key(
+        "`{type, count}`, or a list of them in index order for a mixed node.",
+        (),
+        also={"type": "object", "required": ["type"]},
+    )
+    labels: Map[LabelKey, LabelValue] = key(
+        "Node labels, beyond those that the provider and GPU feature discovery set.", {}
+    )
+    taints: Items[Annotated[Taint, PlainValidator(_taint, json_schema_input_type=str)]] | None = (
+        key("As `kubectl taint` writes them. They replace the provider's.", None, also=ONE_NAME)
+    )
+    allocator: Annotated[AllocatorName, any_case(AllocatorName)] = key(
+        "What hands out this pool's GPUs.", "device-plugin"
+    )
+    sharing: Sharing | None = key("Time-slicing or MPS, through the device plugin.", None)
+    mig: Map[MigProfile, Annotated[int, Field(ge=1, le=64)]] = key(
+        "MIG slices on each GPU, such as `{1g.10gb: 7}`.", {}
+    )
+
+
+Pools = Map[DnsLabel, PoolSpec]

@@ -1,0 +1,1 @@
+"""Runs a policy's pods on a real, throwaway kube-scheduler."""

@@ -1,0 +1,167 @@
+"""A throwaway control plane on loopback: etcd and the API server, and on request a scheduler."""
+
+import base64
+import http.client
+import json
+import secrets
+import socket
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+
+from fleetgen.core.data import Json
+from fleetgen.core.findings import Unavailable
+from fleetgen.simulate.api import LOOPBACK, Api
+from fleetgen.simulate.processes import Died, Processes
+
+PROGRAMS = ("etcd", "kube-apiserver", "kube-scheduler")
+CLAIM_CONTROLLER = "kube-controller-manager"
+
+_START_SECONDS = 120
+_ATTEMPTS = 3  # another process may take a free port before our child does
+
+
+class ControlPlane:
+    def __init__(self, programs: Mapping[str, str], processes: Processes) -> None:
+        self._programs = programs
+        self._processes = processes
+        client_port, peer_port, api_port = _free_ports(3)
+        self._start_etcd(client_port, peer_port)
+        self.api, self.kubeconfig = self._start_api_server(api_port, client_port)
+
+    def start_scheduler(self) -> None:
+        """Call it once the nodes exist: it reads them all before it places a pod."""
+        config = {
+            "apiVersion": "kubescheduler.config.k8s.io/v1",
+            "kind": "KubeSchedulerConfiguration",
+            "clientConnection": {"kubeconfig": str(self.kubeconfig), "qps": 1000, "burst": 2000},
+            "leaderElection": {"leaderElect": False},
+            "podMaxBackoffSeconds": 1,
+        }
+        path = self._write("scheduler.json", json.dumps(config))
+        self._processes.start(
+            self._programs["kube-scheduler"], f"--config={path}", "--secure-port=0"
+        )
+
+    def start_claim_controller(self) -> None:
+        self._processes.start(
+            self._programs[CLAIM_CONTROLLER],
+            f"--kubeconfig={self.kubeconfig}",
+            "--controllers=resourceclaim-controller",
+            "--leader-elect=false",
+            "--secure-port=0",
+            "--kube-api-qps=500",
+            "--kube-api-burst=1000",
+        )
+
+    def check(self) -> None:
+        self._processes.check()
+
+    def _write(self, name: str, text: str) -> Path:
+        path = self._processes.folder / name
+        path.write_text(text)
+        return path
+
+    def _wait_for(self, what: str, is_ready: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + _START_SECONDS
+        while time.monotonic() < deadline:
+            self.check()
+            with suppress(OSError, ValueError, KeyError, http.client.HTTPException, Unavailable):
+                if is_ready():
+                    return
+            time.sleep(0.05)
+        raise Unavailable(f"{what} was not ready after {_START_SECONDS} s")
+
+    def _start_etcd(self, client_port: int, peer_port: int) -> None:
+        name = secrets.token_hex(8)
+        client, peer = (f"http://{LOOPBACK}:{port}" for port in (client_port, peer_port))
+        self._processes.start(
+            self._programs["etcd"],
+            *(f"--name={name}", "--data-dir=etcd", "--unsafe-no-fsync"),
+            *(f"--listen-client-urls={client}", f"--advertise-client-urls={client}"),
+            *(f"--listen-peer-urls={peer}", f"--initial-advertise-peer-urls={peer}"),
+            f"--initial-cluster={name}={peer}",
+        )
+
+        def answers_by_our_name() -> bool:
+            # An API server would write into whichever etcd holds the port.
+            with closing(
+                http.client.HTTPConnection(LOOPBACK, client_port, timeout=5)
+            ) as connection:
+                connection.request("POST", "/v3/cluster/member/list", "{}")
+                return bool(json.load(connection.getresponse())["members"][0]["name"] == name)
+
+        self._wait_for("etcd", answers_by_our_name)
+
+    def _start_api_server(self, port: int, etcd_port: int) -> tuple[Api, Path]:
+        token, folder = secrets.token_hex(16), self._processes.folder
+        tokens = self._write("tokens.csv", f"{token},admin,admin,system:masters\n")
+        key = self._write("service-account.key", _signing_key())
+        self._processes.start(
+            self._programs["kube-apiserver"],
+            f"--etcd-servers=http://{LOOPBACK}:{etcd_port}",
+            *(f"--bind-address={LOOPBACK}", f"--advertise-address={LOOPBACK}"),
+            *(f"--secure-port={port}", f"--cert-dir={folder}", f"--token-auth-file={tokens}"),
+            *(f"--service-account-key-file={key}", f"--service-account-signing-key-file={key}"),
+            "--service-account-issuer=https://fleetgen.invalid",
+            "--service-cluster-ip-range=10.0.0.0/24",
+            "--endpoint-reconciler-type=none",
+            "--authorization-mode=RBAC",
+            "--allow-privileged",
+            # Nothing here creates service accounts, or reports that a node is ready.
+            "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+        )
+        certificate = folder / "apiserver.crt"
+
+        def is_ready() -> bool:
+            with closing(Api(port, certificate, token)) as api:
+                return bool(
+                    api.request("GET", "/readyz")
+                    and api.request("GET", "/api/v1/namespaces/default")
+                )
+
+        self._wait_for("the API server", is_ready)
+        kubeconfig = self._write("kubeconfig", json.dumps(_kubeconfig(port, certificate, token)))
+        return Api(port, certificate, token), kubeconfig
+
+
+@contextmanager
+def control_plane(programs: Mapping[str, str]) -> Iterator[ControlPlane]:
+    for attempt in range(1, _ATTEMPTS + 1):
+        with Processes() as processes:
+            try:
+                plane = ControlPlane(programs, processes)
+            except Died as died:
+                if attempt < _ATTEMPTS and "address already in use" in str(died):
+                    continue
+                raise
+            with closing(plane.api):
+                yield plane
+            return
+
+
+def _free_ports(count: int) -> list[int]:
+    with ExitStack() as stack:
+        sockets = [stack.enter_context(socket.create_server((LOOPBACK, 0))) for _ in range(count)]
+        return [each.getsockname()[1] for each in sockets]
+
+
+def _signing_key() -> str:
+    """The API server will not start without one. A P-256 key is a random number in a fixed frame."""
+    number = b"\x01" + secrets.token_bytes(31)  # below the curve's order
+    der = bytes.fromhex("30310201010420") + number + bytes.fromhex("a00a06082a8648ce3d030107")
+    label = "EC PRIVATE KEY"
+    return f"-----BEGIN {label}-----\n{base64.encodebytes(der).decode()}-----END {label}-----\n"
+
+
+def _kubeconfig(port: int, certificate: Path, token: str) -> Json:
+    server = {"server": f"https://{LOOPBACK}:{port}", "certificate-authority": str(certificate)}
+    return {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [{"name": "fleetgen", "cluster": server}],
+        "users": [{"name": "fleetgen", "user": {"token": token}}],
+        "contexts": [{"name": "fleetgen", "context": {"cluster": "fleetgen", "user": "fleetgen"}}],
+        "current-context": "fleetgen",
+    }

@@ -1,0 +1,25 @@
+"""Finds the Kubernetes programs."""
+
+import os
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from fleetgen.core.findings import Unavailable
+
+INSTALL_COMMAND = (
+    "micromamba create --yes --prefix ./.tools --channel conda-forge kubernetes-server=1.34 etcd"
+)
+
+
+def find_programs(names: Iterable[str], folder: Path | None = None) -> dict[str, str]:
+    """In `folder` alone if given; otherwise in KUBEBUILDER_ASSETS, ./.tools/bin and PATH."""
+    places = [os.environ.get("KUBEBUILDER_ASSETS"), ".tools/bin", os.environ.get("PATH")]
+    search_path = str(folder) if folder else os.pathsep.join(filter(None, places))
+    found = {name: shutil.which(name, path=search_path) for name in names}
+    if missing := [name for name, path in found.items() if not path]:
+        raise Unavailable(
+            f"cannot find {', '.join(missing)} in {folder or 'KUBEBUILDER_ASSETS, .tools/bin or PATH'}\n"
+            f"  install with `make tools`, or: {INSTALL_COMMAND}"
+        )
+    return {name: str(Path(path or "").absolute()) for name, path in found.items()}

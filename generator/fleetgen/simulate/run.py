@@ -1,0 +1,183 @@
+"""Runs scenarios, each on a control plane of its own."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from fleetgen.core.data import Json, unique
+from fleetgen.core.findings import Unavailable, suggest
+from fleetgen.core.yaml_in import load
+from fleetgen.inventory.pool import Pool
+from fleetgen.outputs.tree import Tree
+from fleetgen.placement.budget import gpu_ask
+from fleetgen.placement.place import Placed, Unit
+from fleetgen.policy.document import Expectation, Policy
+from fleetgen.simulate import objects
+from fleetgen.simulate.control_plane import CLAIM_CONTROLLER, PROGRAMS, ControlPlane, control_plane
+from fleetgen.simulate.outcome import Outcome, Result, misses
+from fleetgen.simulate.settling import pending_reason, settle
+
+MAX_NODES = 5_000
+MAX_PODS = 50_000
+
+_SCHEDULING_KINDS = ("PriorityClass", "ResourceClaim", "ResourceClaimTemplate")
+
+Progress = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Run:
+    name: str
+    tree: Tree
+    steps: Sequence[Mapping[str, int]]
+    expect: Mapping[str, Expectation] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        cluster = self.tree.fleet.cluster
+        nodes, pods = sum(p.nodes for p in cluster.pools), sum(sum(s.values()) for s in self.steps)
+        if not cluster.pools:
+            raise Unavailable(f"{cluster} has no `pools`, so there are no nodes to simulate")
+        if nodes > MAX_NODES or pods > MAX_PODS:
+            raise Unavailable(
+                f"{self.name} has {nodes} nodes and {pods} pods, past the limit of {MAX_NODES} and "
+                f"{MAX_PODS}; write a smaller scenario"
+            )
+
+    @property
+    def programs(self) -> tuple[str, ...]:
+        uses_dra = self.tree.fleet.cluster.pools_with("dra")
+        return (*PROGRAMS, CLAIM_CONTROLLER) if uses_dra else PROGRAMS
+
+
+def plan_runs(policy: Policy, trees: Mapping[str, Tree], only: Sequence[str]) -> list[Run]:
+    for name in only:
+        if name not in policy.scenarios:
+            raise Unavailable(f'there is no scenario "{name}"; {suggest(name, policy.scenarios)}')
+    if not policy.scenarios:
+        with_pools = [tree for tree in trees.values() if tree.fleet.cluster.pools]
+        return [_full_scale(tree) for tree in with_pools or trees.values()]
+    return [
+        Run(name, trees[policy.cluster_of(scenario)], scenario.launch, scenario.expect)
+        for name, scenario in policy.scenarios.items()
+        if not only or name in only
+    ]
+
+
+def _full_scale(tree: Tree) -> Run:
+    entries = [placed.entry for placed in tree.fleet.placed]
+    step = {e.name: max(e.least, 1) if e.peak is None else e.peak for e in entries}
+    notes = [
+        f"{e} has no `max`, and is launched {step[e.name]} times" for e in entries if e.peak is None
+    ]
+    return Run("full-scale", tree, [step], notes=notes)
+
+
+def simulate(run: Run, programs: Mapping[str, str], progress: Progress) -> Result:
+    fleet = run.tree.fleet
+    placed = {each.entry.name: each for each in fleet.placed}
+    progress("starting a control plane")
+    with control_plane(programs) as plane:
+        simulation = _Simulation(plane, run.tree, progress)
+        for step in run.steps:
+            progress(f"launching {sum(step.values())} pods")
+            simulation.launch({placed[name]: count for name, count in step.items()})
+        outcomes = simulation.outcomes()
+    units = [unit for step in run.steps for name in step for unit in placed[name].units]
+    return Result(
+        run.name,
+        fleet.cluster.name,
+        outcomes,
+        misses=[
+            miss
+            for name, expected in run.expect.items()
+            for miss in misses(name, expected, outcomes[name], fleet.cluster.catalogue)
+        ],
+        notes=[
+            *run.notes,
+            *unique(note for unit in units for note in objects.approximations(unit)),
+        ],
+    )
+
+
+class _Simulation:
+    def __init__(self, plane: ControlPlane, tree: Tree, progress: Progress) -> None:
+        self._plane = plane
+        self._nodes: dict[str, Pool] = {}
+        self._pods: dict[str, tuple[str, Unit]] = {}  # by pod name: its row in the report
+        self._outcomes: dict[str, Outcome] = defaultdict(Outcome)
+        self._may_retry = False
+        cluster = tree.fleet.cluster
+        progress(f"creating {sum(pool.nodes for pool in cluster.pools)} nodes")
+        self._uses_dra = bool(cluster.pools_with("dra"))
+        for manifest in (*self._fleet_objects(cluster.pools), *_supporting_objects(tree)):
+            plane.api.create(manifest)
+        plane.start_scheduler()
+        if self._uses_dra:
+            plane.start_claim_controller()
+
+    def _fleet_objects(self, pools: Sequence[Pool]) -> Iterator[Json]:
+        if self._uses_dra:
+            yield from objects.device_classes()
+        for pool in pools:
+            for _ in range(pool.nodes):
+                name = objects.node_name(pool, len(self._nodes))
+                self._nodes[name] = pool
+                yield objects.node(pool, name)
+                if pool.allocator == "dra":
+                    yield from objects.resource_slices(pool, name)
+
+    def launch(self, step: Mapping[Placed, int]) -> None:
+        for placed, count in step.items():
+            entry = placed.entry
+            for unit in placed.units:
+                row = entry.name if unit is placed.unit else f"{entry.name} ({unit.pod.role})"
+                self._outcomes[row].launched += count
+                for _ in range(count):
+                    name = f"{entry.object_name}.{len(self._pods)}"
+                    self._pods[name] = row, unit
+                    self._plane.api.create(objects.pod(unit, name, entry.namespace))
+                self._may_retry |= _invites_retries(unit)
+        settle(self._plane, self._may_retry)
+
+    def outcomes(self) -> dict[str, Outcome]:
+        api = self._plane.api
+        found = {pod["metadata"]["name"]: pod for pod in api.items("/api/v1/pods")}
+        claims = api.items("/apis/resource.k8s.io/v1/resourceclaims") if self._uses_dra else []
+        device_by_pod = {
+            user["name"]: claim["status"]["allocation"]["devices"]["results"][0]["device"]
+            for claim in claims
+            for user in claim.get("status", {}).get("reservedFor", ())
+        }
+        for name, (row, unit) in self._pods.items():
+            outcome, pod = self._outcomes[row], found.get(name)
+            if pod is None or "deletionTimestamp" in pod["metadata"]:
+                outcome.evicted += 1
+            elif (pool := self._nodes.get(pod["spec"].get("nodeName"))) is None:
+                outcome.pending_reasons[pending_reason(pod) or ""] += 1
+            else:
+                outcome.pools[pool.name] += 1
+                if name in device_by_pod:
+                    index = int(device_by_pod[name].removeprefix("gpu-"))
+                    outcome.types[pool.devices[index].gpu.name] += 1
+                elif gpu_ask(unit):  # without a kubelet, nothing picks a card inside a node
+                    outcome.types[" or ".join(gpu.name for gpu in pool.types)] += 1
+        return dict(self._outcomes)
+
+
+def _invites_retries(unit: Unit) -> bool:
+    spec = unit.pod.spec
+    depends_on_others = (
+        "podAffinity" in spec.get("affinity", {}) or "topologySpreadConstraints" in spec
+    )
+    return bool(depends_on_others or unit.demand.claim or "priorityClassName" in spec)
+
+
+def _supporting_objects(tree: Tree) -> Iterator[Json]:
+    namespaces = {placed.entry.namespace for placed in tree.fleet.placed}
+    for name in sorted(namespaces - {"default", "kube-system", "kube-public", "kube-node-lease"}):
+        yield {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
+    for manifest in tree.manifests:
+        [document] = load(manifest.file.text)
+        if document["kind"] in _SCHEDULING_KINDS:
+            yield document

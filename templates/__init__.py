@@ -1,0 +1,1 @@
+"""The skeleton and comments of every file that fleetgen writes."""
