@@ -9,7 +9,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -58,31 +58,38 @@ def was_interrupted(folder: Path) -> bool:
     return (folder / STAGING / "journal.json").exists()
 
 
+def recover(folder: Path) -> None:
+    """Undo a write that was killed."""
+    if os.path.lexists(folder / STAGING):
+        with _exclusive(folder):
+            pass
+
+
 def write(files: Mapping[str, str], folder: Path) -> Changes:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with _locked(folder):
-            _roll_back(folder)
-            changes = compare(files, folder)
-            refuse_any(_obstacles(changes.missing, folder))
-            try:
-                _commit(files, changes, folder)
-            finally:
-                _roll_back(folder)
-            return changes
-    except OSError as error:
-        raise Unavailable(f"cannot write {folder}: {error.strerror}; it is unchanged") from error
+    with _exclusive(folder):
+        changes = compare(files, folder)
+        refuse_any(_obstacles(changes.missing, folder))
+        _commit(files, changes, folder)
+        return changes
 
 
 @contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    descriptor = os.open(folder, os.O_RDONLY)
+def _exclusive(folder: Path) -> Iterator[None]:
+    """The folder to ourselves, cleared of any write that was cut short."""
     try:
-        with suppress(OSError):  # some network file systems have no locks
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
+        folder.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as stack:
+            descriptor = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            with suppress(OSError):  # some network file systems have no locks
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+            _roll_back(folder)
+            stack.callback(_roll_back, folder)
+            yield
+    except OSError as error:
+        raise Unavailable(
+            f"cannot write {folder}: {error.strerror}; the old output stands"
+        ) from error
 
 
 def _blocker(folder: Path, path: str) -> Path | None:

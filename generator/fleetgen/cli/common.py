@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from fleetgen.core.findings import Finding, Severity, Unavailable, suggest
+from fleetgen.core.findings import Finding, Refusal, Severity, Unavailable, suggest
 
 if TYPE_CHECKING:
     from fleetgen.compile import Build
@@ -89,13 +89,11 @@ def build(policy: Path) -> "Build":
     return compile_policy(policy)
 
 
-def sound_build(policy: Path, show_warnings: bool = False) -> "tuple[Build, Policy]":
-    """A build without errors; otherwise prints them and exits."""
+def sound_build(policy: Path) -> "tuple[Build, Policy]":
+    """For the commands that have no use for warnings, and cannot go on after errors."""
     result = build(policy)
-    if show_warnings or not result.ok:
-        print_findings(result.findings, err=True)
     if not result.ok or result.policy is None:
-        raise click.exceptions.Exit(EXIT_FAILED)
+        raise Refusal(*(finding for finding in result.findings if finding.is_error))
     return result, result.policy
 
 

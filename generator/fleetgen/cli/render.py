@@ -14,7 +14,6 @@ from fleetgen.cli.common import (
     policy_option,
     print_findings,
     print_json,
-    sound_build,
 )
 from fleetgen.core.findings import Severity
 
@@ -31,8 +30,16 @@ def render(policy: Path, out: Path | None, check: bool) -> None:
     """Check the policy, then write its Helm values and manifests."""
     from fleetgen import writer
 
-    result, loaded = sound_build(policy, show_warnings=True)
-    folder, files = out or Path(loaded.settings.output), result.files
+    result = build(policy)
+    print_findings(result.findings, err=True)
+    folder, files = (
+        out or Path(result.policy.settings.output if result.policy else "rendered"),
+        result.files,
+    )
+    if not check:
+        writer.recover(folder)  # even if this policy has errors
+    if not result.ok:
+        raise click.exceptions.Exit(EXIT_FAILED)
     changes = writer.compare(files, folder) if check else writer.write(files, folder)
     words = ("missing", "stale", "orphaned") if check else ("added", "updated", "removed")
     for word, paths in zip(words, (changes.missing, changes.stale, changes.orphaned), strict=True):

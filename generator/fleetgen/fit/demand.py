@@ -109,7 +109,7 @@ def pod_requests(spec: Json) -> dict[str, int]:
     for name, text in spec.get("overhead", {}).items():
         total[name] = total.get(name, 0) + amount(text)
     # Only CPU is counted in thousandths.
-    return {k: n if k == "cpu" else -(-n // ONE) * ONE for k, n in total.items() if n}
+    return {k: n if k == "cpu" else -(-n // ONE) * ONE for k, n in sorted(total.items()) if n}
 
 
 def _holds_host_port(spec: Json) -> bool:

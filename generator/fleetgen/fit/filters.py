@@ -67,7 +67,8 @@ def claim(demand: Demand, pool: Pool) -> Iterator[Misfit]:
 
 def koordinator_cards(demand: Demand, pool: Pool) -> Iterator[Misfit]:
     if pool.allocator == "koordinator" and koordinator_pods_per_node(demand, pool) == 0:
-        yield Misfit("a node has too few cards that can each hold its share", "relax `gpu`")
+        fix = "ask with gpu.fraction for at most one card's worth on each"
+        yield Misfit("a node has too few cards that can each hold its share", fix)
 
 
 FILTERS: tuple[Callable[[Demand, Pool], Iterator[Misfit]], ...] = (

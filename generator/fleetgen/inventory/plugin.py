@@ -99,7 +99,7 @@ def advertise(config: Json, devices: Sequence[Device], patched: bool) -> tuple[O
     for index, device in enumerate(devices):
         source = source_resource(device, mig_strategy)
         entries = [e for e in block.get("resources", ()) if qualified(e["name"]) == source]
-        selecting = [e for e in entries if not patched or index in (e.get("devices") or [index])]
+        selecting = [e for e in entries if not patched or _selects(e, index)]
         if not entries or len(selecting) < len(entries):
             whole.setdefault(source, set()).add(index)
         for entry in selecting:
@@ -112,6 +112,11 @@ def advertise(config: Json, devices: Sequence[Device], patched: bool) -> tuple[O
         _offer(name, devices, replicas.get(name, {}), whole.get(name, set()), shared)
         for name in sorted(replicas.keys() | whole.keys())
     )
+
+
+def _selects(entry: Json, index: int) -> bool:
+    devices = entry.get("devices") or "all"
+    return devices == "all" or index in devices
 
 
 def _offer(

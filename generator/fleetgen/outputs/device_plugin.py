@@ -111,7 +111,11 @@ def _standalone(cluster: Cluster) -> Iterator[Part]:
         yield controller(PLUGIN_CHART, setup.namespace, chart, values, spec.source)
     if setup.gfd and any(pool.is_nvidia and not pool.runs_nvidia_plugin for pool in cluster.pools):
         # The chart has one affinity for plugin and discovery, so discovery alone is a second release.
-        values = {"devicePlugin": {"enabled": False}, "nodeSelector": {v.DEPLOY_PLUGIN: "false"}}
+        values = {
+            "fullnameOverride": "standalone",
+            "devicePlugin": {"enabled": False},
+            "nodeSelector": {v.DEPLOY_PLUGIN: "false"},
+        }
         values |= common | ({"nfd": {"enabled": False}} if cluster.plugin_pools else {})
         yield controller("gpu-feature-discovery", setup.namespace, chart, values, spec.source)
 

@@ -28,7 +28,9 @@ class Api:
 
     def request(self, method: str, path: str, body: Json | None = None) -> bytes:
         try:
-            self._connection.request(method, path, body and json.dumps(body), self._headers)
+            self._connection.request(
+                method, path, json.dumps(body) if body else None, self._headers
+            )
             response = self._connection.getresponse()
             content = response.read()
         except (OSError, http.client.HTTPException) as error:

@@ -12,7 +12,8 @@ from fleetgen.placement.plan import BORROWER_PRIORITY_CLASS
 
 _DEVICES_PER_SLICE = 128
 # What the scheduler's filters and scores read. Volumes are left out: nothing here would bind them.
-_POD_FIELDS = "affinity hostNetwork nodeSelector resources schedulingGates tolerations topologySpreadConstraints"
+_POD_FIELDS = """affinity hostNetwork nodeSelector resources schedulingGates tolerations
+    topologySpreadConstraints""".split()
 _CONTAINER_FIELDS = ("ports", "restartPolicy")
 
 
@@ -75,7 +76,7 @@ def _device(device: Device, index: int) -> Json:
 
 def pod(unit: Unit, name: str, namespace: str) -> Json:
     rendered = unit.pod.spec
-    spec = {key: rendered[key] for key in _POD_FIELDS.split() if key in rendered}
+    spec = {key: rendered[key] for key in _POD_FIELDS if key in rendered}
     spec["terminationGracePeriodSeconds"] = 0  # or an evicted pod would wait for a kubelet
     if _keeps_priority(unit):
         spec["priorityClassName"] = rendered["priorityClassName"]

@@ -1,0 +1,36 @@
+import pytest
+
+from fleetgen.core.findings import Unavailable
+from fleetgen.simulate.control_plane import CLAIM_CONTROLLER, PROGRAMS, control_plane
+from fleetgen.simulate.programs import find_programs
+from tests.e2e.support import Cluster
+from tests.support import lacking, reference_data
+
+CLIENTS = ("kubectl", "helm", "kustomize", "flux", "actionlint")
+
+
+@pytest.fixture(scope="session")
+def programs():
+    try:
+        return find_programs([*PROGRAMS, CLAIM_CONTROLLER, *CLIENTS])
+    except Unavailable as problem:
+        lacking(str(problem))
+
+
+@pytest.fixture
+def cluster(programs):
+    """An empty control plane."""
+    with control_plane(programs) as plane:
+        yield Cluster(plane, programs)
+
+
+@pytest.fixture(scope="module")
+def cluster_with_crds(programs):
+    crds = sorted(reference_data("crds").glob("*.yaml"))
+    with control_plane(programs) as plane:
+        cluster = Cluster(plane, programs)
+        cluster.kubectl("apply", "--server-side", *(f"--filename={path}" for path in crds))
+        flux = cluster.run("flux", "install", "--export")
+        cluster.kubectl("apply", "--server-side", "--filename=-", stdin=flux)
+        cluster.kubectl("wait", "--for=condition=Established", "crd", "--all")
+        yield cluster

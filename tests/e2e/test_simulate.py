@@ -1,0 +1,99 @@
+"""`fleetgen simulate`, as a process of its own."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.support import CASES, CPU, EXAMPLE, FLEETGEN, GOOD, job, policy, stem
+
+pytestmark = pytest.mark.e2e
+
+WITH_SCENARIOS = [path for path in (*GOOD, EXAMPLE) if "scenarios:" in path.read_text()]
+REPEATS = int(os.environ.get("FLEETGEN_REPEATS", "1"))
+
+
+@pytest.fixture
+def start(programs, tmp_path):
+    """Starts a simulation whose temporary files go to a folder that the test can watch."""
+    (scratch := tmp_path / "scratch").mkdir()
+    environment = os.environ | {"TMPDIR": str(scratch), "KUBECONFIG": "/nonexistent"}
+    started = []
+
+    def start(path, *options):
+        command = [*FLEETGEN, "simulate", "-f", path, *options]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        started.append(subprocess.Popen(command, env=environment, text=True, **pipes))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()
+    assert list(scratch.iterdir()) == []
+
+
+def finish(process):
+    output, progress = process.communicate(timeout=600)
+    assert "Traceback" not in progress
+    return process.returncode, output
+
+
+@pytest.mark.parametrize("repeat", range(REPEATS))
+@pytest.mark.parametrize("path", WITH_SCENARIOS, ids=stem)
+def test_scenarios_hold(path, repeat, start):
+    code, output = finish(start(path))
+    assert code == 0, output
+
+
+def test_two_at_once_and_a_wrong_expectation_shows_expected_against_seen(start, write_policy):
+    right = CASES / "good" / "mig.yaml"
+    wrong = write_policy(right.read_text().replace("{cut: 7}", "{cut: 8}"))
+    first, second = start(right), start(wrong)
+    assert finish(first)[0] == 0
+    code, output = finish(second)
+    assert code == 1
+    assert f"{wrong}:17:23: slice pools.cut: expected 8, seen 7" in output
+    assert "Insufficient nvidia.com/mig-1g.10gb" in output
+
+
+def test_without_scenarios_everything_runs_at_full_scale(start, write_policy):
+    size = {"resources": {"requests": {"cpu": 8}}}
+    workloads = job(replicas=2, pod={"spec": {"schedulerName": "volcano"}}, **size)
+    path = write_policy(
+        policy({"cpu": CPU}, runners={"ci": size | {"max": 3}}, workloads=workloads)
+    )
+    code, output = finish(start(path, "--format", "json"))
+    [result] = json.loads(output)["scenarios"]
+    assert code == 0
+    assert {name: (pods["pools"], pods["pending"]) for name, pods in result["pods"].items()} == {
+        "ci": ({"cpu": 3}, 0),
+        "job": ({"cpu": 1}, 1),
+    }
+    assert "meant for volcano; on kube-scheduler this is an approximation" in result["notes"][0]
+
+
+def children_of(pid):
+    stats = {}
+    for path in Path("/proc").glob("[0-9]*/stat"):
+        try:
+            stats[int(path.parent.name)] = path.read_text().rpartition(")")[2].split()
+        except OSError:
+            continue
+    return [child for child, fields in stats.items() if int(fields[1]) == pid]
+
+
+@pytest.mark.skipif(not Path("/proc/self").exists(), reason="reads /proc")
+@pytest.mark.parametrize(("number", "running"), [(signal.SIGINT, 3), (signal.SIGTERM, 2)])
+def test_a_signal_leaves_no_process_or_file(number, running, start):
+    process = start(CASES / "good" / "borrow.yaml")
+    while len(children := children_of(process.pid)) < running:
+        assert process.poll() is None
+        time.sleep(0.02)
+    process.send_signal(number)
+    assert finish(process)[0] == 128 + number
+    assert not [child for child in children if Path(f"/proc/{child}").exists()]

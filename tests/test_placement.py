@@ -1,0 +1,219 @@
+"""The six placement rules."""
+
+import pytest
+
+from fleetgen.placement.request import weights_for
+from tests.support import (
+    CPU,
+    PREFERRED,
+    REQUIRED,
+    build,
+    errors,
+    gpus,
+    job,
+    job_spec,
+    policy,
+    preferred,
+    render,
+    required,
+)
+
+GKE = "cloud.google.com/gke-accelerator"
+PRODUCT = "nvidia.com/gpu.product"
+GENERIC = {"provider": "generic"}
+GPU_TOLERATION = {"key": "nvidia.com/gpu", "operator": "Exists", "effect": "NoSchedule"}
+VOID = {"name": "NVIDIA_VISIBLE_DEVICES", "value": "void"}
+SIZES = {name: gpus(name) for name in ("h100-80gb", "a100-80gb", "l4", "t4")}
+
+
+def test_nothing_is_added_unasked():
+    assert job_spec().keys() == {"restartPolicy", "containers"}
+
+
+@pytest.mark.parametrize(
+    ("cluster", "term"),
+    [
+        ({"provider": "gke"}, (GKE, "DoesNotExist")),
+        ({"provider": "oke"}, ("nvidia.com/gpu", "DoesNotExist")),
+        ({"provider": "aks"}, ("kubernetes.azure.com/accelerator", "DoesNotExist")),
+        ({"provider": "karpenter-aws"}, ("karpenter.k8s.aws/instance-gpu-name", "DoesNotExist")),
+        ({"provider": "eks"}, ("nvidia.com/gpu.count", "DoesNotExist")),
+        (
+            {"gpuNodeLabel": "nvidia.com/gpu.present", "devicePlugin": {"install": "gpu-operator"}},
+            ("nvidia.com/gpu.present", "NotIn", "true"),
+        ),
+    ],
+)
+def test_borrowers_avoid_a_label_that_gpu_nodes_really_have(cluster, term):
+    spec = job_spec(cluster=cluster, borrowGpuNodes=True)
+    assert preferred(spec) == [(100, term)]
+    assert spec["tolerations"] == [GPU_TOLERATION]
+    assert not required(spec)
+    assert "nodeSelector" not in spec
+
+
+def test_borrowers_hide_gpus_from_every_container_and_get_no_runtime_class():
+    pod = {"spec": {"initContainers": [{"name": "init", "image": "x"}]}}
+    spec = job_spec(cluster={"gpuRuntimeClass": "nvidia"}, borrowGpuNodes=True, pod=pod)
+    assert [c["env"] for c in spec["initContainers"] + spec["containers"]] == [[VOID], [VOID]]
+    assert "runtimeClassName" not in spec
+
+
+def test_preemptible_borrowers_get_a_class_that_evicts_nothing():
+    files = render(policy(workloads=job(borrowGpuNodes={"preemptible": True})))
+    priority = files["manifests/priorityclass-fleetgen-borrower.yaml"]
+    assert (priority["value"], priority["preemptionPolicy"]) == (-5, "Never")
+    spec = files["manifests/job-job.yaml"]["spec"]["template"]["spec"]
+    assert spec["priorityClassName"] == priority["metadata"]["name"]
+
+
+@pytest.mark.parametrize(
+    ("ranks", "scheme", "weights"),
+    [
+        (1, "geometric", [100]),
+        (3, "geometric", [100, 10, 1]),
+        (5, "geometric", [100, 32, 10, 3, 1]),
+        (12, "linear", [100, 90, 80, 70, 60, 50, 40, 30, 20, 10, 1, 1]),
+    ],
+)
+def test_weights(ranks, scheme, weights):
+    assert weights_for(ranks, scheme) == weights
+
+
+def test_smallest_gpu_first_and_near_sizes_share_a_rank():
+    spec = job_spec(SIZES, gpu=1)
+    assert preferred(spec) == [
+        (100, (GKE, "In", "nvidia-tesla-t4")),
+        (10, (GKE, "In", "nvidia-l4")),
+        (1, (GKE, "In", "nvidia-a100-80gb", "nvidia-h100-80gb", "nvidia-h100-mega-80gb")),
+    ]
+    assert not required(spec)
+
+
+@pytest.mark.parametrize(
+    ("prefer", "weights"),
+    [
+        (["L4", "Tesla T4"], [100, 1]),
+        ("nvidia-l4; t4", [100, 1]),
+        ("l4,t4", [100, 1]),
+        ({"t4": 20, "l4": 70}, [70, 20]),
+        ("none", []),
+    ],
+)
+def test_prefer_replaces_the_tight_fit_and_never_narrows(prefer, weights):
+    spec = job_spec(SIZES, gpu={"prefer": prefer})
+    terms = [(GKE, "In", "nvidia-l4"), (GKE, "In", "nvidia-tesla-t4")]
+    assert preferred(spec) == list(zip(weights, terms, strict=False))
+    assert not required(spec)
+
+
+def test_types_and_memory_always_give_an_in_list():
+    assert required(job_spec(gpu={"types": ["l4"]})) == [[(GKE, "In", "nvidia-l4")]]
+    assert required(job_spec(gpu={"memory": "1Gi"})) == [[(GKE, "In", "nvidia-l4")]]
+
+
+def test_a_label_that_covers_two_types_is_backed_by_another():
+    pools = {"small": gpus("a100-40gb"), "large": gpus("a100-80gb")}
+    spec = job_spec(pools, {"provider": "karpenter-aws"}, gpu={"types": ["a100-80gb"]})
+    name, memory = (f"karpenter.k8s.aws/instance-gpu-{key}" for key in ("name", "memory"))
+    assert required(spec) == [[(name, "In", "a100"), (memory, "In", "81920")]]
+
+
+def test_whole_gpus_and_replicas_are_kept_apart():
+    sharing = {"strategy": "time-slicing", "replicas": 4, "rename": False}
+    pools = {"whole": gpus("l4"), "sliced": gpus("l4", sharing=sharing)}
+    assert required(job_spec(pools, GENERIC, gpu=1)) == [[(PRODUCT, "In", "NVIDIA-L4")]]
+    assert required(job_spec(pools, GENERIC, gpu={"shared": True})) == [
+        [(PRODUCT, "In", "NVIDIA-L4-SHARED")]
+    ]
+    [finding] = build(
+        policy(pools, workloads=job(gpu=1))
+    ).findings  # on GKE nothing tells them apart
+    assert finding.rule.name == "missing-node-label"
+    assert "labels: {pool: whole}" in finding.fix
+
+    pools = {a + b: CPU | {"labels": {"a": a, "b": b}} for a in "xz" for b in "xz"}
+    files = render(policy(pools, workloads=job(pools=["xz", "zx"])))
+    spec = files["manifests/job-job.yaml"]["spec"]["template"]["spec"]
+    assert required(spec) == [
+        [("a", "In", "x"), ("b", "In", "z")],
+        [("a", "In", "z"), ("b", "In", "x")],
+    ]
+
+
+def test_an_unstated_zone_is_not_taken_for_another_zone():
+    pools = {"one": CPU, "two": CPU | {"labels": {"topology.kubernetes.io/zone": "a"}}}
+    assert errors(build(policy(pools, workloads=job(pools=["one"])))) == ["missing-node-label"]
+
+
+def test_reservations_are_passed_only_by_name_and_with_their_effect():
+    pools = {"held": gpus("l4", taints=["nvidia.com/gpu:NoSchedule", "team=a:NoExecute"])}
+    [finding] = build(policy(pools, workloads=job(gpu=1))).findings
+    assert finding.details == ("held: taint team=a:NoExecute is not tolerated",)
+    assert finding.fix == "add `tolerate: [team]`"
+    assert job_spec(pools, gpu=1, tolerate=["team"])["tolerations"] == [
+        GPU_TOLERATION,
+        {"key": "team", "operator": "Exists", "effect": "NoExecute"},
+    ]
+
+
+def test_generated_terms_join_each_of_the_users_own():
+    def term(value):
+        return {"matchExpressions": [{"key": "disk", "operator": "In", "values": [value]}]}
+
+    own = {
+        REQUIRED: {"nodeSelectorTerms": [term("ssd"), term("hdd")]},
+        PREFERRED: [{"weight": 5, "preference": term("ssd")}],
+    }
+    pools = {"l4": gpus("l4", labels={"disk": "ssd"})}
+    spec = job_spec(
+        pools,
+        gpu={"types": "l4", "prefer": "l4"},
+        pod={"spec": {"affinity": {"nodeAffinity": own}}},
+    )
+    ours = (GKE, "In", "nvidia-l4")
+    assert required(spec) == [[("disk", "In", "ssd"), ours], [("disk", "In", "hdd"), ours]]
+    assert preferred(spec) == [(5, ("disk", "In", "ssd")), (100, ours)]
+
+
+@pytest.mark.parametrize(
+    ("init", "fits"),
+    [
+        ([{"cpu": 16}], True),
+        ([{"cpu": 17}], False),
+        ([{"cpu": 8, "sidecar": True}], True),
+        ([{"cpu": 9, "sidecar": True}], False),
+        ([{"cpu": 4, "sidecar": True}, {"cpu": 13}], False),
+        ([{"cpu": 13}, {"cpu": 4, "sidecar": True}], True),
+    ],
+)
+def test_init_containers_and_sidecars_count_as_the_scheduler_counts_them(init, fits):
+    containers = [
+        {"name": f"c{i}", "image": "x", "resources": {"limits": {"cpu": each["cpu"]}}}
+        | ({"restartPolicy": "Always"} if each.get("sidecar") else {})
+        for i, each in enumerate(init)
+    ]
+    workloads = job(
+        resources={"requests": {"cpu": 8}}, pod={"spec": {"initContainers": containers}}
+    )
+    assert errors(build(policy({"cpu": CPU}, workloads=workloads))) == ([] if fits else ["no-fit"])
+
+    spec = job_spec({}, gpu={"count": 2, "types": ["l4", "t4"], "prefer": ["l4"]})
+    assert spec["containers"][0]["resources"] == {"limits": {"nvidia.com/gpu": "2"}}
+    assert required(spec) == [[(GKE, "In", "nvidia-l4", "nvidia-tesla-t4")]]
+    assert preferred(spec) == [(100, (GKE, "In", "nvidia-l4"))]
+    assert "affinity" not in job_spec({}, gpu=1)
+    unnamed = policy({}, {"provider": "oke"}, workloads=job(gpu={"types": ["l4"]}))
+    assert errors(build(unnamed)) == ["missing-node-label"]
+
+
+def test_another_vendors_pool_gets_nothing_of_nvidias():
+    text = policy(
+        {"amd": gpus("mi300x", taints=["amd.com/gpu:NoSchedule"])},
+        GENERIC,
+        gpuTypes={"mi300x": {"memory": "192Gi", "resource": "amd.com/gpu"}},
+        workloads=job(gpu=2, pod={"spec": {"containers": [{"name": "side", "image": "x"}]}}),
+    )
+    result = build(text)
+    assert 'amd.com/gpu: "2"' in result.files["prod/manifests/job-job.yaml"]
+    assert not [path for path, text in result.files.items() if "nvidia" in (path + text).lower()]

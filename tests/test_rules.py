@@ -1,0 +1,214 @@
+"""One case per rule, and for each warning a nearby policy on which it must stay silent."""
+
+import pytest
+
+from fleetgen.checks.registry import RULES
+from fleetgen.core.findings import Severity
+from tests.support import CPU, HEAD, PREFERRED, build, errors, gpus, job, policy, rules
+
+GPU = "nvidia.com/gpu"
+GENERIC = {"provider": "generic"}
+PATCHED = GENERIC | {"devicePlugin": {"image": "example.com/p:1", "perGpuReplicas": True}}
+SLICED = {"strategy": "time-slicing", "replicas": 2, "rename": False}
+TWO_TYPES = {"l4": gpus("l4"), "t4": gpus("t4")}
+SIZED = {"resources": {"requests": {"cpu": 8, "memory": "8Gi"}}}
+GROWS = {"min": 0, "max": 2}
+
+
+def runner(pools=None, cluster=None, **keys):
+    return policy(pools, cluster, runners={"ci": keys})
+
+
+def spec(**fields):
+    return {"pod": {"spec": fields}}
+
+
+def prefers(key, weight):
+    term = {"matchExpressions": [{"key": key, "operator": "DoesNotExist"}]}
+    return spec(affinity={"nodeAffinity": {PREFERRED: [{"weight": weight, "preference": term}]}})
+
+
+def per_gpu(strategy, *entries, **more):
+    entries = [{"gpus": indexes, "replicas": 2 + i} for i, indexes in enumerate(entries)]
+    return policy(
+        {"a": gpus("l4", sharing={"strategy": strategy, "perGpu": entries} | more)}, PATCHED
+    )
+
+
+def starving(most, borrow=True):
+    runners = {"ci": SIZED | {"max": most, "borrowGpuNodes": borrow}, "gpu": SIZED | {"gpu": 1}}
+    return policy(runners=runners)
+
+
+def argo(install):
+    gitops = {"tool": "argocd", "repo": "https://example.com/fleet.git"}
+    return runner(cluster={"gitops": gitops, "arc": {"controller": {"install": install}}})
+
+
+def plugin_values(**plugin):
+    return policy(cluster=GENERIC | {"devicePlugin": plugin})
+
+
+ERRORS = {
+    "invalid-yaml": HEAD + "clusters: [",
+    "limit-exceeded": HEAD + "clusters: " + "[" * 100 + "]" * 100,
+    "invalid-include": policy(include=["nothing/*.yaml"]),
+    "duplicate-key": policy() + "kind: Fleet\n",
+    "unknown-key": plugin_values(config={"flags": {"renameByDefault": True}}),
+    "missing-key": policy({"cpu": {"nodes": 1, "cpu": 1}}),
+    "invalid-value": runner(max="many"),
+    "invalid-quantity": policy({"cpu": CPU | {"memory": 64}}),
+    "invalid-name": policy({"Not_Valid": CPU}),
+    "unknown-name": runner(extends=["nothing"]),
+    "unknown-gpu-type": runner(gpu={"types": ["a100"]}),
+    "circular-extends": policy(profiles={"a": {"extends": "a"}}),
+    "conflicting-keys": policy(workloads=job(kind="Pod", replicas=2)),
+    "owned-key": plugin_values(config={"sharing": {"timeSlicing": {}}}),
+    "unsupported-field": runner(mode="kubernetes", formats="runner-deployment", max=1),
+    "unsupported-version": runner(cluster={"arc": {"version": "0.13.1"}}, runsOn=["linux"]),
+    "invalid-sharing": policy(
+        {"a": gpus("v100-32gb", sharing=SLICED | {"strategy": "mps", "replicas": 17})}
+    ),
+    "invalid-mig": policy({"a": gpus("l4", mig={"1g.5gb": 1})}),
+    "invalid-fraction": runner(
+        {"a": gpus("l4", allocator="koordinator", taints=[])},
+        resources={"limits": {"koordinator.sh/gpu-core": 50}},
+    ),
+    "multiple-replicas": runner(
+        {"a": gpus("l4", sharing=SLICED)}, GENERIC, resources={"limits": {GPU: 2}}
+    ),
+    "no-fit": runner(resources={"requests": {"cpu": 17}}),
+    "mixed-node": runner(
+        {"a": CPU | {"gpus": [{"type": "l4"}, {"type": "t4"}]}}, gpu={"types": "l4"}
+    ),
+    "ambiguous-gpu": runner({"a": gpus("l4"), "b": gpus("l4", allocator="dra")}, gpu=1),
+    "missing-node-label": runner(cluster={"provider": "oke"}, gpu={"types": ["l4"]}),
+    "invalid-pod": policy(workloads=job(**spec(restartPolicy="Always"))),
+    "runner-container": runner(**spec(containers=[{"name": "runner", "$patch": "delete"}])),
+    "visible-devices": runner(gpu=1, env={"NVIDIA_VISIBLE_DEVICES": "void"}),
+    "gpu-on-runner": runner(cluster=GENERIC, mode="kubernetes", resources={"limits": {GPU: 1}}),
+    "unshareable-work-volume": runner(mode="kubernetes", job={"pinned": False}),
+}
+
+WARNINGS = {
+    "unaccounted-gpus": [runner(env={"NVIDIA_VISIBLE_DEVICES": v}) for v in ("all", "none")],
+    "tiny-memory": [runner(resources={"requests": {"memory": m}}) for m in ("512m", "512M")],
+    "unasked-gpu-nodes": [
+        runner(cluster=GENERIC),
+        policy(cluster=GENERIC, runners={"ci": {"pools": ["cpu"]}}),
+    ],
+    "nothing-to-borrow": [runner(p, borrowGpuNodes=True) for p in ({"cpu": CPU}, None)],
+    "unreachable-pool": [
+        policy(runners={"ci": {"pools": ["cpu", "l4"], "borrowGpuNodes": b}}) for b in (False, True)
+    ],
+    "unreachable-preference": [runner(gpu={"prefer": [gpu]}) for gpu in ("t4", "l4")],
+    "memory-near-miss": [
+        runner({name: gpus(name) for name in ("h100-80gb", "a100-80gb")}, gpu={"memory": memory})
+        for memory in ("80Gi", "79Gi")
+    ],
+    "close-weights": [runner(TWO_TYPES, gpu={"prefer": {"l4": 100, "t4": w}}) for w in (51, 50)],
+    "diluted-weights": [runner(borrowGpuNodes=True, **prefers("spot", w)) for w in (60, 10)],
+    "sampled-nodes": [
+        runner({"cpu": CPU, "l4": gpus("l4", nodes=n)}, borrowGpuNodes=True) for n in (300, 98)
+    ],
+    "replica-for-whole-gpu": [
+        runner(
+            {"a": gpus("l4"), "b": gpus("l4", sharing=SLICED | {"rename": r})},
+            GENERIC,
+            resources={"limits": {GPU: 1}},
+        )
+        for r in (False, True)
+    ],
+    "shared-suffix": [
+        runner(
+            {"a": gpus("l4"), "b": gpus("l4", sharing=SLICED | {"rename": rename})},
+            GENERIC,
+            **spec(nodeSelector={"nvidia.com/gpu.product": "NVIDIA-L4"}),
+        )
+        for rename in (False, True)
+    ],
+    "scale-from-zero": [
+        runner({"a": gpus("l4", nodes=GROWS, labels=labels)}, GENERIC, gpu={"types": "l4"})
+        for labels in ({}, {"nvidia.com/gpu.product": "NVIDIA-L4"})
+    ],
+    "karpenter-preference": [
+        runner(**prefers(key, 1)) for key in ("karpenter.sh/nodepool", "spot")
+    ],
+    "beyond-capacity": [runner(max=most, **SIZED) for most in (5, 4)],
+    "stranded-gpus": [runner(gpu=1, resources={"requests": {"cpu": cpu}}) for cpu in (33, 32)],
+    "gpu-with-dind": [runner(mode="dind", gpu=1), runner(mode="dind")],
+    "sidecar-without-requests": [
+        runner(mode="dind", borrowGpuNodes=True, dind=d) for d in ({}, SIZED)
+    ],
+    "privileged-borrower": [runner(mode=mode, borrowGpuNodes=True) for mode in ("dind", "plain")],
+    "unreserved-job": [runner(mode=mode, gpu=1) for mode in ("kubernetes", "kubernetes-novolume")],
+    "two-formats": [runner(max=1, formats=["runner-deployment", *f]) for f in (["scale-set"], [])],
+    "legacy-scale-from-zero": [runner(formats="runner-deployment", min=n, max=1) for n in (0, 1)],
+    "overbooked-gpus": [
+        policy(runners={"a": {"gpu": 1, "min": 1}, "b": {"gpu": 1, "min": n}}) for n in (2, 1)
+    ],
+    "borrowers-starve-gpus": [starving(11), starving(10), starving(12, {"preemptible": True})],
+    "no-pools": [runner({}), runner()],
+    "unused-pool": [runner(), runner(borrowGpuNodes=True)],
+    "phantom-gpus": [per_gpu("time-slicing", [0], [1]), per_gpu("time-slicing", [0])],
+    "uneven-mps": [per_gpu("mps", [0], rename=False), per_gpu("mps", [0, 1])],
+    "karpenter-sharing": [
+        policy({"a": gpus("l4", nodes=nodes, sharing=SLICED)}, {"provider": "karpenter-aws"})
+        for nodes in (GROWS, 2)
+    ],
+    "label-propagation": [argo(False), argo(True)],
+    "unchecked-chart-key": [plugin_values(version="0.99.0", values=v) for v in ({"new": 1}, {})],
+}
+
+TESTED_ELSEWHERE = {"foreign-file": "test_writer.py"}
+
+
+def test_every_rule_has_a_case():
+    assert ERRORS.keys() | WARNINGS.keys() | TESTED_ELSEWHERE.keys() == RULES.keys()
+    assert all(RULES[name].severity is Severity.WARNING for name in WARNINGS)
+    assert all(rule.summary for rule in RULES.values())
+
+
+@pytest.mark.parametrize("rule", ERRORS)
+def test_error(rule):
+    result = build(ERRORS[rule])
+    assert errors(result) == [rule]
+    assert all(finding.fix and finding.position.line > 3 for finding in result.findings)
+
+
+@pytest.mark.parametrize("rule", WARNINGS)
+def test_warning(rule):
+    fires, *silent = map(build, WARNINGS[rule])
+    assert fires.ok
+    assert rule in rules(fires)
+    assert all(finding.fix and finding.position.line > 3 for finding in fires.findings)
+    for result in silent:
+        assert result.ok
+        assert rule not in rules(result)
+
+
+@pytest.mark.parametrize("rule", WARNINGS)
+def test_every_warning_can_be_ignored(rule):
+    text = WARNINGS[rule][0].replace("  prod:\n", f"  prod:\n    ignore: {{{rule}: known}}\n")
+    result = build(text)
+    assert result.ok
+    assert rule not in rules(result)
+
+
+def test_ignore_on_an_entry_or_pool_silences_only_that_one():
+    ignore = {"ignore": {"unused-pool": "system pods", "beyond-capacity": "nodes are on order"}}
+    pools = {"cpu": CPU, "a": gpus("l4") | ignore, "b": gpus("t4")}
+    result = build(policy(pools, runners={"one": {"max": 999} | ignore, "two": {"max": 999}}))
+    assert [finding.message.split('"')[1] for finding in result.findings] == ["b", "two"]
+
+
+@pytest.mark.parametrize(
+    ("ignore", "rule"),
+    [
+        ({"no-fit": "please"}, "invalid-value"),
+        ({"no-pool": "x"}, "unknown-name"),
+        ({"no-pools": True}, "invalid-value"),
+    ],
+)
+def test_ignore_needs_a_warning_and_a_reason(ignore, rule):
+    assert errors(build(runner(ignore=ignore))) == [rule]
