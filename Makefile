@@ -10,7 +10,7 @@ DEV := .venv/.dev
 TOOLS := .tools/.installed
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: render check diff test snapshots lint tools e2e bench docs
+.PHONY: render check diff test snapshots lint tools e2e bench docs figures
 
 render: $(RUNTIME) ## Write rendered/ from the policy
 	$(BIN)/fleetgen render --policy '$(POLICY)'
@@ -44,6 +44,9 @@ bench: $(RUNTIME) $(TOOLS) ## Time fleetgen beside helm and kustomize
 
 docs: $(RUNTIME) ## Rewrite the generated reference pages
 	$(BIN)/python -m tools.reference
+
+figures: $(RUNTIME) $(TOOLS) ## Measure the table in docs/placement.md
+	$(BIN)/python -m tools.placement_figures
 
 $(RUNTIME): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "fleetgen needs Python 3.11 or later: make PYTHON=python3.11")'

@@ -1,0 +1,124 @@
+"""Writes the reference pages from the code. Run with `make docs`."""
+
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from fleetgen.checks.registry import RULES
+from fleetgen.core.data import Json
+from fleetgen.core.findings import Severity
+from fleetgen.core.quantity import MIB
+from fleetgen.inventory.catalogue import BUILT_IN
+from fleetgen.inventory.vocabulary import GKE_ACCELERATOR, KARPENTER_NAME
+from fleetgen.policy.schema import policy_schema
+
+DOCS = Path(__file__).parent.parent / "docs"
+NOTICE = "<!-- Written by `make docs` from the code. -->"
+
+# The heading of each model that has a section, in the order of the page.
+SECTIONS = {
+    "ClusterSpec": "Cluster",
+    "PoolSpec": "Pool",
+    "NodeCount": "Pool: nodes",
+    "Reserved": "Pool: reserved",
+    "Cards": "Pool: gpus",
+    "Sharing": "Pool: sharing",
+    "PerGpu": "Pool: sharing.perGpu",
+    "DevicePluginSpec": "devicePlugin",
+    "DraSpec": "dra",
+    "KoordinatorSpec": "koordinator",
+    "GitOps": "gitops",
+    "Destination": "gitops.destination",
+    "Arc": "arc",
+    "Controller": "arc.controller",
+    "RunnerSpec": "Runner",
+    "WorkloadSpec": "Workload",
+    "Profile": "Profile",
+    "GpuRequest": "gpu",
+    "Fraction": "gpu.fraction",
+    "Borrow": "borrowGpuNodes",
+    "JobPod": "job",
+    "Listener": "listener",
+    "Scenario": "Scenario",
+    "Expectation": "Scenario: expect",
+    "Workflows": "workflows",
+    "GpuTypeSpec": "GPU type",
+}
+
+
+def _row(*cells: str) -> str:
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+
+
+def _table(*headings: str) -> list[str]:
+    return [_row(*headings), "|---" * len(headings) + "|"]
+
+
+def _codes(values: Iterable[str]) -> str:
+    return ", ".join(f"`{value}`" for value in values)
+
+
+def _link(model: str) -> str:
+    anchor = "".join(c for c in SECTIONS[model].lower().replace(" ", "-") if c not in ":.")
+    return f" See [{SECTIONS[model]}](#{anchor})."
+
+
+def _keys(model: Json, without: Json) -> Iterator[str]:
+    fields = {name: field for name, field in model["properties"].items() if name not in without}
+    yield from _table("Key", "Default", "Meaning") if fields else ()
+    for name, field in fields.items():
+        forms, meaning = field["anyOf"], field["description"]
+        if choices := forms[0].get("enum") or forms[0].get("items", {}).get("enum"):
+            meaning += f" One of {_codes(choices)}."
+        meaning += "".join(_link(m) for m in SECTIONS if f'"#/$defs/{m}"' in json.dumps(forms))
+        default = (
+            "`{}`".format(json.dumps(field["default"]).replace('"', ""))
+            if "default" in field
+            else ""
+        )
+        yield _row(f"`{name}`", default if {"type": "null"} in forms else "required", meaning)
+
+
+def policy_reference() -> Iterator[str]:
+    schema = policy_schema()
+    models = schema["$defs"]
+    assert models.keys() == SECTIONS.keys()
+    yield from (NOTICE, "# Policy reference", "", "## Top level", "", *_keys(schema, {}))
+    runner = models["RunnerSpec"]["properties"]
+    for name, heading in SECTIONS.items():
+        yield from ("", f"## {heading}", "", models[name]["description"])
+        if name == "WorkloadSpec":
+            shared = [key for key in models[name]["properties"] if key in runner]
+            yield from (
+                f"It has a runner's {_codes(shared)}, and:",
+                "",
+                *_keys(models[name], runner),
+            )
+        elif name != "Profile":
+            yield from ("", *_keys(models[name], {}))
+    yield from ("", "## GPU catalogue", "", "Memory is what the driver reports, in MiB.", "")
+    yield from _table("Name", "Memory", "Driver", "GKE", "Karpenter", "MIG profiles")
+    for gpu in BUILT_IN:
+        labels = (_codes(gpu.spellings.get(key, ())) for key in (GKE_ACCELERATOR, KARPENTER_NAME))
+        profiles = ", ".join(f"{most} of {profile}" for profile, most in gpu.mig.items())
+        yield _row(f"`{gpu.name}`", str(gpu.memory // MIB), _codes(gpu.products), *labels, profiles)
+
+
+def rule_reference() -> Iterator[str]:
+    yield from (NOTICE, "# Rules", "")
+    yield "Errors stop a render. Warnings fail `lint --strict`, and notes fail nothing; both can be"
+    yield "[ignored with a reason](policy.md#silencing-a-warning). Each finding comes with its own fix."
+    for severity in Severity:
+        if rules := sorted((r.name, r.summary) for r in RULES.values() if r.severity is severity):
+            yield from ("", f"## {severity.capitalize()}s", "", *_table("Rule", "Means"))
+            yield from (_row(f"`{name}`", summary) for name, summary in rules)
+
+
+def pages() -> dict[Path, str]:
+    lines = {"policy-reference.md": policy_reference(), "rules.md": rule_reference()}
+    return {DOCS / name: "\n".join(page) + "\n" for name, page in lines.items()}
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.write_text(text)
