@@ -3,6 +3,7 @@ PYTHON ?= python3
 MICROMAMBA ?= micromamba
 POLICY ?= policies/fleet.yaml
 BASE ?= HEAD
+FORMAT ?= text
 
 BIN := .venv/bin
 RUNTIME := .venv/.runtime
@@ -16,11 +17,11 @@ render: $(RUNTIME) ## Write rendered/ from the policy
 	$(BIN)/fleetgen render --policy '$(POLICY)'
 
 check: $(RUNTIME) ## Fail on a warning, or if rendered/ is out of date
-	$(BIN)/fleetgen lint --policy '$(POLICY)' --strict
+	$(BIN)/fleetgen lint --policy '$(POLICY)' --strict --format $(FORMAT)
 	$(BIN)/fleetgen render --policy '$(POLICY)' --check
 
 diff: $(RUNTIME) ## What the policy changes, against the output at BASE
-	@$(BIN)/fleetgen diff --policy '$(POLICY)' '$(BASE)'
+	@$(BIN)/fleetgen diff --policy '$(POLICY)' --format $(FORMAT) '$(BASE)'
 
 test: $(DEV) ## The tests that need no Kubernetes program
 	$(BIN)/pytest -m 'not e2e'

@@ -11,6 +11,7 @@ arc:
 clusters:
   ci:
     provider: gke  # labels and taints the GPU nodes, and runs its own device plugin
+    gitops: {tool: argocd, repo: "https://github.com/example/fleet.git"}
     pools:  # facts about nodes that exist; fleetgen creates none
       cpu: {nodes: {min: 2, max: 4}, cpu: 31, memory: 116Gi}
       l4: {nodes: 2, cpu: 47, memory: 180Gi, gpus: {type: l4, count: 4}}

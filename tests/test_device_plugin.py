@@ -182,6 +182,19 @@ def test_the_plugin_is_kept_off_other_allocators_pools():
     assert "`nvidia.com/gpu.deploy.device-plugin=false`" in result.files["prod/README.md"]
 
 
+@pytest.mark.parametrize(
+    ("plugin", "rule"),
+    [
+        ({"install": "gpu-operator", "config": {"flags": {"failOnInitError": False}}}, "owned-key"),
+        ({"install": "daemonset", "config": {"flags": "x"}}, "invalid-value"),
+        ({"values": {"gfd": {"noTimestamp": True}}}, "unknown-key"),
+        ({"version": "0.14.5"}, "unsupported-version"),
+    ],
+)
+def test_settings_that_the_plugin_would_not_honour(plugin, rule):
+    assert errors(build(policy(POOLS, {"provider": "generic", "devicePlugin": plugin}))) == [rule]
+
+
 def test_a_foreign_plugin_needs_rename_stated():
     assert errors(build(policy({"a": gpus("l4", sharing=SLICED)}))) == ["invalid-sharing"]
     assert build(policy({"a": gpus("l4", sharing=SLICED | {"rename": False})})).ok

@@ -113,7 +113,7 @@ def test_types_and_memory_always_give_an_in_list():
 
 
 def test_a_label_that_covers_two_types_is_backed_by_another():
-    pools = {"small": gpus("a100-40gb"), "large": gpus("a100-80gb")}
+    pools = {"large": gpus("a100-80gb")}  # undeclared 40 GB nodes would say `a100` too
     spec = job_spec(pools, {"provider": "karpenter-aws"}, gpu={"types": ["a100-80gb"]})
     name, memory = (f"karpenter.k8s.aws/instance-gpu-{key}" for key in ("name", "memory"))
     assert required(spec) == [[(name, "In", "a100"), (memory, "In", "81920")]]
@@ -130,7 +130,7 @@ def test_whole_gpus_and_replicas_are_kept_apart():
         policy(pools, workloads=job(gpu=1))
     ).findings  # on GKE nothing tells them apart
     assert finding.rule.name == "missing-node-label"
-    assert "labels: {pool: whole}" in finding.fix
+    assert "labels: {cloud.google.com/gke-nodepool: whole}" in finding.fix
 
     pools = {a + b: CPU | {"labels": {"a": a, "b": b}} for a in "xz" for b in "xz"}
     files = render(policy(pools, workloads=job(pools=["xz", "zx"])))
@@ -205,6 +205,19 @@ def test_init_containers_and_sidecars_count_as_the_scheduler_counts_them(init, f
     assert "affinity" not in job_spec({}, gpu=1)
     unnamed = policy({}, {"provider": "oke"}, workloads=job(gpu={"types": ["l4"]}))
     assert errors(build(unnamed)) == ["missing-node-label"]
+
+
+def test_nvidias_network_devices_are_not_gpus():
+    nic = {"nvidia.com/hostdev": "1"}
+    spec = job_spec({"l4": gpus("l4", resources=nic)}, gpu=1, resources={"limits": nic})
+    assert spec["containers"][0]["resources"]["limits"] == nic | {"nvidia.com/gpu": "1"}
+
+
+def test_a_cpu_pod_sent_to_a_gpu_pool_does_not_see_the_cards():
+    files = render(policy(cluster=GENERIC, workloads=job(pools=["l4"])))
+    assert files["manifests/job-job.yaml"]["spec"]["template"]["spec"]["containers"][0]["env"] == [
+        VOID
+    ]
 
 
 def test_another_vendors_pool_gets_nothing_of_nvidias():

@@ -4,7 +4,7 @@ import pytest
 
 from fleetgen.checks.registry import RULES
 from fleetgen.core.findings import Severity
-from tests.support import CPU, HEAD, PREFERRED, build, errors, gpus, job, policy, rules
+from tests.support import CPU, HEAD, PREFERRED, ROOT, build, errors, gpus, job, policy, rules
 
 GPU = "nvidia.com/gpu"
 GENERIC = {"provider": "generic"}
@@ -142,6 +142,13 @@ WARNINGS = {
     ],
     "privileged-borrower": [runner(mode=mode, borrowGpuNodes=True) for mode in ("dind", "plain")],
     "unreserved-job": [runner(mode=mode, gpu=1) for mode in ("kubernetes", "kubernetes-novolume")],
+    "listener-fits-nowhere": [
+        runner({"l4": gpus("l4")}, gpu=1, listener=listener)
+        for listener in (None, {"tolerate": GPU})
+    ],
+    "overbooked-nodes": [
+        policy(runners={"a": SIZED | {"min": 2}, "b": SIZED | {"min": n}}) for n in (3, 2)
+    ],
     "two-formats": [runner(max=1, formats=["runner-deployment", *f]) for f in (["scale-set"], [])],
     "legacy-scale-from-zero": [runner(formats="runner-deployment", min=n, max=1) for n in (0, 1)],
     "overbooked-gpus": [
@@ -160,12 +167,22 @@ WARNINGS = {
     "unchecked-chart-key": [plugin_values(version="0.99.0", values=v) for v in ({"new": 1}, {})],
 }
 
-TESTED_ELSEWHERE = {"foreign-file": "test_writer.py"}
+TESTED_ELSEWHERE = {
+    "foreign-file": "test_writer.py",
+    "shared-destination": "test_gitops.py",
+    "unserved-label": "test_workflows.py",
+    "unreadable-workflow": "test_workflows.py",
+    "unresolved-runs-on": "test_workflows.py",
+    "gpu-runner-for-cpu-job": "test_workflows.py",
+}
 
 
 def test_every_rule_has_a_case():
     assert ERRORS.keys() | WARNINGS.keys() | TESTED_ELSEWHERE.keys() == RULES.keys()
     assert all(RULES[name].severity is Severity.WARNING for name in WARNINGS)
+    assert all(
+        f'"{rule}' in (ROOT / "tests" / file).read_text() for rule, file in TESTED_ELSEWHERE.items()
+    )
     assert all(rule.summary for rule in RULES.values())
 
 

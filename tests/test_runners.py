@@ -57,6 +57,20 @@ def test_pinned_pods_must_fit_one_node_together(mode, fits):
     assert errors(result) == ([] if fits else ["no-fit"])
 
 
+def test_pinned_pods_must_agree_on_the_node():
+    pools = {zone: CPU | {"labels": {"zone": zone}} for zone in "ab"}
+    keys = spec(nodeSelector={"zone": "a"}) | {
+        "mode": "kubernetes",
+        "job": spec(nodeSelector={"zone": "b"}),
+    }
+    assert errors(build(policy(pools, runners={"ci": keys}))) == ["no-fit"]
+
+
+def test_an_unpinned_runner_follows_its_job_where_there_are_only_gpu_nodes():
+    values = runner_values({"l4": gpus("l4")}, mode="kubernetes-novolume", gpu=1)
+    assert [t["key"] for t in values["template"]["spec"]["tolerations"]] == ["nvidia.com/gpu"]
+
+
 def test_a_pinned_job_cannot_use_an_allocator_that_needs_the_scheduler():
     text = policy(
         {"a": gpus("l4", allocator="dra")}, runners={"ci": {"mode": "kubernetes", "gpu": 1}}
@@ -106,6 +120,10 @@ def spec(**fields):
     return {"pod": {"spec": fields}}
 
 
+def main(**fields):
+    return spec(containers=[{"name": "runner"} | fields])
+
+
 def expression(**fields):
     term = {"matchExpressions": [{"key": "a"} | fields]}
     return {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 1, "preference": term}]}
@@ -147,6 +165,20 @@ PASSES_GPU_TAINT = spec(tolerations=[{"key": GPU, "operator": "Exists"}])
         (spec(hostNetwork="maybe"), "invalid-value"),
         ({"pod": {"metadata": {"labels": {"a": "not valid"}}}}, "invalid-pod"),
         ({"pod": {"metadata": {"name": "dropped"}}}, "unsupported-field"),
+        (main(ports=[{"name": "prometheus-metrics", "containerPort": 1}]), "invalid-pod"),
+        (main(livenessProbe={"periodSeconds": 5}), "invalid-pod"),
+        (main(envFrom=[{"secretRef": {"name": "My_Secret"}}]), "invalid-pod"),
+        (
+            {"env": {"N": {"valueFrom": {"fieldRef": {"fieldPath": "spec.nodename"}}}}},
+            "invalid-pod",
+        ),
+        (spec(volumes=[{"name": "v", "secret": {}}]), "invalid-pod"),
+        (spec(dnsPolicy="None"), "invalid-pod"),
+        (spec(resourceClaims=[{"name": "x"}]), "invalid-pod"),
+        ({"mode": "kubernetes", "workVolume": {"accessModes": ["RWX"]}}, "invalid-value"),
+        ({"values": {"labels": {"b c": "x"}}}, "invalid-value"),
+        ({"borrowGpuNodes": True, "resources": {"limits": {GPU: 1}}}, "conflicting-keys"),
+        ({"clusters": []}, "invalid-value"),
         ({"min": 3, "max": 2}, "invalid-value"),
         ({"group": "a: b"}, "invalid-name"),
         ({"dind": {"image": "x"}}, "conflicting-keys"),

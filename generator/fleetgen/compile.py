@@ -35,8 +35,11 @@ class Build:
         return {f"{name}/{f.path}": f.text for name, tree in self.trees.items() for f in tree.files}
 
 
-def compile_policy(path: str | os.PathLike[str]) -> Build:
-    """Check and render a policy in memory. Raises only if the file cannot be read."""
+def compile_policy(path: str | os.PathLike[str], root: str | os.PathLike[str] = ".") -> Build:
+    """Check and render a policy in memory. Raises only if the file cannot be read.
+
+    `root` is the folder that `workflows.paths` start from.
+    """
     report = Report()
     with report.collecting():
         policy = load_policy(Path(path), report)
@@ -51,7 +54,7 @@ def compile_policy(path: str | os.PathLike[str]) -> Build:
                 )
                 report.add(*check.tree(trees[name]))
         if not report.failed:  # with entries missing, a view of the whole would mislead
-            report.add(*check.fleets(policy, [tree.fleet for tree in trees.values()]))
+            report.add(*check.fleets(policy, [tree.fleet for tree in trees.values()], Path(root)))
         return Build(report.findings, policy, {} if report.failed else trees)
     return Build(report.findings)
 
@@ -73,7 +76,7 @@ def _placed(
         with own.collecting():
             own.add(*check.entry(entry, policy))
             pods = build_pods(entry)
-            own.add(*check.pods(entry, pods, policy))
+            own.add(*check.pods(entry, pods, clusters.get(entry.cluster)))
             if entry.cluster in clusters:
                 placed = place(entry, pods, clusters[entry.cluster])
                 own.add(*check.placed(placed))

@@ -2,6 +2,7 @@
 clusters:
   lab:
     devicePlugin: {install: gpu-operator}
+    gitops: {tool: flux, repo: "https://github.com/example/fleet.git"}
     pools:
       cpu: {nodes: 2, cpu: 31, memory: 120Gi}
       whole:

@@ -44,7 +44,9 @@ def test_every_manifest_and_runner_pod_is_accepted(name, cluster_with_crds):
     cluster = cluster_with_crds
     files = parsed(compile_policy(POLICIES[name]) if POLICIES[name] else build(LESS_COMMON))
     objects = [
-        d for path, d in files.items() if "/manifests/" in path and d["kind"] != "Kustomization"
+        d
+        for path, d in files.items()
+        if ("/manifests/" in path or "/namespaces/" in path) and d["kind"] != "Kustomization"
     ]
     cluster.ensure_namespaces(objects)
     if classes := [each for each in objects if each["kind"] == "PriorityClass"]:

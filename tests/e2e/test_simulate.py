@@ -57,7 +57,7 @@ def test_two_at_once_and_a_wrong_expectation_shows_expected_against_seen(start, 
     assert finish(first)[0] == 0
     code, output = finish(second)
     assert code == 1
-    assert f"{wrong}:17:23: slice pools.cut: expected 8, seen 7" in output
+    assert f"{wrong}:18:23: slice pools.cut: expected 8, seen 7" in output
     assert "Insufficient nvidia.com/mig-1g.10gb" in output
 
 

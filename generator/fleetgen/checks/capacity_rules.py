@@ -18,7 +18,14 @@ def beyond_capacity(placed: Placed) -> Iterator[Problem]:
     """`min`, `max` or `replicas` is more than the pools can hold, even with nothing else running."""
     entry, room = placed.entry, min(unit.capacity for unit in placed.units)
     asked = {"min": entry.least, "max": entry.peak} if entry.runner else {"replicas": entry.peak}
-    for key, pods in asked.items() if placed.cluster.pools else ():
+    if not placed.cluster.pools:
+        return
+    if not room and entry.peak != 0:
+        yield Problem(
+            entry.position, f"the pools that {entry} fits have no nodes", "raise their `nodes`"
+        )
+        return
+    for key, pods in asked.items():
         if pods is not None and pods > room:
             yield Problem(
                 entry.spec.at(key),
@@ -63,6 +70,27 @@ def overbooked_gpus(fleet: Fleet) -> Iterator[Problem]:
                 [f"{entry}: {entry.least} pods" for entry in holders],
                 also_about=[entry.spec for entry in holders],
             )
+
+
+@rule("overbooked-nodes", WARNING)
+def overbooked_nodes(fleet: Fleet) -> Iterator[Problem]:
+    """Warm runners and Deployments together need more CPU or memory than their pools have."""
+    steady = [placed for placed in fleet.placed if placed.entry.least and placed.units[-1].pools]
+    for pools in dict.fromkeys(tuple(placed.units[-1].pools) for placed in steady):
+        holders = [placed for placed in steady if set(placed.units[-1].pools) <= set(pools)]
+        for resource in _SHARED_RESOURCES:
+            held = sum(
+                p.units[-1].demand.requests.get(resource, 0) * p.entry.least for p in holders
+            )
+            exists = sum(pool.allocatable[resource] * pool.nodes for pool in pools)
+            if held > exists and len(holders) > 1:
+                yield Problem(
+                    holders[0].entry.position,
+                    f"{len(holders)} entries always hold {show(resource, held)} {resource} on "
+                    f"{pool_names(pools)}, which have {show(resource, exists)}",
+                    "lower `min` or `replicas`, or add nodes",
+                    also_about=[placed.entry.spec for placed in holders],
+                )
 
 
 @rule("borrowers-starve-gpus", WARNING)

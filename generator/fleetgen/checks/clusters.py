@@ -1,7 +1,9 @@
 """Validates what a cluster's components are given, and what must be unique across clusters."""
 
 from collections.abc import Iterator, Mapping
+from functools import reduce
 
+from fleetgen.checks.documents import schema_errors
 from fleetgen.core.errors import (
     CONFLICTING_KEYS,
     DUPLICATE_KEY,
@@ -12,6 +14,7 @@ from fleetgen.core.errors import (
 from fleetgen.core.findings import Finding, Report, suggest
 from fleetgen.core.source import Node
 from fleetgen.inventory.cluster import Cluster
+from fleetgen.outputs.device_plugin import plugin_configs
 from fleetgen.policy.document import Entry, Policy, Scenario
 
 # Paths within `devicePlugin` that fleetgen writes, and what to use instead.
@@ -26,19 +29,38 @@ _OWNED = {
     "values.gfd.enabled": "devicePlugin.gfd",
     "values.namespaceOverride": "devicePlugin.namespace",
 }
+# The environment beats the config file, and each chart sets these flags there.
+_SET_BY_CHART = {
+    "helm": {"config.flags.mpsRoot": "values.mps.root"},
+    "gpu-operator": {
+        "config.flags.mpsRoot": "values.devicePlugin.mps.root",
+        "config.flags.failOnInitError": "values.devicePlugin.env",
+        "config.flags.plugin.passDeviceSpecs": "values.devicePlugin.env",
+        "config.flags.plugin.deviceListStrategy": "values.devicePlugin.env",
+        "config.flags.plugin.deviceIDStrategy": "values.devicePlugin.env",
+    },
+}
+
+
+def _plugin_errors(cluster: Cluster) -> Iterator[Finding]:
+    source = cluster.spec.device_plugin.source
+    owned = _OWNED | _SET_BY_CHART.get(cluster.plugin.install, {})
+    if any(pool.mig for pool in cluster.spec.pools.values()):
+        owned["values.migManager.config"] = "a pool's `mig`"
+    nodes = {path: reduce(Node.child, path.split("."), source) for path in owned}
+    taken = [path for path, node in nodes.items() if node.value is not None]
+    for path in taken:
+        yield OWNED_KEY.at(
+            nodes[path].position, f"`{path}` would be overridden", f"use {owned[path]}"
+        )
+    if not taken:
+        for config in plugin_configs(cluster).values():
+            yield from schema_errors(config, "plugin-config", source.child("config"))
 
 
 def cluster_errors(cluster: Cluster) -> Iterator[Finding]:
     spec = cluster.spec
-    owned = dict(_OWNED)
-    if any(pool.mig for pool in spec.pools.values()):
-        owned["values.migManager.config"] = "a pool's `mig`"
-    for path, instead in owned.items():
-        node = spec.device_plugin.source
-        for key in path.split("."):
-            node = node.child(key)
-        if node.value is not None:
-            yield OWNED_KEY.at(node.position, f"fleetgen decides `{path}`", f"use {instead}")
+    yield from _plugin_errors(cluster)
     if spec.koordinator.admission and spec.minor_version < 30:
         yield UNSUPPORTED_VERSION.at(
             spec.koordinator.at("admission"),

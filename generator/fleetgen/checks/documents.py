@@ -8,11 +8,10 @@ from typing import Any
 from jsonschema import Draft202012Validator, ValidationError
 
 from fleetgen.core.data import Json, dotted
-from fleetgen.core.errors import INVALID_VALUE, MISSING_KEY, UNKNOWN_KEY
+from fleetgen.core.errors import DUPLICATE_KEY, INVALID_VALUE, MISSING_KEY, UNKNOWN_KEY
 from fleetgen.core.findings import Finding, Rule, Severity, suggest
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_in import load
-from fleetgen.outputs.device_plugin import plugin_configs
 from fleetgen.outputs.parts import Release
 from fleetgen.outputs.tree import Tree
 from fleetgen.pods.shape import model_errors
@@ -29,16 +28,19 @@ _BUILT_IN_GROUPS = ("", "apps", "batch")
 
 def tree_errors(tree: Tree) -> Iterator[Finding]:
     cluster = tree.fleet.cluster
+    controllers = {(r.namespace, r.name) for r in tree.releases if r.is_controller}
     for release in tree.releases:
+        if not release.is_controller and (release.namespace, release.name) in controllers:
+            message = (
+                f'a controller\'s release in {release.namespace} is also named "{release.name}"'
+            )
+            yield DUPLICATE_KEY.at(release.file.source.position, message, "rename the runner")
         for finding in _release_errors(release):
             if finding.rule.name not in cluster.spec.ignore or finding.is_error:
                 yield finding
     for file in (*(manifest.file for manifest in tree.manifests), *tree.other_files):
         for document in load(file.text, file.path) if file.path.endswith(".yaml") else ():
             yield from _object_errors(document, file.source)
-    for config in plugin_configs(cluster).values():
-        source = cluster.spec.device_plugin.source.child("config")
-        yield from schema_errors(config, "plugin-config", source)
 
 
 def _release_errors(release: Release) -> Iterator[Finding]:
@@ -117,7 +119,9 @@ def _findings(error: ValidationError, name: str, source: Node) -> Iterator[Findi
     elif error.validator == "required":
         yield MISSING_KEY.at(source.at(*path), f"{name}: {error.message}", "add it")
     else:
-        message = f"{name} cannot use this `{dotted(path)}`"
+        message = f"{name} cannot use {f'this `{dotted(path)}`' if path else 'this'}"
+        expected = error.validator_value
+        choices = " or ".join(map(str, expected)) if isinstance(expected, list) else expected
         yield INVALID_VALUE.at(
-            source.at(*path), message, f"its {error.validator} must be {error.validator_value}"
+            source.at(*path), message, f"its {error.validator} must be {choices}"
         )

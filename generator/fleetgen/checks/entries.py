@@ -1,6 +1,7 @@
 """Validates a merged runner or workload against its cluster."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from fleetgen.checks.documents import schema_errors
 from fleetgen.core import names
@@ -19,6 +20,7 @@ from fleetgen.outputs.scale_sets import SCALE_SET_CHART
 from fleetgen.policy.clusters import ClusterSpec
 from fleetgen.policy.document import Entry
 from fleetgen.policy.entries import RunnerSpec, WorkloadSpec
+from fleetgen.policy.fields import minor_of
 from fleetgen.policy.merge import settle
 
 # Chart keys that fleetgen writes, and the policy key to use for each.
@@ -62,6 +64,7 @@ def _workload_errors(entry: Entry, spec: WorkloadSpec) -> Iterator[Finding]:
         yield CONFLICTING_KEYS.at(spec.at("sync"), "a Deployment is always synced", "remove `sync`")
 
 
+@cache
 def _survives_unquoted(text: str) -> bool:
     """The chart pastes some values into its YAML as they are."""
     try:
@@ -79,7 +82,7 @@ def _name_errors(entry: Entry, spec: RunnerSpec) -> Iterator[Finding]:
             f"a runner's name {rule or 'is no number or boolean'}; more labels go in `runsOn`",
         )
     for path, value in ((("group",), spec.group), (("arc", "secret"), spec.arc.secret)):
-        if value and not (names.reads_as_text(value) if path[1:] else _survives_unquoted(value)):
+        if value and not _survives_unquoted(value):
             yield INVALID_NAME.at(
                 spec.at(*path),
                 f'the chart does not quote this name, and would misread "{value}"',
@@ -143,10 +146,6 @@ def _format_errors(spec: RunnerSpec) -> Iterator[Finding]:
         if spec.source.child(key).entries:
             message = f"only a scale set has `{key}`"
             yield UNSUPPORTED_FIELD.at(spec.at(key), message, f"set `{key}: null`")
-
-
-def minor_of(version: str) -> tuple[int, ...]:
-    return tuple(int(part) for part in version.removeprefix("v").split(".")[:2])
 
 
 def _version_errors(spec: RunnerSpec, cluster: ClusterSpec) -> Iterator[Finding]:

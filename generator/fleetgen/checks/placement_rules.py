@@ -99,6 +99,9 @@ def memory_near_miss(placed: Placed) -> Iterator[Problem]:
 def close_weights(placed: Placed) -> Iterator[Problem]:
     """Two preferred weights are less than a factor of 2 apart. Free CPU, memory and cached images
     then outweigh the preference."""
+    gpu = placed.entry.spec.gpu
+    if not gpu or (gpu.prefer is None and gpu.weights == "geometric"):
+        return  # the default spreads its ranks as far as they can be
     weights = sorted({weight for weight, _ in placed.unit.plan.preferred}, reverse=True)
     if close := next(((a, b) for a, b in pairwise(weights) if a < b * _LEAST_RATIO), None):
         yield Problem(

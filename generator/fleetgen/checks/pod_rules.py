@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from fleetgen.checks.pod_spec import EntryPod
+from fleetgen.checks.pod_spec import EntryPod, field_defects
 from fleetgen.checks.rule import ERROR, WARNING, Problem, rule
 from fleetgen.core.data import Json
-from fleetgen.core.errors import CONFLICTING_KEYS, UNSUPPORTED_FIELD
+from fleetgen.core.errors import CONFLICTING_KEYS, INVALID_VALUE, UNSUPPORTED_FIELD
 from fleetgen.core.findings import Finding
 from fleetgen.core.quantity import MIB, amount
-from fleetgen.inventory.vocabulary import VISIBLE_DEVICES, is_gpu_resource
+from fleetgen.inventory.vocabulary import VISIBLE_DEVICES
 from fleetgen.outputs.runner_deployments import POD_FIELDS
 from fleetgen.placement.plan import holds_gpu
 from fleetgen.pods.pod import Role, env_value
@@ -17,16 +17,16 @@ from fleetgen.pods.runner import RUNNER_COMMAND, RUNNER_IMAGE, work_volume_claim
 
 def _gets_gpu(subject: EntryPod, container: Json) -> bool:
     """Whether the container has a GPU, or will once it is placed."""
-    entry, pod = subject
+    entry, pod, is_gpu_resource = subject
     has_job_pod = bool(entry.runner and entry.runner.has_job_pod)
     does_the_work = pod.role is not Role.LISTENER and (pod.role is Role.JOB) == has_job_pod
     is_granted = bool(entry.spec.gpu) and does_the_work and container["name"] == pod.main_name
-    return is_granted or holds_gpu(container)
+    return is_granted or holds_gpu(container, is_gpu_resource)
 
 
 def target_errors(subject: EntryPod) -> Iterator[Finding]:
-    """Fields that the pod's target would drop, or that `gpu` would contradict."""
-    entry, pod = subject
+    """Fields that the pod's target would drop."""
+    entry, pod = subject.entry, subject.pod
     is_bare_pod = getattr(entry.spec, "kind", None) == "Pod"
     for key in pod.template.get("metadata", {}):
         if key not in ("labels", "annotations") and not (is_bare_pod and key == "finalizers"):
@@ -38,18 +38,35 @@ def target_errors(subject: EntryPod) -> Iterator[Finding]:
             fix = "remove it, or use `formats: [scale-set]`"
             yield UNSUPPORTED_FIELD.at(pod.at("spec", key), message, fix)
     for path, container in pod.containers():
-        if container["name"] != pod.main_name:
-            continue
-        if pod.role is Role.JOB and "image" in container:
+        if container is pod.main and pod.role is Role.JOB and "image" in container:
             message = "the hooks take the job's image from the workflow"
             yield UNSUPPORTED_FIELD.at(pod.at(*path, "image"), message, "remove it")
-        for kind in ("requests", "limits") if entry.spec.gpu else ():
-            for name in filter(is_gpu_resource, container.get("resources", {}).get(kind, ())):
+
+
+def gpu_conflicts(subject: EntryPod) -> Iterator[Finding]:
+    """A hand-written GPU request beside a key that says something else."""
+    entry, pod, is_gpu_resource = subject
+    key = "gpu" if entry.spec.gpu else "borrowGpuNodes" if entry.spec.borrow_gpu_nodes else None
+    resources = pod.main.get("resources", {})
+    for kind in ("requests", "limits"):
+        for name in resources.get(kind, ()):
+            if key and is_gpu_resource(name):
                 yield CONFLICTING_KEYS.at(
-                    pod.at(*path, "resources", kind, name),
-                    f"`gpu` already decides what {entry} asks for",
-                    f"remove {name} here, or remove `gpu`",
+                    pod.at("spec", "containers", 0, "resources", kind, name),
+                    f"`{key}` already decides whether {entry} has a GPU",
+                    f"remove {name} here, or remove `{key}`",
                 )
+
+
+def work_volume_errors(subject: EntryPod) -> Iterator[Finding]:
+    pod, spec = subject.pod, subject.entry.runner
+    if pod.role is not Role.RUNNER or not spec or not spec.work_volume:
+        return
+    if any(volume["name"] == "work" for volume in pod.spec.get("volumes", ())):
+        message = "the pod's own `work` volume takes the place of `workVolume`"
+        yield CONFLICTING_KEYS.at(spec.at("workVolume"), message, "remove one of them")
+    for path, message, fix in field_defects(work_volume_claim(spec)):
+        yield INVALID_VALUE.at(spec.at("workVolume", *path), message, fix)
 
 
 @rule("visible-devices", ERROR)
@@ -83,10 +100,10 @@ def unaccounted_gpus(subject: EntryPod) -> Iterator[Problem]:
 @rule("gpu-on-runner", ERROR)
 def gpu_on_runner(subject: EntryPod) -> Iterator[Problem]:
     """In the kubernetes modes the steps run in the job pod, so a GPU on the runner is never used."""
-    entry, pod = subject
+    entry, pod, is_gpu_resource = subject
     if pod.role is Role.RUNNER and entry.runner and entry.runner.has_job_pod:
         for path, container in pod.containers():
-            if holds_gpu(container):
+            if holds_gpu(container, is_gpu_resource):
                 message = f"the jobs of {entry} run in another pod, which would get no GPU"
                 yield Problem(pod.at(*path, "resources"), message, "ask with `gpu` instead")
 

@@ -4,21 +4,21 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from fleetgen.checks.pod_parts import PART_CHECKS, STRING_MAPS, Defect
 from fleetgen.checks.rule import ERROR, Problem, rule
 from fleetgen.core import names
 from fleetgen.core.data import Json, KeyPath, dig
 from fleetgen.core.findings import suggest
-from fleetgen.core.quantity import ONE, amount
 from fleetgen.core.taint import EFFECTS
 from fleetgen.fit.demand import is_sidecar
-from fleetgen.fit.selectors import is_integer
-from fleetgen.pods.pod import Pod, Role
+from fleetgen.pods.pod import JOB_CONTAINER, Pod, Role
 from fleetgen.policy.document import Entry
 
 
 class EntryPod(NamedTuple):
     entry: Entry
     pod: Pod
+    is_gpu_resource: Callable[[str], bool]
 
 
 # By the key, or by its parent's and its own.
@@ -32,6 +32,7 @@ _CHOICES = {
     "fsGroupChangePolicy": "Always OnRootMismatch",
     "restartPolicy": "Always OnFailure Never",
     "accessModes": "ReadWriteOnce ReadOnlyMany ReadWriteMany ReadWriteOncePod",
+    "resizePolicy.restartPolicy": "NotRequired RestartContainer",
     "ports.protocol": "TCP UDP SCTP",
     "httpGet.scheme": "HTTP HTTPS",
     "seccompProfile.type": "Localhost RuntimeDefault Unconfined",
@@ -62,6 +63,11 @@ _NAME_RULES: dict[str, Callable[[str], str | None]] = {
     "runtimeClassName": names.dns_subdomain,
     "secretKeyRef.name": names.dns_subdomain,
     "configMapKeyRef.name": names.dns_subdomain,
+    "secretRef.name": names.dns_subdomain,
+    "configMapRef.name": names.dns_subdomain,
+    "ports.name": lambda name: (
+        names.dns_subdomain(name, limit=15) and "has up to 15 lower-case letters, digits and `-`"
+    ),
     "tolerations.key": names.label_key,
     "tolerations.value": names.label_value,
     "matchExpressions.key": names.label_key,
@@ -72,8 +78,7 @@ _NAME_RULES: dict[str, Callable[[str], str | None]] = {
         else "has printable ASCII characters other than `=`"
     ),
 }
-_STRING_MAPS = ("labels", "annotations", "nodeSelector", "matchLabels")
-_OPAQUE = frozenset([*_STRING_MAPS, "volumeAttributes", "options", "requests", "limits"])
+_OPAQUE = frozenset([*STRING_MAPS, "volumeAttributes", "options", "requests", "limits"])
 _REQUIRED_TEXT = ("containers.name", "initContainers.name", "volumes.name", "env.name")
 
 
@@ -93,28 +98,34 @@ def _fields(
 @rule("invalid-pod", ERROR)
 def invalid_pod(subject: EntryPod) -> Iterator[Problem]:
     """The API server would refuse this pod. For a runner the sync succeeds, and every pod fails."""
-    entry, pod = subject
-    found = [*_restart_problems(entry, pod), *_repeats(pod), *_mount_problems(entry, pod)]
-    for path, parent, key, value in _fields(pod.template):
-        if isinstance(value, dict):
-            if key in _OBJECT_CHECKS:
-                found += _under(path, _OBJECT_CHECKS[key](value))
-        elif defect := _scalar_defect(parent, key, value, pod):
-            found.append((path, *defect))
+    entry, pod = subject.entry, subject.pod
+    found = [
+        *field_defects(pod.template),
+        *_spec_defects(entry, pod),
+        *_repeats(pod),
+        *_mount_problems(entry, pod),
+    ]
     for path, container in pod.containers():
         found += _under(path, _container_defects(path, container, pod))
     for path, message, fix in found:
         yield Problem(pod.at(*path), message, fix)
 
 
-Defect = tuple[KeyPath, str, str]  # where, what, and the fix
+def field_defects(data: Json) -> Iterator[Defect]:
+    """What is wrong with any field by itself, anywhere in a pod or a part of one."""
+    for path, parent, key, value in _fields(data):
+        if not isinstance(value, dict):
+            if defect := _scalar_defect(parent, key, value):
+                yield path, *defect
+        elif check := PART_CHECKS.get(f"{parent}.{key}") or PART_CHECKS.get(key):
+            yield from _under(path, check(value))
 
 
 def _under(path: KeyPath, defects: Iterator[Defect]) -> list[Defect]:
     return [((*path, *below), message, fix) for below, message, fix in defects]
 
 
-def _scalar_defect(parent: str, key: str, value: Any, pod: Pod) -> tuple[str, str] | None:
+def _scalar_defect(parent: str, key: str, value: Any) -> tuple[str, str] | None:
     field = f"{parent}.{key}"
     if value == "":
         return (f"`{key}` is empty", "give it a name") if field in _REQUIRED_TEXT else None
@@ -123,83 +134,9 @@ def _scalar_defect(parent: str, key: str, value: Any, pod: Pod) -> tuple[str, st
     if key in _RANGES and not _RANGES[key][0] <= value <= _RANGES[key][1]:
         return f"`{key}` cannot be {value}", "use a number from {} to {}".format(*_RANGES[key])
     name_rule = _NAME_RULES.get(field) or _NAME_RULES.get(key)
-    if name_rule and value != pod.main_name and (expected := name_rule(value)):
+    if name_rule and value != JOB_CONTAINER and (expected := name_rule(value)):
         return f'`{key}` cannot be "{value}"', f"write one that {expected}"
     return None
-
-
-def _annotation_defects(annotations: Json) -> Iterator[Defect]:
-    for key in annotations:
-        if expected := names.label_key(key.lower()):
-            yield (key,), f'"{key}" is not a valid key', f"a key {expected}"
-
-
-def _label_defects(labels: Json) -> Iterator[Defect]:
-    for key, value in labels.items():
-        if expected := names.label_key(key):
-            yield (key,), f'"{key}" is not a valid label key', f"a key {expected}"
-        if expected := names.label_value(value):
-            yield (key,), f'"{value}" is not a valid label value', f"a value {expected}"
-
-
-def _toleration_defects(toleration: Json) -> Iterator[Defect]:
-    exists = toleration.get("operator") == "Exists"
-    if exists and toleration.get("value"):
-        yield ("value",), "a toleration with `Exists` takes no value", "remove it, or use `Equal`"
-    if not exists and not toleration.get("key"):
-        yield (), "a toleration without a key needs `operator: Exists`", "add a key"
-    if "tolerationSeconds" in toleration and toleration.get("effect") != "NoExecute":
-        yield ("tolerationSeconds",), "`tolerationSeconds` needs `effect: NoExecute`", "remove it"
-
-
-def _expression_defects(expression: Json) -> Iterator[Defect]:
-    operator, values = expression["operator"], expression.get("values", [])
-    if operator in ("In", "NotIn") and not values:
-        yield (), f"`{operator}` needs values", "add `values`"
-    if operator in ("Exists", "DoesNotExist") and values:
-        yield ("values",), f"`{operator}` takes no values", "remove them, or use `In`"
-    if operator in ("Gt", "Lt") and (len(values) != 1 or not is_integer(values[0])):
-        yield (), f"`{operator}` needs exactly one whole number", "correct `values`"
-
-
-def _volume_defects(volume: Json) -> Iterator[Defect]:
-    if len(volume) > 2:
-        sources = " and ".join(key for key in volume if key != "name")
-        yield (), f"a volume has one source, not {sources}", "remove one"
-
-
-def _variable_defects(variable: Json) -> Iterator[Defect]:
-    if "valueFrom" in variable and (variable.get("value") or len(variable["valueFrom"]) != 1):
-        yield (), f"{variable['name']} must have exactly one source", "keep one of them"
-
-
-def _resource_defects(resources: Json) -> Iterator[Defect]:
-    limits = resources.get("limits", {})
-    for kind in ("requests", "limits"):
-        for name, text in resources.get(kind, {}).items():
-            is_extended = "/" in name
-            if not is_extended and not name.startswith("hugepages-") and name not in _STANDARD:
-                yield (kind, name), f'"{name}" is not a resource', suggest(name, _STANDARD)
-            elif is_extended and amount(text) % ONE:
-                fix = "for a part of a GPU use gpu.shared, gpu.mig or gpu.fraction"
-                yield (kind, name), f"{name} comes in whole units only", fix
-            elif kind == "requests" and name not in _STANDARD:
-                if name not in limits or amount(limits[name]) != amount(text):
-                    yield (kind, name), f"{name} needs an equal limit", f"set the limit to {text}"
-            elif kind == "requests" and name in limits and amount(text) > amount(limits[name]):
-                yield (kind, name), f"the {name} request is above its limit", "raise the limit"
-
-
-_STANDARD = ("cpu", "memory", "ephemeral-storage", "storage")
-_OBJECT_CHECKS: dict[str, Callable[[Json], Iterator[Defect]]] = {
-    **dict.fromkeys(_STRING_MAPS, _label_defects),
-    "annotations": _annotation_defects,
-    "tolerations": _toleration_defects,
-    "matchExpressions": _expression_defects,
-    "volumes": _volume_defects,
-    "env": _variable_defects,
-    "resources": _resource_defects,
-}
 
 
 def _container_defects(path: KeyPath, container: Json, pod: Pod) -> Iterator[Defect]:
@@ -216,21 +153,50 @@ def _container_defects(path: KeyPath, container: Json, pod: Pod) -> Iterator[Def
                 fix = "remove it, or add `restartPolicy: Always` to make it a sidecar"
                 yield (key,), f"an init container cannot have `{key}`", fix
     security = container.get("securityContext", {})
+    for index, mount in enumerate(container.get("volumeMounts", ())):
+        if mount.get("mountPropagation") == "Bidirectional" and not security.get("privileged"):
+            message = "only a privileged container may propagate mounts both ways"
+            yield ("volumeMounts", index), message, "use HostToContainer"
+    for index, port in enumerate(container.get("ports", ())):
+        if pod.spec.get("hostNetwork") and port.get("hostPort") not in (
+            None,
+            0,
+            port["containerPort"],
+        ):
+            message = "on the host's network `hostPort` must equal `containerPort`"
+            yield ("ports", index), message, "remove `hostPort`"
     if security.get("privileged") and security.get("allowPrivilegeEscalation") is False:
         message = "a privileged container cannot forbid privilege escalation"
         yield ("securityContext",), message, "remove one of the two"
 
 
-def _restart_problems(entry: Entry, pod: Pod) -> Iterator[Defect]:
-    kind, policy = getattr(entry.spec, "kind", None), pod.spec.get("restartPolicy", "Always")
-    if kind == "Job" and policy == "Always":
-        yield (
-            ("spec", "restartPolicy"),
-            "a Job's pods cannot restart always",
+def _spec_defects(entry: Entry, pod: Pod) -> Iterator[Defect]:
+    kind, spec = getattr(entry.spec, "kind", None), pod.spec
+    restarts = spec.get("restartPolicy", "Always") == "Always"
+    for is_wrong, key, message, fix in (
+        (
+            kind == "Job" and restarts,
+            "restartPolicy",
+            "a Job's pods must end",
             "use Never or OnFailure",
-        )
-    if kind == "Deployment" and policy != "Always":
-        yield ("spec", "restartPolicy"), "a Deployment's pods restart always", "remove it"
+        ),
+        (
+            kind == "Deployment" and not restarts,
+            "restartPolicy",
+            "a Deployment's pods restart always",
+            "",
+        ),
+        (kind == "Deployment", "activeDeadlineSeconds", "a Deployment's pods have no deadline", ""),
+        (True, "ephemeralContainers", "a new pod cannot have ephemeral containers", ""),
+        (
+            spec.get("dnsPolicy") == "None" and not dig(spec, "dnsConfig", "nameservers"),
+            "dnsPolicy",
+            "`dnsPolicy: None` needs name servers",
+            "add dnsConfig.nameservers",
+        ),
+    ):
+        if is_wrong and (key in spec or key == "restartPolicy"):
+            yield ("spec", key), message, fix or "remove it"
 
 
 def _repeats(pod: Pod) -> Iterator[Defect]:
@@ -247,6 +213,8 @@ def _repeats(pod: Pod) -> Iterator[Defect]:
     for path, container in pod.containers():
         mounts = enumerate(container.get("volumeMounts", ()))
         groups.append(("mount", [((*path, "volumeMounts", i), m["mountPath"]) for i, m in mounts]))
+        ports = enumerate(container.get("ports", ()))
+        groups.append(("port", [((*path, "ports", i), p["name"]) for i, p in ports if "name" in p]))
     for what, members in groups:
         seen: Counter[str] = Counter()
         for path, name in members:

@@ -21,7 +21,8 @@ def no_pools(fleet: Fleet) -> Iterator[Problem]:
 @rule("unused-pool", WARNING)
 def unused_pool(fleet: Fleet) -> Iterator[Problem]:
     """No runner or workload can use this pool or reservation."""
-    reached = {pool for placed in fleet.placed for unit in placed.units for pool in unit.pools}
+    units = (unit for placed in fleet.placed for unit in (*placed.units, placed.listener))
+    reached = {pool for unit in units if unit for pool in unit.pools}
     for pool in fleet.cluster.pools if fleet.placed else ():
         if pool not in reached:
             spec = fleet.cluster.spec_of(pool)

@@ -6,7 +6,9 @@ from fleetgen.checks import pod_rules as pod
 from fleetgen.checks import pool_rules as pool
 from fleetgen.checks import runner_rules as runner
 from fleetgen.checks.documents import UNCHECKED_CHART_KEY
+from fleetgen.checks.gitops import shared_destination
 from fleetgen.checks.pod_spec import invalid_pod
+from fleetgen.checks.workflows import rules as workflow
 from fleetgen.core import errors
 from fleetgen.core.findings import Rule
 
@@ -38,11 +40,13 @@ ON_PLACED = (
     runner.sidecar_without_requests,
     runner.privileged_borrower,
     runner.unreserved_job,
+    runner.listener_fits_nowhere,
     runner.two_formats,
     runner.legacy_scale_from_zero,
 )
 ON_FLEET = (
     capacity.overbooked_gpus,
+    capacity.overbooked_nodes,
     capacity.borrowers_starve_gpus,
     pool.no_pools,
     pool.unused_pool,
@@ -51,12 +55,23 @@ ON_FLEET = (
     pool.karpenter_sharing,
     pool.label_propagation,
 )
+ON_FLEETS = (shared_destination,)
+ON_WORKFLOWS = (
+    workflow.unserved_label,
+    workflow.unreadable_workflow,
+    workflow.unresolved_runs_on,
+    workflow.gpu_runner_for_cpu_job,
+)
 
 RULES: dict[str, Rule] = {
     rule.name: rule
     for rule in (
         *(value for value in vars(errors).values() if isinstance(value, Rule)),
-        *(check.rule for checks in (ON_POD, ON_PLACED, ON_FLEET) for check in checks),
+        *(
+            check.rule
+            for checks in (ON_POD, ON_PLACED, ON_FLEET, ON_FLEETS, ON_WORKFLOWS)
+            for check in checks
+        ),
         UNCHECKED_CHART_KEY,
     )
 }

@@ -1,17 +1,22 @@
 """Applies the validators and rules to each stage of the pipeline."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 from fleetgen.checks.clusters import cluster_errors, name_clashes, scenario_errors
 from fleetgen.checks.documents import tree_errors
 from fleetgen.checks.entries import entry_errors
+from fleetgen.checks.gitops import gitops_errors
 from fleetgen.checks.placed_errors import placed_errors
-from fleetgen.checks.pod_rules import target_errors
+from fleetgen.checks.pod_rules import gpu_conflicts, target_errors, work_volume_errors
 from fleetgen.checks.pod_spec import EntryPod
-from fleetgen.checks.registry import ON_FLEET, ON_PLACED, ON_POD, RULES
+from fleetgen.checks.registry import ON_FLEET, ON_FLEETS, ON_PLACED, ON_POD, ON_WORKFLOWS, RULES
+from fleetgen.checks.workflows.jobs import survey
+from fleetgen.checks.workflows.rules import Dispatch
 from fleetgen.core.errors import INVALID_VALUE, UNKNOWN_NAME
 from fleetgen.core.findings import Finding, Severity, suggest
 from fleetgen.inventory.cluster import Cluster
+from fleetgen.inventory.vocabulary import is_gpu_resource
 from fleetgen.placement.fleet import Fleet
 from fleetgen.placement.place import Placed
 from fleetgen.pods.build import Pods
@@ -25,7 +30,10 @@ tree = tree_errors
 def policy(policy: Policy, clusters: Mapping[str, Cluster]) -> Iterator[Finding]:
     yield from name_clashes(policy)
     yield from scenario_errors(policy, clusters)
+    yield from _ignore_errors(policy.settings.workflows)
     for spec in policy.clusters.values():
+        if spec.gitops:
+            yield from gitops_errors(spec.gitops, policy.settings.output)
         for owner in (spec, *spec.pools.values()):
             yield from _ignore_errors(owner)
 
@@ -36,12 +44,15 @@ def entry(entry: Entry, policy: Policy) -> Iterator[Finding]:
         yield from entry_errors(entry, policy.clusters[entry.cluster])
 
 
-def pods(entry: Entry, pods: Pods, policy: Policy) -> Iterator[Finding]:
-    owners = (entry.spec, policy.clusters.get(entry.cluster, entry.spec))
+def pods(entry: Entry, pods: Pods, cluster: Cluster | None) -> Iterator[Finding]:
+    """`cluster` is None if it was refused."""
+    owners = (entry.spec, cluster.spec) if cluster else (entry.spec,)
     for pod in pods.values():
-        yield from target_errors(EntryPod(entry, pod))
+        subject = EntryPod(entry, pod, cluster.is_gpu_resource if cluster else is_gpu_resource)
+        for validate in (target_errors, gpu_conflicts, work_volume_errors):
+            yield from validate(subject)
         for check in ON_POD:
-            yield from check.findings(EntryPod(entry, pod), *owners)
+            yield from check.findings(subject, *owners)
 
 
 def placed(placed: Placed) -> Iterator[Finding]:
@@ -50,10 +61,16 @@ def placed(placed: Placed) -> Iterator[Finding]:
         yield from check.findings(placed, placed.entry.spec, placed.cluster.spec)
 
 
-def fleets(policy: Policy, fleets: Sequence[Fleet]) -> Iterator[Finding]:
+def fleets(policy: Policy, fleets: Sequence[Fleet], root: Path) -> Iterator[Finding]:
     for fleet in fleets:
-        for check in ON_FLEET:
-            yield from check.findings(fleet, fleet.cluster.spec)
+        for on_fleet in ON_FLEET:
+            yield from on_fleet.findings(fleet, fleet.cluster.spec)
+    for on_fleets in ON_FLEETS:
+        yield from on_fleets.findings(fleets)
+    workflows = policy.settings.workflows
+    dispatch = Dispatch(workflows, survey(workflows, root), fleets)
+    for on_workflows in ON_WORKFLOWS:
+        yield from on_workflows.findings(dispatch, workflows, *policy.clusters.values())
 
 
 def _ignore_errors(owner: Described) -> Iterator[Finding]:

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from fleetgen.checks.rule import WARNING, Problem, rule
 from fleetgen.core.data import dig
-from fleetgen.fit.demand import container_requests, is_sidecar, pod_requests
+from fleetgen.fit.demand import Demand, container_requests, is_sidecar, pod_requests
+from fleetgen.fit.filters import misfits
 from fleetgen.outputs.runner_deployments import github_scope
 from fleetgen.placement.budget import gpu_ask
 from fleetgen.placement.place import Placed
-from fleetgen.pods.pod import Role
+from fleetgen.pods.pod import JOB_CONTAINER, Role
 
 
 @rule("gpu-with-dind", WARNING)
@@ -30,7 +31,7 @@ def sidecar_without_requests(placed: Placed) -> Iterator[Problem]:
     pod = placed.unit.pod
     for path, container in pod.containers() if placed.entry.spec.borrow_gpu_nodes else ():
         runs_alongside = "containers" in path or is_sidecar(container)
-        is_main = container["name"] in (pod.main_name, "job-job")
+        is_main = container["name"] in (pod.main_name, JOB_CONTAINER)
         if (
             runs_alongside
             and not is_main
@@ -69,6 +70,20 @@ def unreserved_job(placed: Placed) -> Iterator[Problem]:
             spec.at("mode"),
             f"nothing reserves {', '.join(asked)} for the job pods of {placed.entry}",
             "use `mode: kubernetes-novolume`, or `job.pinned: false` with a ReadWriteMany volume",
+        )
+
+
+@rule("listener-fits-nowhere", WARNING)
+def listener_fits_nowhere(placed: Placed) -> Iterator[Problem]:
+    """A listener inherits no placement, and no pool takes it. Without one the set gets no jobs."""
+    pools, listener = placed.cluster.pools, placed.pods.get(Role.LISTENER)
+    demand = Demand.of(listener.spec if listener else {})
+    if Role.RUNNER in placed.pods and pools and all(misfits(demand, pool) for pool in pools):
+        yield Problem(
+            placed.entry.spec.at("listener"),
+            f"no pool of {placed.cluster} takes the listener of {placed.entry}",
+            "add `listener: {tolerate: [...]}`, and tolerations to arc.controller.values; "
+            "or describe the pool that runs them",
         )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from fleetgen.cli import placement, render
+from fleetgen.cli import placement, render, review
 from fleetgen.cli.common import EXIT_FAILED, EXIT_USAGE, print_findings
 from fleetgen.core.findings import Refusal, Unavailable
 
@@ -17,7 +17,7 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         # As exceptions, signals run the same clean-up as any failure.
-        for number in (signal.SIGTERM, signal.SIGHUP):
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda number, _: sys.exit(128 + number))
         try:
             return super().invoke(ctx)
@@ -27,14 +27,19 @@ class _Commands(click.Group):
         except Unavailable as problem:
             click.echo(f"fleetgen: {problem}", err=True)
             ctx.exit(EXIT_USAGE)
-        except KeyboardInterrupt:
-            click.echo("fleetgen: interrupted", err=True)
-            ctx.exit(128 + signal.SIGINT)
 
 
 @click.group(
     cls=_Commands,
-    commands=[render.render, render.lint, placement.explain, placement.simulate, render.schema],
+    commands=[
+        render.render,
+        render.lint,
+        placement.explain,
+        placement.simulate,
+        review.diff,
+        review.drift,
+        render.schema,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="fleetgen", message="%(prog)s %(version)s")

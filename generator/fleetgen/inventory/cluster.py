@@ -75,7 +75,8 @@ class Cluster:
 
     @cached_property
     def _own_resources(self) -> frozenset[str]:
-        return frozenset(gpu.resource for gpu in self.catalogue.types.values())
+        offered = (offer.resource for pool in self.pools for offer in pool.offers)
+        return frozenset([*offered, *(gpu.resource for gpu in self.catalogue.types.values())])
 
     @cached_property
     def plugin_node_label(self) -> str:

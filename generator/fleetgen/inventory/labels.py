@@ -73,12 +73,14 @@ def _single(labels: Mapping[str, str]) -> Values:
 
 
 def _spellings(spec: PoolSpec, types: Sequence[GpuType], key: str) -> tuple[str, ...]:
-    """Every value that `key` may have, the one that the policy used as a name first."""
-    if not all(gpu.spellings.get(key) for gpu in types):
-        return ()
+    """Every value that `key` may have on a card: all of them, unless the pool's type spells one."""
     written = {product_label(cards.type).lower() for cards in spec.gpus}
-    values = dict.fromkeys(value for gpu in types for value in gpu.spellings[key])
-    return tuple(sorted(values, key=lambda value: value.lower() not in written))
+    found: list[str] = []
+    for gpu in types:
+        if not (values := gpu.spellings.get(key)):
+            return ()
+        found += [value for value in values if value.lower() in written] or values
+    return tuple(dict.fromkeys(found))
 
 
 def _provided(spec: PoolSpec, types: Sequence[GpuType], provider: Provider) -> Values:

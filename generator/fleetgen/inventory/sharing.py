@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from fleetgen.core import names
-from fleetgen.core.errors import INVALID_SHARING
+from fleetgen.core.errors import INVALID_SHARING, UNSUPPORTED_VERSION
 from fleetgen.core.findings import Finding
 from fleetgen.inventory.plugin import PluginSetup, advertise, describe, plugin_config, qualified
 from fleetgen.inventory.pool import Device
 from fleetgen.inventory.vocabulary import GPU
+from fleetgen.policy.fields import minor_of
 from fleetgen.policy.pools import PerGpu, PoolSpec, Sharing
 
 
@@ -92,6 +93,13 @@ def _mps_errors(
 ) -> Iterator[Finding]:
     if sharing.strategy != "mps":
         return
+    oldest = (24, 3) if setup.install == "gpu-operator" else (0, 15)
+    if minor_of(setup.version) < oldest:
+        yield UNSUPPORTED_VERSION.at(
+            sharing.at("strategy"),
+            f"version {setup.version} would ignore MPS without a word",
+            f"set devicePlugin.version to {oldest[0]}.{oldest[1]}.0 or later",
+        )
     if pool.mig:
         yield INVALID_SHARING.at(
             sharing.at("strategy"), "the plugin exits on MPS with MIG", "use time-slicing"

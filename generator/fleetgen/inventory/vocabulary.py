@@ -34,5 +34,5 @@ DRA_MIG_CLASS = "mig.nvidia.com"
 
 
 def is_gpu_resource(name: str) -> bool:
-    """By name alone. A cluster knows more: the resources of its own `gpuTypes`."""
-    return name.startswith(("nvidia.com/", KOORD_GPU)) or name.endswith("/gpu")
+    """By name alone. A cluster knows more: its own `gpuTypes` and `perGpu` names."""
+    return name.startswith((GPU, "nvidia.com/mig-", KOORD_GPU)) or name.endswith("/gpu")

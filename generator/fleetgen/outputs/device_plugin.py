@@ -111,13 +111,15 @@ def _standalone(cluster: Cluster) -> Iterator[Part]:
         yield controller(PLUGIN_CHART, setup.namespace, chart, values, spec.source)
     if setup.gfd and any(pool.is_nvidia and not pool.runs_nvidia_plugin for pool in cluster.pools):
         # The chart has one affinity for plugin and discovery, so discovery alone is a second release.
-        values = {
+        forced: Json = {
             "fullnameOverride": "standalone",
             "devicePlugin": {"enabled": False},
             "nodeSelector": {v.DEPLOY_PLUGIN: "false"},
         }
-        values |= common | ({"nfd": {"enabled": False}} if cluster.plugin_pools else {})
-        yield controller("gpu-feature-discovery", setup.namespace, chart, values, spec.source)
+        if cluster.plugin_pools:
+            forced["nfd"], common = {"enabled": False}, present(common | {"nfd": None})
+        owner = merge(spec.source, Node.of({"values": forced}, spec.at()))
+        yield controller("gpu-feature-discovery", setup.namespace, chart, common, owner)
 
 
 def _operator(cluster: Cluster) -> Iterator[Part]:
@@ -166,10 +168,12 @@ def _daemon_sets(cluster: Cluster) -> Iterator[Part]:
     gpu_node = (
         Requirement(label, "In", ("true",)) if label == v.PRESENT else Requirement(label, "Exists")
     )
-    for name, config in plugin_configs(cluster).items() if cluster.plugin_pools else ():
+    if not cluster.plugin_pools:
+        return
+    for name, config in plugin_configs(cluster).items():
         term = (gpu_node, Requirement(v.PLUGIN_CONFIG, "DoesNotExist"))
         uses_mps, config_map = sharing_block(config)[0] == "mps", f"{PLUGIN_CHART}-{name}"
-        flags = config.get("flags", {})
+        flags = config.get("flags") or {}
         data = {
             "config": name,
             "config_map": config_map,
@@ -187,7 +191,8 @@ def _daemon_sets(cluster: Cluster) -> Iterator[Part]:
             "plugin_flags": flags.get("plugin", {}),
         }
         objects = [("plugin-config", "configmap", config_map), ("plugin", "daemonset", config_map)]
-        objects += [("mps-daemon", "daemonset", f"nvidia-mps-daemon-{name}")] * uses_mps
+        if uses_mps:
+            objects.append(("mps-daemon", "daemonset", f"nvidia-mps-daemon-{name}"))
         for template, kind, object_name in objects:
             own = metadata(cluster, object_name, setup.namespace, Lifecycle.KEEP)
             yield manifest(template, f"{kind}-{object_name}", spec.source, metadata=own, **data)

@@ -13,6 +13,7 @@ from fleetgen.outputs.engine import fill_marked
 from fleetgen.policy.merge import merge
 
 MANAGED_BY = {"app.kubernetes.io/managed-by": "fleetgen"}
+NAMESPACES = "gitops/namespaces"  # under GitOps they are synced before all else
 
 
 @dataclass(frozen=True)
@@ -96,11 +97,22 @@ def metadata(
     return present(identity | own | {"labels": labels, "annotations": annotations})
 
 
-def manifest(template: str, stem: str, source: Node, /, **data: Any) -> Manifest:
+def manifest(
+    template: str, stem: str, source: Node, /, folder: str = "manifests", **data: Any
+) -> Manifest:
     """`data` must have `metadata`."""
     text = fill_marked(f"manifests/{template}.yaml", **data)
-    file = File(f"manifests/{stem}.yaml", text, source)
+    file = File(f"{folder}/{stem}.yaml", text, source)
     return Manifest(file, data["metadata"].get("namespace"))
+
+
+def kustomization(folder: str, paths: Iterable[str], source: Node) -> File:
+    resources = sorted(path.removeprefix(f"{folder}/") for path in paths)
+    return File(
+        f"{folder}/kustomization.yaml",
+        fill_marked("kustomization.yaml", resources=resources),
+        source,
+    )
 
 
 def controller(

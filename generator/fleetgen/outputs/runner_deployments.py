@@ -35,7 +35,7 @@ def render(fleet: Fleet) -> Iterator[Part]:
         if not spec or not (pod := placed.pods.get(Role.LEGACY)):
             continue
         name = entry.object_name
-        common = {
+        common: Json = {
             "metadata": metadata(fleet.cluster, name, entry.namespace, Lifecycle.CUSTOM),
             "spec": spec,
             "scope": github_scope(spec),

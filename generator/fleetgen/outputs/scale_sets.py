@@ -15,6 +15,7 @@ from fleetgen.policy.merge import settle
 
 REPOSITORY = "oci://ghcr.io/actions/actions-runner-controller-charts"
 SCALE_SET_CHART = "gha-runner-scale-set"
+CONTROLLER_RELEASE = "arc"
 
 # With either label copied to a listener, Argo CD would claim it and prune it, over and over.
 _ARGO_TRACKING_LABELS = ["argocd.argoproj.io/instance", "app.kubernetes.io/instance"]
@@ -29,7 +30,12 @@ def render(fleet: Fleet) -> Iterator[Part]:
         }
         chart = Chart(REPOSITORY, f"{SCALE_SET_CHART}-controller", arc.version)
         yield controller(
-            "arc", arc.controller.namespace, chart, values, arc.controller.source, chart.name
+            CONTROLLER_RELEASE,
+            arc.controller.namespace,
+            chart,
+            values,
+            arc.controller.source,
+            chart.name,
         )
     for placed in scale_sets:
         assert placed.entry.runner

@@ -1,5 +1,6 @@
 """Assembles one cluster's folder from the parts that the targets produce."""
 
+import posixpath
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -12,8 +13,19 @@ from fleetgen.outputs import (
     scale_sets,
     workloads,
 )
-from fleetgen.outputs.engine import fill_marked
-from fleetgen.outputs.parts import File, Lifecycle, Manifest, Part, Release, manifest, metadata
+from fleetgen.outputs.gitops import TOOLS
+from fleetgen.outputs.gitops.layout import Layout
+from fleetgen.outputs.parts import (
+    NAMESPACES,
+    File,
+    Lifecycle,
+    Manifest,
+    Part,
+    Release,
+    kustomization,
+    manifest,
+    metadata,
+)
 from fleetgen.outputs.readme import readme
 from fleetgen.placement.fleet import Fleet
 
@@ -44,20 +56,27 @@ def render_tree(fleet: Fleet, output: str) -> Tree:
     parts = [part for target in TARGETS for part in target(fleet)]
     releases = [part for part in parts if isinstance(part, Release)]
     manifests = [*_namespaces(fleet.cluster, parts), *(p for p in parts if isinstance(p, Manifest))]
-    synced = [m.file.path.removeprefix("manifests/") for m in manifests if m.is_synced]
-    text = fill_marked("kustomization.yaml", resources=sorted(synced))
+    cluster = fleet.cluster
+    listed: dict[str, list[str]] = {"manifests": []}
+    for path in (each.file.path for each in manifests if each.is_synced):
+        listed.setdefault(posixpath.dirname(path), []).append(path)
     other_files = [
-        File("manifests/kustomization.yaml", text, fleet.cluster.spec.source),
-        readme(fleet, releases, manifests),
+        kustomization(folder, paths, cluster.spec.source) for folder, paths in listed.items()
     ]
+    if gitops := cluster.spec.gitops:
+        other_files += TOOLS[gitops.tool](Layout.of(cluster, gitops, output, releases, manifests))
+    other_files.append(readme(fleet, releases, manifests))
     return Tree(fleet, releases, manifests, other_files)
 
 
 def _namespaces(cluster: Cluster, parts: Sequence[Part]) -> Iterator[Manifest]:
     gpu_components = (cluster.plugin.namespace, cluster.spec.dra.namespace)
+    folder = NAMESPACES if cluster.spec.gitops else "manifests"
     for name in sorted({part.namespace for part in parts if part.namespace}):
         if name != "default" and not name.startswith("kube-"):
             needs_host = name in gpu_components
             labels = {"pod-security.kubernetes.io/enforce": "privileged"} if needs_host else {}
             own = metadata(cluster, name, lifecycle=Lifecycle.KEEP, own={"labels": labels})
-            yield manifest("namespace", f"namespace-{name}", cluster.spec.source, metadata=own)
+            yield manifest(
+                "namespace", f"namespace-{name}", cluster.spec.source, folder, metadata=own
+            )

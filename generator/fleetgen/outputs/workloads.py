@@ -7,10 +7,9 @@ from fleetgen.outputs.parts import Lifecycle, Manifest, Part, manifest, metadata
 from fleetgen.placement.fleet import Fleet
 from fleetgen.placement.place import Placed
 from fleetgen.placement.plan import BORROWER_PRIORITY, BORROWER_PRIORITY_CLASS
+from fleetgen.pods.build import deployment_selector
 from fleetgen.pods.pod import Role
 from fleetgen.policy.entries import WorkloadSpec
-
-_SELECTOR_LABEL = "fleetgen/workload"
 
 
 def render(fleet: Fleet) -> Iterator[Part]:
@@ -39,21 +38,16 @@ def render(fleet: Fleet) -> Iterator[Part]:
 
 def _workload(placed: Placed, spec: WorkloadSpec) -> Manifest:
     entry, template = placed.entry, placed.pods[Role.WORKLOAD].template
-    pod_metadata = template.get("metadata", {})
-    selector = {_SELECTOR_LABEL: entry.name}
-    if spec.kind == "Deployment":
-        labels = pod_metadata.get("labels", {}) | selector
-        template = {"metadata": pod_metadata | {"labels": labels}, "spec": template["spec"]}
     is_immutable = spec.kind != "Deployment"
     lifecycle = Lifecycle.REPLACE if is_immutable and spec.sync else Lifecycle.ORDINARY
-    own_metadata = pod_metadata if spec.kind == "Pod" else None
+    own_metadata = template.get("metadata") if spec.kind == "Pod" else None
     result = manifest(
         "workload",
         f"{spec.kind.lower()}-{entry.name}",
         spec.source,
         metadata=metadata(placed.cluster, entry.name, entry.namespace, lifecycle, own_metadata),
         spec=spec,
-        selector=selector,
+        selector=deployment_selector(entry),
         pod=template,
     )
     return replace(result, is_synced=spec.sync or not is_immutable)

@@ -19,6 +19,7 @@ from fleetgen.placement.planner import (
     NOT_LISTED,
     Trial,
     confined,
+    hiding_gpus,
     no_fit,
     tolerating,
     with_reservations,
@@ -54,12 +55,15 @@ def plan_gpu_pod(wish: Wish, request: Request, trial: Trial, scheduled: Trial) -
         _tolerations(wish, first),
         grant=grant,
         runtime_class=cluster.spec.gpu_runtime_class if uses_class else None,
-        hides_gpus=is_nvidia and not grant.scheduler,  # Koordinator sets it in every container
         excluded=excluded,
     )
+    if is_nvidia and not grant.scheduler:  # Koordinator sets the variable in every container
+        plan = hiding_gpus(wish, plan)
     seen = scheduled(plan)
     strays = [p for p in others if p not in wanted and not (cluster.pools and misfits(seen, p))]
     name_types = request.is_selective and _can_name_types(wish, wanted, allocator.PICKS_DEVICES)
+    if name_types and cluster.pools:
+        strays += _lookalikes(request, wanted, cluster)
     return _preferring(wish, confined(wish, plan, wanted, strays, name_types), ranks, options)
 
 
@@ -156,6 +160,28 @@ def _stand_in(gpu: GpuType, cluster: Cluster) -> Pool:
     return Pool(gpu.name, 0, 0, {}, labels, (), cards=(gpu,), devices=devices, offers=offers)
 
 
+def _lookalikes(request: Request, wanted: Sequence[Pool], cluster: Cluster) -> list[Pool]:
+    """Undeclared types that the `In` list would let in: Karpenter's `a100` covers both sizes."""
+    if cluster.type_label != v.KARPENTER_NAME or any(
+        v.KARPENTER_MEMORY not in p.labels for p in wanted
+    ):
+        return []
+    lookalikes = []
+    for gpu in cluster.catalogue.types.values():
+        is_declared = any(gpu in pool.types for pool in wanted)
+        if is_declared or not request.objection(Device(gpu, gpu.memory, request.mig)):
+            continue
+        memory = {
+            v.KARPENTER_MEMORY: Label(gpu.spellings.get(v.KARPENTER_MEMORY, ()), Origin.PROVIDER)
+        }
+        lookalikes += [
+            replace(pool, name=f"{gpu.name} nodes", label_facts={**pool.label_facts, **memory})
+            for pool in wanted
+            if pool.values_of(v.KARPENTER_NAME) == gpu.spellings.get(v.KARPENTER_NAME)
+        ][:1]
+    return lookalikes
+
+
 def _refuse_ambiguity(wish: Wish, options: Sequence[Option]) -> None:
     if len({(option.pool.allocator, option.resource) for option in options}) > 1:
         raise AMBIGUOUS_GPU.refuse(
@@ -203,7 +229,7 @@ def _preferring(
             raise MISSING_NODE_LABEL.refuse(
                 wish.source.at("gpu", "prefer"),
                 f"{wish.subject} ranks its pools ({rank.why}), but {problem}",
-                f"{problem.fix}; or set `gpu.prefer: none`",
+                f"{problem.fix(wish.cluster)}; or set `gpu.prefer: none`",
             ) from None
         preferred += [(rank.weight, term) for term in terms]
         reasons += [

@@ -6,14 +6,16 @@ from functools import cached_property
 
 from fleetgen.core.data import Json, dig
 from fleetgen.core.errors import CONFLICTING_KEYS
+from fleetgen.core.findings import Refusal
 from fleetgen.fit.capacity import pods_per_node
 from fleetgen.fit.demand import REQUIRED, Demand
 from fleetgen.fit.filters import Misfit, misfits
+from fleetgen.fit.selectors import Requirement, term_json
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import Pool
 from fleetgen.placement.gpu_planner import plan_gpu_pod
 from fleetgen.placement.plan import Plan, require
-from fleetgen.placement.planner import no_fit, plan_cpu_pod
+from fleetgen.placement.planner import hiding_gpus, no_fit, plan_cpu_pod
 from fleetgen.placement.wish import Wish
 from fleetgen.pods.build import Pods
 from fleetgen.pods.pod import Pod, Role
@@ -52,6 +54,7 @@ class Placed:
     cluster: Cluster
     pods: Pods  # final
     units: tuple[Unit, ...]
+    listener: Unit | None  # if the entry places it
 
     @property
     def unit(self) -> Unit:
@@ -70,10 +73,11 @@ def place(entry: Entry, pods: Pods, cluster: Cluster) -> Placed:
         units = [_alone(wish, pods[roles[0]])]
         final |= {role: units[0].plan.apply(pods[role]) for role in roles[1:]}
         final[roles[0]] = units[0].pod
+    listener = None
     if runner and runner.listener and Role.LISTENER in pods:
         listener = _alone(Wish.of_listener(entry, runner.listener, cluster), pods[Role.LISTENER])
         final[Role.LISTENER] = listener.pod
-    return Placed(entry, cluster, final, tuple(units))
+    return Placed(entry, cluster, final, tuple(units), listener)
 
 
 def _alone(wish: Wish, pod: Pod) -> Unit:
@@ -119,10 +123,16 @@ def _pinned(wish: Wish, pods: Pods) -> list[Unit]:
 def _unpinned(wish: Wish, pods: Pods) -> list[Unit]:
     job = _alone(replace(wish, subject=f"the job pod of {wish.subject}"), pods[Role.JOB])
     runner = pods[Role.RUNNER]
-    if wish.gpu:  # the runner only waits, and may do so on any node that takes it
-        wish = replace(wish, gpu=None, pools=(), tolerate=())
-        runner = Plan(hides_gpus=job.plan.hides_gpus).apply(runner)
-    units = [job, _alone(wish, runner)]
+    wish = replace(wish, subject=f"the runner pod of {wish.subject}")
+    if not wish.gpu:
+        units = [job, _alone(wish, runner)]
+    else:  # the runner only waits, so it goes to a GPU node only if no other takes it
+        wish, hiding = replace(wish, gpu=None, pools=()), hiding_gpus(wish, Plan())
+        runner = hiding.apply(runner) if job.plan.hides_gpus else runner
+        try:
+            units = [job, _alone(wish, runner)]
+        except Refusal:
+            units = [job, _alone(wish, Plan(job.plan.tolerations).apply(runner))]
     pods |= {Role.JOB: job.pod, Role.RUNNER: units[1].pod}
     return units
 
@@ -131,11 +141,9 @@ def _together(runner: Pod, job: Pod) -> Pod:
     """One pod that asks for what both do. The kubelet checks the job's selectors too."""
     spec: Json = dict(runner.spec)
     for kind in ("initContainers", "containers"):
-        renamed = [c | {"name": f"job-{c['name'].lstrip('$')}"} for c in job.spec.get(kind, ())]
-        if renamed:
-            spec[kind] = [*spec.get(kind, ()), *renamed]
+        spec[kind] = [*spec.get(kind, ()), *job.spec.get(kind, ())]
     if selector := job.spec.get("nodeSelector"):
-        spec["nodeSelector"] = spec.get("nodeSelector", {}) | selector
+        require(spec, [term_json(Requirement(k, "In", (value,)) for k, value in selector.items())])
     path = ("affinity", "nodeAffinity", REQUIRED, "nodeSelectorTerms")
     if (terms := dig(job.spec, *path)) and terms != dig(spec, *path):
         require(spec, terms)

@@ -1,5 +1,6 @@
 """What placement adds to a pod, and the adding of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -32,6 +33,7 @@ class Plan:
     runtime_class: str | None = None
     preemptible: bool = False
     hides_gpus: bool = False  # from containers that ask for none
+    is_gpu_resource: Callable[[str], bool] = is_gpu_resource
     reasons: tuple[Reason, ...] = ()
     excluded: dict[str, tuple[Misfit, ...]] = field(default_factory=dict)  # by pool name
 
@@ -44,10 +46,17 @@ class Plan:
         self._place(spec)
         self._prioritise(spec, pod)
         self._grant(template, spec, pod.main_name)
-        for kind in ("initContainers", "containers") if self.hides_gpus else ():
-            if kind in spec:
-                spec[kind] = [_hiding_gpus(container) for container in spec[kind]]
+        for kind in ("initContainers", "containers"):
+            if self.hides_gpus and kind in spec:
+                spec[kind] = [self._hiding_gpus(container) for container in spec[kind]]
         return replace(pod, template=template | {"spec": spec})
+
+    def _hiding_gpus(self, container: Json) -> Json:
+        """CUDA images ask for every GPU, and NVIDIA's runtime would hand them over unaccounted."""
+        if holds_gpu(container, self.is_gpu_resource) or env_value(container, VISIBLE_DEVICES):
+            return container
+        void = {"name": VISIBLE_DEVICES, "value": "void"}
+        return container | {"env": [*container.get("env", ()), void]}
 
     def _place(self, spec: Json) -> None:
         own = spec.get("tolerations", [])
@@ -130,17 +139,8 @@ def _holding(container: Json, grant: Grant) -> Json:
     return container | {"resources": resources}
 
 
-def holds_gpu(container: Json) -> bool:
+def holds_gpu(container: Json, is_gpu_resource: Callable[[str], bool]) -> bool:
     resources = container.get("resources", {})
     claims_one = any(CLAIM_NAME in claim["name"] for claim in resources.get("claims", ()))
     amounts = resources.get("requests", {}) | resources.get("limits", {})
     return claims_one or any(is_gpu_resource(name) and n != "0" for name, n in amounts.items())
-
-
-def _hiding_gpus(container: Json) -> Json:
-    """CUDA images ask for every GPU, and NVIDIA's runtime would hand them over unaccounted."""
-    if holds_gpu(container) or env_value(container, VISIBLE_DEVICES):
-        return container
-    return container | {
-        "env": [*container.get("env", ()), {"name": VISIBLE_DEVICES, "value": "void"}]
-    }

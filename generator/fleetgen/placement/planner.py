@@ -54,6 +54,14 @@ def with_reservations(wish: Wish, plan: Plan) -> Plan:
     return plan
 
 
+def hiding_gpus(wish: Wish, plan: Plan) -> Plan:
+    what = f"sets {v.VISIBLE_DEVICES}=void in any container without a GPU"
+    reasons = (*plan.reasons, Reason(what, "hides cards that the container did not ask for"))
+    return replace(
+        plan, hides_gpus=True, is_gpu_resource=wish.cluster.is_gpu_resource, reasons=reasons
+    )
+
+
 def confined(
     wish: Wish, plan: Plan, wanted: Sequence[Pool], strays: Sequence[Pool], name_types: bool = False
 ) -> Plan:
@@ -64,7 +72,7 @@ def confined(
         raise MISSING_NODE_LABEL.refuse(
             wish.source.at("pools" if wish.pools else "gpu"),
             f"{wish.subject} must stay off some pools, but {problem}",
-            problem.fix,
+            problem.fix(wish.cluster),
         ) from None
     whys = ["admits only the GPU types that `gpu` allows"] if name_types else []
     if strays and wish.cluster.pools:
@@ -90,6 +98,8 @@ def plan_cpu_pod(wish: Wish, trial: Trial, scheduled: Trial) -> Plan:
         raise no_fit(wish, reasons)
     if wish.borrow:
         _check_node_label(wish, wanted)
+    if not pools or any(pool.is_nvidia for pool in (pools if wish.borrow else wanted)):
+        plan = hiding_gpus(wish, plan)
     seen = scheduled(plan)
     strays = [pool for pool in pools if pool not in wanted and not misfits(seen, pool)]
     return replace(confined(wish, plan, wanted, strays), excluded=reasons)
@@ -104,22 +114,13 @@ def _away_from_gpus(label: str) -> Requirement:
 def _borrowing(wish: Wish) -> Plan:
     cluster = wish.cluster
     away = _away_from_gpus(cluster.node_label)
-    hides_gpus = not cluster.pools or any(pool.is_nvidia for pool in cluster.pools)
     preemptible = bool(wish.borrow and wish.borrow.preemptible)
     reasons = [Reason(f"prefers {away} (weight 100)", "fills the CPU nodes first")]
-    if hides_gpus:
-        reasons.append(
-            Reason(f"sets {v.VISIBLE_DEVICES}=void", "hides GPUs that it did not ask for")
-        )
+
     if preemptible:
         what = f"runs at priority {BORROWER_PRIORITY} ({BORROWER_PRIORITY_CLASS})"
         reasons.append(Reason(what, "lets GPU pods evict it"))
-    plan = Plan(
-        preferred=((100, (away,)),),
-        preemptible=preemptible,
-        hides_gpus=hides_gpus,
-        reasons=tuple(reasons),
-    )
+    plan = Plan(preferred=((100, (away,)),), preemptible=preemptible, reasons=tuple(reasons))
     return tolerating(wish, plan, cluster.spec.gpu_taint, "it borrows GPU nodes", "NoSchedule")
 
 

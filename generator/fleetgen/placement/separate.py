@@ -4,15 +4,27 @@ from collections.abc import Sequence
 
 from fleetgen.fit.selectors import Requirement, Term
 from fleetgen.inventory import vocabulary as v
+from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import Origin, Pool
 
 
 class Inseparable(Exception):
     def __init__(self, wanted: Pool, unwanted: Pool) -> None:
         super().__init__(f'no label tells pool "{wanted.name}" from pool "{unwanted.name}"')
-        self.fix = (
-            f'label the nodes of "{wanted.name}", and state it in that pool: '
-            f"`labels: {{pool: {wanted.name}}}`"
+        self._pools = wanted, unwanted
+
+    def fix(self, cluster: Cluster) -> str:
+        wanted, unwanted = self._pools
+        if (
+            wanted.cards
+            and wanted.types != unwanted.types
+            and cluster.type_label not in wanted.labels
+        ):
+            return f"state {cluster.type_label} in the `labels` of both pools"
+        key = cluster.provider.pool_label or "pool"
+        return (
+            f'state a label that only the nodes of "{wanted.name}" have in that pool, such as '
+            f"`labels: {{{key}: {wanted.name}}}`"
         )
 
 

@@ -32,8 +32,14 @@ class Wish:
         spec = entry.spec
         gpu = Request.of(spec.gpu, cluster.catalogue) if spec.gpu else None
         return Wish(
-            *(str(entry), entry.object_name, spec.source, cluster),
-            *(gpu, spec.borrow_gpu_nodes, spec.pools, spec.tolerate),
+            subject=str(entry),
+            name=entry.object_name,
+            source=spec.source,
+            cluster=cluster,
+            gpu=gpu,
+            borrow=spec.borrow_gpu_nodes,
+            pools=spec.pools,
+            tolerate=spec.tolerate,
         )
 
     @staticmethod
@@ -68,8 +74,10 @@ class Wish:
                 fix = suggest(key, taints, "add it to the pool's `taints`, or remove it here")
                 yield UNKNOWN_NAME.at(at("tolerate", index), message, fix)
         if self.gpu and not pools:
-            other_allocator = self.gpu.spec.allocator in ("dra", "koordinator")
-            for key in special_keys(self.gpu.spec) + ["allocator"] * other_allocator:
+            keys = special_keys(self.gpu.spec)
+            if self.gpu.spec.allocator in ("dra", "koordinator"):
+                keys.append("allocator")
+            for key in keys:
                 yield MISSING_KEY.at(
                     at("gpu", key),
                     f"gpu.{key} depends on how the nodes are set up, and {cluster} has no `pools`",

@@ -18,10 +18,11 @@ class Role(StrEnum):
     LEGACY = "runner-deployment"
 
 
+JOB_CONTAINER = "$job"
 _MAIN_CONTAINERS = {
     Role.WORKLOAD: "main",
     Role.RUNNER: "runner",
-    Role.JOB: "$job",
+    Role.JOB: JOB_CONTAINER,
     Role.LISTENER: "listener",
     Role.LEGACY: "runner",
 }

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from fleetgen.core.data import Json
 from fleetgen.core.source import Node
-from fleetgen.pods.pod import Pod, Role
+from fleetgen.pods.pod import JOB_CONTAINER, Pod, Role
 from fleetgen.pods.shape import shaped
 from fleetgen.policy.document import Entry
 from fleetgen.policy.entries import RunnerSpec
@@ -17,7 +17,7 @@ JOB_TEMPLATE_KEY = "job-pod.yaml"
 
 _JOB_TEMPLATE_FOLDER = "/home/runner/job-template"
 _DOCKER_SOCKET = "unix:///var/run/docker.sock"
-_WORK_MOUNT = {"name": "work", "mountPath": "/home/runner/_work"}
+WORK_MOUNT = {"name": "work", "mountPath": "/home/runner/_work"}
 _SOCKET_MOUNT = {"name": "dind-sock", "mountPath": "/var/run"}
 
 
@@ -29,7 +29,7 @@ def runner_pods(entry: Entry, spec: RunnerSpec) -> Iterator[Pod]:
     if "scale-set" in spec.formats:
         yield _scale_set_pod(entry, spec)
         if spec.has_job_pod:
-            yield Pod.build(Role.JOB, _lone("$job", spec.job.source), spec.job.pod)
+            yield Pod.build(Role.JOB, _lone(JOB_CONTAINER, spec.job.source), spec.job.pod)
         chart_listener = spec.source.child("values").child("listenerTemplate")
         if spec.listener or chart_listener.entries:
             # The CRD wants a container even if the template only places the pod.
@@ -79,7 +79,7 @@ def _add_dind(pod: Json, runner: Json, spec: RunnerSpec) -> None:
         {"name": "DOCKER_HOST", "value": _DOCKER_SOCKET},
         {"name": "RUNNER_WAIT_FOR_DOCKER_IN_SECONDS", "value": "120"},
     ]
-    runner["volumeMounts"] = [_WORK_MOUNT, _SOCKET_MOUNT]
+    runner["volumeMounts"] = [WORK_MOUNT, _SOCKET_MOUNT]
     copy_externals = {
         "name": "init-dind-externals",
         "image": _runner_image(spec),
@@ -101,7 +101,7 @@ def _add_dind(pod: Json, runner: Json, spec: RunnerSpec) -> None:
             "failureThreshold": 24,
         },
         "volumeMounts": [
-            _WORK_MOUNT,
+            WORK_MOUNT,
             _SOCKET_MOUNT,
             {"name": "dind-externals", "mountPath": "/home/runner/externals"},
         ],

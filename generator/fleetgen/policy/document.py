@@ -9,7 +9,7 @@ from fleetgen.policy.clusters import ClusterSpec
 from fleetgen.policy.entries import Arc, Profile, RunnerSpec, WorkloadSpec
 from fleetgen.policy.fields import ONE_NAME, Count, Items, Map, Text, any_case, matching
 from fleetgen.policy.model import Model, key
-from fleetgen.policy.pools import GpuTypeSpec
+from fleetgen.policy.pools import Described, GpuTypeSpec
 
 FleetKind = Literal["Fleet"]
 PathText = Annotated[Text, matching(r".+", "a path", "some/folder")]
@@ -33,7 +33,7 @@ class Scenario(Model):
     expect: Map[str, Expectation] = key("The outcome, by runner or workload.", {})
 
 
-class Workflows(Model):
+class Workflows(Described):
     """GitHub workflows whose `runs-on` labels are checked against the runners."""
 
     paths: Items[PathText] = key(

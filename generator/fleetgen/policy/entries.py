@@ -145,7 +145,7 @@ class EntrySpec(Described):
         "Any pod template (`metadata`, `spec`). The main container is `runner`, or `main`.", None
     )
     gpu: GpuRequest | None = key(
-        "A count of whole GPUs, or a table.", None, also={"type": "integer", "minimum": 1}
+        "A count of whole GPUs, or a table.", None, also={"type": "integer", "minimum": 0}
     )
     borrow_gpu_nodes: Borrow | None = key(
         "Let a CPU pod use GPU nodes once the others are full.", None, also={"type": "boolean"}

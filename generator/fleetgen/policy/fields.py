@@ -74,6 +74,10 @@ def to_memory(text: Any) -> int:
     return parsed
 
 
+def minor_of(version: str) -> tuple[int, ...]:
+    return tuple(int(part) for part in version.removeprefix("v").split(".")[:2])
+
+
 Map = Annotated[dict[K, T], BeforeValidator(unwrap)]
 Items = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
 Raw = Annotated[InstanceOf[Node], WithJsonSchema({"type": "object"})]  # checked by its consumer

@@ -133,4 +133,6 @@ class GpuRequest(Model):
 
 
 def expand_gpu(node: Node) -> Node:
+    if node.text == "0" or as_boolean(node.text or "") is False:
+        return Node(None, node.position)
     return Node({"count": node}, node.position) if node.text else GpuRequest.expand(node)

@@ -3,7 +3,14 @@
 from collections.abc import Iterator, Mapping
 from functools import cache, reduce
 
-from fleetgen.core.errors import CIRCULAR_EXTENDS, LIMIT_EXCEEDED, MISSING_KEY, UNKNOWN_NAME
+from fleetgen.core.errors import (
+    CIRCULAR_EXTENDS,
+    CONFLICTING_KEYS,
+    INVALID_VALUE,
+    LIMIT_EXCEEDED,
+    MISSING_KEY,
+    UNKNOWN_NAME,
+)
 from fleetgen.core.findings import Refusal, refuse_any, suggest
 from fleetgen.core.source import Node
 from fleetgen.policy.entries import Profile, RunnerSpec, WorkloadSpec
@@ -62,7 +69,19 @@ class Layers:
                 "`clusters` is required once there are two clusters",
                 f"add `clusters: [{', '.join(self._clusters)}]`, with those where it runs",
             )
-        return list(dict.fromkeys(name.text or "" for name in chosen) or self._clusters)
+        if stated and stated[-1].value == []:
+            raise INVALID_VALUE.refuse(
+                stated[-1].position, "`clusters` is empty", "name one, or remove it"
+            )
+        names = list(dict.fromkeys(name.text or "" for name in chosen) or self._clusters)
+        refuse_any(
+            CONFLICTING_KEYS.at(
+                override.position, f'it does not run in "{name}"', "add that to `clusters`"
+            )
+            for name, override in entry.child("overrides").entries.items()
+            if name not in names
+        )
+        return names
 
     def resolve(self, entry: Node, cluster: str, defaults: Node) -> RunnerSpec | WorkloadSpec:
         applied: set[str] = set()

@@ -9,6 +9,7 @@ from fleetgen.inventory.vocabulary import DRA_DRIVER, DRA_MIG_CLASS
 from fleetgen.placement.allocators.base import CLAIM_NAME
 from fleetgen.placement.place import Unit
 from fleetgen.placement.plan import BORROWER_PRIORITY_CLASS
+from fleetgen.pods.pod import JOB_CONTAINER
 
 _DEVICES_PER_SLICE = 128
 # What the scheduler's filters and scores read. Volumes are left out: nothing here would bind them.
@@ -111,5 +112,5 @@ def approximations(unit: Unit) -> Iterator[str]:
         yield f"{subject} runs without its own resource claims"
     if any("persistentVolumeClaim" in volume for volume in spec.get("volumes", ())):
         yield f"{subject} runs without its volumes, which may tie it to a node or zone"
-    if any(container["name"] == "job-job" for container in spec["containers"]):
+    if any(container["name"] == JOB_CONTAINER for container in spec["containers"]):
         yield f"{subject}, runs as one pod; in a cluster nothing reserves the job's share"

@@ -3,6 +3,4 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
 - configmap-gpu-container-job-template.yaml
-- namespace-arc-runners.yaml
-- namespace-arc-systems.yaml
 - priorityclass-fleetgen-borrower.yaml

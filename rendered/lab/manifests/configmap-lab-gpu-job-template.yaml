@@ -7,6 +7,8 @@ metadata:
   namespace: arc-runners
   labels:
     app.kubernetes.io/managed-by: fleetgen
+  annotations:
+    kustomize.toolkit.fluxcd.io/substitute: disabled
 data:
   job-pod.yaml: |
     spec:

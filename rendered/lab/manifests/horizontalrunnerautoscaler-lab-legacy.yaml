@@ -6,6 +6,8 @@ metadata:
   namespace: arc-runners
   labels:
     app.kubernetes.io/managed-by: fleetgen
+  annotations:
+    kustomize.toolkit.fluxcd.io/substitute: disabled
 spec:
   scaleTargetRef:
     kind: RunnerDeployment

@@ -6,6 +6,8 @@ metadata:
   namespace: research
   labels:
     app.kubernetes.io/managed-by: fleetgen
+  annotations:
+    kustomize.toolkit.fluxcd.io/substitute: disabled
 spec:
   parallelism: 8
   template:

@@ -5,6 +5,8 @@ metadata:
   name: fleetgen-borrower
   labels:
     app.kubernetes.io/managed-by: fleetgen
+  annotations:
+    kustomize.toolkit.fluxcd.io/substitute: disabled
 description: CPU pods that borrow GPU nodes. Other pods may evict them; they evict nothing.
 value: -5
 preemptionPolicy: Never

@@ -7,6 +7,8 @@ metadata:
   namespace: research
   labels:
     app.kubernetes.io/managed-by: fleetgen
+  annotations:
+    kustomize.toolkit.fluxcd.io/substitute: disabled
 spec:
   spec:
     devices:

@@ -39,7 +39,10 @@ gha-runner-scale-set:
           properties: {configMapKeyRef: {x-keys: name key, required: [name, key]}}
     keyVault: {x-keys: type proxy azureKeyVault}
     listenerMetrics: {x-keys: counters gauges histograms}
-    labels: {type: object}
+    labels:
+      type: object
+      propertyNames: {pattern: '^([a-z0-9.-]+/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$'}
+      additionalProperties: {pattern: '^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$'}
     annotations: {type: object}
     resourceMeta:
       x-keys: >-
@@ -73,16 +76,18 @@ nvidia-device-plugin:
     nvidiaDriverRoot nvidiaDevRoot gdrcopyEnabled gdsEnabled mofedEnabled deviceDiscoveryStrategy
     nameOverride fullnameOverride selectorLabelsOverride allowDefaultNamespace imagePullSecrets
     updateStrategy podAnnotations podSecurityContext securityContext resources nodeSelector affinity
-    priorityClassName runtimeClassName nfd cdi
+    priorityClassName runtimeClassName nfd cdi noTimestamp sleepInterval
   properties:
     image: *image
     tolerations: *tolerations
     config:
       x-keys: default
       properties: {map: &config-texts {type: object, additionalProperties: *text}}
-    devicePlugin: {x-keys: enabled}
-    gfd: {x-keys: enabled nameOverride namespaceOverride noTimestamp sleepInterval securityContext}
-    mps: {x-keys: root enableHostPID}
+    devicePlugin: {x-keys: enabled enableHostNetwork}
+    gfd:
+      x-keys: enabled nameOverride namespaceOverride securityContext enableHostNetwork
+      x-misplaced: {noTimestamp: &top-level move it to the top level, sleepInterval: *top-level}
+    mps: {x-keys: root enableHostPID enableHostNetwork}
 
 gpu-operator:
   x-version: v26.7.0
@@ -115,7 +120,7 @@ dra-driver-nvidia-gpu:
     nvidiaDriverRoot nvidiaCDIHookPath altProcDevices nameOverride fullnameOverride
     namespaceOverride selectorLabelsOverride gpuResourcesEnabledOverride allowDefaultNamespace
     resourceApiVersion imagePullSecrets image serviceAccount resources featureGates logVerbosity
-    webhook controller kubeletPlugin
+    webhook controller kubeletPlugin maskNvidiaDriverParams nvidiaCtkPath
 
 koordinator:
   x-version: 1.8.0

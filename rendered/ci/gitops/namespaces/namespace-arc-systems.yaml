@@ -2,7 +2,8 @@
 apiVersion: v1
 kind: Namespace
 metadata:
-  name: dra-driver-nvidia-gpu
+  name: arc-systems
   labels:
     app.kubernetes.io/managed-by: fleetgen
-    pod-security.kubernetes.io/enforce: privileged
+  annotations:
+    argocd.argoproj.io/sync-options: "Prune=false,Delete=false"

@@ -2,6 +2,9 @@
 apiVersion: v1
 kind: Namespace
 metadata:
-  name: arc-runners
+  name: research
   labels:
     app.kubernetes.io/managed-by: fleetgen
+  annotations:
+    kustomize.toolkit.fluxcd.io/prune: disabled
+    kustomize.toolkit.fluxcd.io/substitute: disabled

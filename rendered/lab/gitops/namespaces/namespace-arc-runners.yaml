@@ -5,3 +5,6 @@ metadata:
   name: arc-runners
   labels:
     app.kubernetes.io/managed-by: fleetgen
+  annotations:
+    kustomize.toolkit.fluxcd.io/prune: disabled
+    kustomize.toolkit.fluxcd.io/substitute: disabled

@@ -2,6 +2,8 @@
 apiVersion: v1
 kind: Namespace
 metadata:
-  name: arc-systems
+  name: arc-runners
   labels:
     app.kubernetes.io/managed-by: fleetgen
+  annotations:
+    argocd.argoproj.io/sync-options: "Prune=false,Delete=false"

@@ -1,0 +1,64 @@
+"""GitOps settings that the tool's CRD would accept, and that would never sync."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+
+from fleetgen.checks.rule import WARNING, Problem, rule
+from fleetgen.core.errors import CONFLICTING_KEYS, INVALID_VALUE, MISSING_KEY
+from fleetgen.core.findings import Finding
+from fleetgen.placement.fleet import Fleet
+from fleetgen.policy.clusters import GitOps
+
+_ONLY_FOR = {"project": "argocd", "destination": "argocd", "secret": "flux"}
+
+
+def gitops_errors(gitops: GitOps, output: str) -> Iterator[Finding]:
+    for key, tool in _ONLY_FOR.items():
+        if gitops.states(key) and gitops.tool != tool:
+            yield CONFLICTING_KEYS.at(gitops.at(key), f"only {tool} has a `{key}`", "remove it")
+    if (given := gitops.destination) and bool(given.server) == bool(given.name):
+        yield INVALID_VALUE.at(given.at(), "a destination has a `server` or a `name`", "give one")
+    path = posixpath.normpath(gitops.path or output)
+    if path.startswith(("/", "../")) or path == ".." or "$" in path:
+        yield INVALID_VALUE.at(
+            gitops.at("path"),
+            f'{gitops.tool} cannot find "{path}" within the repository',
+            "set gitops.path to the output folder, from the repository's root and without `$`",
+        )
+    yield from _repo_errors(gitops)
+
+
+def _repo_errors(gitops: GitOps) -> Iterator[Finding]:
+    if gitops.repo is None:
+        if gitops.tool == "argocd" or gitops.states("revision") or gitops.secret:
+            yield MISSING_KEY.at(gitops.at(), "`repo` is required", "add this repository's URL")
+    elif re.match(r"\w+://[^/@]*:[^/@]*@", gitops.repo):
+        yield INVALID_VALUE.at(
+            gitops.at("repo"), "`repo` holds a password", f"give it to {gitops.tool} as a Secret"
+        )
+    elif gitops.tool == "flux" and not re.match(r"(https?|ssh)://", gitops.repo):
+        yield INVALID_VALUE.at(
+            gitops.at("repo"),
+            "Flux needs a URL that starts with https:// or ssh://",
+            "write it like ssh://git@github.com/my-org/fleet.git",
+        )
+
+
+@rule("shared-destination", WARNING)
+def shared_destination(fleets: Sequence[Fleet]) -> Iterator[Problem]:
+    """Two clusters have the same Argo CD destination. Under one Argo CD both would be synced into
+    one cluster."""
+    taken: dict[tuple[str | None, ...], Fleet] = {}
+    for fleet in fleets:
+        if not (gitops := fleet.cluster.spec.gitops) or gitops.tool != "argocd":
+            continue
+        given = gitops.destination
+        first = taken.setdefault((given.server, given.name) if given else (), fleet)
+        if first is not fleet:
+            yield Problem(
+                gitops.at("destination"),
+                f"{fleet.cluster} has the same Argo CD destination as {first.cluster}",
+                "set gitops.destination, or ignore this if each cluster runs its own Argo CD",
+                also_about=[fleet.cluster.spec, first.cluster.spec],
+            )

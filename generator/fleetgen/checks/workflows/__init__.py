@@ -1,0 +1,1 @@
+"""Checks GitHub workflows against the runners that the policy has."""

@@ -1,0 +1,138 @@
+"""Matches jobs to runners."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+from fleetgen.checks.rule import NOTE, WARNING, Problem, rule
+from fleetgen.checks.workflows.jobs import Job, Survey
+from fleetgen.core.findings import suggest
+from fleetgen.core.source import Node
+from fleetgen.placement.budget import gpu_ask
+from fleetgen.placement.fleet import Fleet
+from fleetgen.placement.place import Placed
+from fleetgen.pods.pod import Role
+from fleetgen.policy.document import Workflows
+
+_HOSTED = re.compile(
+    r"(ubuntu|windows|macos)-(latest|slim|[0-9.]+)(-(arm|intel|x?large|vs[0-9]+))?"
+)
+_LEGACY_LABELS = frozenset(["self-hosted", "linux", "x64"])  # a scale set has none of these
+_GENERIC_LABELS = _LEGACY_LABELS | {"windows", "macos", "arm", "arm64"}
+_GPU_SIGNS = re.compile(
+    r"gpu|cuda|cudnn|nvidia|nvcc|nccl|rocm|torch|tensorflow|tensorrt|trtllm|triton|\bjax|vllm|sglang"
+    r"|deepspeed|cupy|\b[ahb][12]00\b"
+)
+
+
+def _wanted(job: Job) -> set[str]:
+    return {(label.text or "").lower() for label in job.labels}
+
+
+@dataclass(frozen=True)
+class Dispatch:
+    """The jobs of the workflows, and the runners that could take each."""
+
+    settings: Workflows
+    survey: Survey
+    fleets: Sequence[Fleet]
+
+    @cached_property
+    def labels(self) -> dict[Placed, set[str]]:
+        return {
+            placed: {label.lower() for label in (placed.entry.name, *spec.runs_on)}
+            | (_LEGACY_LABELS if Role.LEGACY in placed.pods else set())
+            for fleet in self.fleets
+            for placed in fleet.placed
+            if (spec := placed.entry.runner)
+        }
+
+    @cached_property
+    def jobs(self) -> list[Job]:
+        """Those whose `runs-on` is known."""
+        return [job for job in self.survey.jobs if (job.labels or job.group) and not job.unresolved]
+
+    def runners_for(self, job: Job) -> list[Placed]:
+        wanted, group = _wanted(job), (job.group.text or "").lower() if job.group else None
+        return [
+            placed
+            for placed, labels in self.labels.items()
+            if wanted <= labels
+            and group in (None, (getattr(placed.entry.spec, "group", None) or "default").lower())
+        ]
+
+    def is_external(self, label: str) -> bool:
+        patterns = (pattern.lower() for pattern in self.settings.external_labels)
+        return bool(_HOSTED.fullmatch(label)) or any(fnmatchcase(label, p) for p in patterns)
+
+    def is_served_elsewhere(self, job: Job) -> bool:
+        if job.group and self.is_external((job.group.text or "").lower()):
+            return True
+        others = {label for label in _wanted(job) if not self.is_external(label)}
+        return others != _wanted(job) and others <= _GENERIC_LABELS
+
+
+@rule("unserved-label", WARNING)
+def unserved_label(dispatch: Dispatch) -> Iterator[Problem]:
+    """No runner has a job's `runs-on` labels, so the job would wait in GitHub's queue."""
+    known = sorted({label for labels in dispatch.labels.values() for label in labels})
+    elsewhere = "add a runner for it, or list it in workflows.externalLabels"
+    for job in dispatch.jobs:
+        if dispatch.is_served_elsewhere(job) or dispatch.runners_for(job):
+            continue
+        unknown = [label for label in job.labels if (label.text or "").lower() not in known]
+        culprit = unknown[-1] if unknown else job.group or job.labels[0]
+        asked = ", ".join(label.text or "" for label in job.labels)
+        close = suggest(culprit.text or "", known, elsewhere) if unknown else elsewhere
+        yield Problem(
+            culprit.position,
+            f"no runner serves [{asked}]" + (f' in group "{job.group.text}"' if job.group else ""),
+            elsewhere if close == elsewhere else f"{close} If not, {elsewhere}",
+            [f"used by `runs-on` at {job.runs_on}"]
+            if job.runs_on[:2] != culprit.position[:2]
+            else [],
+        )
+
+
+@rule("unresolved-runs-on", NOTE)
+def unresolved_runs_on(dispatch: Dispatch) -> Iterator[Problem]:
+    """A `runs-on` value is decided at run time, so it was not checked."""
+    for job in dispatch.survey.jobs:
+        for label in job.unresolved:
+            message = f"cannot tell which runner {label.shape} means"
+            yield Problem(label.position, message, "check it by hand, or write the labels out")
+
+
+@rule("gpu-runner-for-cpu-job", NOTE)
+def gpu_runner_for_cpu_job(dispatch: Dispatch) -> Iterator[Problem]:
+    """A job holds a GPU runner, and nothing in its name, steps or container hints at using a GPU."""
+    for job in dispatch.jobs:
+        runners = dispatch.runners_for(job)
+        if not runners or not all(gpu_ask(placed.unit) for placed in runners):
+            continue
+        text = " ".join([job.name, *_texts(job.body)]).lower()
+        for label in _wanted(job):
+            text = text.replace(label, " ")
+        if not _GPU_SIGNS.search(text):
+            yield Problem(
+                job.runs_on,
+                f"{job.name} takes GPU {runners[0].entry}, and shows no sign of using a GPU",
+                "move it to a CPU runner, which may borrow the same nodes, or ignore this",
+                also_about=[placed.entry.spec for placed in runners],
+            )
+
+
+@rule("unreadable-workflow", WARNING)
+def unreadable_workflow(dispatch: Dispatch) -> Iterator[Problem]:
+    """A workflow is missing or is not valid YAML, so its jobs were not checked."""
+    for position, message in dispatch.survey.unreadable:
+        yield Problem(position, message, "correct the file, or workflows.paths")
+
+
+def _texts(node: Node) -> Iterator[str]:
+    yield node.text or ""
+    yield from node.entries
+    for child in (*node.entries.values(), *node.items):
+        yield from _texts(child)

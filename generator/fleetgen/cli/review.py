@@ -1,0 +1,123 @@
+"""`diff` and `drift`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from fleetgen.cli.common import (
+    EXIT_FAILED,
+    chosen_trees,
+    examples,
+    format_option,
+    plural,
+    policy_option,
+    print_json,
+    printable,
+    sound_build,
+    style,
+)
+from fleetgen.core.data import Json
+from fleetgen.core.findings import Unavailable
+
+if TYPE_CHECKING:
+    from fleetgen.review.drift.report import Drift
+
+
+@click.command(epilog=examples("fleetgen diff origin/main", "fleetgen diff HEAD --format markdown"))
+@click.argument("base")
+@policy_option
+@format_option("markdown", "json")
+def diff(base: str, policy: Path, form: str) -> None:
+    """Show what the policy changes, against the output committed at BASE."""
+    from fleetgen.review.diff import formats
+    from fleetgen.review.diff.compare import diff_against
+
+    result = diff_against(base, *sound_build(policy), policy)
+    if form == "json":
+        print_json(formats.as_json(result))
+    elif form == "markdown":
+        click.echo(formats.as_markdown(result), nl=False)
+    else:
+        click.echo("\n".join(map(printable, formats.as_text(result))))
+
+
+@click.command(
+    epilog=examples(
+        "kubectl get nodes -o json | fleetgen drift -",
+        "kubectl get autoscalingrunnersets,configmaps,deployments,jobs -A -o yaml > live.yaml",
+        "fleetgen drift live.yaml --cluster prod",
+    )
+)
+@click.argument(
+    "dumps", metavar="DUMP...", nargs=-1, required=True, type=click.Path(allow_dash=True)
+)
+@policy_option
+@click.option("--cluster", help="The cluster that the dumps are of. Required if there are several.")
+@click.option("--complete", is_flag=True, help="Count a kind that the dumps lack as missing.")
+@click.option(
+    "--unmanaged/--no-unmanaged", default=True, help="Report objects that the policy lacks."
+)
+@format_option("json")
+def drift(
+    dumps: tuple[str, ...],
+    policy: Path,
+    cluster: str | None,
+    complete: bool,
+    unmanaged: bool,
+    form: str,
+) -> None:
+    """Compare saved `kubectl get -o yaml` or `-o json` output with the policy.
+
+    `-` is standard input.
+    """
+    from fleetgen.core.dump import read_objects
+    from fleetgen.review.drift.compare import find_drift
+
+    tree, *others = chosen_trees(sound_build(policy)[0], cluster)
+    if others:
+        names = ", ".join(each.fleet.cluster.name for each in (tree, *others))
+        raise Unavailable(f"say with --cluster which one the dump is of: {names}")
+    report = find_drift(tree, [each for name in dumps for each in read_objects(name)], complete)
+    drifts = [each for each in report.drifts if unmanaged or each.status != "unmanaged"]
+    if form == "json":
+        about = {
+            "cluster": tree.fleet.cluster.name,
+            "compared": report.compared,
+            "notes": report.notes,
+        }
+        print_json(about | {"drift": [_drift_json(each) for each in drifts]})
+    else:
+        for each in drifts:
+            _print_drift(each)
+        for note in report.notes:
+            click.echo(f"note: {note}", err=True)
+        verdict = plural(len(drifts), "difference") if drifts else "no drift"
+        click.echo(f"{verdict} in {plural(report.compared, 'object')}", err=True)
+    if drifts:
+        raise click.exceptions.Exit(EXIT_FAILED)
+
+
+def _print_drift(found: "Drift") -> None:
+    from fleetgen.review.fields import show_value
+
+    name = "/".join(filter(None, [found.namespace, found.name]))
+    more = f" and {len(found.nodes) - 3} more" if len(found.nodes) > 3 else ""
+    nodes = f", on {', '.join(found.nodes[:3])}{more}" if found.nodes else ""
+    click.echo(f"{style(found.status, 'yellow')} {printable(f'{found.kind} {name}{nodes}')}")
+    for change in found.changes:
+        sides = f"policy {show_value(change.before)}, cluster {show_value(change.after)}"
+        click.echo(printable(f"  {change.field}: {sides}"))
+
+
+def _drift_json(found: "Drift") -> Json:
+    return {
+        "status": found.status,
+        "kind": found.kind,
+        "namespace": found.namespace,
+        "name": found.name,
+        "nodes": found.nodes,
+        "changes": [
+            {"field": c.field, "policy": c.before, "cluster": c.after} for c in found.changes
+        ],
+    }

@@ -1,0 +1,90 @@
+"""Saved `kubectl get -o yaml` or `-o json` output."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from fleetgen.core.data import Json
+from fleetgen.core.errors import INVALID_VALUE
+from fleetgen.core.quantity import parse_quantity
+from fleetgen.core.source import Node, Position
+from fleetgen.core.taint import Taint
+from fleetgen.core.yaml_in import MAX_BYTES, decode, read_documents, read_file
+
+# Taints that come and go with a node's state, and say nothing about its pool.
+_PASSING_TAINTS = (
+    "node.kubernetes.io/",
+    "node.cloudprovider.kubernetes.io/",
+    "ToBeDeletedByClusterAutoscaler",
+    "DeletionCandidateOfClusterAutoscaler",
+    "karpenter.sh/disrupt",
+    "karpenter.sh/unregistered",
+    "cloud.google.com/impending-node-termination",
+)
+
+
+def read_input(name: str) -> list[Node]:
+    """The documents of a file, or of standard input for `-`, with Kubernetes lists unpacked."""
+    if name == "-":
+        documents = read_documents(
+            decode(sys.stdin.buffer.read(MAX_BYTES + 1), "<stdin>"), "<stdin>"
+        )
+    else:
+        documents = read_file(Path(name))
+    return [item for document in documents for item in _unpacked(document)]
+
+
+def _unpacked(document: Node) -> Iterator[Node]:
+    kind = document.child("kind").text or ""
+    if not kind.endswith("List"):
+        yield document
+        return
+    for item in document.child("items").items:
+        # In a typed list, such as a NodeList, the items may leave their kind out.
+        implied = {} if "kind" in item.entries else {"kind": Node(kind[:-4], item.position)}
+        yield item.with_entries(implied)
+
+
+def read_objects(name: str) -> list[Node]:
+    objects = read_input(name)
+    for each in objects:
+        if not each.child("kind").text or not each.child("metadata").child("name").text:
+            raise INVALID_VALUE.refuse(
+                each.position,
+                "this is not a Kubernetes object",
+                "save it with `kubectl get -o yaml`",
+            )
+    return objects
+
+
+def texts(node: Node) -> Json:
+    return {key: value.text or "" for key, value in node.entries.items()}
+
+
+class LiveNode(NamedTuple):
+    name: str
+    labels: dict[str, str]
+    taints: frozenset[Taint]
+    allocatable: dict[str, int]
+    position: Position
+
+    @staticmethod
+    def of(node: Node) -> "LiveNode":
+        found = (texts(taint) for taint in node.child("spec").child("taints").items)
+        taints = (Taint(*(taint.get(field, "") for field in Taint._fields)) for taint in found)
+        amounts = texts(node.child("status").child("allocatable"))
+        return LiveNode(
+            name=node.child("metadata").child("name").text or "",
+            labels=texts(node.child("metadata").child("labels")),
+            taints=frozenset(
+                taint for taint in taints if not taint.key.startswith(_PASSING_TAINTS)
+            ),
+            allocatable={name: n for name, text in amounts.items() if (n := parse_quantity(text))},
+            position=node.position,
+        )
+
+    @property
+    def is_control_plane(self) -> bool:
+        roles = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
+        return any(taint.key in roles and taint.repels for taint in self.taints)

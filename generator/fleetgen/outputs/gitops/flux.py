@@ -1,0 +1,78 @@
+"""Flux: a root Kustomization, one more for each stage, and a HelmRelease for each release."""
+
+import re
+from collections.abc import Iterator
+
+from fleetgen.core.data import Json
+from fleetgen.core.names import slug
+from fleetgen.outputs.gitops.layout import Layout, Stage
+from fleetgen.outputs.parts import File, Release
+from fleetgen.outputs.scale_sets import CONTROLLER_RELEASE
+
+_WATCHED = {"reconcile.fluxcd.io/watch": "Enabled"}  # an edit upgrades the release at once
+
+
+def render(layout: Layout) -> Iterator[File]:
+    root = layout.name("root")
+    source = {"kind": "GitRepository", "name": root if layout.gitops.repo else "flux-system"}
+    after = None
+    for stage in layout.stages:
+        name = layout.name(stage.name)
+        text = layout.document(
+            "flux-kustomization",
+            metadata=layout.metadata(name, is_kept=False),
+            source=source,
+            path=layout.path(stage.folder),
+            is_kept=stage.is_kept,
+            after=after,
+        )
+        yield layout.file(f"gitops/{stage.name}.yaml", text)
+        if stage.releases:
+            files = list(_releases(layout, stage))
+            yield from (*files, layout.listing(stage.folder, (file.path for file in files)))
+        after = name
+    yield layout.listing("gitops", (f"gitops/{stage.name}.yaml" for stage in layout.stages))
+    text = layout.document(
+        "flux-root",
+        metadata=layout.metadata(root, is_kept=False),
+        ref=_reference(layout.gitops.revision),
+        source=source,
+        path=layout.path("gitops"),
+        is_kept=False,
+        after=None,
+    )
+    yield layout.file("gitops/root.yaml", text)
+
+
+def _reference(revision: str) -> Json:
+    if re.fullmatch(r"[0-9a-f]{40}", revision):
+        return {"commit": revision}
+    return {"name" if revision.startswith("refs/") else "branch": revision}
+
+
+def _chart_name(release: Release) -> str:
+    """Scale sets may differ in their patch version, and then need a source each."""
+    chart = release.chart
+    return chart.name if release.is_controller else slug(f"{chart.name}-{chart.version}")
+
+
+def _releases(layout: Layout, stage: Stage) -> Iterator[File]:
+    for name, chart in {_chart_name(r): r.chart for r in stage.releases}.items():
+        metadata = layout.metadata(layout.name("chart", name), stage.is_kept)
+        text = layout.document("flux-chart", metadata=metadata, chart=chart)
+        yield layout.file(f"{stage.folder}/chart-{name}.yaml", text)
+    has_controller = layout.cluster.spec.arc.controller.install
+    for release in stage.releases:
+        name = layout.release_name(release)
+        waits = has_controller and not release.is_controller
+        helm_release = layout.document(
+            "flux-release",
+            patched=True,
+            metadata=layout.metadata(name, stage.is_kept),
+            release=release,
+            chart_source=layout.name("chart", _chart_name(release)),
+            after=layout.name("controller", CONTROLLER_RELEASE) if waits else None,
+        )
+        metadata = layout.metadata(name, stage.is_kept, labels=_WATCHED)
+        values = layout.document("flux-values", metadata=metadata, text=release.file.text)
+        yield layout.file(f"{stage.folder}/release-{release.name}.yaml", helm_release, values)

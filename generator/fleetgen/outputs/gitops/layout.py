@@ -1,0 +1,109 @@
+"""What both tools share: the stages of a sync, object names, and paths within the repository."""
+
+import posixpath
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from fleetgen.core.data import Json, digest
+from fleetgen.core.ownership import marked
+from fleetgen.core.yaml_in import read_documents
+from fleetgen.core.yaml_out import dump
+from fleetgen.inventory.cluster import Cluster
+from fleetgen.outputs.engine import fill
+from fleetgen.outputs.parts import (
+    NAMESPACES,
+    File,
+    Lifecycle,
+    Manifest,
+    Release,
+    kustomization,
+    metadata,
+)
+from fleetgen.policy.clusters import GitOps
+from fleetgen.policy.merge import merge, settle
+
+_LABEL_LIMIT = 63  # both tools put object names into labels
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A folder that is synced after the one before it."""
+
+    wave: int
+    name: str
+    folder: str
+    is_kept: bool  # nothing in it is ever pruned
+    releases: Sequence[Release] = ()
+
+
+@dataclass(frozen=True)
+class Layout:
+    cluster: Cluster
+    gitops: GitOps
+    output: str
+    stages: Sequence[Stage]
+
+    @staticmethod
+    def of(
+        cluster: Cluster,
+        gitops: GitOps,
+        output: str,
+        releases: Sequence[Release],
+        manifests: Sequence[Manifest],
+    ) -> "Layout":
+        folders = {posixpath.dirname(m.file.path) for m in manifests if m.is_synced}
+        stages = [
+            Stage(0, "namespaces", NAMESPACES, True),
+            Stage(
+                1,
+                "controllers",
+                "gitops/controllers",
+                True,
+                [r for r in releases if r.is_controller],
+            ),
+            Stage(2, "manifests", "manifests", False),
+            Stage(
+                3, "runners", "gitops/runners", False, [r for r in releases if not r.is_controller]
+            ),
+        ]
+        return Layout(
+            cluster, gitops, output, [s for s in stages if s.releases or s.folder in folders]
+        )
+
+    @property
+    def namespace(self) -> str:
+        return self.gitops.namespace or (
+            "argocd" if self.gitops.tool == "argocd" else "flux-system"
+        )
+
+    def path(self, within_cluster: str) -> str:
+        """From the root of the repository."""
+        output = self.gitops.path or self.output
+        return posixpath.normpath(f"{output}/{self.cluster.name}/{within_cluster}")
+
+    def name(self, *parts: str) -> str:
+        """A cluster's name has no dot, so two clusters never make the same name."""
+        name = ".".join((self.cluster.name, *parts))
+        if len(name) <= _LABEL_LIMIT:
+            return name
+        return f"{name[: _LABEL_LIMIT - 11].rstrip('.-')}-{digest(name)}"
+
+    def release_name(self, release: Release) -> str:
+        return self.name("controller" if release.is_controller else "runner", release.name)
+
+    def metadata(self, name: str, is_kept: bool, **own: Json) -> Json:
+        lifecycle = Lifecycle.KEEP if is_kept else Lifecycle.ORDINARY
+        return metadata(self.cluster, name, self.namespace, lifecycle, own)
+
+    def document(self, template: str, patched: bool = False, **data: object) -> str:
+        text = fill(f"gitops/{template}.yaml", gitops=self.gitops, **data)
+        if patched and self.gitops.patch:
+            return dump(settle(merge(read_documents(text, template)[0], self.gitops.patch)).plain())
+        return text
+
+    def file(self, path: str, *documents: str) -> File:
+        text = marked("---\n".join(documents), is_markdown=False)
+        return File(path, text, self.gitops.source.child("patch"))
+
+    def listing(self, folder: str, resources: Iterable[str]) -> File:
+        return kustomization(folder, resources, self.gitops.source)

@@ -1,0 +1,1 @@
+"""What a policy changes against a git ref: fields, and their consequences."""

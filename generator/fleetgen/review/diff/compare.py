@@ -1,0 +1,86 @@
+"""Compares a build with what was committed at a git ref."""
+
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from fleetgen.checks.workflows.jobs import survey
+from fleetgen.checks.workflows.rules import Dispatch
+from fleetgen.compile import Build, compile_policy
+from fleetgen.core.ownership import is_marked, is_output_path
+from fleetgen.policy.document import Policy, Workflows
+from fleetgen.review.diff.consequence import Consequence, Kind
+from fleetgen.review.diff.files import FileDiff, compare_trees
+from fleetgen.review.diff.from_files import file_consequences
+from fleetgen.review.diff.from_fleets import fleet_consequences, job_consequences
+from fleetgen.review.diff.git import Commit
+
+
+@dataclass(frozen=True)
+class Diff:
+    base: str
+    consequences: list[Consequence]
+    files: list[FileDiff]
+    notes: list[str]
+
+
+def diff_against(ref: str, build: Build, policy: Policy, policy_path: Path) -> Diff:
+    commit, workflows = Commit.named(ref), policy.settings.workflows
+    policy_file, output = commit.relative(policy_path), Path(policy.settings.output)
+    with tempfile.TemporaryDirectory(prefix="fleetgen-") as folder:
+        _check_out_sources(commit, policy_file, Path(folder))
+        root = folder / commit.relative(Path())
+        base = (
+            compile_policy(folder / policy_file, root) if (folder / policy_file).exists() else None
+        )
+        old_jobs = _dispatch(workflows, base, root) if base else None
+    if base and base.policy:
+        output = Path(base.policy.settings.output)
+    committed = _committed_output(commit, commit.relative(output))
+    files = compare_trees(committed, build.files)
+    consequences, notes = list(file_consequences(files)), []
+    if not committed:
+        notes.append(f"{ref} has no rendered output in {output}, so everything is new.")
+        consequences += fleet_consequences({}, build.trees)
+    elif base and base.ok and old_jobs:
+        consequences += fleet_consequences(base.trees, build.trees)
+        consequences += job_consequences(old_jobs, _dispatch(workflows, build, Path()))
+        if base.files != committed:
+            notes.append(f"The output at {ref} is not what its policy renders to now.")
+    else:
+        notes.append(
+            f"The policy at {ref} is missing or has errors, so pools and jobs are not compared."
+        )
+    order = list(Kind)
+    return Diff(ref, sorted(consequences, key=lambda each: order.index(each.kind)), files, notes)
+
+
+def _check_out_sources(commit: Commit, policy_file: Path, folder: Path) -> None:
+    """Includes and workflows may be anywhere, so take all that could be one."""
+    files = commit.read(
+        lambda path: path == policy_file or path.suffix in (".yaml", ".yml", ".json")
+    )
+    for path, content in files.items():
+        if not is_marked(content):
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).write_bytes(content)
+
+
+def _committed_output(commit: Commit, output: Path) -> Mapping[str, str]:
+    files = commit.read(
+        lambda path: (
+            path.is_relative_to(output) and is_output_path(path.relative_to(output).as_posix())
+        )
+    )
+    return {
+        path.relative_to(output).as_posix(): content.decode(errors="replace").replace("\r\n", "\n")
+        for path, content in files.items()
+        if is_marked(content)
+    }
+
+
+def _dispatch(workflows: Workflows, build: Build, root: Path) -> Dispatch:
+    return Dispatch(
+        workflows, survey(workflows, root), [tree.fleet for tree in build.trees.values()]
+    )

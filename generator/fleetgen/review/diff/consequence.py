@@ -1,0 +1,32 @@
+"""One effect of a change, in a reviewer's words."""
+
+from enum import Enum
+from typing import NamedTuple
+
+
+class Kind(Enum):
+    """In the order in which a reviewer should read them. The values are headings."""
+
+    DELETION = "Deleted"
+    RECREATION = "Must be recreated"
+    NODE_LABELS = "Node labels, in this order"
+    PLUGIN_RESTART = "Device plugin"
+    RESOURCE_NAME = "Resource names"
+    REACH = "Pools gained and lost"
+    CAPACITY = "Capacity"
+    JOB_HARDWARE = "Jobs on other hardware"
+    ROLLOUT = "Rolls out"
+    ADDITION = "New"
+
+    @property
+    def key(self) -> str:
+        return self.name.lower().replace("_", "-")
+
+
+class Consequence(NamedTuple):
+    kind: Kind
+    cluster: str | None
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.cluster}: {self.text}" if self.cluster else self.text

@@ -1,0 +1,158 @@
+"""Consequences that need the pools, and so the policy on both sides."""
+
+from collections.abc import Iterator, Mapping
+
+from fleetgen.checks.workflows.rules import Dispatch
+from fleetgen.core.quantity import show
+from fleetgen.inventory import vocabulary as v
+from fleetgen.inventory.plugin import describe
+from fleetgen.inventory.pool import Origin, Pool, pool_names
+from fleetgen.outputs.tree import Tree
+from fleetgen.placement.budget import gpu_ask
+from fleetgen.placement.place import Placed
+from fleetgen.policy.fields import minor_of
+from fleetgen.review.diff.consequence import Consequence, Kind
+from fleetgen.review.diff.from_files import Effect
+
+# These name a config, and a node whose label names a missing one loses its plugin.
+_CONFIG_LABELS = (v.PLUGIN_CONFIG, v.MIG_CONFIG)
+
+
+def fleet_consequences(
+    before: Mapping[str, Tree], after: Mapping[str, Tree]
+) -> Iterator[Consequence]:
+    for name, new in after.items():
+        old = before.get(name)
+        effects = list(_label_steps(_pools(old), _pools(new)))
+        if old:
+            effects += [*_releases(old, new), *_pool_changes(_pools(old), _pools(new))]
+            was = {placed.entry.name: placed for placed in old.fleet.placed}
+            for placed in new.fleet.placed:
+                effects += (
+                    _entry(was[placed.entry.name], placed) if placed.entry.name in was else ()
+                )
+        yield from (Consequence(kind, name, text) for kind, text in effects)
+
+
+def _pools(tree: Tree | None) -> dict[str, Pool]:
+    return {pool.name: pool for pool in tree.fleet.cluster.pools} if tree else {}
+
+
+def _releases(old: Tree, new: Tree) -> Iterator[Effect]:
+    was = {release.file.path: release for release in old.releases}
+    versions = old.fleet.cluster.spec.arc.version, new.fleet.cluster.spec.arc.version
+    if old.fleet.scale_sets and minor_of(versions[0]) != minor_of(versions[1]):
+        yield (
+            Kind.RECREATION,
+            f"every runner set: ARC goes from {versions[0]} to {versions[1]}, and its controller "
+            "deletes sets of another minor version. Uninstall the sets, upgrade it, then sync them",
+        )
+    for release in new.releases:
+        if (previous := was.get(release.file.path)) is None:
+            continue
+        if previous.namespace != release.namespace:
+            yield (
+                Kind.RECREATION,
+                f'release "{release.name}" moves to namespace {release.namespace}',
+            )
+        if previous.chart != release.chart:
+            is_plugin = release.name in ("nvidia-device-plugin", "gpu-operator")
+            charts = f"{previous.chart.version} to {release.chart.version}"
+            text = f'release "{release.name}" goes from chart {charts}'
+            yield Kind.PLUGIN_RESTART if is_plugin else Kind.ROLLOUT, text
+
+
+def _size(pool: Pool) -> str:
+    amounts = [f"{show(name, pool.allocatable[name])} {name}" for name in ("cpu", "memory")]
+    gpus = describe(pool.offers) or (
+        f"{len(pool.devices)} GPUs through {pool.allocator}" if pool.cards else ""
+    )
+    types = f" ({', '.join(gpu.name for gpu in pool.types)})" if pool.cards else ""
+    return f"{pool.nodes} x [{', '.join(filter(None, [*amounts, gpus]))}{types}]"
+
+
+def _pool_changes(old: Mapping[str, Pool], new: Mapping[str, Pool]) -> Iterator[Effect]:
+    for name in {**old, **new}:
+        if name not in new:
+            yield Kind.DELETION, f'pool "{name}" leaves the policy: {_size(old[name])}'
+        elif name not in old:
+            yield Kind.CAPACITY, f'pool "{name}" is new: {_size(new[name])}'
+        elif _size(old[name]) != _size(new[name]):
+            yield Kind.CAPACITY, f'pool "{name}" goes from {_size(old[name])} to {_size(new[name])}'
+            was, now = ({offer.resource for offer in side[name].offers} for side in (old, new))
+            if was - now:
+                text = f'pool "{name}" stops advertising {", ".join(sorted(was - now))}'
+                yield (
+                    Kind.RESOURCE_NAME,
+                    f"{text}; pods from elsewhere that ask for it lose the pool",
+                )
+
+
+def _label_steps(old: Mapping[str, Pool], new: Mapping[str, Pool]) -> Iterator[Effect]:
+    first: list[str] = []
+    last: list[str] = []
+    for name, pool in new.items():
+        was = old[name].labels_from(Origin.REQUIRED, Origin.POLICY) if name in old else {}
+        now = pool.labels_from(Origin.REQUIRED, Origin.POLICY)
+        for key, value in now.items():
+            if was.get(key) != value:
+                step = f'set {key}={value} on the nodes of pool "{name}"'
+                (last if key in _CONFIG_LABELS else first).append(step)
+        for key in old[name].labels_from(Origin.REQUIRED) if name in old else ():
+            if key not in now:
+                step = f'remove {key} from the nodes of pool "{name}"'
+                (first if key in _CONFIG_LABELS else last).append(step)
+    for name in sorted(old.keys() - new.keys()):
+        keys = [key for key in _CONFIG_LABELS if key in old[name].labels]
+        first += [f'remove {key} from any node left of pool "{name}"' for key in keys]
+    yield from ((Kind.NODE_LABELS, f"before the sync, {step}") for step in first)
+    yield from ((Kind.NODE_LABELS, f"after the sync, {step}") for step in last)
+
+
+def _entry(old: Placed, new: Placed) -> Iterator[Effect]:
+    was, now = ({pool.name: pool for pool in side.unit.pools} for side in (old, new))
+    has_pools = old.cluster.pools and new.cluster.pools
+    for verb, pools, others in (("loses", was, now), ("gains", now, was)):
+        if has_pools and (changed := [pool for name, pool in pools.items() if name not in others]):
+            yield Kind.REACH, f"{new.entry} {verb} {pool_names(changed)}"
+    if has_pools and old.unit.capacity != new.unit.capacity:
+        yield (
+            Kind.CAPACITY,
+            f"{new.entry}: room goes from {old.unit.capacity} to {new.unit.capacity} pods",
+        )
+    resources = [ask.resource if (ask := gpu_ask(side.unit)) else "no GPU" for side in (old, new)]
+    if resources[0] != resources[1]:
+        yield Kind.RESOURCE_NAME, f"{new.entry} asks for {resources[1]} in place of {resources[0]}"
+
+
+def _hardware(placed: Placed) -> str:
+    unit, ask = placed.unit, gpu_ask(placed.unit)
+    parts = [
+        f"{show(n, unit.demand.requests[n])} {n}"
+        for n in ("cpu", "memory")
+        if n in unit.demand.requests
+    ]
+    if ask:
+        types = sorted({gpu.name for pool in unit.pools for gpu in pool.types})
+        parts.append(f"{ask.amount:g} {ask.resource}" + (f" ({', '.join(types)})" if types else ""))
+    return ", ".join(parts) or "no requests"
+
+
+def _hardware_by_job(dispatch: Dispatch) -> dict[str, set[str]]:
+    found: dict[str, set[str]] = {}
+    for job in dispatch.jobs:
+        labels = ", ".join(label.text or "" for label in job.labels)
+        elsewhere = labels if dispatch.is_served_elsewhere(job) else f"no runner ({labels})"
+        found.setdefault(job.name, set()).update(
+            set(map(_hardware, dispatch.runners_for(job))) or {elsewhere}
+        )
+    return found
+
+
+def job_consequences(before: Dispatch, after: Dispatch) -> Iterator[Consequence]:
+    old = _hardware_by_job(before)
+    for job, new in _hardware_by_job(after).items():
+        if job in old and old[job] != new:
+            was, now = (" or ".join(sorted(side)) for side in (old[job], new))
+            text = f"{job} moves from {was} to {now}; its timings will not be comparable"
+            yield Consequence(Kind.JOB_HARDWARE, None, text)

@@ -1,0 +1,1 @@
+"""Compares saved kubectl output with the policy."""

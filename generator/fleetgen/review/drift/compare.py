@@ -1,0 +1,26 @@
+"""Compares one cluster's dump with its part of the policy."""
+
+from collections.abc import Sequence
+
+from fleetgen.core.dump import LiveNode
+from fleetgen.core.findings import Unavailable
+from fleetgen.core.source import Node
+from fleetgen.outputs.tree import Tree
+from fleetgen.review.drift.nodes import compare_nodes
+from fleetgen.review.drift.objects import compare_objects
+from fleetgen.review.drift.report import DriftReport
+
+
+def find_drift(tree: Tree, dump: Sequence[Node], is_complete: bool) -> DriftReport:
+    """`is_complete`: the dump was asked for every kind, so a kind that it lacks is really gone."""
+    report = DriftReport()
+    found = [LiveNode.of(each) for each in dump if each.child("kind").text == "Node"]
+    nodes = list({node.name: node for node in found}.values())
+    compare_objects(tree, dump, is_complete, report)
+    if tree.fleet.cluster.pools and (nodes or is_complete):
+        compare_nodes(tree.fleet, nodes, report)
+    elif tree.fleet.cluster.pools:
+        report.notes.append("pools are not compared, as the dump has no Node")
+    if not report.compared and not report.drifts:
+        raise Unavailable(f"the dump has nothing that {tree.fleet.cluster} can be compared with")
+    return report

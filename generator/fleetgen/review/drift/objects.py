@@ -1,0 +1,88 @@
+"""Runner sets, ConfigMaps and workloads: changed, missing or unmanaged."""
+
+from collections.abc import Iterator, Sequence
+
+from fleetgen.core.data import Json, dig
+from fleetgen.core.source import Node
+from fleetgen.outputs.parts import MANAGED_BY
+from fleetgen.outputs.tree import Tree
+from fleetgen.review.drift.additions import canonical, without_additions
+from fleetgen.review.drift.expected import SCALE_SET, SCALE_SET_FIELDS, Expected, expected_objects
+from fleetgen.review.drift.report import Drift, DriftReport, redacted
+from fleetgen.review.fields import Change, compare
+
+_RUNNER_KINDS = (SCALE_SET, "RunnerDeployment")
+_WATCHED_KINDS = ("ConfigMap", "Deployment", "Job", "Pod")
+[(_MANAGER_LABEL, _US)] = MANAGED_BY.items()
+
+
+def compare_objects(
+    tree: Tree, dump: Sequence[Node], is_complete: bool, report: DriftReport
+) -> None:
+    live = {_identity(each): each for each in dump}
+    kinds = {kind for kind, _, _ in live}
+    versions = {(r.namespace, r.name): r.chart.version for r in tree.releases}
+    unseen = set()
+    for expected in expected_objects(tree):
+        kind, namespace, name = expected[:3]
+        if (found := live.pop((kind, namespace, name), None)) is not None:
+            report.compared += 1
+            version = versions.get((namespace or "", name)) if kind == SCALE_SET else None
+            if changes := [
+                redacted(change) for change in _changes(expected, found.plain(), version)
+            ]:
+                report.drifts.append(Drift("changed", kind, name, namespace, changes))
+        elif expected.must_exist and (is_complete or kind in kinds):
+            report.drifts.append(Drift("missing", kind, name, namespace))
+        elif expected.must_exist:
+            unseen.add(kind)
+    if unseen:
+        report.notes.append(
+            f"not compared, as the dump has none: {', '.join(sorted(unseen))}. "
+            "With --complete they count as missing"
+        )
+    namespaces = {placed.entry.namespace for placed in tree.fleet.placed}
+    report.drifts += [
+        Drift("unmanaged", kind, name, namespace)
+        for (kind, namespace, name), found in live.items()
+        if _is_unmanaged(found, namespace in namespaces)
+    ]
+
+
+def _identity(found: Node) -> tuple[str, str | None, str]:
+    metadata = found.child("metadata")
+    return (
+        found.child("kind").text or "",
+        metadata.child("namespace").text,
+        metadata.child("name").text or "",
+    )
+
+
+def _is_unmanaged(found: Node, is_in_our_namespace: bool) -> bool:
+    kind, _, name = _identity(found)
+    labels = found.child("metadata").child("labels")
+    if kind in _RUNNER_KINDS:
+        return True
+    is_job_pod = "runner-pod" in labels.entries  # made by ARC's hooks, without an owner
+    if (
+        kind not in _WATCHED_KINDS
+        or found.child("metadata").child("ownerReferences").items
+        or is_job_pod
+    ):
+        return False
+    if manager := labels.child(_MANAGER_LABEL).text:
+        return manager == _US and "reconcile.fluxcd.io/watch" not in labels.entries
+    return is_in_our_namespace and name != "kube-root-ca.crt"
+
+
+def _changes(expected: Expected, live: Json, version: str | None) -> Iterator[Change]:
+    ours, live = canonical(expected.body), canonical(live)
+    kept = without_additions(live, ours)
+    if expected.kind == SCALE_SET and isinstance(spec := kept.get("spec"), dict):
+        added = {key: live["spec"][key] for key in SCALE_SET_FIELDS.values() if key in live["spec"]}
+        kept["spec"] = added | spec
+        found = dig(live, "metadata", "labels", "app.kubernetes.io/version")
+        if found not in (None, version):
+            yield Change(("chart version",), version, found)
+    # The charts and the server reorder some lists; only a changed item is drift.
+    yield from (change for change in compare(ours, kept) if change.path[-1] != "[order]")

@@ -1,0 +1,79 @@
+"""A field-level comparison of two documents: lists matched by name, embedded configs parsed."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from fleetgen.core.data import Json
+from fleetgen.core.findings import Refusal
+from fleetgen.core.yaml_in import load
+
+
+class Change(NamedTuple):
+    """None stands for a field that is absent."""
+
+    path: tuple[str, ...]
+    before: Any
+    after: Any
+
+    @property
+    def field(self) -> str:
+        return "".join(step if step[:1] == "[" else f".{step}" for step in self.path).lstrip(".")
+
+
+def show_value(value: Any, limit: int = 200) -> str:
+    text = "(none)" if value is None else json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= limit else f"{text[: limit - 3]}..."
+
+
+def by_identity(items: list[Any]) -> dict[str, Json] | None:
+    """The items by what tells them apart, if they have such a key."""
+    for key in ("mountPath", "name", "key"):
+        if all(isinstance(item, dict) and isinstance(item.get(key), str) for item in items):
+            named = {item[key]: item for item in items}
+            return named if len(named) == len(items) else None
+    return None
+
+
+def compare(before: Any, after: Any, path: tuple[str, ...] = ()) -> Iterator[Change]:
+    if before == after:
+        return
+    if isinstance(before, dict) and isinstance(after, dict):
+        for key in before | after:
+            yield from compare(before.get(key), after.get(key), (*path, key))
+    elif isinstance(before, list) and isinstance(after, list):
+        yield from _compare_lists(before, after, path)
+    elif (old := _embedded(before, path)) and (new := _embedded(after, path)):
+        yield from compare(old, new, path)
+    else:
+        yield Change(path, _embedded(before, path) or before, _embedded(after, path) or after)
+
+
+def _compare_lists(before: list[Any], after: list[Any], path: tuple[str, ...]) -> Iterator[Change]:
+    old, new = by_identity(before), by_identity(after)
+    if old is not None and new is not None:
+        for name in old | new:
+            yield from compare(old.get(name), new.get(name), (*path, f"[{name}]"))
+        old_order, new_order = [n for n in old if n in new], [n for n in new if n in old]
+        if old_order != new_order:
+            yield Change((*path, "[order]"), old_order, new_order)
+    elif not all(isinstance(item, dict) for item in before + after):
+        yield Change(path, before, after)
+    elif len(before) == len(after):
+        for index, pair in enumerate(zip(before, after, strict=True)):
+            yield from compare(*pair, (*path, f"[{index}]"))
+    else:
+        gone = [Change((*path, f"[{i}]"), x, None) for i, x in enumerate(before) if x not in after]
+        come = [Change((*path, f"[{i}]"), None, x) for i, x in enumerate(after) if x not in before]
+        yield from gone + come or [Change(path, before, after)]
+
+
+def _embedded(value: Any, path: tuple[str, ...]) -> Json | None:
+    """A ConfigMap's entry, or a chart's inline config, as data."""
+    if not isinstance(value, str) or path[-2:-1] not in (("data",), ("map",)):
+        return None
+    try:
+        documents = load(value)
+    except Refusal:
+        return None
+    return documents[0] if len(documents) == 1 and isinstance(documents[0], dict) else None
