@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from fleetgen.review.fields import compare
+from fleetgen.core.changes import compare
 from tests.support import CPU, as_file, gpus, policy
 
 GENERIC = {"provider": "generic"}

@@ -18,7 +18,7 @@ from fleetgen.outputs.device_plugin import plugin_configs
 from fleetgen.policy.document import Entry, Policy, Scenario
 
 # Paths within `devicePlugin` that fleetgen writes, and what to use instead.
-_OWNED = {
+OWNED_PLUGIN_PATHS = {
     "config.sharing": "a pool's `sharing`",
     "config.flags.migStrategy": "devicePlugin.migStrategy",
     "config.resources": "`allocator: dra`; the plugin parses this key and then discards it",
@@ -44,7 +44,7 @@ _SET_BY_CHART = {
 
 def _plugin_errors(cluster: Cluster) -> Iterator[Finding]:
     source = cluster.spec.device_plugin.source
-    owned = _OWNED | _SET_BY_CHART.get(cluster.plugin.install, {})
+    owned = OWNED_PLUGIN_PATHS | _SET_BY_CHART.get(cluster.plugin.install, {})
     if any(pool.mig for pool in cluster.spec.pools.values()):
         owned["values.migManager.config"] = "a pool's `mig`"
     nodes = {path: reduce(Node.child, path.split("."), source) for path in owned}
@@ -81,13 +81,11 @@ def name_clashes(policy: Policy) -> Iterator[Finding]:
     objects: dict[tuple[str, str], Entry] = {}
     scale_sets: dict[tuple[str, str, str], Entry] = {}
     for entry in policy.entries:
-        first = objects.setdefault((entry.cluster, entry.object_name), entry)
-        if first.name != entry.name:
-            yield DUPLICATE_KEY.at(
-                entry.position,
-                f'{entry} and {first} both name their objects "{entry.object_name}"',
-                "rename one of them",
-            )
+        release = entry.runner.release if entry.runner else None
+        for name in dict.fromkeys([entry.object_name, release or entry.object_name]):
+            if (first := objects.setdefault((entry.cluster, name), entry)).name != entry.name:
+                message = f'{entry} and {first} both name their objects "{name}"'
+                yield DUPLICATE_KEY.at(entry.position, message, "rename one of them")
         if not (spec := entry.runner) or not spec.arc.url or "scale-set" not in spec.formats:
             continue
         identity = (spec.arc.url.rstrip("/").lower(), (spec.group or "default").lower(), entry.name)

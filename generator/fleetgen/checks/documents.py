@@ -85,6 +85,10 @@ def _validator(name: str) -> Draft202012Validator:
     return Draft202012Validator(_expanded(_schema(name)))
 
 
+def known_keys(schema: str) -> set[str]:
+    return set(_expanded(_schema(schema))["properties"])
+
+
 def _expanded(schema: Any) -> Any:
     """`x-keys` lists more keys that take any value, and closes the map to all others."""
     if not isinstance(schema, dict):

@@ -88,7 +88,7 @@ def _name_errors(entry: Entry, spec: RunnerSpec) -> Iterator[Finding]:
                 f'the chart does not quote this name, and would misread "{value}"',
                 "rename it: no number or boolean, no `: ` or ` #`, and no symbol at its start",
             )
-    for key in ("url", "secret"):
+    for key in ("url", "secret") if "scale-set" in spec.formats else ("url",):
         if not spec.arc.states(key):
             yield MISSING_KEY.at(
                 entry.position, f"{entry} needs arc.{key}", f"add `{key}` to the top-level `arc`"

@@ -12,7 +12,13 @@ from fleetgen.inventory.vocabulary import VISIBLE_DEVICES
 from fleetgen.outputs.runner_deployments import POD_FIELDS
 from fleetgen.placement.plan import holds_gpu
 from fleetgen.pods.pod import Role, env_value
-from fleetgen.pods.runner import RUNNER_COMMAND, RUNNER_IMAGE, work_volume_claim
+from fleetgen.pods.runner import (
+    JOB_TEMPLATE_PATH,
+    JOB_TEMPLATE_VARIABLE,
+    RUNNER_COMMAND,
+    RUNNER_IMAGE,
+    work_volume_claim,
+)
 
 
 def _gets_gpu(subject: EntryPod, container: Json) -> bool:
@@ -56,6 +62,18 @@ def gpu_conflicts(subject: EntryPod) -> Iterator[Finding]:
                     f"`{key}` already decides whether {entry} has a GPU",
                     f"remove {name} here, or remove `{key}`",
                 )
+
+
+def job_template_conflicts(subject: EntryPod) -> Iterator[Finding]:
+    pod, spec = subject.pod, subject.entry.runner
+    found = env_value(pod.main, JOB_TEMPLATE_VARIABLE)
+    is_ours = found and found[1].get("value") == JOB_TEMPLATE_PATH
+    if pod.role is Role.RUNNER and spec and spec.shapes_job_pod and not is_ours:
+        yield CONFLICTING_KEYS.at(
+            pod.at("spec", "containers", 0, "env", found[0] if found else 0),
+            f"with {JOB_TEMPLATE_VARIABLE} changed, the job pod would not get its settings",
+            "leave the variable alone, and move your template under `job.pod`",
+        )
 
 
 def work_volume_errors(subject: EntryPod) -> Iterator[Finding]:

@@ -8,7 +8,12 @@ from fleetgen.checks.documents import tree_errors
 from fleetgen.checks.entries import entry_errors
 from fleetgen.checks.gitops import gitops_errors
 from fleetgen.checks.placed_errors import placed_errors
-from fleetgen.checks.pod_rules import gpu_conflicts, target_errors, work_volume_errors
+from fleetgen.checks.pod_rules import (
+    gpu_conflicts,
+    job_template_conflicts,
+    target_errors,
+    work_volume_errors,
+)
 from fleetgen.checks.pod_spec import EntryPod
 from fleetgen.checks.registry import ON_FLEET, ON_FLEETS, ON_PLACED, ON_POD, ON_WORKFLOWS, RULES
 from fleetgen.checks.workflows.jobs import survey
@@ -49,7 +54,7 @@ def pods(entry: Entry, pods: Pods, cluster: Cluster | None) -> Iterator[Finding]
     owners = (entry.spec, cluster.spec) if cluster else (entry.spec,)
     for pod in pods.values():
         subject = EntryPod(entry, pod, cluster.is_gpu_resource if cluster else is_gpu_resource)
-        for validate in (target_errors, gpu_conflicts, work_volume_errors):
+        for validate in (target_errors, gpu_conflicts, job_template_conflicts, work_volume_errors):
             yield from validate(subject)
         for check in ON_POD:
             yield from check.findings(subject, *owners)

@@ -32,6 +32,8 @@ policy_option = click.option(
     show_default=True,
     help="The policy file.",
 )
+# Every command takes it, so that a wrapper can always pass it.
+unused_policy_option = click.option("-f", "--policy", hidden=True, expose_value=False)
 
 
 def format_option(*formats: str) -> Callable[[F], F]:

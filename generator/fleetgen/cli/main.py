@@ -1,12 +1,13 @@
 """The `fleetgen` command. Each subcommand imports what it needs when it runs, so help is quick."""
 
+import gc
 import signal
 import sys
 from typing import Any
 
 import click
 
-from fleetgen.cli import placement, render, review
+from fleetgen.cli import adopt, placement, render, review
 from fleetgen.cli.common import EXIT_FAILED, EXIT_USAGE, print_findings
 from fleetgen.core.findings import Refusal, Unavailable
 
@@ -16,6 +17,7 @@ class _Commands(click.Group):
         return list(self.commands)  # in the order of use, not of the alphabet
 
     def invoke(self, ctx: click.Context) -> Any:
+        gc.set_threshold(200_000)  # a build keeps most of what it allocates, so sweeps find little
         # As exceptions, signals run the same clean-up as any failure.
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda number, _: sys.exit(128 + number))
@@ -38,7 +40,10 @@ class _Commands(click.Group):
         placement.simulate,
         review.diff,
         review.drift,
+        adopt.import_,
+        adopt.init,
         render.schema,
+        adopt.completion,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

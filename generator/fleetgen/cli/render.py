@@ -14,6 +14,7 @@ from fleetgen.cli.common import (
     policy_option,
     print_findings,
     print_json,
+    unused_policy_option,
 )
 from fleetgen.core.findings import Severity
 
@@ -81,7 +82,7 @@ def lint(policy: Path, strict: bool, form: str) -> None:
 
 
 @click.command(epilog=examples("fleetgen schema > policies/fleet.schema.json"))
-@click.option("-f", "--policy", hidden=True, expose_value=False)
+@unused_policy_option
 def schema() -> None:
     """Print the policy's JSON Schema, for editors."""
     from fleetgen.policy.schema import policy_schema

@@ -99,7 +99,7 @@ def drift(
 
 
 def _print_drift(found: "Drift") -> None:
-    from fleetgen.review.fields import show_value
+    from fleetgen.core.changes import show_value
 
     name = "/".join(filter(None, [found.namespace, found.name]))
     more = f" and {len(found.nodes) - 3} more" if len(found.nodes) > 3 else ""

@@ -24,6 +24,14 @@ def present(data: Json) -> Json:
     return {key: value for key, value in data.items() if value not in (None, {}, [], ())}
 
 
+def without_nulls(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {key: without_nulls(value) for key, value in data.items() if value is not None}
+    if isinstance(data, list):
+        return [without_nulls(item) for item in data if item is not None]
+    return data
+
+
 def unique(items: Iterable[T]) -> list[T]:
     """Items in order of first appearance. They need not be hashable."""
     seen: list[T] = []

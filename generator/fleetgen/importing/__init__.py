@@ -1,1 +1,1 @@
-"""Turns existing values files and node dumps into a policy."""
+"""Writes a first policy: from existing values files and node dumps, or from a starter."""

@@ -37,7 +37,13 @@ def readme(fleet: Fleet, releases: Sequence[Release], manifests: Sequence[Manife
         rows=rows,
         arrows=arrows if len(arrows) <= _MOST_ARROWS else [],
         budget=gpu_budget(fleet),
-        secrets=sorted({(e.namespace, e.runner.arc.secret or "") for e in runners if e.runner}),
+        secrets=sorted(
+            {
+                (e.namespace, e.runner.arc.secret)
+                for e in runners
+                if e.runner and e.runner.arc.secret
+            }
+        ),
         has_scale_sets=bool(fleet.scale_sets),
         has_legacy=any(Role.LEGACY in placed.pods for placed in fleet.placed),
         dra_gates=dra.feature_gates(fleet),

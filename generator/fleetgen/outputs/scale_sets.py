@@ -16,6 +16,16 @@ from fleetgen.policy.merge import settle
 REPOSITORY = "oci://ghcr.io/actions/actions-runner-controller-charts"
 SCALE_SET_CHART = "gha-runner-scale-set"
 CONTROLLER_RELEASE = "arc"
+SCALE_SET = "AutoscalingRunnerSet"  # the object that the chart makes
+# Its spec's fields, by the chart value that each comes from.
+SCALE_SET_FIELDS = {
+    **{
+        key: key
+        for key in "githubConfigUrl githubConfigSecret runnerScaleSetName runnerGroup minRunners "
+        "maxRunners proxy listenerMetrics listenerTemplate template".split()
+    },
+    "scaleSetLabels": "runnerScaleSetLabels",
+}
 
 # With either label copied to a listener, Argo CD would claim it and prune it, over and over.
 _ARGO_TRACKING_LABELS = ["argocd.argoproj.io/instance", "app.kubernetes.io/instance"]
@@ -65,7 +75,9 @@ def _scale_set(placed: Placed, spec: RunnerSpec) -> Release:
     )
     file = File(f"values/runners/{entry.name}.yaml", text, own)
     chart = Chart(REPOSITORY, SCALE_SET_CHART, spec.arc.version)
-    return Release(entry.object_name, entry.namespace, chart, file, is_controller=False)
+    return Release(
+        spec.release or entry.object_name, entry.namespace, chart, file, is_controller=False
+    )
 
 
 def _container_mode(placed: Placed, spec: RunnerSpec) -> Json:

@@ -8,14 +8,15 @@ from fleetgen.pods.pod import JOB_CONTAINER, Pod, Role
 from fleetgen.pods.shape import shaped
 from fleetgen.policy.document import Entry
 from fleetgen.policy.entries import RunnerSpec
-from fleetgen.policy.merge import merge, merge_pod, settle
+from fleetgen.policy.merge import merge, settle
 
 # GitHub stops serving runners that are a few releases old, so this tag cannot be pinned for good.
 RUNNER_IMAGE = "ghcr.io/actions/actions-runner:latest"
 RUNNER_COMMAND = ["/home/runner/run.sh"]
+JOB_TEMPLATE_VARIABLE = "ACTIONS_RUNNER_CONTAINER_HOOK_TEMPLATE"
 JOB_TEMPLATE_KEY = "job-pod.yaml"
-
 _JOB_TEMPLATE_FOLDER = "/home/runner/job-template"
+JOB_TEMPLATE_PATH = f"{_JOB_TEMPLATE_FOLDER}/{JOB_TEMPLATE_KEY}"
 _DOCKER_SOCKET = "unix:///var/run/docker.sock"
 WORK_MOUNT = {"name": "work", "mountPath": "/home/runner/_work"}
 _SOCKET_MOUNT = {"name": "dind-sock", "mountPath": "/var/run"}
@@ -28,7 +29,7 @@ def job_template_name(entry: Entry) -> str:
 def runner_pods(entry: Entry, spec: RunnerSpec) -> Iterator[Pod]:
     if "scale-set" in spec.formats:
         yield _scale_set_pod(entry, spec)
-        if spec.has_job_pod:
+        if spec.shapes_job_pod:
             yield Pod.build(Role.JOB, _lone(JOB_CONTAINER, spec.job.source), spec.job.pod)
         chart_listener = spec.source.child("values").child("listenerTemplate")
         if spec.listener or chart_listener.entries:
@@ -64,16 +65,27 @@ def _named(name: str, container: Node) -> Node:
 
 
 def _scale_set_pod(entry: Entry, spec: RunnerSpec) -> Pod:
+    defaults = default_pod(spec.mode, _runner_image(spec))
+    if spec.shapes_job_pod:
+        _add_job_template(defaults["spec"], defaults["spec"]["containers"][0], entry, spec)
+    sidecar = None
+    if spec.mode == "dind" and spec.dind:
+        sidecar = Node.of(
+            {"spec": {"initContainers": [_named("dind", spec.dind)]}}, spec.at("dind")
+        )
+    return Pod.build(Role.RUNNER, Node.of(defaults, spec.at("mode")), sidecar, spec.pod)
+
+
+def default_pod(mode: str, image: str) -> Json:
+    """What lies beneath a runner's own layers. `image` is the one that those give the runner."""
     runner: Json = {"name": "runner", "image": RUNNER_IMAGE, "command": RUNNER_COMMAND}
     pod: Json = {"containers": [runner]}
-    if spec.mode == "dind":
-        _add_dind(pod, runner, spec)
-    elif spec.has_job_pod:
-        _add_job_template(pod, runner, entry, spec)
-    return Pod.build(Role.RUNNER, Node.of({"spec": pod}, spec.at()), spec.pod)
+    if mode == "dind":
+        _add_dind(pod, runner, image)
+    return {"spec": pod}
 
 
-def _add_dind(pod: Json, runner: Json, spec: RunnerSpec) -> None:
+def _add_dind(pod: Json, runner: Json, image: str) -> None:
     """Written out, because the chart's own dind mode discards every setting of its sidecar."""
     runner["env"] = [
         {"name": "DOCKER_HOST", "value": _DOCKER_SOCKET},
@@ -82,7 +94,7 @@ def _add_dind(pod: Json, runner: Json, spec: RunnerSpec) -> None:
     runner["volumeMounts"] = [WORK_MOUNT, _SOCKET_MOUNT]
     copy_externals = {
         "name": "init-dind-externals",
-        "image": _runner_image(spec),
+        "image": image,
         "command": ["cp"],
         "args": ["-r", "/home/runner/externals/.", "/home/runner/tmpDir/"],
         "volumeMounts": [{"name": "dind-externals", "mountPath": "/home/runner/tmpDir"}],
@@ -106,11 +118,7 @@ def _add_dind(pod: Json, runner: Json, spec: RunnerSpec) -> None:
             {"name": "dind-externals", "mountPath": "/home/runner/externals"},
         ],
     }
-    sidecar = Node.of(dind, spec.at("mode"))
-    pod["initContainers"] = [
-        copy_externals,
-        merge_pod(sidecar, spec.dind) if spec.dind else sidecar,
-    ]
+    pod["initContainers"] = [copy_externals, dind]
     pod["volumes"] = [{"name": n, "emptyDir": {}} for n in ("work", "dind-sock", "dind-externals")]
 
 
@@ -122,8 +130,7 @@ def _runner_image(spec: RunnerSpec) -> str:
 
 def _add_job_template(pod: Json, runner: Json, entry: Entry, spec: RunnerSpec) -> None:
     """The job pod takes nothing from the runner: the hooks read its settings from this file."""
-    path = f"{_JOB_TEMPLATE_FOLDER}/{JOB_TEMPLATE_KEY}"
-    runner["env"] = [{"name": "ACTIONS_RUNNER_CONTAINER_HOOK_TEMPLATE", "value": path}]
+    runner["env"] = [{"name": JOB_TEMPLATE_VARIABLE, "value": JOB_TEMPLATE_PATH}]
     if spec.mode == "kubernetes" and not spec.pinned:
         runner["env"].append({"name": "ACTIONS_RUNNER_USE_KUBE_SCHEDULER", "value": "true"})
     runner["volumeMounts"] = [

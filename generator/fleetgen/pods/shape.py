@@ -11,7 +11,7 @@ from typing import Any
 from kubernetes import client
 from pydantic import ValidationError
 
-from fleetgen.core.data import Json, dotted
+from fleetgen.core.data import Json, dotted, without_nulls
 from fleetgen.core.errors import INVALID_QUANTITY, INVALID_VALUE, MISSING_KEY, UNKNOWN_KEY
 from fleetgen.core.findings import Finding, refuse_any, suggest
 from fleetgen.core.quantity import parse_quantity, quantity_fix
@@ -28,6 +28,13 @@ def shaped(node: Node, model: str) -> Json:
     data: Json = _convert(node, model, "", findings)
     refuse_any(findings or model_errors(data, model, node))
     return data
+
+
+def shaped_leniently(node: Node, model: str) -> tuple[Json, list[Finding]]:
+    """As `shaped`, but what is wrong is left out and returned."""
+    findings: list[Finding] = []
+    data = _convert(node, model, "", findings)
+    return without_nulls(data) or {}, findings
 
 
 def model_errors(data: Json, model: str, source: Node) -> Iterator[Finding]:

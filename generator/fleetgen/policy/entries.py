@@ -78,7 +78,7 @@ class Arc(Model):
         | None
     ) = key("The GitHub organization, repository or enterprise. Required for runners.", None)
     secret: Annotated[str, PlainValidator(_secret_name, json_schema_input_type=str)] | None = key(
-        "The name of the Secret with GitHub credentials. Required for runners.", None
+        "The name of the Secret with GitHub credentials. Required for scale sets.", None
     )
     version: ChartVersion = key("The version of both ARC charts.", "0.14.2")
     namespace: Namespace = key("Where runner pods run.", "arc-runners")
@@ -166,6 +166,9 @@ class RunnerSpec(EntrySpec):
         "More `runs-on` labels. Needs ARC 0.14.", (), also=ONE_NAME
     )
     group: Text | None = key("The GitHub runner group.", None)
+    release: Annotated[ObjectName, matching(r".{1,53}", "a Helm release's name", "ci")] | None = (
+        key("The name of its Helm release or RunnerDeployment, if not the runner's own.", None)
+    )
     values: Raw | None = key("Other keys of the scale-set chart.", None)
     mode: Annotated[Mode, any_case(Mode)] = key("How jobs get containers.", "plain")
     dind: Raw | None = key("Any container field of the Docker sidecar.", None)
@@ -183,6 +186,14 @@ class RunnerSpec(EntrySpec):
     @property
     def has_job_pod(self) -> bool:
         return self.mode.startswith("kubernetes")
+
+    @property
+    def shapes_job_pod(self) -> bool:
+        """Otherwise no template is rendered, and the job pod is as the hooks make it."""
+        placement = self.gpu or self.borrow_gpu_nodes or self.pools or self.tolerate
+        return self.has_job_pod and bool(
+            placement or self.job.pod or self.pinned != (self.mode == "kubernetes")
+        )
 
     @property
     def pinned(self) -> bool:

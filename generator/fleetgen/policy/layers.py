@@ -18,7 +18,7 @@ from fleetgen.policy.merge import PATCH, merge, merge_pod
 
 MAX_EXTENDS_DEPTH = 32
 
-_CONTAINER_KEYS = ("image", "command", "args", "env", "resources")
+CONTAINER_KEYS = ("image", "command", "args", "env", "resources")
 _SECOND_PODS = {"job": "$job", "listener": "listener"}
 
 
@@ -152,7 +152,7 @@ def _without_removed_pods(layers: list[Node]) -> list[Node]:
 
 def _into_pod(layer: Node, container: str) -> Node:
     """Move `image`, `env` and the like to where they are short for."""
-    fields = {key: layer.entries[key] for key in _CONTAINER_KEYS if key in layer.entries}
+    fields = {key: layer.entries[key] for key in CONTAINER_KEYS if key in layer.entries}
     if not fields:
         return layer
     main = _with_env_list(Node.of({"name": container} | fields, layer.position))

@@ -11,19 +11,19 @@ from fleetgen.core.source import Node
 PATCH = "$patch"
 
 
-class _ItemRule(NamedTuple):
+class ItemRule(NamedTuple):
     identity: str | None  # the key that tells items apart; None if only equal items are the same
     deep: bool = False
 
 
 _POD_KEYS = frozenset(["pod", "dind"])
-_POD_LISTS = {
-    "containers": _ItemRule("name", deep=True),
-    "initContainers": _ItemRule("name", deep=True),
-    "env": _ItemRule("name"),
-    "volumes": _ItemRule("name"),
-    "volumeMounts": _ItemRule("mountPath"),
-    "tolerations": _ItemRule(None),
+POD_LISTS = {
+    "containers": ItemRule("name", deep=True),
+    "initContainers": ItemRule("name", deep=True),
+    "env": ItemRule("name"),
+    "volumes": ItemRule("name"),
+    "volumeMounts": ItemRule("mountPath"),
+    "tolerations": ItemRule(None),
 }
 
 
@@ -49,15 +49,15 @@ def _merge(base: Node, over: Node, key: str, in_pod: bool, may_reorder: bool) ->
             merged[name] = node
         return Node(merged, over.position)
     both_lists = isinstance(base.value, list) and isinstance(over.value, list)
-    if both_lists and key in _POD_LISTS and (in_pod or key == "tolerations"):
-        merged_items, as_given = _merge_items(base.items, over.items, _POD_LISTS[key], may_reorder)
+    if both_lists and key in POD_LISTS and (in_pod or key == "tolerations"):
+        merged_items, as_given = _merge_items(base.items, over.items, POD_LISTS[key], may_reorder)
         reorders = may_reorder and key != "containers"  # the main container stays first
         return Node(as_given if reorders and as_given else merged_items, over.position)
     return over
 
 
 def _merge_items(
-    base: list[Node], over: list[Node], rule: _ItemRule, may_reorder: bool
+    base: list[Node], over: list[Node], rule: ItemRule, may_reorder: bool
 ) -> tuple[list[Node], list[Node]]:
     """The items in order of first appearance; and in the order of `over`, if it names them all."""
     merged = list(base)
@@ -80,7 +80,7 @@ def _merge_items(
     return merged, [] if unmatched else in_given_order
 
 
-def _same(old: Node, new: Node, rule: _ItemRule) -> bool:
+def _same(old: Node, new: Node, rule: ItemRule) -> bool:
     if rule.identity is None:
         return bool(old.plain() == new.plain())
     name = new.child(rule.identity).text

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from fleetgen.core.changes import Change, compare
 from fleetgen.core.data import Json
 from fleetgen.core.findings import Refusal
 from fleetgen.core.yaml_in import load
-from fleetgen.review.fields import Change, compare
 
 
 @dataclass(frozen=True)

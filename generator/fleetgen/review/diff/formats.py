@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
+from fleetgen.core.changes import show_value
 from fleetgen.core.data import Json
 from fleetgen.outputs.engine import code, markdown
 from fleetgen.review.diff.compare import Diff
 from fleetgen.review.diff.consequence import Consequence, Kind
 from fleetgen.review.diff.files import FileDiff
-from fleetgen.review.fields import show_value
 
 COMMENT_MARKER = "<!-- fleetgen diff -->"  # by which the workflow finds its comment
 COMMENT_LIMIT = 65_536

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from fleetgen.core.changes import by_identity
 from fleetgen.core.data import Json
 from fleetgen.core.quantity import parse_quantity, spell
-from fleetgen.review.fields import by_identity
 
 _ANY = object()
 # Fields within a pod that appear unasked, with the value that they then have.

@@ -7,19 +7,9 @@ from fleetgen.core.data import Json, dig
 from fleetgen.core.yaml_in import load
 from fleetgen.outputs.device_plugin import PLUGIN_CHART
 from fleetgen.outputs.parts import Release
+from fleetgen.outputs.scale_sets import SCALE_SET, SCALE_SET_FIELDS
 from fleetgen.outputs.tree import Tree
 from fleetgen.pods.runner import WORK_MOUNT
-
-SCALE_SET = "AutoscalingRunnerSet"
-# Its spec's fields, by the chart value that each comes from.
-SCALE_SET_FIELDS = {
-    **{
-        key: key
-        for key in "githubConfigUrl githubConfigSecret runnerScaleSetName runnerGroup minRunners "
-        "maxRunners proxy listenerMetrics listenerTemplate template".split()
-    },
-    "scaleSetLabels": "runnerScaleSetLabels",
-}
 
 
 class Expected(NamedTuple):
@@ -28,6 +18,7 @@ class Expected(NamedTuple):
     name: str
     body: Json
     must_exist: bool = True
+    version: str | None = None  # of the chart that makes it
 
 
 def expected_objects(tree: Tree) -> Iterator[Expected]:
@@ -39,7 +30,13 @@ def expected_objects(tree: Tree) -> Iterator[Expected]:
     for release in tree.releases:
         [values] = load(release.file.text)
         if not release.is_controller:
-            yield Expected(SCALE_SET, release.namespace, release.name, _scale_set(values))
+            yield Expected(
+                SCALE_SET,
+                release.namespace,
+                values["runnerScaleSetName"].replace("_", "-"),
+                _scale_set(values),
+                version=release.chart.version,
+            )
         else:
             yield from _config_maps(release, values)
 

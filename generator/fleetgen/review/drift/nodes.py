@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from fleetgen.core.changes import Change
 from fleetgen.core.dump import LiveNode
 from fleetgen.core.names import slug
 from fleetgen.core.quantity import ONE, show
@@ -12,7 +13,6 @@ from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import Origin, Pool
 from fleetgen.placement.fleet import Fleet
 from fleetgen.review.drift.report import Drift, DriftReport
-from fleetgen.review.fields import Change
 
 _SIZES = ("cpu", "memory")
 # The reported size of a card varies with the driver, and these say nothing that others do not.

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
+from fleetgen.core.changes import Change, compare
 from fleetgen.core.data import Json, dig
 from fleetgen.core.source import Node
 from fleetgen.outputs.parts import MANAGED_BY
+from fleetgen.outputs.scale_sets import SCALE_SET, SCALE_SET_FIELDS
 from fleetgen.outputs.tree import Tree
 from fleetgen.review.drift.additions import canonical, without_additions
-from fleetgen.review.drift.expected import SCALE_SET, SCALE_SET_FIELDS, Expected, expected_objects
+from fleetgen.review.drift.expected import Expected, expected_objects
 from fleetgen.review.drift.report import Drift, DriftReport, redacted
-from fleetgen.review.fields import Change, compare
 
 _RUNNER_KINDS = (SCALE_SET, "RunnerDeployment")
 _WATCHED_KINDS = ("ConfigMap", "Deployment", "Job", "Pod")
@@ -21,16 +22,12 @@ def compare_objects(
 ) -> None:
     live = {_identity(each): each for each in dump}
     kinds = {kind for kind, _, _ in live}
-    versions = {(r.namespace, r.name): r.chart.version for r in tree.releases}
     unseen = set()
     for expected in expected_objects(tree):
         kind, namespace, name = expected[:3]
         if (found := live.pop((kind, namespace, name), None)) is not None:
             report.compared += 1
-            version = versions.get((namespace or "", name)) if kind == SCALE_SET else None
-            if changes := [
-                redacted(change) for change in _changes(expected, found.plain(), version)
-            ]:
+            if changes := [redacted(change) for change in _changes(expected, found.plain())]:
                 report.drifts.append(Drift("changed", kind, name, namespace, changes))
         elif expected.must_exist and (is_complete or kind in kinds):
             report.drifts.append(Drift("missing", kind, name, namespace))
@@ -75,14 +72,14 @@ def _is_unmanaged(found: Node, is_in_our_namespace: bool) -> bool:
     return is_in_our_namespace and name != "kube-root-ca.crt"
 
 
-def _changes(expected: Expected, live: Json, version: str | None) -> Iterator[Change]:
+def _changes(expected: Expected, live: Json) -> Iterator[Change]:
     ours, live = canonical(expected.body), canonical(live)
     kept = without_additions(live, ours)
     if expected.kind == SCALE_SET and isinstance(spec := kept.get("spec"), dict):
         added = {key: live["spec"][key] for key in SCALE_SET_FIELDS.values() if key in live["spec"]}
         kept["spec"] = added | spec
         found = dig(live, "metadata", "labels", "app.kubernetes.io/version")
-        if found not in (None, version):
-            yield Change(("chart version",), version, found)
+        if found not in (None, expected.version):
+            yield Change(("chart version",), expected.version, found)
     # The charts and the server reorder some lists; only a changed item is drift.
     yield from (change for change in compare(ours, kept) if change.path[-1] != "[order]")

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from fleetgen.review.fields import Change
+from fleetgen.core.changes import Change
 
 HIDDEN = "(hidden)"
 

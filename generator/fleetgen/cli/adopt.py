@@ -1,0 +1,91 @@
+"""`import`, `init` and `completion`."""
+
+import os
+from pathlib import Path
+
+import click
+
+from fleetgen.cli.common import EXIT_FAILED, examples, printable, unused_policy_option
+from fleetgen.core.findings import Unavailable
+from fleetgen.core.names import dns_label
+
+_FILE = click.Path(allow_dash=True, dir_okay=False)
+
+
+@click.command(
+    "import",
+    epilog=examples(
+        "fleetgen import runners/*.yaml > policies/fleet.yaml",
+        "kubectl get nodes -o json | fleetgen import runners/*.yaml --nodes -",
+    ),
+)
+@click.argument("files", metavar="FILE...", nargs=-1, type=_FILE)
+@click.option("--nodes", type=_FILE, help="Saved `kubectl get nodes -o json` or `-o yaml` output.")
+@click.option(
+    "--cluster", default="main", show_default=True, help="The cluster's name in the policy."
+)
+@unused_policy_option
+def import_(files: tuple[str, ...], nodes: str | None, cluster: str) -> None:
+    """Turn one cluster's existing files into a policy, on standard output.
+
+    Reads ARC values (plain, or in a HelmRelease or Application), RunnerDeployments, and the values
+    and configs of the device plugin or GPU Operator. Then it renders its own result, and exits 1 if
+    anything differs from the input.
+    """
+    from fleetgen.importing.log import Log
+    from fleetgen.importing.policy import import_policy
+
+    if not files and not nodes:
+        raise click.UsageError("give files to import, or --nodes")
+    if rule := dns_label(cluster):
+        raise click.BadParameter(f"a cluster's name {rule}", param_hint="--cluster")
+    log = Log()
+    click.echo(import_policy([*files, *filter(None, [nodes])], cluster, log).encode(), nl=False)
+    for line in log.lines:
+        click.echo(printable(line), err=True)
+    if not log.is_lossless:
+        click.echo("The policy is complete, but differs from the input as listed above.", err=True)
+        raise click.exceptions.Exit(EXIT_FAILED)
+    click.echo("Checked: the policy renders back to the input.", err=True)
+
+
+@click.command(epilog=examples("fleetgen init fleet && cd fleet && fleetgen render"))
+@click.argument(
+    "folder", metavar="[DIR]", default=".", type=click.Path(file_okay=False, path_type=Path)
+)
+@unused_policy_option
+def init(folder: Path) -> None:
+    """Write a starter repository. Overwrites nothing."""
+    from fleetgen.importing.starter import installed_from, starter_files
+
+    for name, text in starter_files().items():
+        path = folder / name
+        if os.path.lexists(path):
+            click.echo(f"kept     {path}")
+            continue
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("x", encoding="utf-8") as file:
+                file.write(text)
+        except OSError as error:
+            raise Unavailable(f"cannot write {path}: {error.strerror}") from error
+        click.echo(f"created  {path}")
+    click.echo(
+        f"Next: describe your nodes in {folder / 'policies/fleet.yaml'}, and run `make render`."
+    )
+    if "file:" in (installed_from() or "file:"):
+        click.echo("For CI, put a URL that it can install fleetgen from in requirements.txt.")
+
+
+@click.command(epilog=examples('eval "$(fleetgen completion bash)"'))
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion(context: click.Context, shell: str) -> None:
+    """Print a script that completes commands and options."""
+    from click.shell_completion import get_completion_class
+
+    completer = get_completion_class(shell)
+    assert completer
+    click.echo(
+        completer(context.find_root().command, {}, "fleetgen", "_FLEETGEN_COMPLETE").source()
+    )

@@ -1,0 +1,126 @@
+"""Works out a node's GPUs from its labels and from what it advertises."""
+
+import re
+from collections.abc import Iterator
+
+from fleetgen.core.data import Json, present
+from fleetgen.core.dump import LiveNode
+from fleetgen.core.names import slug
+from fleetgen.core.quantity import ONE
+from fleetgen.importing.log import Log
+from fleetgen.inventory import vocabulary as v
+from fleetgen.inventory.catalogue import Catalogue
+from fleetgen.inventory.labels import bare_product
+from fleetgen.inventory.pool import GpuType
+
+_CATALOGUE = Catalogue({})
+# For nodes that have no label for the model: AWS's families, and OCI's shapes.
+_BY_INSTANCE_TYPE = {
+    r"g4dn\..*": "t4",
+    r"g5\..*": "a10g",
+    r"g6\..*": "l4",
+    r"g6e\..*|.*\.GPU\.L40S\..*": "l40s",
+    r"p4d\..*|BM\.GPU4\.8": "a100-40gb",
+    r"p4de\..*|.*\.GPU\.A100-v2\..*": "a100-80gb",
+    r"p5\..*|.*\.GPU\.H100\..*": "h100-80gb",
+    r"p5en?\..*|.*\.GPU\.H200\..*": "h200",
+    r".*\.GPU\.A10\..*": "a10",
+}
+
+
+def _number(text: str | None) -> int:
+    return int(text) if text and re.fullmatch(r"[0-9]{1,9}", text) else 0
+
+
+def gpu_keys(node: LiveNode, new_types: dict[str, Json], log: Log) -> Json:
+    """The pool keys `gpus`, `sharing`, `mig` and `allocator`. Adds to `new_types` as needed."""
+    advertised = {k: n // ONE for k, n in node.allocatable.items() if v.is_gpu_resource(k)}
+    uses_dra = node.labels.get(v.DRA_PLUGIN) == "true" and not advertised
+    if not advertised and not uses_dra:
+        if v.PRODUCT in node.labels or v.GKE_ACCELERATOR in node.labels:
+            log.note(
+                node.position,
+                f"{node.name} has GPU labels but advertises none; for DRA, add `gpus`",
+            )
+        return {}
+    other_vendor = next(
+        (k for k in advertised if not k.startswith(("nvidia.com/", v.KOORD_GPU))), None
+    )
+    known = None if other_vendor else next(_known_types(node), None)
+    name = known.name if known else _new_type(node, other_vendor, new_types, log)
+    if other_vendor or uses_dra or v.KOORD_CORE in advertised:
+        count = advertised.get(other_vendor or "") or advertised.get(v.KOORD_CORE, 0) // 100
+        allocator = None if other_vendor else "dra" if uses_dra else "koordinator"
+        cards = {"type": name, "count": count or _number(node.labels.get(v.COUNT)) or 1}
+        return present({"gpus": cards, "allocator": allocator})
+    sharing = _sharing(node, advertised)
+    devices = {
+        k.removesuffix(".shared"): n // sharing.get("replicas", 1) for k, n in advertised.items()
+    }
+    count, layout = _cards_and_slices(node, devices, known)
+    return present({"gpus": {"type": name, "count": count}, "sharing": sharing, "mig": layout})
+
+
+def _known_types(node: LiveNode) -> Iterator[GpuType]:
+    labels = node.labels
+    if v.PRODUCT in labels:  # the most exact; if it is unknown, so is the card
+        yield from _CATALOGUE.candidates(bare_product(labels[v.PRODUCT]))
+        return
+    yield from _CATALOGUE.candidates(labels.get(v.GKE_ACCELERATOR, ""))
+    for gpu in _CATALOGUE.candidates(labels.get(v.KARPENTER_NAME, "")):
+        if labels.get(v.KARPENTER_MEMORY) in (None, *gpu.spellings.get(v.KARPENTER_MEMORY, ())):
+            yield gpu
+    for pattern, name in _BY_INSTANCE_TYPE.items():
+        if re.fullmatch(pattern, labels.get(v.INSTANCE_TYPE, "")):
+            yield _CATALOGUE.types[name]
+
+
+def _new_type(node: LiveNode, resource: str | None, new_types: dict[str, Json], log: Log) -> str:
+    labels = node.labels
+    product = bare_product(labels.get(v.PRODUCT, ""))
+    keys = (f"{resource}.product-name", v.GKE_ACCELERATOR, v.KARPENTER_NAME, v.INSTANCE_TYPE)
+    name = slug(product or next(filter(None, map(labels.get, keys)), "")) or slug(resource or "gpu")
+    name = f"{name}-other" if name in _CATALOGUE.types else name
+    mebibytes = _number(labels.get(v.MEMORY) or labels.get(v.KARPENTER_MEMORY))
+    mebibytes = mebibytes or _number(labels.get(f"{resource}.vram", "").removesuffix("G")) * 1024
+    if not mebibytes and name not in new_types:
+        log.note(node.position, f"no label gives the memory of {name}; correct it under `gpuTypes`")
+    products = [product] if product else []
+    new_types[name] = present(
+        {"memory": f"{mebibytes or 1024}Mi", "products": products, "resource": resource}
+    )
+    return name
+
+
+def _sharing(node: LiveNode, advertised: dict[str, int]) -> Json:
+    labels, first = node.labels, next(iter(advertised)).removesuffix(".shared")
+    is_renamed = any(name.endswith(".shared") for name in advertised)
+    replicas = _number(labels.get(f"{first}.replicas")) or _number(
+        labels.get("cloud.google.com/gke-max-shared-clients-per-gpu")
+    )
+    if replicas < 2 and is_renamed:
+        replicas = sum(advertised.values()) // (_number(labels.get(v.COUNT)) or 1)
+    strategy = labels.get(v.SHARING_STRATEGY) or labels.get(
+        "cloud.google.com/gke-gpu-sharing-strategy"
+    )
+    sharing = {"strategy": "mps" if strategy == "mps" else "time-slicing", "replicas": replicas}
+    return sharing | {"rename": is_renamed} if replicas > 1 else {}
+
+
+def single_profile(node: LiveNode) -> str | None:
+    """The MIG profile of a node that advertises its slices as plain GPUs."""
+    found = re.search(r"-MIG-([0-9]g\.[0-9]+gb)", node.labels.get(v.PRODUCT, ""))
+    return found[1] if found else node.labels.get("cloud.google.com/gke-gpu-partition-size")
+
+
+def _cards_and_slices(
+    node: LiveNode, devices: dict[str, int], gpu: GpuType | None
+) -> tuple[int, Json]:
+    slices = {k.partition("/mig-")[2]: n for k, n in devices.items() if "/mig-" in k}
+    if profile := single_profile(node):
+        slices = {profile: devices.get(v.GPU, 1)}
+    if not slices:
+        return max(sum(devices.values()), 1), {}
+    fewest = max(-(-n // (gpu.mig.get(p, n) if gpu else n or 1)) for p, n in slices.items())
+    count = max(fewest if profile else _number(node.labels.get(v.COUNT)) or fewest, 1)
+    return count, {profile: max(n // count, 1) for profile, n in slices.items()}

@@ -1,0 +1,90 @@
+"""The merge rule backwards: the layer that makes one thing of another, and what layers share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from fleetgen.core.data import Json
+from fleetgen.policy.merge import PATCH, POD_LISTS, ItemRule
+
+
+def _rule(key: str, *lists: Any) -> ItemRule | None:
+    """How these lists merge, unless they replace or have items that cannot be told apart."""
+    rule = POD_LISTS.get(key)
+    if not rule or not all(isinstance(items, list) for items in lists):
+        return None
+    if not all(isinstance(item, dict) for items in lists for item in items):
+        return None
+    names = [[str(item.get(rule.identity or "", item)) for item in items] for items in lists]
+    return rule if all(len(set(each)) == len(each) for each in names) else None
+
+
+def patch_to(defaults: Json, target: Json) -> Json:
+    """The layer that turns generated defaults into `target`."""
+    patch: Json = {}
+    for key, value in target.items():
+        old = defaults.get(key)
+        if old == value:
+            continue
+        if isinstance(old, dict) and isinstance(value, dict):
+            patch[key] = patch_to(old, value)
+        elif old and (rule := _rule(key, old, value)) and rule.identity:
+            patch[key] = _patch_items(old, value, rule.identity, rule.deep)
+        else:
+            patch[key] = value
+    return patch | dict.fromkeys(key for key in defaults if key not in target)
+
+
+def _patch_items(defaults: list[Json], target: list[Json], identity: str, deep: bool) -> list[Json]:
+    old, new = ({item.get(identity): item for item in items} for items in (defaults, target))
+    natural_order = [name for name in old | new if name in new]
+    patch = [{identity: name, PATCH: "delete"} for name in old if name not in new]
+    for name, item in new.items():
+        # A list that names every default item sets their order.
+        if item != old.get(name) or list(new) != natural_order:
+            patch.append(
+                {identity: name} | patch_to(old[name], item) if deep and name in old else item
+            )
+    return patch
+
+
+def common(layers: Sequence[Json]) -> Json:
+    """What a profile could hold for all of them. Of a list, only its start, so that order is kept."""
+    shared: Json = {}
+    for key, first in layers[0].items():
+        values = [layer.get(key, ...) for layer in layers]
+        if all(value == first for value in values):
+            shared[key] = first
+        elif all(isinstance(value, dict) for value in values):
+            shared |= {key: part} if (part := common(values)) else {}
+        elif (rule := _rule(key, *values)) and (start := _common_start(values, rule)):
+            shared[key] = start
+    return shared
+
+
+def _common_start(lists: Sequence[list[Json]], rule: ItemRule) -> list[Json]:
+    start = []
+    for items in zip(*lists, strict=False):
+        if all(item == items[0] for item in items):
+            start.append(items[0])
+        elif rule.deep and len({str(item.get("name")) for item in items}) == 1:
+            start.append(common(items))
+        else:
+            break
+    return start if any(len(item) > 1 or not rule.deep for item in start) else []
+
+
+def beyond(shared: Json, layer: Json) -> Json:
+    """What `layer` has beyond `shared`, which `common` made from it."""
+    rest: Json = {}
+    for key, value in layer.items():
+        if key not in shared:
+            rest[key] = value
+        elif isinstance(value, dict) and value != shared[key]:
+            rest[key] = beyond(shared[key], value)
+        elif value != shared[key]:
+            pairs = zip(shared[key], value, strict=False)
+            changed = [
+                {"name": new.get("name")} | beyond(old, new) for old, new in pairs if old != new
+            ]
+            rest[key] = changed + value[len(shared[key]) :]
+    return rest

@@ -1,0 +1,128 @@
+"""Reads the device plugin's or the GPU Operator's values, and its configs."""
+
+from dataclasses import dataclass
+
+from fleetgen.checks.clusters import OWNED_PLUGIN_PATHS
+from fleetgen.core.data import Json, present
+from fleetgen.core.source import Node, Position
+from fleetgen.importing.log import Log
+from fleetgen.importing.patches import common
+from fleetgen.importing.sources import Sources, embedded_configs
+from fleetgen.inventory.plugin import STRATEGY_KEYS, qualified
+
+
+@dataclass(frozen=True)
+class Plugin:
+    keys: Json  # `devicePlugin`, as the policy will have it
+    configs: dict[str, Node]
+    default: str | None  # the config of unlabelled nodes
+    values: Node | None  # less what `keys` has under other names
+
+    @property
+    def position(self) -> Position:
+        return (self.values or next(iter(self.configs.values()))).position
+
+
+def read_plugin(sources: Sources, log: Log) -> Plugin | None:
+    if not sources.plugin_values:
+        if not (configs := sources.plugin_configs):
+            return None
+        first = next(iter(configs.values()))
+        log.note(
+            first.position, "no values say how the plugin is installed; check devicePlugin.install"
+        )
+        keys = present({"install": "helm", "config": _shared_flags(configs)})
+        return Plugin(keys, configs, next(iter(configs)) if len(configs) == 1 else None, None)
+    (install, values), *others = sources.plugin_values
+    for _, other in others:
+        log.loss(other.node.position, "a cluster has one device plugin, and this is a second")
+    node = values.node
+    inline, default = configs_in(node)
+    configs = sources.plugin_configs | inline
+    if install == "helm" and not default:  # the chart falls back on `default`, then on the only one
+        default = "default" if len(configs) != 1 else next(iter(configs))
+    gfd = node.child("gfd").child("enabled").plain()
+    rest = own_values(node)
+    keys = {
+        "install": install,
+        "version": values.version,
+        "namespace": node.child("namespaceOverride").text or values.namespace,
+        "migStrategy": node.child("migStrategy").text or node.child("mig").child("strategy").text,
+        "gfd": False if gfd is False or (install == "helm" and gfd is None) else None,
+        "config": _shared_flags(configs),
+        "values": rest.plain(),
+    }
+    return Plugin(present(keys), configs, default, rest)
+
+
+def configs_in(values: Node) -> tuple[dict[str, Node], str | None]:
+    """The inline configs of either chart, and the name of the default one."""
+    block = values.entries.get("config") or values.child("devicePlugin").child("config")
+    inline = block.entries.get("map") or block.child("data")
+    return embedded_configs(inline), block.child("default").text
+
+
+def own_values(values: Node) -> Node:
+    def without(node: Node, path: list[str]) -> Node:
+        if len(path) == 1 or path[0] not in node.entries:
+            return node.without(*path[: len(path) == 1])
+        rest = without(node.child(path[0]), path[1:])
+        return node.with_entries({path[0]: rest}) if rest.value else node.without(path[0])
+
+    for path in OWNED_PLUGIN_PATHS:
+        if path.startswith("values."):
+            values = without(values, path.split(".")[1:])
+    return values
+
+
+def _shared_flags(configs: dict[str, Node]) -> Json:
+    flags = [node.child("flags").without("migStrategy") for node in configs.values()]
+    return present(
+        {"flags": common([each.plain() if each.entries else {} for each in flags] or [{}])}
+    )
+
+
+def _block(config: Node) -> tuple[str, Node] | None:
+    blocks = (
+        (strategy, config.child("sharing").child(key)) for strategy, key in STRATEGY_KEYS.items()
+    )
+    return next((block for block in blocks if block[1].entries), None)
+
+
+def sharing_of(config: Node, log: Log) -> Json:
+    """What the released plugin makes of a config: the largest count, on every card."""
+    if not (found := _block(config)):
+        return {}
+    strategy, block = found
+    counts = [entry.child("replicas").plain() for entry in block.child("resources").items]
+    if any(
+        entry.entries.keys() & {"devices", "rename"} for entry in block.child("resources").items
+    ):
+        log.note(
+            block.position,
+            "the released plugin ignores `devices` and `rename`; see `sharing.perGpu`",
+        )
+    replicas = max((count for count in counts if isinstance(count, int)), default=0)
+    return {
+        "strategy": strategy,
+        "replicas": replicas,
+        "rename": block.child("renameByDefault").plain() is True,
+    }
+
+
+def config_facts(config: Node) -> Json:
+    """Equal for two configs that the plugin reads alike."""
+    facts: Json = present({"flags": config.child("flags").without("migStrategy").plain()})
+    if found := _block(config):
+        strategy, block = found
+        refuses = block.child("failRequestsGreaterThanOne").plain()
+        facts[strategy] = {
+            "renameByDefault": block.child("renameByDefault").plain() is True,
+            "failRequestsGreaterThanOne": strategy == "mps" if refuses is None else refuses,
+            "resources": [
+                entry.without("name").plain() | {"name": qualified(entry.child("name").text or "")}
+                for entry in block.child("resources").items
+                if entry.entries
+            ],
+        }
+    return facts

@@ -1,0 +1,191 @@
+"""Groups real nodes into pools, and describes their cluster."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fleetgen.core.data import Json, present
+from fleetgen.core.dump import LiveNode
+from fleetgen.core.names import slug
+from fleetgen.core.quantity import GIB, MIB, ONE, spell
+from fleetgen.core.source import Node
+from fleetgen.importing.cards import gpu_keys, single_profile
+from fleetgen.importing.log import Log
+from fleetgen.inventory import vocabulary as v
+from fleetgen.inventory.providers import PROVIDERS, Provider
+
+_PROVIDER_MARKS: dict[str, str | tuple[str, ...]] = {
+    "karpenter-aws": "karpenter.k8s.aws/",
+    "gke": "cloud.google.com/gke-",
+    "oke": ("oci.oraclecloud.com/", "oke.oraclecloud.com/"),
+    "aks": "kubernetes.azure.com/",
+    "eks": "eks.amazonaws.com/",
+}
+# Labels that the platform sets. Any other was set by a person, most likely to select on.
+_PLATFORM_LABEL = re.compile(
+    r"(?!node-role\.).*(kubernetes\.io|k8s\.io|k8s\.aws|nvidia\.com|amd\.com|google\.com|gke\.io|amazonaws\.com"
+    r"|aws\.com|azure\.com|oraclecloud\.com|karpenter\.sh|eksctl\.io|koordinator\.sh)/.*"
+)
+
+
+@dataclass(frozen=True)
+class Group:
+    name: str
+    nodes: list[LiveNode]
+    keys: Json  # the pool, as the policy will have it
+
+    def label(self, key: str) -> str | None:
+        """The value that all its nodes have."""
+        values = {node.labels.get(key) for node in self.nodes}
+        return values.pop() if len(values) == 1 else None
+
+
+@dataclass(frozen=True)
+class Described:
+    cluster: Json
+    groups: list[Group]
+    gpu_types: dict[str, Json]
+
+
+def describe_nodes(documents: Sequence[Node], selected_keys: set[str], log: Log) -> Described:
+    """`selected_keys` are the labels that pods select on; pools must agree on those."""
+    nodes = {node.name: node for node in map(LiveNode.of, documents)}
+    gpu_types: dict[str, Json] = {}
+    cards = {name: gpu_keys(node, gpu_types, log) for name, node in nodes.items()}
+    nvidia = [
+        nodes[name]
+        for name, keys in cards.items()
+        if keys and "resource" not in gpu_types.get(keys["gpus"]["type"], {})
+    ]
+    provider_name = _provider(list(nodes.values()), nvidia)
+    provider = PROVIDERS[provider_name]
+    telling = {*selected_keys, v.PLUGIN_CONFIG, provider.pool_label or v.INSTANCE_TYPE}
+    alike: dict[str, list[LiveNode]] = {}
+    for name, node in nodes.items():
+        if node.allocatable.keys() >= {"cpu", "memory"}:
+            alike.setdefault(_identity(node, cards[name], telling, provider), []).append(node)
+        else:
+            log.note(node.position, f"{name} reports no CPU or memory, and is left out")
+    groups: list[Group] = []
+    for members in alike.values():
+        keys = cards[members[0].name]
+        group = Group(_pool_name(members[0], keys, provider, groups), members, {})
+        default_taints = provider.taints if members[0] in nvidia else ()
+        group.keys.update(_sizes(members) | keys | present({"labels": _labels(group, telling)}))
+        if members[0].taints != set(default_taints):
+            group.keys["taints"] = sorted(map(str, members[0].taints))
+        groups.append(group)
+    cluster = {"provider": provider_name} | _cluster_keys(
+        documents, list(nodes.values()), nvidia, groups
+    )
+    return Described(cluster, groups, gpu_types)
+
+
+def _provider(nodes: Sequence[LiveNode], nvidia: Sequence[LiveNode]) -> str:
+    """Only if its GPU nodes really have the labels that it would be assumed to set."""
+    keys = {key for node in nodes for key in node.labels}
+    for name, marks in _PROVIDER_MARKS.items():
+        provider = PROVIDERS[name]
+        is_marked = any(key.startswith(marks) for key in keys) or (name == "oke" and v.GPU in keys)
+        assumed = provider.node_label != v.COUNT
+        if is_marked and not (
+            assumed and any(provider.node_label not in node.labels for node in nvidia)
+        ):
+            return name
+    return "generic"
+
+
+def _identity(node: LiveNode, cards: Json, telling: set[str], provider: Provider) -> str:
+    named_by = provider.pool_label or v.INSTANCE_TYPE
+    size = (
+        []
+        if named_by in node.labels
+        else [node.allocatable["cpu"], node.allocatable["memory"] // GIB]
+    )
+    keys = {*telling, *((provider.type_label, v.PRODUCT, v.SHARING_STRATEGY) if cards else ())}
+    labels = {key: node.labels.get(key) for key in sorted(keys)}
+    extended = sorted(name for name in node.allocatable if "/" in name)
+    return json.dumps([cards, labels, size, extended, sorted(node.taints)])
+
+
+def _pool_name(node: LiveNode, cards: Json, provider: Provider, others: Sequence[Group]) -> str:
+    """A shared pool is named after its plugin config, so that its nodes keep their label."""
+    is_shared = "sharing" in cards or "mig" in cards
+    candidates = (
+        node.labels.get(v.PLUGIN_CONFIG) if is_shared else None,
+        node.labels.get(provider.pool_label or ""),
+        cards["gpus"]["type"] + "-shared" * is_shared if cards else None,
+        "control-plane" if node.is_control_plane else "cpu",
+    )
+    name = next(filter(None, (slug(candidate or "")[:55].strip("-") for candidate in candidates)))
+    name = name if name[0].isalpha() else f"pool-{name}"
+    taken = {group.name for group in others}
+    return next(
+        n for n in (name, *(f"{name}-{i}" for i in range(2, len(taken) + 2))) if n not in taken
+    )
+
+
+def _sizes(nodes: Sequence[LiveNode]) -> Json:
+    largest = {
+        name: max(n.allocatable.get(name, 0) for n in nodes) for name in nodes[0].allocatable
+    }
+    others = {
+        name: spell(amount)
+        for name, amount in largest.items()
+        if ("/" in name and not v.is_gpu_resource(name))
+        or name.startswith("hugepages-")
+        or (name == "pods" and amount != 110 * ONE)
+    }
+    cpu = spell(largest["cpu"]) if largest["cpu"] % ONE else largest["cpu"] // ONE
+    memory = spell(max(largest["memory"] // MIB, 1) * MIB)
+    return present({"nodes": len(nodes), "cpu": cpu, "memory": memory, "resources": others})
+
+
+def _labels(group: Group, telling: set[str]) -> dict[str, str]:
+    first = group.nodes[0].labels
+    is_lone = len(group.nodes) == 1  # then a label that names the node would pass for the pool's
+    keys = [
+        key
+        for key, value in first.items()
+        if key in telling
+        or key == v.INSTANCE_TYPE
+        or (key, value) == ("kubernetes.io/os", "windows")
+        or not (_PLATFORM_LABEL.fullmatch(key) or (is_lone and group.nodes[0].name in value))
+    ]
+    return {key: value for key in sorted(keys) if (value := group.label(key)) is not None}
+
+
+def _cluster_keys(
+    documents: Sequence[Node],
+    nodes: Sequence[LiveNode],
+    nvidia: Sequence[LiveNode],
+    groups: Sequence[Group],
+) -> Json:
+    kubelets = (
+        d.child("status").child("nodeInfo").child("kubeletVersion").text or "" for d in documents
+    )
+    versions = sorted(
+        found[1] for text in kubelets if (found := re.match(r"v?(1\.[0-9]{2})\b", text))
+    )
+    others = {taint.key for node in nodes if node not in nvidia for taint in node.taints}
+    on_all = (
+        set.intersection(*({t.key for t in n.taints} for n in nvidia)) - others if nvidia else set()
+    )
+    gpu_taints = sorted(key for key in on_all if "gpu" in key.lower() or key == "sku")
+    plugin = {
+        "install": "none",
+        "gfd": True
+        if nvidia and all(v.PRODUCT in n.labels and v.COUNT in n.labels for n in nvidia)
+        else None,
+        "migStrategy": "single" if any(map(single_profile, nvidia)) else None,
+    }
+    allocators = sorted({group.keys["allocator"] for group in groups if "allocator" in group.keys})
+    return present(
+        {
+            "kubernetes": next(iter(versions), None),
+            "gpuTaint": gpu_taints[0] if gpu_taints and v.GPU not in gpu_taints else None,
+            "devicePlugin": present(plugin) if nvidia else None,
+            **{allocator: {"install": False} for allocator in allocators},
+        }
+    )

@@ -1,0 +1,118 @@
+"""Renders the imported policy, and reports whatever is not as the input was."""
+
+import tempfile
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from fleetgen.compile import Build, compile_policy
+from fleetgen.core.changes import Change, compare, show_value
+from fleetgen.core.data import Json
+from fleetgen.core.source import Node, Position
+from fleetgen.core.yaml_in import read_documents
+from fleetgen.importing.log import Log
+from fleetgen.importing.plugin import Plugin, config_facts, configs_in, own_values
+from fleetgen.importing.runner import Runner
+from fleetgen.importing.runner_deployments import read_runner_deployments
+from fleetgen.importing.scale_sets import read_scale_set
+from fleetgen.importing.sources import Values
+from fleetgen.inventory.plugin import UNSHARED
+from fleetgen.outputs.parts import File
+from fleetgen.outputs.tree import Tree
+
+
+def compile_text(text: str) -> Build:
+    with tempfile.TemporaryDirectory(prefix="fleetgen-") as folder:
+        (path := Path(folder, "fleet.yaml")).write_text(text, encoding="utf-8")
+        return compile_policy(path)
+
+
+def verify(text: str, runners: Sequence[Runner], plugin: Plugin | None, log: Log) -> None:
+    build = compile_text(text)
+    for finding in build.findings:
+        if finding.is_error:
+            where = finding.position._replace(file="<the new policy>")
+            reasons = "".join(f" ({detail})" for detail in finding.details)
+            log.loss(
+                where,
+                f"it does not render: error[{finding.rule.name}]: {finding.message}{reasons}; {finding.fix}",
+            )
+    for tree in build.trees.values():
+        rendered = {runner.name: runner for runner in _rendered_runners(tree)}
+        for runner in runners:
+            if runner.name not in rendered:
+                log.loss(runner.position, f'runner "{runner.name}" renders under another name')
+                continue
+            now = rendered[runner.name].facts
+            now["arc"] = _as_far_as_stated(now["arc"], runner.facts["arc"])
+            _report(runner.position, f'runner "{runner.name}"', compare(runner.facts, now), log)
+        if plugin:
+            _verify_plugin(plugin, tree, log)
+
+
+def _as_far_as_stated(rendered: Json, stated: Json) -> Json:
+    """A plain values file has no version or namespace; those are noted, not compared."""
+    return {
+        key: _as_far_as_stated(value, stated[key]) if isinstance(value, dict) else value
+        for key, value in rendered.items()
+        if key in stated
+    }
+
+
+def _parsed(file: File) -> Node:
+    return read_documents(file.text, file.path)[0]
+
+
+def _rendered_runners(tree: Tree) -> Iterable[Runner]:
+    for release in tree.releases:
+        if not release.is_controller:
+            values = Values(
+                _parsed(release.file),
+                release.name,
+                release.namespace,
+                version=release.chart.version,
+            )
+            yield read_scale_set(values, Log())
+    documents = [_parsed(manifest.file) for manifest in tree.manifests]
+    deployments, autoscalers = (
+        [each for each in documents if each.child("kind").text == kind]
+        for kind in ("RunnerDeployment", "HorizontalRunnerAutoscaler")
+    )
+    yield from read_runner_deployments(deployments, autoscalers, Log())
+
+
+def _verify_plugin(plugin: Plugin, tree: Tree, log: Log) -> None:
+    release = next(
+        (r for r in tree.releases if r.name in ("nvidia-device-plugin", "gpu-operator")), None
+    )
+    if release is None:
+        log.loss(
+            plugin.position, "the device plugin is not rendered without NVIDIA pools; add --nodes"
+        )
+        return
+    values = _parsed(release.file)
+    rendered = configs_in(values)[0]
+    for name, config in plugin.configs.items():
+        was = config_facts(config)
+        if name in rendered or was.keys() <= {"flags"}:
+            now = config_facts(rendered.get(name) or rendered[UNSHARED])
+            _report(config.position, f'plugin config "{name}"', compare(was, now), log)
+        else:
+            log.loss(config.position, f'no pool is named after the plugin config "{name}"')
+    if plugin.values:
+        was, now = plugin.values.plain() or {}, own_values(values).plain()
+        for change in compare(was, now):
+            if change.before is None and change.path[0] in _ADDED_BY_US:
+                log.note(
+                    plugin.position, f"the plugin's values gain `{change.field}`, from the pools"
+                )
+            else:
+                _report(plugin.position, "the plugin's values", [change], log)
+
+
+_ADDED_BY_US = ("tolerations", "affinity", "nfd", "daemonsets", "node-feature-discovery")
+
+
+def _report(position: Position, subject: str, changes: Iterable[Change], log: Log) -> None:
+    for change in changes:
+        was, now = show_value(change.before), show_value(change.after)
+        log.loss(position, f"{subject}: {change.field} was {was}, and renders as {now}")

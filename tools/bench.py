@@ -1,0 +1,208 @@
+"""Times fleetgen beside helm and kustomize on the same runner sets: `make bench`.
+
+CPU seconds, as the least of a few runs; the ratios matter more than the times.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from fleetgen.core.data import Json
+from fleetgen.core.yaml_in import load
+from fleetgen.core.yaml_out import dump
+from fleetgen.simulate.programs import find_programs
+
+FLEETGEN = str(Path(sys.executable).with_name("fleetgen"))
+HEAD = {"apiVersion": "fleetgen/v1", "kind": "Fleet"}
+ARC = {"url": "https://github.com/example", "secret": "github-app"}
+SIZE = {"requests": {"cpu": 8, "memory": "16Gi"}}
+
+
+class Cost(NamedTuple):
+    cpu: float
+    wall: float
+    mebibytes: int
+
+
+def run(*commands: Sequence[str | Path]) -> Cost:
+    cpu, memory, start = 0.0, 0, time.monotonic()
+    for command in commands:
+        child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        _, status, usage = os.wait4(child.pid, 0)
+        if status:
+            sys.exit(f"failed: {' '.join(map(str, command))}")
+        cpu, memory = cpu + usage.ru_utime + usage.ru_stime, max(memory, usage.ru_maxrss)
+    return Cost(cpu, time.monotonic() - start, memory >> (20 if sys.platform == "darwin" else 10))
+
+
+def best(times: int, measure: Callable[[int], Cost]) -> Cost:
+    return min(measure(attempt) for attempt in range(times))
+
+
+def pools(cpu_nodes: int, gpu_nodes: int) -> Json:
+    gpu = {"nodes": gpu_nodes, "cpu": 96, "memory": "768Gi"}
+    return {"cpu": {"nodes": cpu_nodes, "cpu": 33, "memory": "128Gi"}} | {
+        name: gpu | {"gpus": {"type": name, "count": 8}} for name in ("l4", "a100-80gb")
+    }
+
+
+def write_policy(folder: Path, sets: int) -> Path:
+    """Each set has a Docker sidecar and its own size and environment: about 100 lines of values."""
+    runners = {
+        f"set-{index}": {
+            "extends": ["base"],
+            "max": 1 + index % 16,
+            "env": {"SET": f"set-{index}"},
+            "resources": {"requests": {"cpu": f"{1000 + index % 7000}m"}},
+        }
+        | ({"gpu": 1} if index % 2 else {"borrowGpuNodes": {"preemptible": True}})
+        for index in range(sets)
+    }
+    known = dict.fromkeys(["gpu-with-dind", "privileged-borrower"], "a benchmark")
+    base = {
+        "mode": "dind",
+        "resources": SIZE,
+        "dind": {"resources": {"requests": {"cpu": 1, "memory": "1Gi"}}},
+    }
+    cluster = {"provider": "gke", "pools": pools(40, 20), "ignore": known}
+    policy = HEAD | {
+        "arc": ARC,
+        "clusters": {"c": cluster},
+        "profiles": {"base": base},
+        "runners": runners,
+    }
+    (path := folder / f"policy-{sets}.yaml").write_text(dump(policy))
+    return path
+
+
+def fleetgen(folder: Path, sets: int, times: int) -> Cost:
+    policy = write_policy(folder, sets)
+    return best(
+        times,
+        lambda n: run([FLEETGEN, "render", "-f", policy, "--out", folder / f"out-{sets}-{n}"]),
+    )
+
+
+def values_files(folder: Path, sets: int) -> list[Path]:
+    return sorted((folder / f"out-{sets}-0/c/values/runners").iterdir())
+
+
+def write_chart(folder: Path, loops: bool) -> Path:
+    """The least that a chart could do: print each set's values in an object."""
+    chart = folder / f"chart-{loops}"
+    (chart / "templates").mkdir(parents=True, exist_ok=True)
+    (chart / "Chart.yaml").write_text("{apiVersion: v2, name: sets, version: 1.0.0}")
+    (chart / "templates/sets.yaml").write_text(
+        f"{{{{ range {'.Values.sets' if loops else '(list .Values)'} }}}}\n---\n"
+        "apiVersion: actions.github.com/v1alpha1\nkind: AutoscalingRunnerSet\n"
+        "metadata: {name: {{ .runnerScaleSetName }}}\nspec:{{ toYaml . | nindent 2 }}\n{{ end }}"
+    )
+    return chart
+
+
+def helm_per_set(helm: str, folder: Path, sets: int) -> Cost:
+    chart = write_chart(folder, loops=False)
+    return best(
+        2,
+        lambda _: run(
+            *([helm, "template", chart, "-f", file] for file in values_files(folder, sets))
+        ),
+    )
+
+
+def helm_loop(helm: str, folder: Path, sets: int) -> Cost:
+    values = folder / f"all-{sets}.yaml"
+    values.write_text(
+        dump({"sets": [load(file.read_text())[0] for file in values_files(folder, sets)]})
+    )
+    return best(3, lambda _: run([helm, "template", write_chart(folder, loops=True), "-f", values]))
+
+
+def kustomize_overlays(kustomize: str, folder: Path, sets: int) -> Cost:
+    """Two bases, for borrowers and GPU runners, and an overlay with each set's own settings."""
+    root, files = folder / "kustomize", values_files(folder, sets)
+    frame = {"apiVersion": "actions.github.com/v1alpha1", "kind": "AutoscalingRunnerSet"}
+    listings: dict[str, Json] = {"": {"resources": [f"overlay-{index}" for index in range(sets)]}}
+    for kind in (0, 1):
+        (root / f"base-{kind}").mkdir(parents=True)
+        spec = load(files[kind].read_text())[0]
+        (root / f"base-{kind}/set.yaml").write_text(
+            dump(frame | {"metadata": {"name": "set"}, "spec": spec})
+        )
+        listings[f"base-{kind}"] = {"resources": ["set.yaml"]}
+    for index in range(sets):
+        main = "template/spec/containers/0"
+        own = {
+            "maxRunners": index,
+            f"{main}/env/2/value": str(index),
+            f"{main}/resources/requests/cpu": f"{index}m",
+        }
+        patch = [
+            {"op": "replace", "path": f"/spec/{path}", "value": value}
+            for path, value in own.items()
+        ]
+        listings[f"overlay-{index}"] = {
+            "resources": [f"../base-{index % 2}"],
+            "nameSuffix": f"-{index}",
+            "patches": [{"target": {"kind": frame["kind"]}, "patch": json.dumps(patch)}],
+        }
+    for name, listing in listings.items():
+        (root / name).mkdir(exist_ok=True)
+        (root / name / "kustomization.yaml").write_text(dump(listing))
+    return best(2, lambda _: run([kustomize, "build", root]))
+
+
+def simulation(folder: Path) -> Cost:
+    workloads = {
+        "build": {"image": "x", "replicas": 1200, "resources": SIZE, "borrowGpuNodes": True},
+        "train": {"image": "x", "replicas": 800, "resources": SIZE, "gpu": 1},
+    }
+    policy = HEAD | {
+        "clusters": {"c": {"provider": "gke", "pools": pools(300, 100)}},
+        "workloads": workloads,
+    }
+    (path := folder / "large.yaml").write_text(dump(policy))
+    return run([FLEETGEN, "simulate", "-f", path])
+
+
+def main(folder: Path) -> None:
+    programs = find_programs(["helm", "kustomize"])
+    ours = {
+        sets: fleetgen(folder, sets, times) for sets, times in ((100, 3), (1000, 3), (10_000, 1))
+    }
+    print("| Runner sets | fleetgen | Against | CPU time | Ratio |\n|---|---|---|---|---|")
+    for sets, name, theirs in (
+        (100, "`helm template` once per set", helm_per_set(programs["helm"], folder, 100)),
+        (100, "one `helm template` with a loop", helm_loop(programs["helm"], folder, 100)),
+        (
+            1000,
+            "`kustomize build`, an overlay per set",
+            kustomize_overlays(programs["kustomize"], folder, 1000),
+        ),
+        (1000, "one `helm template` with a loop", helm_loop(programs["helm"], folder, 1000)),
+        (10_000, "fleetgen on 1,000", ours[1000]),
+    ):
+        ratio, own = (
+            theirs.cpu / ours[sets].cpu,
+            f"{ours[sets].cpu:.1f} s, {ours[sets].mebibytes} MiB",
+        )
+        verdict = f"{ratio:.1f} times faster" if ratio > 1 else f"{1 / ratio:.1f} times as long"
+        print(f"| {sets:,} | {own} | {name} | {theirs.cpu:.2f} s | {verdict} |", flush=True)
+    borrow = Path(__file__).parent.parent / "tests/cases/good/borrow.yaml"
+    print("\n| Command | Wall time |\n|---|---|")
+    print(f"| `fleetgen --help` | {best(10, lambda _: run([FLEETGEN, '--help'])).wall:.2f} s |")
+    print(
+        f"| `simulate`, 3 scenarios on 9 nodes | {run([FLEETGEN, 'simulate', '-f', borrow]).wall:.0f} s |"
+    )
+    print(f"| `simulate`, 2,000 pods on 500 nodes | {simulation(folder).wall:.0f} s |")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory(prefix="fleetgen-bench-") as scratch:
+        main(Path(scratch))
