@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from fleetgen.checks.rule import WARNING, Problem, rule
 from fleetgen.core.quantity import show
-from fleetgen.fit.capacity import DEVICES, pods_per_node, room_by_resource
+from fleetgen.fit.capacity import DEVICES, room_by_resource
 from fleetgen.inventory.pool import Pool, pool_names
 from fleetgen.placement.budget import gpu_ask, gpu_budget
 from fleetgen.placement.fleet import Fleet
@@ -43,7 +43,7 @@ def stranded_gpus(placed: Placed) -> Iterator[Problem]:
     if not ask or ask.amount < 1 or (unit.demand.claim and unit.demand.claim.shared):
         return
     for pool in unit.pools:
-        room, (pods, limit) = room_by_resource(unit.demand, pool), pods_per_node(unit.demand, pool)
+        room, (pods, limit) = room_by_resource(unit.demand, pool), unit.per_node[pool]
         by_gpus = room.get(DEVICES, room.get(ask.resource, 0))
         is_replica = any(o.resource == ask.resource and o.replicas for o in pool.offers)
         if limit in _SHARED_RESOURCES and pods < by_gpus and not is_replica:

@@ -1,4 +1,4 @@
-"""Validates rendered files, as they will be read: by parsing their text again."""
+"""Validates the output: values against schemas, and objects as parsed from their files."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -44,16 +44,15 @@ def tree_errors(tree: Tree) -> Iterator[Finding]:
 
 
 def _release_errors(release: Release) -> Iterator[Finding]:
-    chart, source = release.chart, release.file.source
-    [values] = load(release.file.text, release.file.path)
+    chart, values, source = release.chart, release.values, release.file.source
     known_version = _schema(chart.name)["x-version"]
     for finding in schema_errors(values, chart.name, source):
         if finding.rule is UNKNOWN_KEY and release.is_controller and chart.version != known_version:
             message = f"{finding.message} at {known_version}; {chart.version} was not checked"
             finding = UNCHECKED_CHART_KEY.at(finding.position, message, finding.fix)
         yield finding
-    for key in () if release.is_controller else ("template", "listenerTemplate"):
-        if key in values:
+    for key in ("template", "listenerTemplate"):
+        if key in values and not release.is_controller:
             yield from model_errors(values[key], "V1PodTemplateSpec", source)
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from fleetgen.checks.pod_parts import PART_CHECKS, STRING_MAPS, Defect
@@ -82,19 +83,6 @@ _OPAQUE = frozenset([*STRING_MAPS, "volumeAttributes", "options", "requests", "l
 _REQUIRED_TEXT = ("containers.name", "initContainers.name", "volumes.name", "env.name")
 
 
-def _fields(
-    data: Json, path: KeyPath = (), parent: str = ""
-) -> Iterator[tuple[KeyPath, str, str, Any]]:
-    """Every field as (path, its parent's key, its key, value). Items of a list take its key."""
-    for key, value in data.items():
-        items = enumerate(value) if isinstance(value, list) else [(None, value)]
-        for index, item in items:
-            here = (*path, key) if index is None else (*path, key, index)
-            yield here, parent, key, item
-            if isinstance(item, dict) and key not in _OPAQUE:
-                yield from _fields(item, here, key)
-
-
 @rule("invalid-pod", ERROR)
 def invalid_pod(subject: EntryPod) -> Iterator[Problem]:
     """The API server would refuse this pod. For a runner the sync succeeds, and every pod fails."""
@@ -111,20 +99,29 @@ def invalid_pod(subject: EntryPod) -> Iterator[Problem]:
         yield Problem(pod.at(*path), message, fix)
 
 
-def field_defects(data: Json) -> Iterator[Defect]:
+def field_defects(data: Json, path: KeyPath = (), parent: str = "") -> list[Defect]:
     """What is wrong with any field by itself, anywhere in a pod or a part of one."""
-    for path, parent, key, value in _fields(data):
-        if not isinstance(value, dict):
-            if defect := _scalar_defect(parent, key, value):
-                yield path, *defect
-        elif check := PART_CHECKS.get(f"{parent}.{key}") or PART_CHECKS.get(key):
-            yield from _under(path, check(value))
+    found: list[Defect] = []
+    for key, value in data.items():
+        is_list = isinstance(value, list)
+        for index, item in enumerate(value if is_list else [value]):
+            here = (*path, key, index) if is_list else (*path, key)
+            if not isinstance(item, dict):
+                if defect := _scalar_defect(parent, key, item):
+                    found.append((here, *defect))
+                continue
+            if check := PART_CHECKS.get(f"{parent}.{key}") or PART_CHECKS.get(key):
+                found += _under(here, check(item))
+            if key not in _OPAQUE:
+                found += field_defects(item, here, key)
+    return found
 
 
 def _under(path: KeyPath, defects: Iterator[Defect]) -> list[Defect]:
     return [((*path, *below), message, fix) for below, message, fix in defects]
 
 
+@lru_cache(maxsize=4096, typed=True)
 def _scalar_defect(parent: str, key: str, value: Any) -> tuple[str, str] | None:
     field = f"{parent}.{key}"
     if value == "":

@@ -1,6 +1,8 @@
 """The `fleetgen` command. Each subcommand imports what it needs when it runs, so help is quick."""
 
+import atexit
 import gc
+import importlib.util
 import signal
 import sys
 from typing import Any
@@ -12,12 +14,21 @@ from fleetgen.cli.common import EXIT_FAILED, EXIT_USAGE, print_findings
 from fleetgen.core.findings import Refusal, Unavailable
 
 
+def _skip_the_kubernetes_client() -> None:
+    """We use only the package's models. Its `__init__` would import a whole client: 0.3 s."""
+    if "kubernetes" not in sys.modules and (spec := importlib.util.find_spec("kubernetes")):
+        sys.modules["kubernetes"] = importlib.util.module_from_spec(spec)
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)  # in the order of use, not of the alphabet
 
     def invoke(self, ctx: click.Context) -> Any:
-        gc.set_threshold(200_000)  # a build keeps most of what it allocates, so sweeps find little
+        _skip_the_kubernetes_client()
+        # A build keeps most of what it allocates, so sweeps find little, at exit least of all.
+        gc.set_threshold(1_000_000)
+        atexit.register(gc.freeze)
         # As exceptions, signals run the same clean-up as any failure.
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda number, _: sys.exit(128 + number))

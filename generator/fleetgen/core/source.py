@@ -10,6 +10,9 @@ _OCTAL = re.compile(r"0[oO]?([0-7]{1,20})")
 _HEXADECIMAL = re.compile(r"0[xX][0-9a-fA-F]{1,16}")
 _FRACTION = re.compile(r"-?[0-9]+\.[0-9]+")
 
+# Entries share the nodes of their profiles, so caches of this size spare most of the work on them.
+SHARED_NODES = 2048
+
 
 class Position(NamedTuple):
     file: str

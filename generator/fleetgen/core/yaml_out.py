@@ -16,18 +16,23 @@ _PLAIN = re.compile(r"[A-Za-z/][A-Za-z0-9_./-]*")
 _BLOCK = re.compile(r"[!-~][ -~]*(\n+[ -~]+)*\n?")
 _NEVER_FOLD = 2**30
 
+# Events carry no state, and making them is most of the cost of writing.
+_OPENING = (events.StreamStartEvent(), events.DocumentStartEvent(explicit=False))
+_CLOSING = (events.DocumentEndEvent(explicit=False), events.StreamEndEvent())
+_MAP_START = [events.MappingStartEvent(None, None, True, flow_style=f) for f in (False, True)]
+_LIST_START = [events.SequenceStartEvent(None, None, True, flow_style=f) for f in (False, True)]
+_MAP_END, _LIST_END = events.MappingEndEvent(), events.SequenceEndEvent()
+
 Flow = Callable[[Any], bool]
 
 
-def dump(data: Any, flow: Flow = lambda _: False) -> str:
+def dump(data: Any, flow: Flow | None = None) -> str:
     """Keys in order, no anchors, no folding. `flow` picks the collections to write on one line."""
-    stream = io.StringIO()
+    stream, found = io.StringIO(), list(_OPENING)
+    _collect(data, found.append, flow)
     emit = CEmitter(stream, width=_NEVER_FOLD, allow_unicode=True).emit
-    emit(events.StreamStartEvent())
-    emit(events.DocumentStartEvent(explicit=False))
-    _emit(data, emit, flow)
-    emit(events.DocumentEndEvent(explicit=False))
-    emit(events.StreamEndEvent())
+    for event in (*found, *_CLOSING):
+        emit(event)
     return stream.getvalue()
 
 
@@ -36,20 +41,23 @@ def dump_inline(data: Any) -> str:
     return dump([data], lambda _: True)[1:-2]
 
 
-def _emit(data: Any, emit: Callable[[Any], None], flow: Flow) -> None:
+def _collect(data: Any, add: Callable[[Any], None], flow: Flow | None) -> None:
     if isinstance(data, dict):
-        emit(events.MappingStartEvent(None, None, True, flow_style=flow(data)))
+        add(_MAP_START[flow(data) if flow else False])
         for key, value in data.items():
-            emit(_scalar(key))
-            _emit(value, emit, flow)
-        emit(events.MappingEndEvent())
-    elif isinstance(data, list | tuple):
-        emit(events.SequenceStartEvent(None, None, True, flow_style=flow(data)))
+            add(_scalar(key))
+            if isinstance(value, str):
+                add(_scalar(value))
+            else:
+                _collect(value, add, flow)
+        add(_MAP_END)
+    elif isinstance(data, (list, tuple)):
+        add(_LIST_START[flow(data) if flow else False])
         for item in data:
-            _emit(item, emit, flow)
-        emit(events.SequenceEndEvent())
+            _collect(item, add, flow)
+        add(_LIST_END)
     else:
-        emit(_scalar(data))
+        add(_scalar(data))
 
 
 @lru_cache(maxsize=8192, typed=True)

@@ -1,6 +1,5 @@
 """What a final pod asks of a node, as the scheduler reads it."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
@@ -83,25 +82,25 @@ def long_lived(spec: Json) -> Iterable[Json]:
     return [*filter(is_sidecar, spec.get("initContainers", ())), *spec.get("containers", ())]
 
 
-def container_requests(container: Json) -> Counter[str]:
+def container_requests(container: Json) -> dict[str, int]:
     """A limit without a request is also the request."""
     resources = container.get("resources", {})
     stated = resources.get("limits", {}) | resources.get("requests", {})
-    return Counter({name: amount(text) for name, text in stated.items()})
+    return {name: amount(text) for name, text in stated.items()}
 
 
 def pod_requests(spec: Json) -> dict[str, int]:
     """Containers and sidecars add up. An init container runs beside the sidecars before it only."""
-    running: Counter[str] = Counter()
-    start_up: Counter[str] = Counter()
-    for container in spec.get("initContainers", ()):
-        if is_sidecar(container):
-            running += container_requests(container)
-        else:
-            start_up |= running + container_requests(container)
-    for container in spec.get("containers", ()):
-        running += container_requests(container)
-    total = dict(running | start_up)
+    total: dict[str, int] = {}
+    start_up: dict[str, int] = {}
+    for kind in ("initContainers", "containers"):
+        for container in spec.get(kind, ()):
+            for name, asked in container_requests(container).items():
+                if kind == "containers" or is_sidecar(container):
+                    total[name] = total.get(name, 0) + asked
+                else:
+                    start_up[name] = max(start_up.get(name, 0), total.get(name, 0) + asked)
+    total |= {name: asked for name, asked in start_up.items() if asked > total.get(name, 0)}
     for name, text in dig(spec, "resources", "limits", default={}).items():
         total.setdefault(name, amount(text))
     for name, text in dig(spec, "resources", "requests", default={}).items():

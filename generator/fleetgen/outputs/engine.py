@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from jinja2 import PackageLoader, StrictUndefined
@@ -21,18 +21,23 @@ def _inline(value: Any) -> _Written:
 
 
 def _block(value: Any, indent: int = 0) -> _Written:
-    lines = dump(value).removesuffix("\n").split("\n")
-    return _Written("\n".join(" " * indent + line if line else "" for line in lines))
+    text = dump(value).removesuffix("\n")
+    return _Written(re.sub(r"(?m)^(?=.)", " " * indent, text) if indent else text)
 
 
 def _printable(text: str) -> str:
-    return "".join(char if char.isprintable() else " " for char in text)
+    return (
+        text
+        if text.isprintable()
+        else "".join(char if char.isprintable() else " " for char in text)
+    )
 
 
 def _comment(text: str) -> _Written:
     return _Written("\n".join(f"# {_printable(line)}".rstrip() for line in text.splitlines()))
 
 
+@lru_cache(maxsize=1024, typed=True)
 def markdown(value: object) -> _Written:
     """Text for a paragraph or a table cell."""
     text = " ".join(_printable(str(value)).split())

@@ -38,6 +38,7 @@ class Release:
     name: str
     namespace: str
     chart: Chart
+    values: Json  # what its file holds
     file: File
     is_controller: bool = True  # installed before its users, and never pruned
 
@@ -116,14 +117,16 @@ def kustomization(folder: str, paths: Iterable[str], source: Node) -> File:
 
 
 def controller(
-    name: str, namespace: str, chart: Chart, values: Json, owner: Node, stem: str = "", **data: Any
+    name: str, namespace: str, chart: Chart, values: Json, owner: Node, stem: str = ""
 ) -> Release:
     """A release whose generated values have the user's, from `owner`, merged over them."""
     own = owner.child("values")
-    merged = merge(Node.of(values, owner.position), own) if own.entries else None
-    stem = stem or name
-    text = fill_marked(f"values/{stem}.yaml", values=merged.plain() if merged else values, **data)
-    return Release(name, namespace, chart, File(f"values/{stem}.yaml", text, own))
+    if own.entries:
+        values = merge(Node.of(values, owner.position), own).plain()
+    path = f"values/{stem or name}.yaml"
+    return Release(
+        name, namespace, chart, values, File(path, fill_marked(path, values=values), own)
+    )
 
 
 def daemon_tolerations(defaults: list[Json], pools: Iterable[Pool]) -> list[Json]:

@@ -6,7 +6,6 @@ from itertools import groupby
 
 from fleetgen.core.data import Json
 from fleetgen.core.quantity import show, show_bytes
-from fleetgen.fit.capacity import pods_per_node
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.plugin import describe
 from fleetgen.inventory.pool import Origin, Pool
@@ -23,11 +22,12 @@ _MOST_ARROWS = 30  # beyond this the picture says less than the table
 
 def readme(fleet: Fleet, releases: Sequence[Release], manifests: Sequence[Manifest]) -> File:
     cluster = fleet.cluster
-    rows = [_row(placed) for placed in fleet.placed]
+    ranks = [pool_ranks(placed.unit) for placed in fleet.placed]
+    rows = [_row(placed, own) for placed, own in zip(fleet.placed, ranks, strict=True)]
     arrows = [
         (index, cluster.pools.index(pool), rank)
-        for index, placed in enumerate(fleet.placed)
-        for pool, rank in pool_ranks(placed.unit).items()
+        for index, own in enumerate(ranks)
+        for pool, rank in own.items()
     ]
     runners = [placed.entry for placed in fleet.placed if placed.entry.runner]
     text = fill_marked(
@@ -75,12 +75,11 @@ def _pool(cluster: Cluster, pool: Pool) -> Json:
     }
 
 
-def _row(placed: Placed) -> Json:
+def _row(placed: Placed, ranks: dict[Pool, int]) -> Json:
     entry, unit = placed.entry, placed.unit
-    ranks = pool_ranks(unit)
     is_ranked = len(set(ranks.values())) > 1
     cells = {
-        pool: str(pods_per_node(unit.demand, pool).pods) + (f" (rank {rank})" if is_ranked else "")
+        pool: str(unit.per_node[pool].pods) + (f" (rank {rank})" if is_ranked else "")
         for pool, rank in ranks.items()
     }
     peak = "unlimited" if entry.peak is None else entry.peak

@@ -62,21 +62,32 @@ def render(fleet: Fleet) -> Iterator[Part]:
 
 
 def _scale_set(placed: Placed, spec: RunnerSpec) -> Release:
-    entry, listener = placed.entry, placed.pods.get(Role.LISTENER)
-    own = spec.source.child("values")
-    text = fill_marked(
-        "values/scale-set.yaml",
-        name=entry.name,
-        spec=spec,
-        container_mode=_container_mode(placed, spec),
-        other_values=settle(own.without("listenerTemplate")).plain(),
-        listener=listener.template if listener else None,
-        pod=placed.pods[Role.RUNNER].template,
-    )
-    file = File(f"values/runners/{entry.name}.yaml", text, own)
-    chart = Chart(REPOSITORY, SCALE_SET_CHART, spec.arc.version)
+    entry, arc, own = placed.entry, spec.arc, spec.source.child("values")
+    account = {"name": arc.controller.service_account, "namespace": arc.controller.namespace}
+    listener = placed.pods.get(Role.LISTENER)
+    settings = {
+        "runnerScaleSetName": entry.name,
+        "runnerGroup": spec.group or None,
+        "minRunners": spec.min,
+        "maxRunners": spec.max,
+        "containerMode": _container_mode(placed, spec),
+        "listenerTemplate": listener.template if listener else None,
+    }
+    others = settle(own.without("listenerTemplate")).plain() or {}
+    parts: dict[str, Json] = {
+        "github": {"githubConfigUrl": arc.url, "githubConfigSecret": arc.secret},
+        "controller": {"controllerServiceAccount": account},
+        "labels": present({"scaleSetLabels": list(spec.runs_on)}),
+        "runners": present(settings) | others | {"template": placed.pods[Role.RUNNER].template},
+    }
+    text = fill_marked("values/scale-set.yaml", description=spec.description, **parts)
     return Release(
-        spec.release or entry.object_name, entry.namespace, chart, file, is_controller=False
+        name=spec.release or entry.object_name,
+        namespace=entry.namespace,
+        chart=Chart(REPOSITORY, SCALE_SET_CHART, arc.version),
+        values={key: value for part in parts.values() for key, value in part.items()},
+        file=File(f"values/runners/{entry.name}.yaml", text, own),
+        is_controller=False,
     )
 
 

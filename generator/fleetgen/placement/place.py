@@ -7,7 +7,7 @@ from functools import cached_property
 from fleetgen.core.data import Json, dig
 from fleetgen.core.errors import CONFLICTING_KEYS
 from fleetgen.core.findings import Refusal
-from fleetgen.fit.capacity import pods_per_node
+from fleetgen.fit.capacity import Capacity, pods_per_node
 from fleetgen.fit.demand import REQUIRED, Demand
 from fleetgen.fit.filters import Misfit, misfits
 from fleetgen.fit.selectors import Requirement, term_json
@@ -15,7 +15,7 @@ from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import Pool
 from fleetgen.placement.gpu_planner import plan_gpu_pod
 from fleetgen.placement.plan import Plan, require
-from fleetgen.placement.planner import hiding_gpus, no_fit, plan_cpu_pod
+from fleetgen.placement.planner import Trial, hiding_gpus, no_fit, plan_cpu_pod
 from fleetgen.placement.wish import Wish
 from fleetgen.pods.build import Pods
 from fleetgen.pods.pod import Pod, Role
@@ -37,14 +37,18 @@ class Unit:
         """Those that it can reach."""
         return [pool for pool, found in self.verdicts.items() if not found]
 
+    @cached_property
+    def per_node(self) -> dict[Pool, Capacity]:
+        return {pool: pods_per_node(self.demand, pool) for pool in self.pools}
+
     def room(self, pool: Pool) -> int:
-        return pods_per_node(self.demand, pool).pods * pool.nodes
+        return self.per_node[pool].pods * pool.nodes
 
     @cached_property
     def capacity(self) -> int:
         """How many would run if it had the cluster to itself."""
         if self.demand.claim and self.demand.claim.shared:  # one card, and so one node
-            return max((self.room(p) // p.nodes for p in self.pools if p.nodes), default=0)
+            return max((self.per_node[p].pods for p in self.pools if p.nodes), default=0)
         return sum(map(self.room, self.pools))
 
 
@@ -81,16 +85,17 @@ def place(entry: Entry, pods: Pods, cluster: Cluster) -> Placed:
 
 
 def _alone(wish: Wish, pod: Pod) -> Unit:
-    return _unit(wish, lambda plan: plan.apply(pod), lambda plan: plan.apply(pod))
+    return _unit(wish, lambda plan: plan.apply(pod))
 
 
-def _unit(wish: Wish, whole: Callable[[Plan], Pod], scheduled: Callable[[Plan], Pod]) -> Unit:
-    def trial(plan: Plan) -> Demand:
-        return Demand.of(whole(plan).spec, plan.grant.claim)
+def _unit(
+    wish: Wish, whole: Callable[[Plan], Pod], scheduled: Callable[[Plan], Pod] | None = None
+) -> Unit:
+    def demand_of(arrange: Callable[[Plan], Pod]) -> Trial:
+        return lambda plan: Demand.of(arrange(plan).spec, plan.grant.claim)
 
-    def seen(plan: Plan) -> Demand:
-        return Demand.of(scheduled(plan).spec, plan.grant.claim)
-
+    trial = demand_of(whole)
+    seen = demand_of(scheduled) if scheduled else trial
     plan = (
         plan_gpu_pod(wish, wish.gpu, trial, seen) if wish.gpu else plan_cpu_pod(wish, trial, seen)
     )

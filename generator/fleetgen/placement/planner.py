@@ -100,7 +100,7 @@ def plan_cpu_pod(wish: Wish, trial: Trial, scheduled: Trial) -> Plan:
         _check_node_label(wish, wanted)
     if not pools or any(pool.is_nvidia for pool in (pools if wish.borrow else wanted)):
         plan = hiding_gpus(wish, plan)
-    seen = scheduled(plan)
+    seen = demand if scheduled is trial else scheduled(plan)
     strays = [pool for pool in pools if pool not in wanted and not misfits(seen, pool)]
     return replace(confined(wish, plan, wanted, strays), excluded=reasons)
 

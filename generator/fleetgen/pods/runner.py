@@ -1,14 +1,15 @@
 """The pods of a runner set: the runner, its Docker sidecar, the job pod and the listener."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from fleetgen.core.data import Json
-from fleetgen.core.source import Node
+from fleetgen.core.source import SHARED_NODES, Node, Position
 from fleetgen.pods.pod import JOB_CONTAINER, Pod, Role
 from fleetgen.pods.shape import shaped
 from fleetgen.policy.document import Entry
 from fleetgen.policy.entries import RunnerSpec
-from fleetgen.policy.merge import merge, settle
+from fleetgen.policy.merge import merge, over_defaults, settle
 
 # GitHub stops serving runners that are a few releases old, so this tag cannot be pinned for good.
 RUNNER_IMAGE = "ghcr.io/actions/actions-runner:latest"
@@ -65,15 +66,22 @@ def _named(name: str, container: Node) -> Node:
 
 
 def _scale_set_pod(entry: Entry, spec: RunnerSpec) -> Pod:
-    defaults = default_pod(spec.mode, _runner_image(spec))
-    if spec.shapes_job_pod:
-        _add_job_template(defaults["spec"], defaults["spec"]["containers"][0], entry, spec)
-    sidecar = None
-    if spec.mode == "dind" and spec.dind:
-        sidecar = Node.of(
-            {"spec": {"initContainers": [_named("dind", spec.dind)]}}, spec.at("dind")
-        )
-    return Pod.build(Role.RUNNER, Node.of(defaults, spec.at("mode")), sidecar, spec.pod)
+    dind = spec.dind if spec.mode == "dind" else None
+    defaults = _defaults(spec.mode, _runner_image(spec), dind, spec.at("mode"))
+    job_template = (
+        Node.of(_job_template(entry, spec), spec.at("mode")) if spec.shapes_job_pod else None
+    )
+    return Pod.build(Role.RUNNER, defaults, job_template, spec.pod)
+
+
+@lru_cache(maxsize=SHARED_NODES)
+def _defaults(mode: str, image: str, dind: Node | None, position: Position) -> Node:
+    defaults = Node.of(default_pod(mode, image), position)
+    if dind is None:
+        return defaults
+    return over_defaults(
+        defaults, Node.of({"spec": {"initContainers": [_named("dind", dind)]}}, position)
+    )
 
 
 def default_pod(mode: str, image: str) -> Json:
@@ -128,12 +136,12 @@ def _runner_image(spec: RunnerSpec) -> str:
     return next(filter(None, images), RUNNER_IMAGE)
 
 
-def _add_job_template(pod: Json, runner: Json, entry: Entry, spec: RunnerSpec) -> None:
+def _job_template(entry: Entry, spec: RunnerSpec) -> Json:
     """The job pod takes nothing from the runner: the hooks read its settings from this file."""
-    runner["env"] = [{"name": JOB_TEMPLATE_VARIABLE, "value": JOB_TEMPLATE_PATH}]
+    env = [{"name": JOB_TEMPLATE_VARIABLE, "value": JOB_TEMPLATE_PATH}]
     if spec.mode == "kubernetes" and not spec.pinned:
-        runner["env"].append({"name": "ACTIONS_RUNNER_USE_KUBE_SCHEDULER", "value": "true"})
-    runner["volumeMounts"] = [
-        {"name": "job-template", "mountPath": _JOB_TEMPLATE_FOLDER, "readOnly": True}
-    ]
-    pod["volumes"] = [{"name": "job-template", "configMap": {"name": job_template_name(entry)}}]
+        env.append({"name": "ACTIONS_RUNNER_USE_KUBE_SCHEDULER", "value": "true"})
+    mount = {"name": "job-template", "mountPath": _JOB_TEMPLATE_FOLDER, "readOnly": True}
+    volume = {"name": "job-template", "configMap": {"name": job_template_name(entry)}}
+    runner = {"name": "runner", "env": env, "volumeMounts": [mount]}
+    return {"spec": {"containers": [runner], "volumes": [volume]}}

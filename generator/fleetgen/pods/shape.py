@@ -5,7 +5,7 @@ The `kubernetes` models say which keys exist and what each holds, so `value: no`
 """
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from kubernetes import client
@@ -15,7 +15,7 @@ from fleetgen.core.data import Json, dotted, without_nulls
 from fleetgen.core.errors import INVALID_QUANTITY, INVALID_VALUE, MISSING_KEY, UNKNOWN_KEY
 from fleetgen.core.findings import Finding, refuse_any, suggest
 from fleetgen.core.quantity import parse_quantity, quantity_fix
-from fleetgen.core.source import Node, as_boolean, as_integer
+from fleetgen.core.source import SHARED_NODES, Node, as_boolean, as_integer
 
 _QUANTITY_FIELDS = frozenset(["requests", "limits", "overhead", "sizeLimit", "divisor"])
 _AS_QUANTITY = {"str": "quantity", "Dict[str, str]": "Dict[str, quantity]"}
@@ -73,7 +73,9 @@ def _convert(node: Node, kind: str, name: str, findings: list[Finding]) -> Any:
         expected = "a map"
     elif kind[0].isupper():
         if isinstance(value, dict):
-            return _object(value, _fields(kind), findings)
+            data, found = _object(node, kind)
+            findings += found
+            return data
         expected = "a map"
     else:
         return _scalar(node, kind, name, findings)
@@ -81,15 +83,18 @@ def _convert(node: Node, kind: str, name: str, findings: list[Finding]) -> Any:
     return None
 
 
-def _object(entries: dict[str, Node], fields: dict[str, str], findings: list[Finding]) -> Json:
-    data = {}
-    for key, node in entries.items():
+@lru_cache(maxsize=SHARED_NODES)
+def _object(owner: Node, model: str) -> tuple[Json, list[Finding]]:
+    """Pods share the result, so whoever adds to a pod copies what they change."""
+    data, fields = {}, _fields(model)
+    findings: list[Finding] = []
+    for key, node in owner.entries.items():
         if key in fields:
             data[key] = _convert(node, fields[key], key, findings)
         else:
             message = f'Kubernetes has no field "{key}" here'
             findings.append(UNKNOWN_KEY.at(node.position, message, suggest(key, fields)))
-    return data
+    return data, findings
 
 
 def _scalar(node: Node, kind: str, name: str, findings: list[Finding]) -> Any:

@@ -4,9 +4,10 @@ Inside a pod, the lists below merge item by item instead. Nulls and `$patch: del
 the result, so that they also reach the defaults that fleetgen puts underneath; `settle` drops them.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
-from fleetgen.core.source import Node
+from fleetgen.core.source import SHARED_NODES, Node
 
 PATCH = "$patch"
 
@@ -40,6 +41,7 @@ def over_defaults(defaults: Node, pod: Node) -> Node:
     return _merge(defaults, pod, key="", in_pod=True, may_reorder=True)
 
 
+@lru_cache(maxsize=SHARED_NODES)
 def _merge(base: Node, over: Node, key: str, in_pod: bool, may_reorder: bool) -> Node:
     if isinstance(base.value, dict) and isinstance(over.value, dict):
         merged = dict(base.value)
@@ -96,6 +98,7 @@ def _deletes(marker: Node, item: Node) -> bool:
     return bool(fields) and all(item.child(k).text == v.text for k, v in fields.items())
 
 
+@lru_cache(maxsize=SHARED_NODES)
 def settle(node: Node) -> Node:
     """`node` without the nulls and delete markers, whose work is done."""
     if isinstance(node.value, dict):

@@ -2,7 +2,6 @@
 
 from fleetgen.core.data import Json
 from fleetgen.core.quantity import show
-from fleetgen.fit.capacity import pods_per_node
 from fleetgen.fit.filters import preference
 from fleetgen.inventory.pool import Pool
 from fleetgen.placement.budget import pool_ranks
@@ -35,7 +34,7 @@ def _unit(unit: Unit) -> Json:
 
 
 def _pool(unit: Unit, pool: Pool, rank: int | None) -> Json:
-    capacity = pods_per_node(unit.demand, pool) if rank else None
+    capacity = unit.per_node.get(pool)
     # What the policy says against a pool tells more than the selector that follows from it.
     misfits = () if rank else unit.plan.excluded.get(pool.name) or unit.verdicts[pool]
     return {

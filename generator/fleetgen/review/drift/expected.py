@@ -1,5 +1,6 @@
 """The objects that a cluster should hold: our manifests, and what the charts make of our values."""
 
+import copy
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -28,7 +29,7 @@ def expected_objects(tree: Tree) -> Iterator[Expected]:
         del body["apiVersion"], body["metadata"]
         yield Expected(kind, manifest.namespace, name, body, manifest.is_synced)
     for release in tree.releases:
-        [values] = load(release.file.text)
+        values = copy.deepcopy(release.values)
         if not release.is_controller:
             yield Expected(
                 SCALE_SET,
