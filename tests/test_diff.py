@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 
 from fleetgen.core.changes import compare
-from tests.support import CPU, as_file, gpus, policy
+from tests.support import CPU, as_file, gpus, job, policy
 
-GENERIC = {"provider": "generic"}
+ARGO = {"tool": "argocd", "repo": "https://example.com/fleet.git"}
+GENERIC = {"provider": "generic", "gitops": ARGO}
 POOLS = {"cpu": CPU, "l4": gpus("l4"), "t4": gpus("t4")}
 SIZE = {"resources": {"requests": {"cpu": 8, "memory": "16Gi"}}}
 RUNNERS = {
@@ -95,6 +96,39 @@ def test_a_config_label_comes_off_before_its_config_goes(change):
 )
 def test_what_needs_a_runner_set_recreated(after, change):
     assert consequences(change, fleet(), after)[0][0] == "recreation"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "text"),
+    [
+        ({"sync": True}, {"sync": False}, 'Job "job" is no longer synced, and so is deleted'),
+        ({"sync": False}, {"sync": True}, 'Job "job" is now synced, which starts it'),
+        ({"sync": True}, None, 'Job "job" is deleted'),
+        (
+            {"sync": False},
+            None,
+            'Job "job" is no longer rendered; no sync prunes it, so remove it by hand',
+        ),
+    ],
+)
+def test_only_what_is_synced_is_deleted(before, after, text, change):
+    sides = (fleet(workloads=job(pools="cpu", **side) if side else {}) for side in (before, after))
+    assert [found for _, found in consequences(change, *sides)] == [text]
+
+
+@pytest.mark.parametrize(
+    ("gitops", "text"),
+    [
+        (
+            {"revision": "next"},
+            "gitops/root.yaml does not sync itself: apply it again after the merge",
+        ),
+        ({"destination": "other"}, "every release and manifest moves from in-cluster to other"),
+    ],
+)
+def test_changes_to_the_wiring(gitops, text, change):
+    after = fleet(cluster=GENERIC | {"gitops": ARGO | gitops})
+    assert consequences(change, fleet(), after) == [("sync", text)]
 
 
 def test_a_job_that_moves_to_other_hardware(change):

@@ -94,6 +94,27 @@ def test_changed_missing_and_unmanaged(drift):
     assert drift(scale_set("by-hand")) == [("missing", "ci"), ("unmanaged", "by-hand")]
 
 
+@pytest.mark.parametrize(
+    "field",
+    [
+        {"serviceAccountName": "admin"},
+        {"nodeName": "n1"},
+        {"volumes": [{"name": "v", "hostPath": {"path": "/"}}]},
+    ],
+)
+def test_a_field_that_only_looks_like_a_default_is_drift(field, drift):
+    edited = scale_set()
+    edited["spec"]["template"]["spec"] |= field
+    [(key, value)] = field.items()
+    assert drift(edited) == [("changed", "ci", (f"spec.template.spec.{key}", None, value))]
+
+
+def test_a_node_that_resembles_no_pool_is_unmanaged(drift):
+    system = node("system", taints=[{"key": "CriticalAddonsOnly", "effect": "NoSchedule"}])
+    system["status"]["allocatable"] = {"cpu": "2", "memory": "4Gi"}
+    assert drift(node("a"), node("g", 2), system) == [("unmanaged", "system")]
+
+
 def test_a_kind_that_the_dump_lacks_is_missing_only_if_the_dump_is_complete(drift):
     nodes = node("a"), node("g", 2)
     assert "AutoscalingRunnerSet" in drift(*nodes, options=()).stderr

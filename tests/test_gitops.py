@@ -194,6 +194,13 @@ def test_flux_revisions(revision, ref):
         ("argocd", {"path": "../outside"}, "invalid-value"),
         ("argocd", {"repo": "https://me:secret@example.com/x.git"}, "invalid-value"),
         ("flux", {"repo": "git@github.com:example/fleet.git"}, "invalid-value"),
+        ("argocd", {"repo": "https://token@example.com/x.git"}, "invalid-value"),
+        ("argocd", {"patch": {"metadata": {"finalizers": ["x"]}}}, "owned-key"),
+        (
+            "argocd",
+            {"patch": {"spec": {"syncPolicy": {"syncOptions": ["PruneLast=true"]}}}},
+            "missing-key",
+        ),
         ("flux", {"project": "team"}, "conflicting-keys"),
     ],
 )

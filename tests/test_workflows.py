@@ -40,7 +40,7 @@ def messages(findings):
         "[self-hosted, mac-m4]",
         "{group: ml, labels: gpu-l4}",
         "{group: ml}",
-        "${{ inputs.runner || 'cpu' }}",
+        "${{ inputs['runner'] || 'cpu' }}",
         '${{ fromJSON(\'["cpu", "big"]\') }}',
         "${{ format('gpu-{0}', 'l4') }}",
         "${{ 1 == 2 && 'nobody' || 'cpu' }}",
@@ -52,7 +52,15 @@ def test_served(runs_on, check):
 
 @pytest.mark.parametrize(
     "runs_on",
-    ["cpu-large", "[cpu, gpu-l4]", "[self-hosted, cpu]", "{group: ml, labels: cpu}", "ubuntu-big"],
+    [
+        "cpu-large",
+        "[cpu, gpu-l4]",
+        "[self-hosted, cpu]",
+        "{group: ml, labels: cpu}",
+        "ubuntu-24.4",
+        "[self-hosted, ubuntu-latest]",
+        "${{ inputs.runner }}",
+    ],
 )
 def test_unserved(runs_on, check):
     [finding] = check(ci=one_job(runs_on))

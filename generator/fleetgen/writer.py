@@ -99,11 +99,13 @@ def _blocker(folder: Path, path: str) -> Path | None:
 
 
 def _obstacles(new_paths: list[str], folder: Path) -> Iterator[Finding]:
-    for path in new_paths:
+    one_in_each_folder = {path.rpartition("/")[0]: path for path in new_paths}
+    for path in one_in_each_folder.values():
         if blocker := _blocker(folder, path):
             message = "fleetgen needs a real folder here, and follows no link out of the output"
             yield FOREIGN_FILE.at(Position(str(blocker)), message, "move it away")
-        elif os.path.lexists(folder / path):
+    for path in new_paths:
+        if os.path.lexists(folder / path):
             message = "fleetgen did not write this file, and will not replace it"
             yield FOREIGN_FILE.at(Position(str(folder / path)), message, "move or delete it")
 

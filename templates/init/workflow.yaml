@@ -35,7 +35,8 @@ jobs:
         id: diff
         if: ${{ !cancelled() && github.event_name == 'pull_request' }}
         run: |
-          make --silent diff BASE="origin/$GITHUB_BASE_REF" FORMAT=markdown > "$RUNNER_TEMP/diff.md"
+          make --silent diff BASE="origin/$GITHUB_BASE_REF" FORMAT=markdown > "$RUNNER_TEMP/diff.md" ||
+            printf '<!-- fleetgen diff -->\nThere is no diff for this commit; see the checks.\n' > "$RUNNER_TEMP/diff.md"
           cat "$RUNNER_TEMP/diff.md" >> "$GITHUB_STEP_SUMMARY"
 
       # A fork's token cannot write, so a fork has the job summary only.

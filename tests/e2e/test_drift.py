@@ -70,8 +70,22 @@ def as_the_chart_would(values):
     }
     spec["template"]["spec"] |= {
         "restartPolicy": "Never",
-        "serviceAccountName": "gha-rs-no-permission",
+        "serviceAccountName": "x-gha-rs-no-permission",
     }
+    if "containerMode" in values:
+        runner = spec["template"]["spec"]["containers"][0]
+        runner["env"] += [
+            {
+                "name": "ACTIONS_RUNNER_CONTAINER_HOOKS",
+                "value": "/home/runner/k8s-novolume/index.js",
+            },
+            {
+                "name": "ACTIONS_RUNNER_POD_NAME",
+                "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}},
+            },
+            {"name": "ACTIONS_RUNNER_REQUIRE_JOB_CONTAINER", "value": "true"},
+            {"name": "ACTIONS_RUNNER_IMAGE", "value": runner["image"]},
+        ]
     metadata = {"name": values["runnerScaleSetName"], "namespace": "arc-runners"}
     return {
         "apiVersion": "actions.github.com/v1alpha1",

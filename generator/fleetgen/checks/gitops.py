@@ -3,14 +3,26 @@
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from functools import reduce
 
 from fleetgen.checks.rule import WARNING, Problem, rule
-from fleetgen.core.errors import CONFLICTING_KEYS, INVALID_VALUE, MISSING_KEY
+from fleetgen.core.errors import CONFLICTING_KEYS, INVALID_VALUE, MISSING_KEY, OWNED_KEY
 from fleetgen.core.findings import Finding
+from fleetgen.core.source import Node
+from fleetgen.outputs.gitops.argocd import IN_CLUSTER
+from fleetgen.outputs.parts import ARGO_OPTIONS_KEY, FLUX_PRUNE_KEY
 from fleetgen.placement.fleet import Fleet
 from fleetgen.policy.clusters import GitOps
 
 _ONLY_FOR = {"project": "argocd", "destination": "argocd", "secret": "flux"}
+_GUARDED = (
+    ("metadata", "name"),
+    ("metadata", "finalizers"),
+    ("metadata", "annotations", ARGO_OPTIONS_KEY),
+    ("metadata", "annotations", FLUX_PRUNE_KEY),
+    ("spec", "syncPolicy", "automated", "prune"),
+)
+_NEEDED_OPTIONS = ("ServerSideApply=true", "ApplyOutOfSyncOnly=true")
 
 
 def gitops_errors(gitops: GitOps, output: str) -> Iterator[Finding]:
@@ -27,15 +39,35 @@ def gitops_errors(gitops: GitOps, output: str) -> Iterator[Finding]:
             "set gitops.path to the output folder, from the repository's root and without `$`",
         )
     yield from _repo_errors(gitops)
+    yield from _patch_errors(gitops.source.child("patch"))
+
+
+def _patch_errors(patch: Node) -> Iterator[Finding]:
+    """A patch reaches the controllers too, so it must leave their protection alone."""
+    for path in _GUARDED:
+        owner = reduce(Node.child, path[:-1], patch)
+        if path[-1] in owner.entries:
+            message = f"fleetgen sets `{'.'.join(path)}` for each object by itself"
+            yield OWNED_KEY.at(owner.at(path[-1]), message, "remove it from the patch")
+    policy = patch.child("spec").child("syncPolicy")
+    if "syncOptions" in policy.entries:
+        given = {option.text for option in policy.child("syncOptions").items}
+        if missing := [option for option in _NEEDED_OPTIONS if option not in given]:
+            message = "this list replaces the generated one"
+            yield MISSING_KEY.at(
+                policy.at("syncOptions"), message, f"add {', '.join(missing)} to it"
+            )
 
 
 def _repo_errors(gitops: GitOps) -> Iterator[Finding]:
     if gitops.repo is None:
         if gitops.tool == "argocd" or gitops.states("revision") or gitops.secret:
             yield MISSING_KEY.at(gitops.at(), "`repo` is required", "add this repository's URL")
-    elif re.match(r"\w+://[^/@]*:[^/@]*@", gitops.repo):
+    elif re.match(r"https?://[^/]*@|\w+://[^/@]*:[^/@]*@", gitops.repo):
         yield INVALID_VALUE.at(
-            gitops.at("repo"), "`repo` holds a password", f"give it to {gitops.tool} as a Secret"
+            gitops.at("repo"),
+            "`repo` holds a user or a credential",
+            f"give it to {gitops.tool} as a Secret",
         )
     elif gitops.tool == "flux" and not re.match(r"(https?|ssh)://", gitops.repo):
         yield INVALID_VALUE.at(
@@ -49,12 +81,14 @@ def _repo_errors(gitops: GitOps) -> Iterator[Finding]:
 def shared_destination(fleets: Sequence[Fleet]) -> Iterator[Problem]:
     """Two clusters have the same Argo CD destination. Under one Argo CD both would be synced into
     one cluster."""
-    taken: dict[tuple[str | None, ...], Fleet] = {}
+    taken: dict[str | None, Fleet] = {}
     for fleet in fleets:
         if not (gitops := fleet.cluster.spec.gitops) or gitops.tool != "argocd":
             continue
         given = gitops.destination
-        first = taken.setdefault((given.server, given.name) if given else (), fleet)
+        target = (given.server or given.name) if given else None
+        is_local = target in (IN_CLUSTER["server"], "in-cluster")
+        first = taken.setdefault(None if is_local else target, fleet)
         if first is not fleet:
             yield Problem(
                 gitops.at("destination"),

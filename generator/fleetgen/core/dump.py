@@ -1,5 +1,6 @@
 """Saved `kubectl get -o yaml` or `-o json` output."""
 
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +11,7 @@ from fleetgen.core.errors import INVALID_VALUE
 from fleetgen.core.quantity import parse_quantity
 from fleetgen.core.source import Node, Position
 from fleetgen.core.taint import Taint
-from fleetgen.core.yaml_in import MAX_BYTES, decode, read_documents, read_file
+from fleetgen.core.yaml_in import MAX_BYTES, decode, read_bytes, read_documents
 
 # Taints that come and go with a node's state, and say nothing about its pool.
 _PASSING_TAINTS = (
@@ -26,13 +27,14 @@ _PASSING_TAINTS = (
 
 def read_input(name: str) -> list[Node]:
     """The documents of a file, or of standard input for `-`, with Kubernetes lists unpacked."""
-    if name == "-":
-        documents = read_documents(
-            decode(sys.stdin.buffer.read(MAX_BYTES + 1), "<stdin>"), "<stdin>"
-        )
-    else:
-        documents = read_file(Path(name))
-    return [item for document in documents for item in _unpacked(document)]
+    file = "<stdin>" if name == "-" else name
+    text = decode(
+        sys.stdin.buffer.read(MAX_BYTES + 1) if name == "-" else read_bytes(Path(name)), file
+    )
+    if text.startswith("{"):  # JSON may hold characters that YAML may not, and may be several dumps
+        text = re.sub("[\x7f-\x9f]", lambda found: f"\\u{ord(found[0]):04x}", text)
+        text = re.sub(r"(?m)(?<=^}\n)(?={)", "--- ", text)
+    return [item for document in read_documents(text, file) for item in _unpacked(document)]
 
 
 def _unpacked(document: Node) -> Iterator[Node]:

@@ -105,9 +105,11 @@ def _syntax_error(error: Exception, text: str, file: str) -> Refusal:
         return INVALID_YAML.refuse(
             position, "YAML does not allow a tab here", "replace the tabs with spaces"
         )
-    if re.match(r"\s*\u00a0", line):
+    if pasted := re.search(r"(?m)^ *\u00a0", text):  # the parser stumbles only further on
         return INVALID_YAML.refuse(
-            position, "the line is indented with no-break spaces", "retype them as spaces"
+            Position(file, text.count("\n", 0, pasted.end()) + 1),
+            "the line is indented with no-break spaces",
+            "retype them as spaces",
         )
     details = []
     if (opened := getattr(error, "context_mark", None)) and opened.line + 1 != position.line:

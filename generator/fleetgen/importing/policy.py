@@ -20,11 +20,12 @@ from fleetgen.importing.scale_sets import read_scale_set
 from fleetgen.importing.sources import Sources, gather
 from fleetgen.importing.verify import compile_text, verify
 from fleetgen.inventory.vocabulary import MEMORY, PLUGIN_CONFIG
+from fleetgen.policy.entries import Arc
 
 _HEAD = {"apiVersion": "fleetgen/v1", "kind": "Fleet"}
 _ARC_DEFAULTS = {
-    "version": "0.14.2",
-    "namespace": "arc-runners",
+    "version": Arc.model_fields["version"].default,
+    "namespace": Arc.model_fields["namespace"].default,
     "controller": {"install": False},
 }
 _LONGEST_INLINE = 80
@@ -83,8 +84,8 @@ def _shared_arc(runners: Sequence[Runner], log: Log) -> Json:
     """The most common value of each setting. Defaults are written out, for the user to check."""
     arc: Json = {}
     for key in ("url", "secret", "version", "namespace", "controller") if runners else ():
-        values = {repr(v): v for r in runners if (v := r.settings["arc"].get(key)) is not None}
-        votes = Counter(repr(r.settings["arc"][key]) for r in runners if key in r.settings["arc"])
+        values = {repr(v): v for r in runners if (v := r.arc.get(key)) is not None}
+        votes = Counter(repr(r.arc[key]) for r in runners if key in r.arc)
         arc[key] = values[votes.most_common(1)[0][0]] if votes else _ARC_DEFAULTS.get(key)
         if not votes and key in ("version", "namespace"):
             log.note(
@@ -96,7 +97,7 @@ def _shared_arc(runners: Sequence[Runner], log: Log) -> Json:
 
 def _entry(runner: Runner, shared_arc: Json) -> Json:
     unstated = {key: value for key, value in shared_arc.items() if key in _ARC_DEFAULTS}
-    own = patch_to(shared_arc, unstated | runner.settings["arc"])
+    own = patch_to(shared_arc, unstated | runner.arc)
     return present(policy_entry(runner) | {"arc": own})
 
 

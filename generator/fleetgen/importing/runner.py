@@ -27,6 +27,10 @@ class Runner:
         return self.settings | {"pod": self.pod} | self.beside
 
     @property
+    def arc(self) -> Json:
+        return dict(self.settings.get("arc", {}))
+
+    @property
     def main(self) -> Json:
         return container_named("runner", self.pod)
 

@@ -16,8 +16,11 @@ from fleetgen.importing.runner_deployments import read_runner_deployments
 from fleetgen.importing.scale_sets import read_scale_set
 from fleetgen.importing.sources import Values
 from fleetgen.inventory.plugin import UNSHARED
+from fleetgen.outputs.device_plugin import PLUGIN_RELEASES
 from fleetgen.outputs.parts import File
 from fleetgen.outputs.tree import Tree
+
+_ADDED_BY_US = ("tolerations", "affinity", "nfd", "daemonsets", "node-feature-discovery")
 
 
 def compile_text(text: str) -> Build:
@@ -43,7 +46,7 @@ def verify(text: str, runners: Sequence[Runner], plugin: Plugin | None, log: Log
                 log.loss(runner.position, f'runner "{runner.name}" renders under another name')
                 continue
             now = rendered[runner.name].facts
-            now["arc"] = _as_far_as_stated(now["arc"], runner.facts["arc"])
+            now["arc"] = _as_far_as_stated(now["arc"], runner.arc) or None
             _report(runner.position, f'runner "{runner.name}"', compare(runner.facts, now), log)
         if plugin:
             _verify_plugin(plugin, tree, log)
@@ -81,9 +84,7 @@ def _rendered_runners(tree: Tree) -> Iterable[Runner]:
 
 
 def _verify_plugin(plugin: Plugin, tree: Tree, log: Log) -> None:
-    release = next(
-        (r for r in tree.releases if r.name in ("nvidia-device-plugin", "gpu-operator")), None
-    )
+    release = next((r for r in tree.releases if r.name in PLUGIN_RELEASES), None)
     if release is None:
         log.loss(
             plugin.position, "the device plugin is not rendered without NVIDIA pools; add --nodes"
@@ -107,9 +108,6 @@ def _verify_plugin(plugin: Plugin, tree: Tree, log: Log) -> None:
                 )
             else:
                 _report(plugin.position, "the plugin's values", [change], log)
-
-
-_ADDED_BY_US = ("tolerations", "affinity", "nfd", "daemonsets", "node-feature-discovery")
 
 
 def _report(position: Position, subject: str, changes: Iterable[Change], log: Log) -> None:

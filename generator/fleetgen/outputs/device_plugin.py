@@ -25,6 +25,7 @@ from fleetgen.policy.merge import merge, settle
 
 PLUGIN_CHART = "nvidia-device-plugin"
 OPERATOR_CHART = "gpu-operator"
+PLUGIN_RELEASES = (PLUGIN_CHART, OPERATOR_CHART)
 
 _PLUGIN_REPOSITORY = "https://nvidia.github.io/k8s-device-plugin"
 _OPERATOR_REPOSITORY = "https://helm.ngc.nvidia.com/nvidia"

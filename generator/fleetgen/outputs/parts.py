@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from fleetgen.core.data import Json, present, unique
+from fleetgen.core.data import Json, dig, present, unique
 from fleetgen.core.source import Node
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import Pool
@@ -60,13 +60,15 @@ class Lifecycle(Enum):
     CUSTOM = auto()  # its CRD comes from elsewhere
 
 
+ARGO_OPTIONS_KEY = "argocd.argoproj.io/sync-options"
+FLUX_PRUNE_KEY = "kustomize.toolkit.fluxcd.io/prune"
 _ARGO_OPTIONS = {
     Lifecycle.KEEP: "Prune=false,Delete=false",
     Lifecycle.REPLACE: "Force=true,Replace=true",
     Lifecycle.CUSTOM: "SkipDryRunOnMissingResource=true",
 }
 _FLUX_ANNOTATIONS = {
-    Lifecycle.KEEP: {"kustomize.toolkit.fluxcd.io/prune": "disabled"},
+    Lifecycle.KEEP: {FLUX_PRUNE_KEY: "disabled"},
     Lifecycle.REPLACE: {"kustomize.toolkit.fluxcd.io/force": "enabled"},
 }
 
@@ -76,12 +78,19 @@ def sync_annotations(cluster: Cluster, lifecycle: Lifecycle) -> dict[str, str]:
     is_for_any_tool = tool is None and lifecycle is Lifecycle.REPLACE
     annotations = {}
     if (tool == "argocd" or is_for_any_tool) and lifecycle in _ARGO_OPTIONS:
-        annotations["argocd.argoproj.io/sync-options"] = _ARGO_OPTIONS[lifecycle]
+        annotations[ARGO_OPTIONS_KEY] = _ARGO_OPTIONS[lifecycle]
     if tool == "flux" or is_for_any_tool:
         annotations |= _FLUX_ANNOTATIONS.get(lifecycle, {})
     if tool == "flux":  # or a `postBuild` would rewrite ${HOME}, and fail on ${{ x }}
         annotations["kustomize.toolkit.fluxcd.io/substitute"] = "disabled"
     return annotations
+
+
+def is_kept(document: Json) -> bool:
+    """Whether a rendered object tells its GitOps tool never to prune it."""
+    annotations = dig(document, "metadata", "annotations", default={})
+    has_argos = annotations.get(ARGO_OPTIONS_KEY) == _ARGO_OPTIONS[Lifecycle.KEEP]
+    return bool(has_argos or annotations.get(FLUX_PRUNE_KEY) == "disabled")
 
 
 def metadata(

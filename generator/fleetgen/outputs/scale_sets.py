@@ -22,7 +22,7 @@ SCALE_SET_FIELDS = {
     **{
         key: key
         for key in "githubConfigUrl githubConfigSecret runnerScaleSetName runnerGroup minRunners "
-        "maxRunners proxy listenerMetrics listenerTemplate template".split()
+        "maxRunners proxy githubServerTLS listenerMetrics listenerTemplate template".split()
     },
     "scaleSetLabels": "runnerScaleSetLabels",
 }

@@ -64,7 +64,8 @@ class _Parser:
     """Recursive descent. An unknown operand is None, and spoils the result only if it is needed."""
 
     def __init__(self, text: str, contexts: Contexts, position: Position) -> None:
-        self._tokens = _TOKEN.findall(text)[::-1]
+        dotted = re.sub(r"\['([\w-]+)'\]", r".\1", text)  # matrix['runner'] is matrix.runner
+        self._tokens = _TOKEN.findall(dotted)[::-1]
         self._contexts = contexts
         self._position = position
 

@@ -27,6 +27,14 @@ class Job:
     group: Node | None
     runs_on: Position
     body: Node  # with what is known filled in
+    leg: tuple[str, ...] = ()  # its matrix values
+
+    @property
+    def title(self) -> str:
+        """With the matrix values that do not themselves choose the runner."""
+        labels = [label.text or "" for label in self.labels]
+        values = [value for value in self.leg if not any(value in label for label in labels)]
+        return f"{self.name} ({', '.join(values)})" if values else self.name
 
     @property
     def unresolved(self) -> list[Node]:
@@ -37,6 +45,7 @@ class Job:
 class Survey:
     jobs: list[Job] = field(default_factory=list)
     unreadable: list[tuple[Position, str]] = field(default_factory=list)
+    elsewhere: list[Node] = field(default_factory=list)  # calls to other repositories' workflows
 
 
 def survey(settings: Workflows, root: Path) -> Survey:
@@ -60,9 +69,22 @@ def survey(settings: Workflows, root: Path) -> Survey:
         for job in workflow.child("jobs").entries.values()
     }
     for file, workflow in workflows.items():
+        _check_calls(file, workflows, result)
         for inputs in _own_inputs(workflow, file in called):
             result.jobs += _jobs(file, inputs, workflows, ())
     return result
+
+
+def _check_calls(file: str, workflows: Mapping[str, Node], result: Survey) -> None:
+    jobs = workflows[file].child("jobs")
+    if not jobs.entries:
+        result.unreadable.append((jobs.position, "this workflow has no map of `jobs`"))
+    for job in jobs.entries.values():
+        uses = job.child("uses")
+        if uses.text and not uses.text.startswith("./"):
+            result.elsewhere.append(uses)
+        elif uses.text and not _callee(file, job, workflows):
+            result.unreadable.append((uses.position, f"{uses.text} is not among workflows.paths"))
 
 
 def _files(pattern: str, root: Path) -> list[str]:
@@ -103,6 +125,9 @@ def _own_inputs(workflow: Node, is_called: bool) -> Iterator[dict[str, Node]]:
             for n, spec in declared.items()
             if spec.child("options").items
         }
+        for name, spec in declared.items():
+            if spec.child("type").text == "boolean":
+                options[name] = [Node(word, spec.position) for word in ("false", "true")]
         defaults |= {
             name: items[0] for name, items in options.items() if is_unresolved(defaults[name])
         }
@@ -137,7 +162,24 @@ def _job(name: str, job: Node, contexts: Contexts) -> Job:
         runs_on, group = runs_on.child("labels"), runs_on.entries.get("group")
     labels = [label for item in listed(runs_on) for label in (item.items or [item])]
     labels = [label for label in labels if label.value not in (None, "")]
-    return Job(name, tuple(labels), group, job.at("runs-on"), body.without("runs-on"))
+    matrix = contexts["matrix"].entries.values() if "matrix" in contexts else ()
+    leg = tuple(
+        text for value in matrix for v in (value, *value.entries.values()) if (text := v.text)
+    )
+    return Job(name, tuple(labels), group, job.at("runs-on"), body.without("runs-on"), leg)
+
+
+def _covers(row: Mapping[str, Node], pattern: Mapping[str, Node]) -> bool:
+    """An `exclude` need name only some fields of a value that is a map."""
+    return all(
+        key in row
+        and (
+            _covers(row[key].entries, part.entries)
+            if part.entries
+            else row[key].plain() == part.plain()
+        )
+        for key, part in pattern.items()
+    )
 
 
 def _combinations(matrix: Node) -> list[Node | None]:
@@ -152,7 +194,7 @@ def _combinations(matrix: Node) -> list[Node | None]:
 
     excluded = [item.entries for item in matrix.child("exclude").items]
     rows = [dict(zip(axes, row, strict=True)) for row in itertools.product(*values) if axes]
-    rows = [row for row in rows if not any(agrees(row, other) for other in excluded)]
+    rows = [row for row in rows if not any(_covers(row, other) for other in excluded)]
     added = []
     for item in matrix.child("include").items:
         on_axes = {key: value for key, value in item.entries.items() if key in axes}
@@ -161,4 +203,4 @@ def _combinations(matrix: Node) -> list[Node | None]:
             row.update(item.entries)
         added += [] if extended else [item.entries]
     known: list[Node | None] = [Node(row, matrix.position) for row in rows + added]
-    return known + [None] * (is_unresolved(matrix.child("include")) or not known)
+    return known if known and not is_unresolved(matrix.child("include")) else [*known, None]

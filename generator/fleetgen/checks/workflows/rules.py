@@ -17,7 +17,9 @@ from fleetgen.pods.pod import Role
 from fleetgen.policy.document import Workflows
 
 _HOSTED = re.compile(
-    r"(ubuntu|windows|macos)-(latest|slim|[0-9.]+)(-(arm|intel|x?large|vs[0-9]+))?"
+    r"ubuntu-(latest|slim|[2-9][02468]\.04(-arm)?)"
+    r"|windows-(latest|20[2-9][0-9](-vs[0-9]+)?|11-arm)"
+    r"|macos-(latest|[1-9][0-9])(-intel|-x?large)?"
 )
 _LEGACY_LABELS = frozenset(["self-hosted", "linux", "x64"])  # a scale set has none of these
 _GENERIC_LABELS = _LEGACY_LABELS | {"windows", "macos", "arm", "arm64"}
@@ -64,11 +66,12 @@ class Dispatch:
         ]
 
     def is_external(self, label: str) -> bool:
-        patterns = (pattern.lower() for pattern in self.settings.external_labels)
-        return bool(_HOSTED.fullmatch(label)) or any(fnmatchcase(label, p) for p in patterns)
+        return any(fnmatchcase(label, pattern.lower()) for pattern in self.settings.external_labels)
 
     def is_served_elsewhere(self, job: Job) -> bool:
         if job.group and self.is_external((job.group.text or "").lower()):
+            return True
+        if len(job.labels) == 1 and _HOSTED.fullmatch(_wanted(job).pop()):
             return True
         others = {label for label in _wanted(job) if not self.is_external(label)}
         return others != _wanted(job) and others <= _GENERIC_LABELS
@@ -79,6 +82,10 @@ def unserved_label(dispatch: Dispatch) -> Iterator[Problem]:
     """No runner has a job's `runs-on` labels, so the job would wait in GitHub's queue."""
     known = sorted({label for labels in dispatch.labels.values() for label in labels})
     elsewhere = "add a runner for it, or list it in workflows.externalLabels"
+    for job in dispatch.survey.jobs:
+        if not job.labels and not job.group:
+            message = f"`runs-on` of {job.name} comes out empty"
+            yield Problem(job.runs_on, message, "correct the name, or add a fallback: `|| 'label'`")
     for job in dispatch.jobs:
         if dispatch.is_served_elsewhere(job) or dispatch.runners_for(job):
             continue
@@ -99,6 +106,9 @@ def unserved_label(dispatch: Dispatch) -> Iterator[Problem]:
 @rule("unresolved-runs-on", NOTE)
 def unresolved_runs_on(dispatch: Dispatch) -> Iterator[Problem]:
     """A `runs-on` value is decided at run time, so it was not checked."""
+    for uses in dispatch.survey.elsewhere:
+        message = f"cannot tell which runners {uses.shape} uses, as it is in another repository"
+        yield Problem(uses.position, message, "check it by hand")
     for job in dispatch.survey.jobs:
         for label in job.unresolved:
             message = f"cannot tell which runner {label.shape} means"
@@ -112,10 +122,8 @@ def gpu_runner_for_cpu_job(dispatch: Dispatch) -> Iterator[Problem]:
         runners = dispatch.runners_for(job)
         if not runners or not all(gpu_ask(placed.unit) for placed in runners):
             continue
-        text = " ".join([job.name, *_texts(job.body)]).lower()
-        for label in _wanted(job):
-            text = text.replace(label, " ")
-        if not _GPU_SIGNS.search(text):
+        texts = {text.lower() for text in (job.name, *_texts(job.body))} - _wanted(job)
+        if not any(map(_GPU_SIGNS.search, texts)):
             yield Problem(
                 job.runs_on,
                 f"{job.name} takes GPU {runners[0].entry}, and shows no sign of using a GPU",

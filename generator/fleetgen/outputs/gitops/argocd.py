@@ -6,7 +6,7 @@ from fleetgen.core.data import present
 from fleetgen.outputs.gitops.layout import Layout, Stage
 from fleetgen.outputs.parts import File, Release
 
-_IN_CLUSTER = {"server": "https://kubernetes.default.svc"}
+IN_CLUSTER = {"server": "https://kubernetes.default.svc"}
 
 
 def render(layout: Layout) -> Iterator[File]:
@@ -27,7 +27,7 @@ def render(layout: Layout) -> Iterator[File]:
         "application",
         patched=True,
         metadata=layout.metadata(layout.name("root"), is_kept=False),
-        destination=_IN_CLUSTER | {"namespace": layout.namespace},
+        destination=IN_CLUSTER | {"namespace": layout.namespace},
         path=layout.path("gitops"),
         release=None,
         is_root=True,
@@ -38,7 +38,7 @@ def render(layout: Layout) -> Iterator[File]:
 
 def _child(layout: Layout, stage: Stage, release: Release | None = None) -> str:
     given = layout.gitops.destination
-    cluster = present({"server": given.server, "name": given.name}) if given else _IN_CLUSTER
+    cluster = present({"server": given.server, "name": given.name}) if given else IN_CLUSTER
     name = layout.release_name(release) if release else layout.name(stage.name)
     wave = {"argocd.argoproj.io/sync-wave": str(stage.wave)}
     return layout.document(

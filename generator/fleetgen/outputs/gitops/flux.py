@@ -14,7 +14,9 @@ _WATCHED = {"reconcile.fluxcd.io/watch": "Enabled"}  # an edit upgrades the rele
 
 def render(layout: Layout) -> Iterator[File]:
     root = layout.name("root")
-    source = {"kind": "GitRepository", "name": root if layout.gitops.repo else "flux-system"}
+    source = {"kind": "GitRepository", "name": root}
+    if not layout.gitops.repo:
+        source |= {"name": "flux-system", "namespace": "flux-system"}
     after = None
     for stage in layout.stages:
         name = layout.name(stage.name)

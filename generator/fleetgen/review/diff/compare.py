@@ -39,7 +39,7 @@ def diff_against(ref: str, build: Build, policy: Policy, policy_path: Path) -> D
         output = Path(base.policy.settings.output)
     committed = _committed_output(commit, commit.relative(output))
     files = compare_trees(committed, build.files)
-    consequences, notes = list(file_consequences(files)), []
+    consequences, notes = list(file_consequences(files, committed, build.files)), []
     if not committed:
         notes.append(f"{ref} has no rendered output in {output}, so everything is new.")
         consequences += fleet_consequences({}, build.trees)

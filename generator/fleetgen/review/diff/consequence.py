@@ -9,6 +9,7 @@ class Kind(Enum):
 
     DELETION = "Deleted"
     RECREATION = "Must be recreated"
+    SYNC = "How it is synced"
     NODE_LABELS = "Node labels, in this order"
     PLUGIN_RESTART = "Device plugin"
     RESOURCE_NAME = "Resource names"

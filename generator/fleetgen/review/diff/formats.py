@@ -46,7 +46,7 @@ def as_markdown(diff: Diff) -> str:
         bullet = "1." if kind is Kind.NODE_LABELS else "-"
         items = [f"{bullet} {markdown(str(each)[:_MAX_LINE])}" for each in consequences]
         lines += [f"### {kind.value}", "", *_within(_SHARE_OF_EACH_KIND, items), ""]
-    lines += ["<details>", f"<summary>Fields, in {len(diff.files)} files</summary>", ""]
+    lines += ["<details>", f"<summary>Files and fields ({len(diff.files)})</summary>", ""]
     room = COMMENT_LIMIT - _size(lines) - 200
     lines += _within(room, [line for file in diff.files for line in _file_lines(file)])
     return "\n".join([*lines, "", "</details>", ""])

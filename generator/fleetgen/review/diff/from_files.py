@@ -1,50 +1,107 @@
 """Consequences that the rendered files show by themselves."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 from fleetgen.core.data import dig
-from fleetgen.outputs.parts import NAMESPACES
+from fleetgen.outputs.device_plugin import PLUGIN_RELEASES
+from fleetgen.outputs.parts import NAMESPACES, is_kept
 from fleetgen.review.diff.consequence import Consequence, Kind
-from fleetgen.review.diff.files import FileDiff
+from fleetgen.review.diff.files import FileDiff, parse
 
-_PLUGIN_RELEASES = ("nvidia-device-plugin", "gpu-operator")
-_NEVER_PRUNED = ("Namespace", "DaemonSet")
+ROOT = "gitops/root.yaml"
+# Values that ARC hashes to decide whether a set's runners are current.
+_RUNNER_VALUES = (
+    "template",
+    "containerMode",
+    "runnerGroup",
+    "githubConfigSecret",
+    "proxy",
+    "githubServerTLS",
+)
+_NOT_THE_PLUGINS = "nfd node-feature-discovery gfd dcgm dcgmExporter migManager operator".split()
+_SCALE_FIELDS = ("spec.replicas", "spec.parallelism", "spec.minReplicas", "spec.maxReplicas")
 
 Effect = tuple[Kind, str]
 
 
-def file_consequences(diffs: Sequence[FileDiff]) -> Iterator[Consequence]:
-    statuses = Counter((diff.cluster, diff.path.rpartition("/")[2], diff.status) for diff in diffs)
+@dataclass(frozen=True)
+class _Sync:
+    """How one cluster's folder is applied, before and after the change."""
+
+    was_listed: set[str]
+    is_listed: set[str]
+    prunes: bool  # whether a tool follows both commits, and so deletes what leaves
+
+    @staticmethod
+    def of(cluster: str, before: Mapping[str, str], after: Mapping[str, str]) -> "_Sync":
+        path = f"{cluster}/manifests/kustomization.yaml"
+        was, now = (
+            set(map(str, parse(path, side.get(path, "")).get("resources") or ()))
+            for side in (before, after)
+        )
+        return _Sync(was, now, f"{cluster}/{ROOT}" in before and f"{cluster}/{ROOT}" in after)
+
+    def fate(self, subject: str, is_pruned: bool = True) -> Effect:
+        if self.prunes and is_pruned:
+            return Kind.DELETION, f"{subject} is deleted"
+        return (
+            Kind.DELETION,
+            f"{subject} is no longer rendered; no sync prunes it, so remove it by hand",
+        )
+
+
+def file_consequences(
+    diffs: Sequence[FileDiff], before: Mapping[str, str], after: Mapping[str, str]
+) -> Iterator[Consequence]:
+    syncs = {cluster: _Sync.of(cluster, before, after) for cluster in {d.cluster for d in diffs}}
+    by_path = {diff.path: diff for diff in diffs}
     for diff in diffs:
         folder, _, file = diff.within_cluster.rpartition("/")
-        name = file.removesuffix(".yaml")
-        has_moved = (
-            statuses[diff.cluster, file, "added"] and statuses[diff.cluster, file, "removed"]
+        name, sync = file.removesuffix(".yaml"), syncs[diff.cluster]
+        # Turning GitOps on or off moves the Namespaces to another folder.
+        has_moved = all(
+            f"{diff.cluster}/{each}/{file}" in by_path for each in ("manifests", NAMESPACES)
         )
-        if has_moved and diff.document.get("kind") == "Namespace":
-            continue  # turning GitOps on or off moves them to another folder
         if folder == "values/runners":
-            effects = _scale_set(diff, f'runner set "{name}"')
+            effects = _scale_set(diff, f'runner set "{name}"', sync)
         elif folder == "values":
-            effects = _controller(diff, name)
-        elif folder in ("manifests", NAMESPACES) and name != "kustomization":
-            effects = _manifest(diff)
+            effects = _controller(diff, name, sync)
+        elif diff.within_cluster == ROOT:
+            effects = _root(diff)
+        elif diff.within_cluster == "manifests/kustomization.yaml":
+            effects = _listing(diff.cluster, sync, before, after)
+        elif folder in ("manifests", NAMESPACES) and name != "kustomization" and not has_moved:
+            effects = _manifest(diff, file, sync)
         else:
             continue
         yield from (Consequence(kind, diff.cluster, text) for kind, text in effects)
 
 
-def _scale_set(diff: FileDiff, subject: str) -> Iterator[Effect]:
+def _root(diff: FileDiff) -> Iterator[Effect]:
     if diff.status == "removed":
-        yield Kind.DELETION, f"{subject} is deleted; jobs that ask for it will wait in the queue"
+        yield (
+            Kind.SYNC,
+            "nothing syncs this cluster any more. Suspend its root before you merge; deleting a "
+            "Flux root, or its children, uninstalls the runners",
+        )
+    elif diff.status == "added":
+        yield Kind.SYNC, f"apply {ROOT} once, after the merge"
+    elif diff.changes:
+        yield Kind.SYNC, f"{ROOT} does not sync itself: apply it again after the merge"
+
+
+def _scale_set(diff: FileDiff, subject: str, sync: _Sync) -> Iterator[Effect]:
+    if diff.status == "removed":
+        kind, text = sync.fate(subject)
+        yield kind, f"{text}; jobs that ask for it will then wait in the queue"
     elif diff.status == "added":
         yield Kind.ADDITION, subject
     elif diff.touches("scaleSetLabels"):
         yield Kind.RECREATION, f"{subject}: GitHub takes labels only when a set is created"
     elif diff.touches("githubConfigUrl"):
         yield Kind.RECREATION, f"{subject}: it is registered under another GitHub URL"
-    elif diff.touches("template") or diff.touches("containerMode"):
+    elif any(map(diff.touches, _RUNNER_VALUES)):
         yield Kind.ROLLOUT, f"{subject} replaces its idle runners and its listener"
     elif diff.changes:
         yield Kind.ROLLOUT, f"{subject} restarts its listener; its runners stay"
@@ -54,15 +111,12 @@ def _scale_set(diff: FileDiff, subject: str) -> Iterator[Effect]:
             yield Kind.CAPACITY, f"{subject}: {change.field} goes from {before} to {after}"
 
 
-def _controller(diff: FileDiff, name: str) -> Iterator[Effect]:
+def _controller(diff: FileDiff, name: str, sync: _Sync) -> Iterator[Effect]:
     if diff.status == "removed":
-        yield (
-            Kind.DELETION,
-            f"{name} is no longer rendered; no sync prunes it, so uninstall it by hand",
-        )
+        yield sync.fate(name, is_pruned=False)
     elif diff.status == "added":
         yield Kind.ADDITION, f"{name} is installed"
-    elif name in _PLUGIN_RELEASES and _restarts_plugin(diff):
+    elif name in PLUGIN_RELEASES and any(c.path[0] not in _NOT_THE_PLUGINS for c in diff.changes):
         yield Kind.PLUGIN_RESTART, "the plugin restarts on every GPU node; new GPU pods wait for it"
     elif diff.changes:
         yield Kind.ROLLOUT, f"{name} is upgraded with new values"
@@ -70,52 +124,48 @@ def _controller(diff: FileDiff, name: str) -> Iterator[Effect]:
         yield Kind.PLUGIN_RESTART, "MIG layouts change; cutting a node anew stops its GPU pods"
 
 
-def _restarts_plugin(diff: FileDiff) -> bool:
-    elsewhere = (
-        "nfd",
-        "node-feature-discovery",
-        "gfd",
-        "dcgm",
-        "dcgmExporter",
-        "migManager",
-        "operator",
-    )
-    return any(change.path[0] not in elsewhere for change in diff.changes)
+def _subject(document: Mapping[str, object]) -> str:
+    return f'{document.get("kind", "object")} "{dig(document, "metadata", "name", default="")}"'
 
 
-def _manifest(diff: FileDiff) -> Iterator[Effect]:
-    kind, name = (
-        diff.document.get("kind", "object"),
-        dig(diff.document, "metadata", "name", default=""),
-    )
-    subject = f'{kind} "{name}"'
+def _listing(
+    cluster: str, sync: _Sync, before: Mapping[str, str], after: Mapping[str, str]
+) -> Iterator[Effect]:
+    """Jobs and Pods that stay in the policy, but gain or lose `sync`."""
+    for file in sorted(sync.was_listed ^ sync.is_listed):
+        if (path := f"{cluster}/manifests/{file}") in before and path in after:
+            subject = _subject(parse(path, after[path]))
+            if file in sync.is_listed:
+                yield Kind.ROLLOUT, f"{subject} is now synced, which starts it"
+            elif sync.prunes:
+                yield Kind.DELETION, f"{subject} is no longer synced, and so is deleted"
+
+
+def _manifest(diff: FileDiff, file: str, sync: _Sync) -> Iterator[Effect]:
+    kind, subject = str(diff.document.get("kind")), _subject(diff.document)
     if diff.status == "removed":
-        is_kept = kind in _NEVER_PRUNED or name.startswith("nvidia-device-plugin-")
-        fate = "is no longer rendered; no sync prunes it" if is_kept else "is deleted"
-        yield Kind.DELETION, f"{subject} {fate}"
+        yield sync.fate(subject, file in sync.was_listed and not is_kept(diff.document))
     elif diff.status == "added":
         yield Kind.ADDITION, subject
     elif diff.touches("metadata", "namespace"):
         yield Kind.RECREATION, f"{subject} moves to another namespace"
     elif kind.startswith("ResourceClaim") and diff.touches("spec"):
         yield Kind.ROLLOUT, f"{subject} replaces the claim of the old name"
-    elif diff.touches(*(("spec",) if kind == "Pod" else ("spec", "template"))):
-        if kind in ("Job", "Pod"):
-            yield Kind.RECREATION, f"{subject} cannot be edited; replacing it starts it again"
-        elif kind == "DaemonSet":
-            yield Kind.PLUGIN_RESTART, f"{subject} restarts on its nodes"
-        else:
-            yield Kind.ROLLOUT, f"{subject} replaces its pods"
-    elif name.endswith("-job-template") and diff.touches("data"):
+    elif diff.touches("spec", "template") or (kind == "Pod" and diff.touches("spec")):
+        yield _new_pods(kind, subject)
+    elif file.endswith("-job-template.yaml") and diff.touches("data"):
         yield Kind.ROLLOUT, f"{subject} changes the job pods that start from now on"
     for change in diff.changes:
-        if change.field in (
-            "spec.replicas",
-            "spec.parallelism",
-            "spec.minReplicas",
-            "spec.maxReplicas",
-        ):
+        if change.field in _SCALE_FIELDS:
             yield (
                 Kind.CAPACITY,
                 f"{subject}: {change.path[1]} goes from {change.before} to {change.after}",
             )
+
+
+def _new_pods(kind: str, subject: str) -> Effect:
+    if kind in ("Job", "Pod"):
+        return Kind.RECREATION, f"{subject} cannot be edited; replacing it starts it again"
+    if kind == "DaemonSet":
+        return Kind.PLUGIN_RESTART, f"{subject} restarts on its nodes"
+    return Kind.ROLLOUT, f"{subject} replaces its pods"

@@ -3,10 +3,13 @@
 from collections.abc import Iterator, Mapping
 
 from fleetgen.checks.workflows.rules import Dispatch
-from fleetgen.core.quantity import show
+from fleetgen.core.data import dig
+from fleetgen.core.quantity import amount, show
+from fleetgen.fit.demand import container_requests
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.plugin import describe
 from fleetgen.inventory.pool import Origin, Pool, pool_names
+from fleetgen.outputs.device_plugin import PLUGIN_RELEASES
 from fleetgen.outputs.tree import Tree
 from fleetgen.placement.budget import gpu_ask
 from fleetgen.placement.place import Placed
@@ -21,11 +24,20 @@ _CONFIG_LABELS = (v.PLUGIN_CONFIG, v.MIG_CONFIG)
 def fleet_consequences(
     before: Mapping[str, Tree], after: Mapping[str, Tree]
 ) -> Iterator[Consequence]:
+    if (gone := before.keys() - after.keys()) and (come := after.keys() - before.keys()):
+        text = f"if {', '.join(sorted(gone))} is renamed to {', '.join(sorted(come))}, its releases stay"
+        yield Consequence(
+            Kind.SYNC, None, f"{text}, and the new root adopts them; orphan the old one"
+        )
     for name, new in after.items():
         old = before.get(name)
         effects = list(_label_steps(_pools(old), _pools(new)))
         if old:
-            effects += [*_releases(old, new), *_pool_changes(_pools(old), _pools(new))]
+            effects += [
+                *_wiring(old, new),
+                *_releases(old, new),
+                *_pool_changes(_pools(old), _pools(new)),
+            ]
             was = {placed.entry.name: placed for placed in old.fleet.placed}
             for placed in new.fleet.placed:
                 effects += (
@@ -36,6 +48,23 @@ def fleet_consequences(
 
 def _pools(tree: Tree | None) -> dict[str, Pool]:
     return {pool.name: pool for pool in tree.fleet.cluster.pools} if tree else {}
+
+
+def _wiring(old: Tree, new: Tree) -> Iterator[Effect]:
+    was, now = old.fleet.cluster.spec.gitops, new.fleet.cluster.spec.gitops
+    if not was or not now:
+        return
+    if was.tool != now.tool:
+        yield (
+            Kind.SYNC,
+            f"{now.tool} takes over from {was.tool}; suspend the old root before you merge",
+        )
+    targets = [
+        (g.destination.server or g.destination.name) if g.destination else "in-cluster"
+        for g in (was, now)
+    ]
+    if targets[0] != targets[1] and was.tool == now.tool:
+        yield Kind.SYNC, f"every release and manifest moves from {targets[0]} to {targets[1]}"
 
 
 def _releases(old: Tree, new: Tree) -> Iterator[Effect]:
@@ -50,13 +79,12 @@ def _releases(old: Tree, new: Tree) -> Iterator[Effect]:
     for release in new.releases:
         if (previous := was.get(release.file.path)) is None:
             continue
-        if previous.namespace != release.namespace:
-            yield (
-                Kind.RECREATION,
-                f'release "{release.name}" moves to namespace {release.namespace}',
-            )
+        if (previous.namespace, previous.name) != (release.namespace, release.name):
+            text = f'release "{previous.name}" becomes {release.namespace}/{release.name}'
+            outage = "; the old one must go first, and all that needs it is down meanwhile"
+            yield Kind.RECREATION, text + outage if release.is_controller else text
         if previous.chart != release.chart:
-            is_plugin = release.name in ("nvidia-device-plugin", "gpu-operator")
+            is_plugin = release.name in PLUGIN_RELEASES
             charts = f"{previous.chart.version} to {release.chart.version}"
             text = f'release "{release.name}" goes from chart {charts}'
             yield Kind.PLUGIN_RESTART if is_plugin else Kind.ROLLOUT, text
@@ -132,6 +160,10 @@ def _hardware(placed: Placed) -> str:
         for n in ("cpu", "memory")
         if n in unit.demand.requests
     ]
+    limits = dig(unit.pod.main, "resources", "limits", default={})
+    for name in ("cpu", "memory"):
+        if name in limits and amount(limits[name]) != container_requests(unit.pod.main)[name]:
+            parts.append(f"up to {limits[name]} {name}")
     if ask:
         types = sorted({gpu.name for pool in unit.pools for gpu in pool.types})
         parts.append(f"{ask.amount:g} {ask.resource}" + (f" ({', '.join(types)})" if types else ""))
@@ -143,7 +175,7 @@ def _hardware_by_job(dispatch: Dispatch) -> dict[str, set[str]]:
     for job in dispatch.jobs:
         labels = ", ".join(label.text or "" for label in job.labels)
         elsewhere = labels if dispatch.is_served_elsewhere(job) else f"no runner ({labels})"
-        found.setdefault(job.name, set()).update(
+        found.setdefault(job.title, set()).update(
             set(map(_hardware, dispatch.runners_for(job))) or {elsewhere}
         )
     return found

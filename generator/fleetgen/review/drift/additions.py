@@ -6,39 +6,39 @@ from fleetgen.core.changes import by_identity
 from fleetgen.core.data import Json
 from fleetgen.core.quantity import parse_quantity, spell
 
-_ANY = object()
-# Fields within a pod that appear unasked, with the value that they then have.
-_DEFAULTS: Json = {
-    "dnsPolicy": "ClusterFirst",
-    "schedulerName": "default-scheduler",
-    "terminationGracePeriodSeconds": 30,
-    "terminationMessagePath": "/dev/termination-log",
-    "terminationMessagePolicy": "File",
-    "enableServiceLinks": True,
-    "protocol": "TCP",
-    "scheme": "HTTP",
-    "path": "/",
-    "apiVersion": "v1",
-    "divisor": "0",
-    "defaultMode": 420,
-    "expirationSeconds": 3600,
-    "volumeMode": "Filesystem",
-    "timeoutSeconds": 1,
-    "periodSeconds": 10,
-    "successThreshold": 1,
-    "failureThreshold": 3,
-    **dict.fromkeys(
-        "imagePullPolicy restartPolicy serviceAccount serviceAccountName nodeName priority "
-        "preemptionPolicy overhead hostPort".split(),
-        _ANY,
-    ),
+# Beneath these keys every field is ours, and only a known addition is no drift. Elsewhere, as in a
+# Job's own spec, whatever we did not set is left to the server.
+_WHOLLY_OURS = frozenset(["template", "listenerTemplate", "data", "proxy", "githubServerTLS"])
+
+_CONTAINER = {"terminationMessagePath": "/dev/termination-log", "terminationMessagePolicy": "File"}
+_FILES = {"defaultMode": 0o644}
+_PROBE = {"timeoutSeconds": 1, "periodSeconds": 10, "successThreshold": 1, "failureThreshold": 3}
+# What appears unasked, by the key of the map that it appears in.
+_DEFAULTS: dict[str, Json] = {
+    "spec": {
+        "dnsPolicy": "ClusterFirst",
+        "schedulerName": "default-scheduler",
+        "terminationGracePeriodSeconds": 30,
+        "enableServiceLinks": True,
+        "volumeMode": "Filesystem",
+        "ephemeral": True,
+    },
+    **dict.fromkeys(("containers", "initContainers"), _CONTAINER),
+    **dict.fromkeys(("livenessProbe", "readinessProbe", "startupProbe"), _PROBE),
+    **dict.fromkeys(("configMap", "secret", "projected", "downwardAPI"), _FILES),
+    "httpGet": {"scheme": "HTTP", "path": "/"},
+    "ports": {"protocol": "TCP"},
+    "fieldRef": {"apiVersion": "v1"},
+    "resourceFieldRef": {"divisor": "0"},
+    "serviceAccountToken": {"expirationSeconds": 3600},
+    "fileKeyRef": {"optional": False},
 }
+# What only a running Pod gets, from admission and the scheduler.
+_OF_RUNNING_PODS = ("nodeName", "priority", "preemptionPolicy", "overhead")
+_CHART_ACCOUNTS = ("-gha-rs-no-permission", "-gha-rs-kube-mode")
+_JOB_LABELS = ("batch.kubernetes.io/", "controller-uid", "job-name")
 # List items that the chart or an admission plugin adds, by the start of their name.
 _INJECTED = (
-    "ACTIONS_RUNNER_CONTAINER_HOOKS",
-    "ACTIONS_RUNNER_IMAGE",
-    "ACTIONS_RUNNER_POD_NAME",
-    "ACTIONS_RUNNER_REQUIRE_JOB_CONTAINER",
     "NODE_EXTRA_CA_CERTS",
     "RUNNER_UPDATE_CA_CERTS",
     "github-server-tls-cert",
@@ -57,48 +57,83 @@ def canonical(value: Any, is_quantity: bool = False) -> Any:
     """One spelling for each quantity, and without the fields that say nothing."""
     if isinstance(value, dict):
         fields = {k: canonical(v, is_quantity or k in _QUANTITIES) for k, v in value.items()}
-        return {
-            k: v
-            for k, v in fields.items()
-            if v not in (None, "", {}, []) and (v or k not in _OMITTED)
-        }
+        return {key: item for key, item in fields.items() if _says_something(key, item)}
     if isinstance(value, list):
         return [canonical(item) for item in value]
     amount = parse_quantity(str(value)) if is_quantity else None
     return value if amount is None else spell(amount)
 
 
-def without_additions(live: Any, ours: Any, is_ours: bool = False) -> Any:
-    """Where `is_ours`, as in a pod's spec, only known additions go; elsewhere all that we did not set."""
-    if isinstance(live, dict) and isinstance(ours, dict):
-        return _fields(live, ours, is_ours or "containers" in ours or "dockerEnabled" in ours)
-    if isinstance(live, list) and isinstance(ours, list):
-        return _items(live, ours, is_ours)
+def _says_something(key: str, value: Any) -> bool:
+    if key in _OMITTED:
+        return bool(value)
+    return key == "emptyDir" or value not in (None, "", {}, [])
+
+
+def without_additions(live: Json, ours: Json, kind: str) -> Json:
+    if kind != "Pod":
+        return _fields(live, ours, "", is_ours=False)
+    spec = live.get("spec")
+    stated = (
+        {k: v for k, v in spec.items() if k in ours["spec"] or k not in _OF_RUNNING_PODS}
+        if isinstance(spec, dict)
+        else {}
+    )
+    return {"spec": _fields(stated, ours["spec"], "spec", is_ours=True)}
+
+
+def _pruned(live: Any, ours: Any, key: str, is_ours: bool) -> Any:
+    is_ours = is_ours or key in _WHOLLY_OURS
+    if isinstance(live, dict):
+        return _fields(live, ours if isinstance(ours, dict) else {}, key, is_ours)
+    if isinstance(live, list):
+        return _items(live, ours if isinstance(ours, list) else [], key, is_ours)
     return live
 
 
-def _fields(live: Json, ours: Json, is_ours: bool) -> Json:
+def _fields(live: Json, ours: Json, parent: str, is_ours: bool) -> Json:
     kept = {}
     for key, value in live.items():
-        if key in ours:
-            kept[key] = without_additions(value, ours[key], is_ours or key == "data")
-        elif is_ours and _DEFAULTS.get(key) not in (_ANY, value):
-            value = without_additions(value, type(value)(), True)
-            kept |= {key: value} if value not in ({}, []) else {}
+        if key in ours or (is_ours and not _is_default(parent, key, live)):
+            kept[key] = _pruned(value, ours.get(key), key, is_ours)
     if isinstance(requests := kept.get("requests"), dict):  # a Pod's limits are copied to them
         limits, own = ours.get("limits", {}), ours.get("requests", {})
         kept["requests"] = {k: n for k, n in requests.items() if k in own or limits.get(k) != n}
-    return {key: value for key, value in kept.items() if value != {} or key in ours}
+    return {key: value for key, value in kept.items() if key in ours or _says_something(key, value)}
 
 
-def _items(live: list[Any], ours: list[Any], is_ours: bool) -> list[Any]:
+def _is_default(parent: str, key: str, owner: Json) -> bool:
+    value = owner[key]
+    match parent, key:
+        case "containers" | "initContainers", "imagePullPolicy":
+            name = str(owner.get("image")).rpartition("/")[2]
+            is_moving = name.partition("@")[0].endswith(":latest") or ":" not in name
+            return bool(value == ("Always" if is_moving else "IfNotPresent"))
+        case "spec", "serviceAccountName":
+            return str(value) == "default" or str(value).endswith(_CHART_ACCOUNTS)
+        case "spec", "serviceAccount":
+            return bool(value == owner.get("serviceAccountName"))
+        case "spec", "restartPolicy":
+            return value in ("Always", "Never")  # the server's, and the chart's
+        case "ports", "hostPort":
+            return bool(value == owner.get("containerPort"))  # under hostNetwork
+        case "labels", _:
+            return key.startswith(_JOB_LABELS)
+        case "annotations", _:
+            return key == "kubectl.kubernetes.io/restartedAt"
+    return bool(_DEFAULTS.get(parent, {}).get(key) == value)
+
+
+def _items(live: list[Any], ours: list[Any], key: str, is_ours: bool) -> list[Any]:
     def name_of(item: Any) -> str:
         return str(item.get("name") or item.get("key")) if isinstance(item, dict) else ""
 
     own_names = set(map(name_of, ours))
     live = [i for i in live if name_of(i) in own_names or not name_of(i).startswith(_INJECTED)]
     named, own = by_identity(live), by_identity(ours)
-    if named is not None and own is not None:
-        return [without_additions(item, own.get(name), is_ours) for name, item in named.items()]
-    pairs = zip(live, [*ours, *[None] * len(live)], strict=False)
-    return [without_additions(item, other, is_ours) for item, other in pairs]
+    if named is None or own is None:
+        named, own = (
+            {str(i): x for i, x in enumerate(live)},
+            {str(i): x for i, x in enumerate(ours)},
+        )
+    return [_pruned(item, own.get(name), key, is_ours) for name, item in named.items()]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fleetgen.core.data import Json, dig
 from fleetgen.core.yaml_in import load
 from fleetgen.outputs.device_plugin import PLUGIN_CHART
-from fleetgen.outputs.parts import Release
+from fleetgen.outputs.parts import MANAGED_BY, Release
 from fleetgen.outputs.scale_sets import SCALE_SET, SCALE_SET_FIELDS
 from fleetgen.outputs.tree import Tree
 from fleetgen.pods.runner import WORK_MOUNT
@@ -25,8 +25,11 @@ class Expected(NamedTuple):
 def expected_objects(tree: Tree) -> Iterator[Expected]:
     for manifest in tree.manifests:
         [body] = load(manifest.file.text)
-        kind, name = body.pop("kind"), body["metadata"]["name"]
-        del body["apiVersion"], body["metadata"]
+        kind, metadata = body.pop("kind"), body.pop("metadata")
+        name, labels = metadata["name"], metadata["labels"].items() - MANAGED_BY.items()
+        del body["apiVersion"]
+        if labels and kind == "Namespace":
+            body["metadata"] = {"labels": dict(labels)}
         yield Expected(kind, manifest.namespace, name, body, manifest.is_synced)
     for release in tree.releases:
         values = copy.deepcopy(release.values)
@@ -45,15 +48,33 @@ def expected_objects(tree: Tree) -> Iterator[Expected]:
 def _scale_set(values: Json) -> Json:
     spec = {field: values[key] for key, field in SCALE_SET_FIELDS.items() if key in values}
     spec["githubConfigUrl"] = spec["githubConfigUrl"].removesuffix("/")
-    mode, pod = values.get("containerMode", {}), spec["template"]["spec"]
-    if claim := mode.get("kubernetesModeWorkVolumeClaim"):
-        pod.setdefault("volumes", []).append(
-            {"name": "work", "ephemeral": {"volumeClaimTemplate": {"spec": claim}}}
-        )
-    mounts = pod["containers"][0].setdefault("volumeMounts", [])
-    if mode.get("type") == "kubernetes" and all(mount["name"] != "work" for mount in mounts):
-        mounts.append(WORK_MOUNT)
+    spec.get("githubServerTLS", {}).pop("runnerMountPath", None)
+    if mode := values.get("containerMode"):
+        _add_hooks(spec["template"]["spec"], mode)
     return {"spec": spec}
+
+
+def _add_hooks(pod: Json, mode: Json) -> None:
+    """What the chart adds in the kubernetes modes, unless the values have it."""
+    runner, has_volume = pod["containers"][0], mode["type"] == "kubernetes"
+    variables: Json = {
+        "CONTAINER_HOOKS": {
+            "value": f"/home/runner/k8s{'' if has_volume else '-novolume'}/index.js"
+        },
+        "POD_NAME": {"valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}},
+        "REQUIRE_JOB_CONTAINER": {"value": "true"},
+    }
+    added = {"env": [{"name": f"ACTIONS_RUNNER_{name}"} | v for name, v in variables.items()]}
+    if has_volume:
+        added["volumeMounts"] = [WORK_MOUNT]
+    else:
+        added["env"].append({"name": "ACTIONS_RUNNER_IMAGE", "value": runner["image"]})
+    for key, items in added.items():
+        names = {item["name"] for item in runner.setdefault(key, [])}
+        runner[key] += [item for item in items if item["name"] not in names]
+    if claim := mode.get("kubernetesModeWorkVolumeClaim"):
+        work = {"name": "work", "ephemeral": {"volumeClaimTemplate": {"spec": claim}}}
+        pod.setdefault("volumes", []).append(work)
 
 
 def _config_maps(release: Release, values: Json) -> Iterator[Expected]:

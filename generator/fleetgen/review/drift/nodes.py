@@ -10,6 +10,7 @@ from fleetgen.core.quantity import ONE, show
 from fleetgen.fit.selectors import Requirement
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import Cluster
+from fleetgen.inventory.labels import bare_product
 from fleetgen.inventory.pool import Origin, Pool
 from fleetgen.placement.fleet import Fleet
 from fleetgen.review.drift.report import Drift, DriftReport
@@ -27,12 +28,14 @@ def compare_nodes(fleet: Fleet, nodes: Sequence[LiveNode], report: DriftReport) 
         differences = {
             pool: list(_differences(node, pool, cluster, selectors)) for pool in cluster.pools
         }
-        pool = min(differences, key=lambda p: _distance(node, p, differences[p], cluster))
-        if node.is_control_plane and differences[pool]:
+        alike = [
+            pool for pool in cluster.pools if _could_be(node, pool, differences[pool], cluster)
+        ]
+        pool = min(alike, key=lambda p: _distance(node, p, differences[p], cluster), default=None)
+        if node.is_control_plane and (pool is None or differences[pool]):
             continue
         report.compared += 1
-        has_gpus = any(map(cluster.is_gpu_resource, node.allocatable))
-        if has_gpus and not cluster.gpu_pools:
+        if pool is None:
             report.drifts.append(Drift("unmanaged", "Node", node.name))
             continue
         members[pool].append(node)
@@ -86,20 +89,54 @@ def _differences(
     for name in sorted({*pool.allocatable, *node.allocatable}):
         counts = [side.allocatable.get(name, 0) // ONE for side in (pool, node)]
         is_other_family = name == v.GPU and pool.allocator == "koordinator"
-        if cluster.is_gpu_resource(name) and name not in _UNCOMPARED and not is_other_family:
-            yield from [Change(("allocatable", f"[{name}]"), *counts)] * (counts[0] != counts[1])
+        is_compared = cluster.is_gpu_resource(name) and name not in _UNCOMPARED
+        if is_compared and not is_other_family and counts[0] != counts[1]:
+            yield Change(("allocatable", f"[{name}]"), *counts)
+
+
+def _is_named(node: LiveNode, pool: Pool, cluster: Cluster) -> bool:
+    key = cluster.provider.pool_label or ""
+    return key in node.labels and slug(node.labels[key]) == slug(pool.labels.get(key, pool.name))
+
+
+def _relative_sizes(node: LiveNode, pool: Pool, cluster: Cluster) -> list[float]:
+    spec = cluster.spec_of(pool)
+    return [node.allocatable.get(name, 0) / getattr(spec, name) for name in _SIZES]
+
+
+def _is_of_its_size(node: LiveNode, pool: Pool, cluster: Cluster) -> bool:
+    return all(0.9 < size < 1.1 for size in _relative_sizes(node, pool, cluster))
+
+
+def _has_its_cards(node: LiveNode, pool: Pool, cluster: Cluster) -> bool:
+    """Whatever became of their sharing. A CPU pool's nodes show no sign of any."""
+    actual = node.labels.get(cluster.type_label)
+    if not pool.cards:
+        has_label = cluster.node_label in node.labels
+        return not has_label and not any(map(cluster.is_gpu_resource, node.allocatable))
+    return bare_product(actual or "") in map(bare_product, pool.values_of(cluster.type_label))
+
+
+def _could_be(node: LiveNode, pool: Pool, changes: Sequence[Change], cluster: Cluster) -> bool:
+    """A node that differs from a pool must at least have its name, its size, or its kind of GPU."""
+    if not changes or _is_named(node, pool, cluster) or _is_of_its_size(node, pool, cluster):
+        return True
+    return bool(pool.cards) and _has_its_cards(node, pool, cluster)
 
 
 def _distance(
     node: LiveNode, pool: Pool, changes: Sequence[Change], cluster: Cluster
 ) -> tuple[float, ...]:
-    """A node belongs to the pool that its provider names, or else to the one most like it."""
-    spec = cluster.spec_of(pool)
-    is_named = slug(node.labels.get(cluster.provider.pool_label or "", "")) == pool.name
-    ratios = [node.allocatable.get(name, 0) / getattr(spec, name) for name in _SIZES]
-    misfit = max(abs(1 - ratio) for ratio in ratios)
-    agrees = not changes and max(ratios) < 1.1  # a pool states its largest node
-    return (not is_named, not agrees, len(changes) + 1.5 * (misfit > 0.1), misfit)
+    """Each test counts for more than all that follow it."""
+    sizes = _relative_sizes(node, pool, cluster)
+    return (
+        not _is_named(node, pool, cluster),
+        bool(changes) or max(sizes) > 1.1,  # a pool states its largest node
+        not _has_its_cards(node, pool, cluster),
+        not _is_of_its_size(node, pool, cluster),
+        len(changes),
+        max(abs(1 - size) for size in sizes),
+    )
 
 
 def _size_notes(pool: Pool, nodes: Sequence[LiveNode], cluster: Cluster) -> Iterator[str]:

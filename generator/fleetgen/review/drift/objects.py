@@ -69,12 +69,12 @@ def _is_unmanaged(found: Node, is_in_our_namespace: bool) -> bool:
         return False
     if manager := labels.child(_MANAGER_LABEL).text:
         return manager == _US and "reconcile.fluxcd.io/watch" not in labels.entries
-    return is_in_our_namespace and name != "kube-root-ca.crt"
+    return is_in_our_namespace and not name.endswith(("-ca.crt", "-ca-root-cert"))
 
 
 def _changes(expected: Expected, live: Json) -> Iterator[Change]:
     ours, live = canonical(expected.body), canonical(live)
-    kept = without_additions(live, ours)
+    kept = without_additions(live, ours, expected.kind)
     if expected.kind == SCALE_SET and isinstance(spec := kept.get("spec"), dict):
         added = {key: live["spec"][key] for key in SCALE_SET_FIELDS.values() if key in live["spec"]}
         kept["spec"] = added | spec

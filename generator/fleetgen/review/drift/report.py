@@ -33,19 +33,22 @@ class DriftReport:
 
 
 def redacted(change: Change) -> Change:
-    is_sensitive = not _SENSITIVE.isdisjoint(change.path)
-    return Change(
-        change.path, _redact(change.before, is_sensitive), _redact(change.after, is_sensitive)
+    sides = change.before, change.after
+    # In a config of ours, a number that became another is a replica count or an amount.
+    is_figure = _SENSITIVE.intersection(change.path) == {"data"} and all(
+        re.fullmatch(r"True|False|[0-9]{1,4}([a-zA-Z]i?)?", str(side)) for side in sides
     )
+    is_sensitive = not is_figure and not _SENSITIVE.isdisjoint(change.path)
+    return Change(change.path, *(_redact(side, is_sensitive) for side in sides))
 
 
 def _redact(value: Any, is_sensitive: bool) -> Any:
+    if is_sensitive and value is not None:
+        return HIDDEN
     if isinstance(value, dict):
-        if is_sensitive:  # even the keys may be a secret that happened to parse
-            return HIDDEN
         return {key: _redact(item, key in _SENSITIVE) for key, item in value.items()}
     if isinstance(value, list):
-        return HIDDEN if is_sensitive else [_redact(item, False) for item in value]
-    if isinstance(value, str):
-        return HIDDEN if is_sensitive else re.sub(r"(?<=://)[^/@\s]+(?=@)", HIDDEN, value)
+        return [_redact(item, False) for item in value]
+    if isinstance(value, str):  # a URL's user and password, and its query
+        return re.sub(r"(?<=://)\S+(?=@)|(?<=\?)\S+", HIDDEN, value)
     return value

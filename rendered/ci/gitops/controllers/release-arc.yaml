@@ -27,9 +27,11 @@ spec:
     ref: values
   syncPolicy:
     automated: {prune: false, selfHeal: true}
-    # ARC's CRDs are too big for client-side apply. Argo CD does not wait between waves of
-    # Applications unless it is told how to judge their health, so a sync that comes early retries.
-    syncOptions: [ServerSideApply=true, SkipDryRunOnMissingResource=true]
+    syncOptions:
+    - ServerSideApply=true  # ARC's CRDs are too big for client-side apply
+    - ApplyOutOfSyncOnly=true  # or every sync would start a replaceable Job again
+    - SkipDryRunOnMissingResource=true
+    # By default Argo CD does not wait between waves of Applications, so an early sync must retry.
     retry:
       limit: 10
       backoff: {duration: 10s, factor: 2, maxDuration: 3m}

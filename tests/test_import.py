@@ -1,0 +1,412 @@
+"""`fleetgen import`: the first render changes nothing, or it says what."""
+
+import copy
+import json
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.support import build, parsed, reference_data
+
+GPU = "nvidia.com/gpu"
+VALUES = {
+    "githubConfigUrl": "https://github.com/example",
+    "githubConfigSecret": "github-app",
+    "controllerServiceAccount": {"name": "controller", "namespace": "arc"},
+    "runnerScaleSetName": "ci",
+    "maxRunners": 4,
+    "template": {
+        "spec": {"containers": [{"name": "runner", "image": "mine:1", "command": ["/run.sh"]}]}
+    },
+}
+TAINT = [{"key": GPU, "value": "present", "effect": "NoSchedule"}]
+
+
+def values(name="ci", spec=(), **runner):
+    result = copy.deepcopy(VALUES) | {"runnerScaleSetName": name}
+    result["template"]["spec"] |= dict(spec)
+    result["template"]["spec"]["containers"][0] |= runner
+    return result
+
+
+@pytest.fixture
+def run_import(fleetgen):
+    def run(*documents, nodes=None):
+        for index, document in enumerate(documents):
+            Path(f"{index}.yaml").write_text(yaml.safe_dump(document, sort_keys=False))
+        options = ["--nodes", "-"] if nodes else []
+        dump = json.dumps({"kind": "List", "items": nodes})
+        return fleetgen(
+            "import", *(f"{i}.yaml" for i in range(len(documents))), *options, input=dump
+        )
+
+    return run
+
+
+def rendered(result, name="ci"):
+    return parsed(build(result.stdout))[f"main/values/runners/{name}.yaml"]
+
+
+def test_the_real_smg_files_come_back_the_same_from_a_third_of_the_lines(fleetgen):
+    files = sorted(reference_data("smg").glob("*.yaml"))
+    result = fleetgen("import", *files)
+    assert (result.exit_code, len(files)) == (0, 4)
+    assert len(result.stdout.splitlines()) <= 260
+    for file in files:
+        original = {
+            key: value for key, value in yaml.safe_load(file.read_text()).items() if value != {}
+        }
+        limits = original["template"]["spec"]["containers"][0]["resources"]["limits"]
+        limits |= {name: str(amount) for name, amount in limits.items()}
+        assert rendered(result, original["runnerScaleSetName"]) == original
+
+
+def test_what_runners_share_becomes_profiles_and_order_is_kept(run_import):
+    def variables(*names):
+        return [{"name": name, "value": "no"} for name in names]
+
+    spec = {
+        "hostNetwork": True,
+        "nodeSelector": {"a": "1", "b": "2", "c": "3"},
+        "tolerations": [{"key": "x"}],
+    }
+    originals = [
+        values("gpu-1", spec, env=variables("A", "B", "C"), resources={"limits": {GPU: "1"}}),
+        values("gpu-2", spec, env=variables("A", "C", "B"), resources={"limits": {GPU: "2"}}),
+        values("cpu", {"tolerations": TAINT}, env=variables("A", "A")),
+    ]
+    result = run_import(*originals)
+    policy = yaml.safe_load(result.stdout)
+    assert result.exit_code == 0
+    assert policy["runners"]["gpu-1"]["extends"] == policy["runners"]["gpu-2"]["extends"] == ["gpu"]
+    assert result.stdout.count("mine:1") == result.stdout.count("hostNetwork") == 1
+    assert [rendered(result, each["runnerScaleSetName"]) for each in originals] == originals
+    assert 'runner "gpu-2": `gpu: 2` could replace' in result.stderr
+    assert 'runner "cpu": `borrowGpuNodes: true` could replace' in result.stderr
+
+
+def helm_release(inner):
+    spec = {
+        "releaseName": "old",
+        "chart": {"spec": {"chart": "gha-runner-scale-set", "version": "0.13.1"}},
+    }
+    return {
+        "kind": "HelmRelease",
+        "metadata": {"name": "x", "namespace": "ci"},
+        "spec": spec | {"values": inner},
+    }
+
+
+def application(**helm):
+    source = {"chart": "gha-runner-scale-set", "targetRevision": "0.13.1", "helm": helm}
+    spec = {"destination": {"namespace": "ci"}, "sources": [{"ref": "values"}, source]}
+    return {"kind": "Application", "metadata": {"name": "old"}, "spec": spec}
+
+
+@pytest.mark.parametrize(
+    "wrapped",
+    [
+        helm_release(VALUES),
+        application(valuesObject=VALUES),
+        application(
+            values=yaml.safe_dump(VALUES | {"maxRunners": 1}),
+            parameters=[{"name": "maxRunners", "value": "4"}],
+        ),
+    ],
+)
+def test_a_wrapper_gives_the_release_its_name_namespace_and_version(wrapped, run_import):
+    result = run_import(wrapped)
+    [release] = build(result.stdout).trees["main"].releases
+    assert (result.exit_code, rendered(result)) == (0, VALUES)
+    assert (release.name, release.namespace, release.chart.version) == ("old", "ci", "0.13.1")
+
+
+def test_the_charts_dind_mode_becomes_the_pod_that_the_chart_makes(run_import):
+    original = values(env=[{"name": "MINE", "value": "1"}]) | {"containerMode": {"type": "dind"}}
+    result = run_import(original)
+    pod = rendered(result)["template"]["spec"]
+    assert result.exit_code == 0
+    assert [v["name"] for v in pod["containers"][0]["env"]][:2] == ["MINE", "DOCKER_HOST"]
+    assert [v["name"] for v in pod["volumes"]] == ["dind-sock", "dind-externals", "work"]
+    assert [c["image"] for c in pod["initContainers"]] == ["mine:1", "docker:dind"]
+
+
+def test_kubernetes_mode_keeps_its_own_hook_template(run_import):
+    claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    original = values(
+        env=[{"name": "ACTIONS_RUNNER_CONTAINER_HOOK_TEMPLATE", "value": "/mine.yaml"}]
+    )
+    original["containerMode"] = {"type": "kubernetes", "kubernetesModeWorkVolumeClaim": claim}
+    assert rendered(run_import(original)) == original
+
+
+def test_what_the_chart_ignores_is_a_note_and_what_cannot_be_carried_is_a_failure(run_import):
+    ignored = run_import(VALUES | {"tolerations": TAINT, "minRunners": "2"})
+    assert (ignored.exit_code, ignored.stderr.count("it is dropped"), rendered(ignored)) == (
+        0,
+        2,
+        VALUES,
+    )
+    misspelt = run_import(values(spec={"hostnetwork": True}))
+    assert misspelt.exit_code == 1
+    assert '0.yaml:15:5: differs: Kubernetes has no field "hostnetwork" here' in misspelt.stderr
+
+
+def test_no_credential_is_copied_or_printed(run_import):
+    secret = "s3cr3tv4lu3s3cr3t"
+    env = {
+        "API_TOKEN": secret,
+        "X": f"ghp_{secret}",
+        "URL": f"https://me:{secret}@example.com",
+        "TOKEN_FILE": "/t",
+    }
+    original = values(
+        env=[{"name": name, "value": value} for name, value in env.items()],
+        args=[f"--password={secret}", "--token", secret, f"export DB_PASSWORD='{secret}'"],
+    )
+    original |= {
+        "githubConfigSecret": {"github_token": secret},
+        "proxy": {"http": {"url": env["URL"]}},
+    }
+    parameters = [{"name": "githubConfigSecret.github_app_private_key", "value": secret}]
+    result = run_import(original, application(valuesObject=values("b"), parameters=parameters))
+    assert secret not in result.output
+    assert result.exit_code == 1
+    variables = rendered(result)["template"]["spec"]["containers"][0]["env"]
+    assert variables[0]["valueFrom"]["secretKeyRef"]["key"] == "API_TOKEN"
+    assert variables[3] == {"name": "TOKEN_FILE", "value": "/t"}
+
+
+def test_a_runner_deployment_and_its_autoscaler(run_import):
+    runner = {
+        "repository": "example/app",
+        "labels": ["linux-gpu", "large"],
+        "dockerEnabled": True,
+        "image": "legacy:1",
+        "resources": {"limits": {GPU: "1"}},
+        "dockerdContainerResources": {"requests": {"cpu": "1"}},
+        "tolerations": TAINT,
+    }
+    metadata = {"name": "old", "namespace": "ci"}
+    deployment = {
+        "kind": "RunnerDeployment",
+        "metadata": metadata,
+        "spec": {"template": {"spec": runner}},
+    }
+    scaling = {
+        "minReplicas": 1,
+        "maxReplicas": 3,
+        "metrics": [{"type": "TotalNumberOfQueuedAndInProgressWorkflowRuns"}],
+    }
+    target = {"scaleTargetRef": {"kind": "RunnerDeployment", "name": "old"}}
+    autoscaler = {
+        "kind": "HorizontalRunnerAutoscaler",
+        "metadata": metadata,
+        "spec": target | scaling,
+    }
+    result = run_import(deployment, autoscaler)
+    files = parsed(build(result.stdout))
+    assert result.exit_code == 0
+    assert files["main/manifests/runnerdeployment-old.yaml"]["spec"] == deployment["spec"]
+    assert files["main/manifests/horizontalrunnerautoscaler-old.yaml"]["spec"] == autoscaler["spec"]
+    runner["dockerMTU"] = 1400
+    assert "`dockerMTU` has no place in a policy" in run_import(deployment, autoscaler).stderr
+
+
+def node(name, labels=(), taints=(), cpu="63500m", **advertised):
+    amounts = {
+        "cpu": cpu,
+        "memory": "263846152Ki",
+        "pods": "110",
+        "hugepages-1Gi": "0",
+    } | advertised
+    return {
+        "kind": "Node",
+        "metadata": {
+            "name": name,
+            "labels": {"kubernetes.io/hostname": name, "kubernetes.io/os": "linux"} | dict(labels),
+        },
+        "spec": {"taints": list(taints)},
+        "status": {"allocatable": amounts, "nodeInfo": {"kubeletVersion": "v1.34.1-gke.1"}},
+    }
+
+
+def discovered(product, count, replicas=1, strategy="none", **more):
+    found = {
+        "product": product,
+        "count": count,
+        "replicas": replicas,
+        "sharing-strategy": strategy,
+        "memory": 24564,
+    }
+    return {f"{GPU}.{key}": str(value) for key, value in found.items()} | more
+
+
+def gke(pool, accelerator=None, **more):
+    labels = {"nodepool": pool, "accelerator": accelerator, "gpu": accelerator and "true"} | more
+    return {f"cloud.google.com/gke-{key}": value for key, value in labels.items() if value}
+
+
+def karpenter(pool, name, memory):
+    labels = {"name": name, "memory": memory, "manufacturer": "nvidia"}
+    return {"karpenter.sh/nodepool": pool} | {
+        f"karpenter.k8s.aws/instance-gpu-{k}": v for k, v in labels.items()
+    }
+
+
+INSTANCE = "node.kubernetes.io/instance-type"
+CONFIG = "nvidia.com/device-plugin.config"
+SLICED = discovered("Tesla-T4-SHARED", 2, 4, "time-slicing", **{CONFIG: "quarters"})
+DUMPS = {
+    "gke": (
+        [
+            node("a", gke("default-pool")),
+            node(
+                "b",
+                gke("default-pool"),
+                [{"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}],
+            ),
+            node(
+                "c",
+                gke("big", "nvidia-h100-mega-80gb"),
+                [*TAINT, {"key": "team", "effect": "NoExecute"}],
+                **{GPU: "8"},
+            ),
+            node(
+                "d",
+                gke("shared", "nvidia-l4", **{"max-shared-clients-per-gpu": "3"}),
+                TAINT,
+                **{GPU: "6"},
+            ),
+            node("e", gke("odd", "nvidia-tesla-p4"), **{GPU: "1"}),
+        ],
+        {
+            "default-pool": None,
+            "big": ("h100-80gb", 8),
+            "shared": ("l4", 2),
+            "odd": ("nvidia-tesla-p4", 1),
+        },
+    ),
+    "generic": (
+        [
+            node(
+                "control",
+                taints=[{"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule"}],
+            ),
+            node("small", {"disk": "ssd"}, cpu="8"),
+            node("whole", discovered("NVIDIA-A100-80GB-PCIe", 2), **{GPU: "2", "rdma/hca": "4"}),
+            node("sliced", SLICED, **{GPU: "8"}),
+            node("mps", discovered("NVIDIA-L4", 1, 2, "mps"), **{GPU: "0", f"{GPU}.shared": "2"}),
+            node(
+                "cut",
+                discovered("NVIDIA-H200", 2, 0),
+                **{"nvidia.com/mig-1g.18gb": "8", "nvidia.com/mig-3g.71gb": "2"},
+            ),
+            node("new", discovered("NVIDIA-GeForce-RTX-4090", 1), **{GPU: "1"}),
+            node("amd", {"amd.com/gpu.vram": "192G"}, **{"amd.com/gpu": "8"}),
+        ],
+        {
+            "control-plane": None,
+            "cpu": None,
+            "a100-80gb": ("a100-80gb", 2),
+            "quarters": ("t4", 2),
+            "l4-shared": ("l4", 1),
+            "h200-shared": ("h200", 2),
+            "nvidia-geforce-rtx-4090": ("nvidia-geforce-rtx-4090", 1),
+            "amd-com-gpu": ("amd-com-gpu", 8),
+        },
+    ),
+    "karpenter-aws": (
+        [
+            node(str(n), karpenter("gpu", "a100", m), **{GPU: "8"})
+            for n, m in enumerate(("40960", "81920"))
+        ],
+        {"gpu": ("a100-40gb", 8), "gpu-2": ("a100-80gb", 8)},
+    ),
+    "oke": (
+        [
+            node("a", {INSTANCE: "VM.Standard.E5.Flex"}),
+            node("b", {INSTANCE: "BM.GPU.H100.8", GPU: "true"}, **{GPU: "8"}),
+        ],
+        {"cpu": None, "h100-80gb": ("h100-80gb", 8)},
+    ),
+    "eks": (
+        [
+            node(
+                "a",
+                {"eks.amazonaws.com/nodegroup": "GPU_nodes", INSTANCE: "g5.12xlarge"},
+                **{GPU: "4"},
+            )
+        ],
+        {"gpu-nodes": ("a10g", 4)},
+    ),
+}
+
+
+@pytest.mark.parametrize("provider", DUMPS)
+def test_nodes_become_pools_and_drift_on_them_is_silent(
+    provider, run_import, fleetgen, write_policy
+):
+    nodes, cards = DUMPS[provider]
+    result = run_import(nodes=nodes)
+    assert result.exit_code == 0, result.stderr
+    cluster = yaml.safe_load(result.stdout)["clusters"]["main"]
+    assert cluster["provider"] == provider
+    assert {
+        n: tuple(p["gpus"].values()) if "gpus" in p else None for n, p in cluster["pools"].items()
+    } == cards
+    write_policy(result.stdout)
+    drift = fleetgen("drift", "-", input=json.dumps({"kind": "NodeList", "items": nodes}))
+    assert (drift.exit_code, drift.stdout, drift.stderr) == (
+        0,
+        "",
+        f"no drift in {len(nodes)} objects\n".replace("1 objects", "1 object"),
+    )
+
+
+def test_pools_state_the_labels_that_the_runners_select_on(run_import):
+    nodes = [node(zone, {"topology.kubernetes.io/zone": zone}) for zone in "ab"]
+    result = run_import(
+        values(spec={"nodeSelector": {"topology.kubernetes.io/zone": "b"}}), nodes=nodes
+    )
+    [placed] = build(result.stdout).trees["main"].fleet.placed
+    assert [pool.name for pool in placed.unit.pools] == ["cpu-2"]
+
+
+BLOCK = {"failRequestsGreaterThanOne": True, "resources": [{"name": GPU, "replicas": 4}]}
+CONFIGS = {
+    "quarters": yaml.safe_dump({"version": "v1", "sharing": {"timeSlicing": BLOCK}}),
+    "whole": "version: v1",
+}
+
+
+@pytest.mark.parametrize(
+    ("documents", "install"),
+    [
+        ([{"gfd": {"enabled": True}, "config": {"default": "whole", "map": CONFIGS}}], "helm"),
+        (
+            [{"driver": {"enabled": False}, "devicePlugin": {"config": {"data": CONFIGS}}}],
+            "gpu-operator",
+        ),
+        ([{"toolkit": {"enabled": True}}, {"kind": "ConfigMap", "data": CONFIGS}], "gpu-operator"),
+    ],
+)
+def test_plugin_configs_are_matched_to_the_nodes_that_use_them(documents, install, run_import):
+    result = run_import(*documents, nodes=[node("sliced", SLICED, **{GPU: "8"})])
+    cluster = yaml.safe_load(result.stdout)["clusters"]["main"]
+    assert result.exit_code == 0, result.stderr
+    assert cluster["devicePlugin"]["install"] == install
+    assert cluster["pools"]["quarters"]["sharing"] == {
+        "strategy": "time-slicing",
+        "replicas": 4,
+        "rename": False,
+    }
+
+
+def test_a_plugin_setting_that_fleetgen_changes_is_reported(run_import):
+    lenient = {"version": "v1", "sharing": {"timeSlicing": {"resources": BLOCK["resources"]}}}
+    result = run_import({"kind": "ConfigMap", "data": {"any": yaml.safe_dump(lenient)}})
+    assert result.exit_code == 1
+    assert "failRequestsGreaterThanOne was false, and renders as true" in result.stderr
+    assert "is a placeholder" in result.stderr
