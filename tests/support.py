@@ -1,6 +1,8 @@
 """Helpers that the tests share. PyYAML reads the output, as an independent YAML 1.1 reader."""
 
 import os
+import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -108,6 +110,14 @@ def as_file(snapshot, extension):
         file_extension = extension
 
     return snapshot.use_extension(TextFile)
+
+
+def git(*arguments, cwd=None):
+    if not shutil.which("git"):
+        lacking("git is not installed")
+    settings = ("user.name=test", "user.email=test@example.com", "commit.gpgsign=false")
+    command = ["git", *(part for setting in settings for part in ("-c", setting)), *arguments]
+    return subprocess.run(command, cwd=cwd, check=True, capture_output=True, text=True).stdout
 
 
 def lacking(what):

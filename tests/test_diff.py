@@ -1,13 +1,12 @@
 """`fleetgen diff`, in real git repositories."""
 
 import json
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from fleetgen.core.changes import compare
-from tests.support import CPU, as_file, gpus, job, policy
+from tests.support import CPU, as_file, git, gpus, job, policy
 
 ARGO = {"tool": "argocd", "repo": "https://example.com/fleet.git"}
 GENERIC = {"provider": "generic", "gitops": ARGO}
@@ -23,20 +22,6 @@ SLICED_RUNNERS = RUNNERS | {"test": RUNNERS["test"] | {"gpu": {"types": ["t4"], 
 
 def fleet(pools=POOLS, runners=RUNNERS, cluster=GENERIC, **more):
     return policy(pools, cluster, runners=runners, **more)
-
-
-def git(*arguments):
-    identity = [
-        "-c",
-        "user.name=test",
-        "-c",
-        "user.email=test@example.com",
-        "-c",
-        "commit.gpgsign=false",
-    ]
-    return subprocess.run(
-        ["git", *identity, *arguments], check=True, capture_output=True, text=True
-    ).stdout
 
 
 @pytest.fixture

@@ -49,9 +49,8 @@ def compile_policy(path: str | os.PathLike[str], root: str | os.PathLike[str] = 
         for name, placed in _placed(policy, clusters, report).items():
             with report.collecting():
                 refuse_any(check.cluster(clusters[name]))
-                trees[name] = render_tree(
-                    Fleet(clusters[name], tuple(placed)), policy.settings.output
-                )
+                fleet = Fleet(clusters[name], tuple(placed))
+                trees[name] = render_tree(fleet, policy.settings.output)
                 report.add(*check.tree(trees[name]))
         if not report.failed:  # with entries missing, a view of the whole would mislead
             report.add(*check.fleets(policy, [tree.fleet for tree in trees.values()], Path(root)))

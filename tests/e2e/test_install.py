@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.support import ROOT
+from tests.support import ROOT, git
 
 pytestmark = pytest.mark.e2e
 
@@ -36,16 +36,8 @@ def test_init_and_render(source, tmp_path):
         run(*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, checkout)
         [requirement] = tmp_path.glob("*.whl")
     else:
-        identity = (
-            "-c",
-            "user.name=test",
-            "-c",
-            "user.email=test@example.com",
-            "-c",
-            "commit.gpgsign=false",
-        )
         for command in (["init"], ["add", "."], ["commit", "--message=test"]):
-            run("git", *identity, *command, cwd=checkout)
+            git(*command, cwd=checkout)
         requirement = f"git+{checkout.as_uri()}"
     run(*pip, "install", "--no-compile", "--constraint", ROOT / "constraints.txt", requirement)
     shutil.rmtree(checkout)

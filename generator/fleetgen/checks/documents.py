@@ -39,8 +39,9 @@ def tree_errors(tree: Tree) -> Iterator[Finding]:
             if finding.rule.name not in cluster.spec.ignore or finding.is_error:
                 yield finding
     for file in (*(manifest.file for manifest in tree.manifests), *tree.other_files):
-        for document in load(file.text, file.path) if file.path.endswith(".yaml") else ():
-            yield from _object_errors(document, file.source)
+        if file.path.endswith(".yaml"):
+            for document in load(file.text, file.path):
+                yield from _object_errors(document, file.source)
 
 
 def _release_errors(release: Release) -> Iterator[Finding]:

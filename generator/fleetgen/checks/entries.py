@@ -142,8 +142,8 @@ def _format_errors(spec: RunnerSpec) -> Iterator[Finding]:
         yield MISSING_KEY.at(
             spec.at("formats"), "a RunnerDeployment's autoscaler needs `max`", "add `max`"
         )
-    for key in ("values", "listener") if "scale-set" not in spec.formats else ():
-        if spec.source.child(key).entries:
+    for key in ("values", "listener"):
+        if spec.source.child(key).entries and "scale-set" not in spec.formats:
             message = f"only a scale set has `{key}`"
             yield UNSUPPORTED_FIELD.at(spec.at(key), message, f"set `{key}: null`")
 

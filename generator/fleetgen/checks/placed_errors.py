@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from fleetgen.checks.pod_spec import invalid_pod
 from fleetgen.core.errors import INVALID_FRACTION, MULTIPLE_REPLICAS, UNSUPPORTED_FIELD
 from fleetgen.core.findings import Finding
-from fleetgen.core.quantity import ONE
 from fleetgen.inventory import vocabulary as v
 from fleetgen.placement.place import Placed
 from fleetgen.pods.pod import Role
@@ -58,7 +57,7 @@ def _replica_errors(placed: Placed) -> Iterator[Finding]:
 def _koordinator_errors(placed: Placed) -> Iterator[Finding]:
     """For amounts written by hand; the admission policy applies the same rules in the cluster."""
     unit = placed.unit
-    asked = {k: n // ONE for k, n in unit.demand.requests.items() if k.startswith(v.KOORD_GPU)}
+    asked = unit.demand.koordinator
     if not asked or unit.plan.grant.scheduler:
         return
     cards = asked.get(v.KOORD_CARDS)

@@ -33,13 +33,13 @@ def _gets_gpu(subject: EntryPod, container: Json) -> bool:
 def target_errors(subject: EntryPod) -> Iterator[Finding]:
     """Fields that the pod's target would drop."""
     entry, pod = subject.entry, subject.pod
-    is_bare_pod = getattr(entry.spec, "kind", None) == "Pod"
+    is_bare_pod = entry.kind == "Pod"
     for key in pod.template.get("metadata", {}):
         if key not in ("labels", "annotations") and not (is_bare_pod and key == "finalizers"):
             message = f"a pod template here cannot carry metadata.{key}"
             yield UNSUPPORTED_FIELD.at(pod.at("metadata", key), message, "remove it")
-    for key in pod.spec if pod.role is Role.LEGACY else ():
-        if key not in POD_FIELDS:
+    for key in pod.spec:
+        if pod.role is Role.LEGACY and key not in POD_FIELDS:
             message = f"a RunnerDeployment has no `{key}`"
             fix = "remove it, or use `formats: [scale-set]`"
             yield UNSUPPORTED_FIELD.at(pod.at("spec", key), message, fix)

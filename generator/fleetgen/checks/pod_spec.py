@@ -1,8 +1,7 @@
 """Pods that pass Helm, ARC's CRD and the `kubernetes` models, and that the API server refuses."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from fleetgen.checks.pod_parts import PART_CHECKS, STRING_MAPS, Defect
@@ -66,18 +65,12 @@ _NAME_RULES: dict[str, Callable[[str], str | None]] = {
     "configMapKeyRef.name": names.dns_subdomain,
     "secretRef.name": names.dns_subdomain,
     "configMapRef.name": names.dns_subdomain,
-    "ports.name": lambda name: (
-        names.dns_subdomain(name, limit=15) and "has up to 15 lower-case letters, digits and `-`"
-    ),
+    "ports.name": partial(names.dns_label, limit=15),
     "tolerations.key": names.label_key,
     "tolerations.value": names.label_value,
     "matchExpressions.key": names.label_key,
     "matchExpressions.values": names.label_value,
-    "env.name": lambda n: (
-        None
-        if n.isascii() and n.isprintable() and "=" not in n
-        else "has printable ASCII characters other than `=`"
-    ),
+    "env.name": names.variable_name,
 }
 _OPAQUE = frozenset([*STRING_MAPS, "volumeAttributes", "options", "requests", "limits"])
 _REQUIRED_TEXT = ("containers.name", "initContainers.name", "volumes.name", "env.name")
@@ -89,7 +82,7 @@ def invalid_pod(subject: EntryPod) -> Iterator[Problem]:
     entry, pod = subject.entry, subject.pod
     found = [
         *field_defects(pod.template),
-        *_spec_defects(entry, pod),
+        *_under(("spec",), _spec_defects(entry, pod)),
         *_repeats(pod),
         *_mount_problems(entry, pod),
     ]
@@ -155,11 +148,8 @@ def _container_defects(path: KeyPath, container: Json, pod: Pod) -> Iterator[Def
             message = "only a privileged container may propagate mounts both ways"
             yield ("volumeMounts", index), message, "use HostToContainer"
     for index, port in enumerate(container.get("ports", ())):
-        if pod.spec.get("hostNetwork") and port.get("hostPort") not in (
-            None,
-            0,
-            port["containerPort"],
-        ):
+        host_port = port.get("hostPort") or port["containerPort"]
+        if pod.spec.get("hostNetwork") and host_port != port["containerPort"]:
             message = "on the host's network `hostPort` must equal `containerPort`"
             yield ("ports", index), message, "remove `hostPort`"
     if security.get("privileged") and security.get("allowPrivilegeEscalation") is False:
@@ -168,56 +158,37 @@ def _container_defects(path: KeyPath, container: Json, pod: Pod) -> Iterator[Def
 
 
 def _spec_defects(entry: Entry, pod: Pod) -> Iterator[Defect]:
-    kind, spec = getattr(entry.spec, "kind", None), pod.spec
+    kind, spec = entry.kind, pod.spec
     restarts = spec.get("restartPolicy", "Always") == "Always"
-    for is_wrong, key, message, fix in (
-        (
-            kind == "Job" and restarts,
-            "restartPolicy",
-            "a Job's pods must end",
-            "use Never or OnFailure",
-        ),
-        (
-            kind == "Deployment" and not restarts,
-            "restartPolicy",
-            "a Deployment's pods restart always",
-            "",
-        ),
-        (kind == "Deployment", "activeDeadlineSeconds", "a Deployment's pods have no deadline", ""),
-        (True, "ephemeralContainers", "a new pod cannot have ephemeral containers", ""),
-        (
-            spec.get("dnsPolicy") == "None" and not dig(spec, "dnsConfig", "nameservers"),
-            "dnsPolicy",
-            "`dnsPolicy: None` needs name servers",
-            "add dnsConfig.nameservers",
-        ),
-    ):
-        if is_wrong and (key in spec or key == "restartPolicy"):
-            yield ("spec", key), message, fix or "remove it"
+    if kind == "Job" and restarts:
+        yield ("restartPolicy",), "a Job's pods must end", "use Never or OnFailure"
+    if kind == "Deployment" and not restarts:
+        yield ("restartPolicy",), "a Deployment's pods restart always", "remove it"
+    if kind == "Deployment" and "activeDeadlineSeconds" in spec:
+        yield ("activeDeadlineSeconds",), "a Deployment's pods have no deadline", "remove it"
+    if "ephemeralContainers" in spec:
+        yield ("ephemeralContainers",), "a new pod cannot have ephemeral containers", "remove them"
+    if spec.get("dnsPolicy") == "None" and not dig(spec, "dnsConfig", "nameservers"):
+        yield ("dnsPolicy",), "`dnsPolicy: None` needs name servers", "add dnsConfig.nameservers"
 
 
 def _repeats(pod: Pod) -> Iterator[Defect]:
-    groups: list[tuple[str, list[tuple[KeyPath, str]]]] = [
-        ("container", [(path, c["name"]) for path, c in pod.containers()]),
-        (
-            "volume",
-            [
-                (("spec", "volumes", i), v["name"])
-                for i, v in enumerate(pod.spec.get("volumes", ()))
-            ],
-        ),
-    ]
+    def items(path: KeyPath, owner: Json, key: str) -> Iterator[tuple[KeyPath, Json]]:
+        return (((*path, key, index), item) for index, item in enumerate(owner.get(key, ())))
+
+    yield from _repeated("container", "name", pod.containers())
+    yield from _repeated("volume", "name", items(("spec",), pod.spec, "volumes"))
     for path, container in pod.containers():
-        mounts = enumerate(container.get("volumeMounts", ()))
-        groups.append(("mount", [((*path, "volumeMounts", i), m["mountPath"]) for i, m in mounts]))
-        ports = enumerate(container.get("ports", ()))
-        groups.append(("port", [((*path, "ports", i), p["name"]) for i, p in ports if "name" in p]))
-    for what, members in groups:
-        seen: Counter[str] = Counter()
-        for path, name in members:
-            seen[name] += 1
-            if seen[name] > 1:
-                yield path, f'{what} "{name}" appears twice', "remove or rename one"
+        yield from _repeated("mount", "mountPath", items(path, container, "volumeMounts"))
+        yield from _repeated("port", "name", items(path, container, "ports"))
+
+
+def _repeated(what: str, key: str, items: Iterator[tuple[KeyPath, Json]]) -> Iterator[Defect]:
+    seen = set()
+    for path, item in items:
+        if key in item and item[key] in seen:
+            yield path, f'{what} "{item[key]}" appears twice', "remove or rename one"
+        seen.add(item.get(key))
 
 
 def _mount_problems(entry: Entry, pod: Pod) -> Iterator[Defect]:

@@ -23,8 +23,8 @@ def unused_pool(fleet: Fleet) -> Iterator[Problem]:
     """No runner or workload can use this pool or reservation."""
     units = (unit for placed in fleet.placed for unit in (*placed.units, placed.listener))
     reached = {pool for unit in units if unit for pool in unit.pools}
-    for pool in fleet.cluster.pools if fleet.placed else ():
-        if pool not in reached:
+    for pool in fleet.cluster.pools:
+        if fleet.placed and pool not in reached:
             spec = fleet.cluster.spec_of(pool)
             reserved = [
                 t.key for t in pool.taints if t.repels and t.key != fleet.cluster.spec.gpu_taint

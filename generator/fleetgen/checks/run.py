@@ -20,6 +20,7 @@ from fleetgen.checks.workflows.jobs import survey
 from fleetgen.checks.workflows.rules import Dispatch
 from fleetgen.core.errors import INVALID_VALUE, UNKNOWN_NAME
 from fleetgen.core.findings import Finding, Severity, suggest
+from fleetgen.core.source import as_boolean
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.vocabulary import is_gpu_resource
 from fleetgen.placement.fleet import Fleet
@@ -79,19 +80,14 @@ def fleets(policy: Policy, fleets: Sequence[Fleet], root: Path) -> Iterator[Find
 
 
 def _ignore_errors(owner: Described) -> Iterator[Finding]:
-    for name, reason in owner.source.child("ignore").entries.items():
+    for name, reason in owner.ignore.items():
+        position = owner.at("ignore", name)
         if name not in RULES:
-            warnings = (rule.name for rule in RULES.values() if rule.severity is not Severity.ERROR)
+            warnings = (each for each in RULES if RULES[each].severity is not Severity.ERROR)
             yield UNKNOWN_NAME.at(
-                reason.position, f'there is no warning "{name}"', suggest(name, warnings)
+                position, f'there is no warning "{name}"', suggest(name, warnings)
             )
         elif RULES[name].severity is Severity.ERROR:
-            yield INVALID_VALUE.at(
-                reason.position, f"{name} is an error, and cannot be ignored", "fix it"
-            )
-        elif (
-            reason.value is not None and not isinstance(reason.plain(), str)
-        ) or reason.text == "":
-            yield INVALID_VALUE.at(
-                reason.position, f"ignoring {name} needs a reason", "say why, in words"
-            )
+            yield INVALID_VALUE.at(position, f"{name} is an error, not a warning", "fix its cause")
+        elif not reason.strip() or as_boolean(reason) is not None:
+            yield INVALID_VALUE.at(position, f"ignoring {name} needs a reason", "say why, in words")

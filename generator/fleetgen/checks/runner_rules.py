@@ -29,7 +29,9 @@ def sidecar_without_requests(placed: Placed) -> Iterator[Problem]:
     """A borrower's sidecar requests no CPU or memory, so what it uses is taken from the GPU pods
     without the scheduler knowing."""
     pod = placed.unit.pod
-    for path, container in pod.containers() if placed.entry.spec.borrow_gpu_nodes else ():
+    if not placed.entry.spec.borrow_gpu_nodes:
+        return
+    for path, container in pod.containers():
         runs_alongside = "containers" in path or is_sidecar(container)
         is_main = container["name"] in (pod.main_name, JOB_CONTAINER)
         if (
@@ -50,7 +52,9 @@ def privileged_borrower(placed: Placed) -> Iterator[Problem]:
     """A privileged container, such as the Docker sidecar, sees the GPUs of a borrowed node despite
     NVIDIA_VISIBLE_DEVICES=void."""
     pod = placed.unit.pod
-    for path, container in pod.containers() if placed.entry.spec.borrow_gpu_nodes else ():
+    if not placed.entry.spec.borrow_gpu_nodes:
+        return
+    for path, container in pod.containers():
         if dig(container, "securityContext", "privileged"):
             yield Problem(
                 pod.at(*path, "securityContext"),

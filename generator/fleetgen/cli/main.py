@@ -37,7 +37,9 @@ class _Commands(click.Group):
         except Refusal as refusal:
             print_findings(refusal.findings, err=True)
             ctx.exit(EXIT_FAILED)
-        except Unavailable as problem:
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except (Unavailable, OSError) as problem:
             click.echo(f"fleetgen: {problem}", err=True)
             ctx.exit(EXIT_USAGE)
 

@@ -9,10 +9,10 @@ _LABEL_VALUE = re.compile(r"([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?")
 _ENDS = "and starts and ends with a letter or digit"
 
 
-def dns_label(name: str) -> str | None:
-    if len(name) <= 63 and _DNS_LABEL.fullmatch(name):
+def dns_label(name: str, limit: int = 63) -> str | None:
+    if len(name) <= limit and _DNS_LABEL.fullmatch(name):
         return None
-    return f"has up to 63 lower-case letters, digits and `-`, {_ENDS}"
+    return f"has up to {limit} lower-case letters, digits and `-`, {_ENDS}"
 
 
 def dns_subdomain(name: str, limit: int = 253) -> str | None:
@@ -32,6 +32,12 @@ def label_key(key: str) -> str | None:
     if name and not label_value(name) and not (slash and dns_subdomain(prefix)):
         return None
     return "is an optional lower-case `domain/`, then up to 63 letters, digits, `-`, `_` and `.`"
+
+
+def variable_name(name: str) -> str | None:
+    if name.isascii() and name.isprintable() and "=" not in name:
+        return None
+    return "has printable ASCII characters other than `=`"
 
 
 def reads_as_text(name: str) -> bool:

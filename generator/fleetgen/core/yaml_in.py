@@ -105,10 +105,10 @@ def _syntax_error(error: Exception, text: str, file: str) -> Refusal:
         return INVALID_YAML.refuse(
             position, "YAML does not allow a tab here", "replace the tabs with spaces"
         )
-    if pasted := re.search(r"(?m)^ *\u00a0", text):  # the parser stumbles only further on
+    if pasted := re.search(r"(?m)^ *([\w-]+:)?\u00a0", text):  # the parser stumbles only further on
         return INVALID_YAML.refuse(
             Position(file, text.count("\n", 0, pasted.end()) + 1),
-            "the line is indented with no-break spaces",
+            "the line has no-break spaces where YAML needs spaces",
             "retype them as spaces",
         )
     details = []

@@ -46,8 +46,7 @@ def claims_per_node(claim: Claim, pool: Pool) -> int:
 
 def koordinator_pods_per_node(demand: Demand, pool: Pool) -> int | None:
     """Judged card by card, unlike the node's totals. None if the pod asks Koordinator for nothing."""
-    asked = {name: n // ONE for name, n in demand.requests.items() if name.startswith(v.KOORD_GPU)}
-    if not asked:
+    if not (asked := demand.koordinator):
         return None
     core = asked.get(v.KOORD_CORE, asked.get(v.KOORD_GPU, 0))
     ratio = asked.get(v.KOORD_RATIO, asked.get(v.KOORD_GPU, 0))

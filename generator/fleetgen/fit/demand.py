@@ -8,6 +8,7 @@ from fleetgen.core.quantity import ONE, amount
 from fleetgen.core.taint import Taint
 from fleetgen.fit.selectors import Term, parse_term
 from fleetgen.inventory.pool import Device, GpuType
+from fleetgen.inventory.vocabulary import KOORD_GPU
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
@@ -61,6 +62,11 @@ class Demand:
             one_per_node=_holds_host_port(spec),
             claim=claim,
         )
+
+    @property
+    def koordinator(self) -> dict[str, int]:
+        """What it asks Koordinator for, in whole units."""
+        return {k: n // ONE for k, n in self.requests.items() if k.startswith(KOORD_GPU)}
 
     def tolerates(self, taint: Taint) -> bool:
         return any(tolerates(toleration, taint) for toleration in self.tolerations)

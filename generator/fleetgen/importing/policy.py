@@ -44,7 +44,7 @@ def import_policy(names: Sequence[str], cluster_name: str, log: Log) -> str:
         _add_plugin(cluster, plugin, described, bool(runners), log)
     policy = {"gpuTypes": described.gpu_types, "clusters": {cluster_name: present(cluster)}}
     _declare_unexpected_labels(policy, described)
-    arc = _shared_arc(runners, log)
+    arc = _shared_arc(runners, log) if runners else {}
     profiles, entries = with_profiles({runner.name: _entry(runner, arc) for runner in runners})
     for section, layers in (("profiles", profiles), ("runners", entries)):
         policy[section] = {name: with_shorthands(layer) for name, layer in layers.items()}
@@ -83,7 +83,7 @@ def _selected_keys(runners: Sequence[Runner]) -> set[str]:
 def _shared_arc(runners: Sequence[Runner], log: Log) -> Json:
     """The most common value of each setting. Defaults are written out, for the user to check."""
     arc: Json = {}
-    for key in ("url", "secret", "version", "namespace", "controller") if runners else ():
+    for key in Arc.known_keys():
         values = {repr(v): v for r in runners if (v := r.arc.get(key)) is not None}
         votes = Counter(repr(r.arc[key]) for r in runners if key in r.arc)
         arc[key] = values[votes.most_common(1)[0][0]] if votes else _ARC_DEFAULTS.get(key)
@@ -151,7 +151,7 @@ def _add_plugin(
 def _declare_unexpected_labels(policy: Json, described: Described) -> None:
     """Where the nodes are not as provider and discovery would have them, the policy says so."""
     groups = {group.name: group for group in described.groups}
-    for tree in compile_text(_text(policy)).trees.values() if groups else ():
+    for tree in compile_text(_text(policy)).trees.values():
         cluster = tree.fleet.cluster
         for pool in cluster.pools:
             group = groups[pool.name]

@@ -85,7 +85,7 @@ def _row(placed: Placed, ranks: dict[Pool, int]) -> Json:
     peak = "unlimited" if entry.peak is None else entry.peak
     return {
         "name": entry.name,
-        "kind": getattr(entry.spec, "kind", "runner"),
+        "kind": entry.kind,
         "scale": f"{entry.least} to {peak}" if entry.runner else peak,
         "cells": [cells.get(pool, "") for pool in placed.cluster.pools],
         "capacity": unit.capacity,

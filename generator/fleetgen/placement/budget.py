@@ -36,13 +36,13 @@ def gpu_ask(unit: Unit) -> Ask | None:
     demand = unit.demand
     if demand.claim:
         return Ask(_DRA_DEVICES, demand.claim.count)
-    asked = {k: n / ONE for k, n in demand.requests.items() if unit.wish.cluster.is_gpu_resource(k)}
-    if any(name.startswith(v.KOORD_GPU) for name in asked):
+    if asked := demand.koordinator:
         card = min((gpu.memory for pool in unit.pools for gpu in pool.cards), default=0) / ONE
         percent = max(asked.get(name, 0) for name in (v.KOORD_GPU, v.KOORD_CORE, v.KOORD_RATIO))
         by_memory = asked.get(v.KOORD_MEMORY, 0) / card if card else 0
         return Ask(_KOORDINATOR_CARDS, round(max(percent / 100, by_memory), 2))
-    return next((Ask(*item) for item in asked.items()), None)
+    names = filter(unit.wish.cluster.is_gpu_resource, demand.requests)
+    return next((Ask(name, demand.requests[name] / ONE) for name in names), None)
 
 
 def supply(resource: str, pool: Pool) -> float:

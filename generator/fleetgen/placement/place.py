@@ -68,20 +68,22 @@ class Placed:
 
 def place(entry: Entry, pods: Pods, cluster: Cluster) -> Placed:
     wish, runner = Wish.of(entry, cluster), entry.runner
-    final = dict(pods)
+    arrange = _single
     if runner and Role.JOB in pods:
-        place_both = _pinned if runner.pinned else _unpinned
-        units = place_both(wish, final)
-    else:
-        roles = [role for role in (Role.WORKLOAD, Role.RUNNER, Role.LEGACY) if role in pods]
-        units = [_alone(wish, pods[roles[0]])]
-        final |= {role: units[0].plan.apply(pods[role]) for role in roles[1:]}
-        final[roles[0]] = units[0].pod
+        arrange = _pinned if runner.pinned else _unpinned
+    units, final = arrange(wish, pods)
     listener = None
     if runner and runner.listener and Role.LISTENER in pods:
         listener = _alone(Wish.of_listener(entry, runner.listener, cluster), pods[Role.LISTENER])
         final[Role.LISTENER] = listener.pod
-    return Placed(entry, cluster, final, tuple(units), listener)
+    return Placed(entry, cluster, pods | final, tuple(units), listener)
+
+
+def _single(wish: Wish, pods: Pods) -> tuple[list[Unit], Pods]:
+    """A runner in both formats has two pods, and the second gets the plan of the first."""
+    first, *others = (pod for pod in pods.values() if pod.role is not Role.LISTENER)
+    unit = _alone(wish, first)
+    return [unit], {first.role: unit.pod} | {pod.role: unit.plan.apply(pod) for pod in others}
 
 
 def _alone(wish: Wish, pod: Pod) -> Unit:
@@ -91,14 +93,17 @@ def _alone(wish: Wish, pod: Pod) -> Unit:
 def _unit(
     wish: Wish, whole: Callable[[Plan], Pod], scheduled: Callable[[Plan], Pod] | None = None
 ) -> Unit:
+    """`whole` is all that must fit a node under a plan; `scheduled`, if less, what the scheduler sees."""
+
     def demand_of(arrange: Callable[[Plan], Pod]) -> Trial:
         return lambda plan: Demand.of(arrange(plan).spec, plan.grant.claim)
 
     trial = demand_of(whole)
     seen = demand_of(scheduled) if scheduled else trial
-    plan = (
-        plan_gpu_pod(wish, wish.gpu, trial, seen) if wish.gpu else plan_cpu_pod(wish, trial, seen)
-    )
+    if wish.gpu:
+        plan = plan_gpu_pod(wish, wish.gpu, trial, seen)
+    else:
+        plan = plan_cpu_pod(wish, trial, seen)
     pod = whole(plan)
     demand = Demand.of(pod.spec, plan.grant.claim)
     verdicts = {pool: misfits(demand, pool) for pool in wish.cluster.pools}
@@ -107,7 +112,7 @@ def _unit(
     return Unit(wish, plan, pod, demand, verdicts)
 
 
-def _pinned(wish: Wish, pods: Pods) -> list[Unit]:
+def _pinned(wish: Wish, pods: Pods) -> tuple[list[Unit], Pods]:
     """The hooks put the job pod on the runner's node, so it is the runner that must be steered."""
     runner, job = pods[Role.RUNNER], pods[Role.JOB]
     unit = _unit(
@@ -121,11 +126,11 @@ def _pinned(wish: Wish, pods: Pods) -> list[Unit]:
             f"a pinned job pod skips the scheduler, which {unit.pools[0].allocator} needs",
             "use `mode: kubernetes-novolume`, or set `job.pinned: false`",
         )
-    pods |= {Role.RUNNER: unit.plan.without_gpu().apply(runner), Role.JOB: unit.plan.apply(job)}
-    return [unit]
+    plan = unit.plan
+    return [unit], {Role.RUNNER: plan.without_gpu().apply(runner), Role.JOB: plan.apply(job)}
 
 
-def _unpinned(wish: Wish, pods: Pods) -> list[Unit]:
+def _unpinned(wish: Wish, pods: Pods) -> tuple[list[Unit], Pods]:
     job = _alone(replace(wish, subject=f"the job pod of {wish.subject}"), pods[Role.JOB])
     runner = pods[Role.RUNNER]
     wish = replace(wish, subject=f"the runner pod of {wish.subject}")
@@ -138,8 +143,7 @@ def _unpinned(wish: Wish, pods: Pods) -> list[Unit]:
             units = [job, _alone(wish, runner)]
         except Refusal:
             units = [job, _alone(wish, Plan(job.plan.tolerations).apply(runner))]
-    pods |= {Role.JOB: job.pod, Role.RUNNER: units[1].pod}
-    return units
+    return units, {unit.pod.role: unit.pod for unit in units}
 
 
 def _together(runner: Pod, job: Pod) -> Pod:

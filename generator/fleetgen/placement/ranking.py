@@ -54,9 +54,9 @@ def pools_by_rank(ranks: Sequence[Rank], options: Sequence[Option]) -> list[list
 def splits_a_node(ranks: Sequence[Rank], options: Sequence[Option]) -> Pool | None:
     """A pool in whose nodes the ranking favours some models over others."""
     for option in options:
-        for each in ranks if option.pool.is_mixed else ():
-            if each.devices.intersection(option.devices) and not each.devices >= {*option.devices}:
-                return option.pool
+        devices = set(option.devices)
+        if option.pool.is_mixed and any(set() < each.devices & devices < devices for each in ranks):
+            return option.pool
     return None
 
 

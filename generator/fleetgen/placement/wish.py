@@ -68,8 +68,8 @@ class Wish:
                 message = f'{cluster} has no pool "{name}"'
                 yield UNKNOWN_NAME.at(at("pools", index), message, suggest(name, pools))
         taints = dict.fromkeys(taint.key for pool in cluster.pools for taint in pool.taints)
-        for index, key in enumerate(self.tolerate if pools else ()):
-            if key not in taints:
+        for index, key in enumerate(self.tolerate):
+            if pools and key not in taints:
                 message = f'no pool of {cluster} has a taint "{key}"'
                 fix = suggest(key, taints, "add it to the pool's `taints`, or remove it here")
                 yield UNKNOWN_NAME.at(at("tolerate", index), message, fix)

@@ -88,6 +88,11 @@ class Entry:
         return "runner" if self.runner else "workload"
 
     @property
+    def kind(self) -> str:
+        """Job, Deployment, Pod, or runner."""
+        return self.spec.kind if isinstance(self.spec, WorkloadSpec) else "runner"
+
+    @property
     def runner(self) -> RunnerSpec | None:
         return self.spec if isinstance(self.spec, RunnerSpec) else None
 

@@ -126,8 +126,8 @@ def _label_steps(old: Mapping[str, Pool], new: Mapping[str, Pool]) -> Iterator[E
             if was.get(key) != value:
                 step = f'set {key}={value} on the nodes of pool "{name}"'
                 (last if key in _CONFIG_LABELS else first).append(step)
-        for key in old[name].labels_from(Origin.REQUIRED) if name in old else ():
-            if key not in now:
+        for key in was:
+            if key not in now and old[name].label_facts[key].origin is Origin.REQUIRED:
                 step = f'remove {key} from the nodes of pool "{name}"'
                 (first if key in _CONFIG_LABELS else last).append(step)
     for name in sorted(old.keys() - new.keys()):
