@@ -43,7 +43,8 @@ def import_policy(names: Sequence[str], cluster_name: str, log: Log) -> str:
     if plugin:
         _add_plugin(cluster, plugin, described, bool(runners), log)
     policy = {"gpuTypes": described.gpu_types, "clusters": {cluster_name: present(cluster)}}
-    _declare_unexpected_labels(policy, described)
+    if described.groups:
+        _declare_unexpected_labels(policy, described)
     arc = _shared_arc(runners, log) if runners else {}
     profiles, entries = with_profiles({runner.name: _entry(runner, arc) for runner in runners})
     for section, layers in (("profiles", profiles), ("runners", entries)):

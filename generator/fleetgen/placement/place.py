@@ -100,10 +100,8 @@ def _unit(
 
     trial = demand_of(whole)
     seen = demand_of(scheduled) if scheduled else trial
-    if wish.gpu:
-        plan = plan_gpu_pod(wish, wish.gpu, trial, seen)
-    else:
-        plan = plan_cpu_pod(wish, trial, seen)
+    gpu = wish.gpu
+    plan = plan_gpu_pod(wish, gpu, trial, seen) if gpu else plan_cpu_pod(wish, trial, seen)
     pod = whole(plan)
     demand = Demand.of(pod.spec, plan.grant.claim)
     verdicts = {pool: misfits(demand, pool) for pool in wish.cluster.pools}

@@ -17,7 +17,7 @@ from fleetgen.review.drift.report import Drift, DriftReport
 
 _SIZES = ("cpu", "memory")
 # The reported size of a card varies with the driver, and these say nothing that others do not.
-_UNCOMPARED = (v.MEMORY, v.KARPENTER_MEMORY, v.KOORD_MEMORY)
+_UNCOMPARED = (v.MEMORY, v.KOORD_MEMORY)
 
 
 def compare_nodes(fleet: Fleet, nodes: Sequence[LiveNode], report: DriftReport) -> None:
