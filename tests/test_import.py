@@ -178,6 +178,81 @@ def test_no_credential_is_copied_or_printed(run_import):
     assert variables[3] == {"name": "TOKEN_FILE", "value": "/t"}
 
 
+@pytest.mark.parametrize(
+    ("name", "value", "is_secret"),
+    [
+        ("GPG_PASSPHRASE", "LEAK", True),
+        ("NPM_TOKEN_RO", "LEAK", True),
+        ("AWS_SECRET_ACCESS_KEY", "/LEAK/K7MDENG", True),
+        ("SLACK_WEBHOOK_URL", "https://example.com/LEAK", True),
+        ("CONFIG", '{"auths": {"r.io": {"auth": "LEAK"}}}', True),
+        ("STORAGE", "AccountName=a;AccountKey=LEAK==;", True),
+        ("INDEX", "https://LEAK@example.com/x", True),
+        ("SCRIPT", "docker login -u me -p LEAK; curl -u me:LEAK x", True),
+        ("CACHE_KEY", "linux-v2", False),
+        ("MAX_TOKENS", "4096", False),
+        ("TLS_AUTH", "none", False),
+        ("GOOGLE_APPLICATION_CREDENTIALS", "./key.json", False),
+        ("MODEL", "sk-learn-benchmarks-2024", False),
+        ("SCRIPT", "export TOKEN=`cat /t`; git clone ssh://git@example.com/x", False),
+    ],
+)
+def test_what_counts_as_a_credential(name, value, is_secret, run_import, fleetgen):
+    original = values(env=[{"name": name, "value": value}])
+    result = run_import(original)
+    assert "LEAK" not in result.output
+    assert (rendered(result) != original) == bool(result.exit_code) == is_secret
+    assert rendered(fleetgen("import", "0.yaml", "--keep", name)) == original
+
+
+def test_a_set_that_is_named_by_its_release_and_has_more_role_rules_stays_so(run_import):
+    original = {key: value for key, value in VALUES.items() if key != "runnerScaleSetName"}
+    rules = [{"apiGroups": [""], "resources": ["events"], "verbs": ["list"]}]
+    original["containerMode"] = {
+        "type": "kubernetes-novolume",
+        "kubernetesModeAdditionalRoleRules": rules,
+    }
+    result = run_import(helm_release(original))
+    assert (result.exit_code, rendered(result, "old")) == (0, original)
+
+
+@pytest.mark.parametrize(
+    ("document", "message"),
+    [
+        ({"gfd": {"enabled": True}, "config": {"name": "mine"}}, "this ConfigMap would be lost"),
+        ({"maxRunners": 9}, "needs arc.url"),
+        ({"ingress": {}}, "no runner or device-plugin values"),
+    ],
+)
+def test_nothing_is_left_out_in_silence(document, message, run_import):
+    result = run_import(VALUES, document, nodes=DUMPS["eks"][0])
+    assert result.exit_code == 1
+    assert message in result.stderr
+
+
+def test_a_node_that_no_pool_can_describe_is_reported(run_import, fleetgen):
+    half_cut = node("a", discovered("NVIDIA-H200", 4), **{GPU: "2", "nvidia.com/mig-1g.18gb": "14"})
+    result = run_import(nodes=[half_cut])
+    assert result.exit_code == 1
+    assert "allocatable[nvidia.com/gpu] 0, and its nodes have 2" in result.stderr
+    assert fleetgen("import", "--nodes", "-", input="NAME STATUS").exit_code == 2
+
+
+def test_the_plugins_release_keeps_its_name(run_import):
+    wrapped = helm_release(
+        {"gfd": {"enabled": True}, "config": {"default": "whole", "map": CONFIGS}}
+    )
+    wrapped["spec"]["chart"]["spec"] = {"chart": "nvidia-device-plugin", "version": "0.17.1"}
+    result = run_import(wrapped, nodes=[node("sliced", SLICED, **{GPU: "8"})])
+    [release] = build(result.stdout).trees["main"].releases
+    assert (result.exit_code, release.name, release.namespace, release.chart.version) == (
+        0,
+        "old",
+        "ci",
+        "0.17.1",
+    )
+
+
 def test_a_runner_deployment_and_its_autoscaler(run_import):
     runner = {
         "repository": "example/app",

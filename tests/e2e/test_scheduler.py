@@ -27,7 +27,8 @@ def test_16_of_16_borrowers_stay_on_cpu_nodes_and_the_next_one_borrows(cluster):
     cluster.api.create(files["prod/manifests/priorityclass-fleetgen-borrower.yaml"])
     cluster.plane.start_scheduler()
     runner = files["prod/values/runners/build.yaml"]["template"]
-    assert [node[:3] for node in cluster.launch(runner, 17)] == ["cpu"] * 16 + ["gpu"]
+    assert [node[:3] for node in cluster.launch(runner, 16)] == ["cpu"] * 16
+    assert [node[:3] for node in cluster.launch(runner)] == ["gpu"]
 
 
 def test_0_of_24_jobs_land_on_a_lower_type_while_a_higher_one_has_room(cluster):
@@ -35,7 +36,7 @@ def test_0_of_24_jobs_land_on_a_lower_type_while_a_higher_one_has_room(cluster):
         add_gke_node(cluster, name, f"nvidia-{accelerator}", "768Gi")
     cluster.plane.start_scheduler()
     job = rendered("prefer")["train/manifests/job-fast.yaml"]["spec"]["template"]
-    assert cluster.launch(job, 24) == ["h100"] * 8 + ["a100"] * 8 + ["l4"] * 8
+    assert [cluster.launch(job, 8) for _ in range(3)] == [["h100"] * 8, ["a100"] * 8, ["l4"] * 8]
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from fleetgen.core.errors import (
 )
 from fleetgen.core.findings import Finding, Refusal
 from fleetgen.core.yaml_in import load
-from fleetgen.outputs.scale_sets import SCALE_SET_CHART
+from fleetgen.outputs.scale_sets import ROLE_RULES, SCALE_SET_CHART
 from fleetgen.policy.clusters import ClusterSpec
 from fleetgen.policy.document import Entry
 from fleetgen.policy.entries import RunnerSpec, WorkloadSpec
@@ -180,10 +180,14 @@ def _version_errors(spec: RunnerSpec, cluster: ClusterSpec) -> Iterator[Finding]
 def _values_errors(spec: RunnerSpec) -> Iterator[Finding]:
     if spec.values is None:
         return
-    for key in OWNED_VALUES:
-        if key in spec.values.entries:
+    given = spec.values.entries
+    for key in OWNED_VALUES.keys() & given.keys():
+        # Without the name, the chart takes the release's. The mode's Role may be given more rules.
+        drops_name = key == "runnerScaleSetName" and given[key].value is None and not spec.release
+        adds_rules = key == "containerMode" and given[key].entries.keys() == {ROLE_RULES}
+        if not drops_name and not (adds_rules and spec.has_job_pod):
             yield OWNED_KEY.at(
-                spec.values.at(key),
+                given[key].position,
                 f"fleetgen writes `{key}`",
                 f"set it through {OWNED_VALUES[key]}",
             )

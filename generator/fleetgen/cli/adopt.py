@@ -24,27 +24,33 @@ _FILE = click.Path(allow_dash=True, dir_okay=False)
 @click.option(
     "--cluster", default="main", show_default=True, help="The cluster's name in the policy."
 )
+@click.option(
+    "--keep", metavar="NAME", multiple=True, help="A variable or key that is no credential."
+)
 @unused_policy_option
-def import_(files: tuple[str, ...], nodes: str | None, cluster: str) -> None:
+def import_(files: tuple[str, ...], nodes: str | None, cluster: str, keep: tuple[str, ...]) -> None:
     """Turn one cluster's existing files into a policy, on standard output.
 
     Reads ARC values (plain, or in a HelmRelease or Application), RunnerDeployments, and the values
     and configs of the device plugin or GPU Operator. Then it renders its own result, and exits 1 if
     anything differs from the input.
     """
+    from fleetgen.importing.credentials import Scrubber
     from fleetgen.importing.log import Log
     from fleetgen.importing.policy import import_policy
+    from fleetgen.importing.sources import gather
 
     if not files and not nodes:
         raise click.UsageError("give files to import, or --nodes")
     if rule := dns_label(cluster):
         raise click.BadParameter(f"a cluster's name {rule}", param_hint="--cluster")
     log = Log()
-    click.echo(import_policy([*files, *filter(None, [nodes])], cluster, log).encode(), nl=False)
+    sources = gather(files, nodes, Scrubber(log, keep), log)
+    click.echo(import_policy(sources, cluster, log).encode(), nl=False)
     for line in log.lines:
         click.echo(printable(line), err=True)
     if not log.is_lossless:
-        click.echo("The policy is complete, but differs from the input as listed above.", err=True)
+        click.echo("The policy differs from the input as listed above.", err=True)
         raise click.exceptions.Exit(EXIT_FAILED)
     click.echo("Checked: the policy renders back to the input.", err=True)
 

@@ -33,7 +33,7 @@ def read_input(name: str) -> list[Node]:
     )
     if text.startswith("{"):  # JSON may hold characters that YAML may not, and may be several dumps
         text = re.sub("[\x7f-\x9f]", lambda found: f"\\u{ord(found[0]):04x}", text)
-        text = re.sub(r"(?m)(?<=^}\n)(?={)", "--- ", text)
+        text = re.sub(r"(?m)^(}\r?\n)(?={)", r"\1--- ", text)
     return [item for document in read_documents(text, file) for item in _unpacked(document)]
 
 

@@ -1,6 +1,8 @@
 """Kubernetes' rules for names. Each function returns what is wrong, or None."""
 
+import itertools
 import re
+from collections.abc import Collection
 
 _LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _DNS_LABEL = re.compile(_LABEL)
@@ -47,6 +49,11 @@ def reads_as_text(name: str) -> bool:
         r"|[-+]?(0x[0-9a-f_]+|0o[0-7_]+|0b[01_]+|([0-9][0-9_]*\.?|\.[0-9])[0-9_]*(e[-+]?[0-9]+)?)",
         name.lower(),
     )
+
+
+def free_name(name: str, taken: Collection[str]) -> str:
+    numbered = (f"{name}-{number}" for number in itertools.count(2))
+    return next(each for each in itertools.chain([name], numbered) if each not in taken)
 
 
 def slug(text: str) -> str:

@@ -23,13 +23,13 @@ _MAP_START = [events.MappingStartEvent(None, None, True, flow_style=f) for f in 
 _LIST_START = [events.SequenceStartEvent(None, None, True, flow_style=f) for f in (False, True)]
 _MAP_END, _LIST_END = events.MappingEndEvent(), events.SequenceEndEvent()
 
-Flow = Callable[[Any], bool]
+Flow = Callable[[Any, int], bool]  # of a collection, and its depth
 
 
 def dump(data: Any, flow: Flow | None = None) -> str:
     """Keys in order, no anchors, no folding. `flow` picks the collections to write on one line."""
     stream, found = io.StringIO(), list(_OPENING)
-    _collect(data, found.append, flow)
+    _collect(data, found.append, flow, 0)
     emit = CEmitter(stream, width=_NEVER_FOLD, allow_unicode=True).emit
     for event in (*found, *_CLOSING):
         emit(event)
@@ -38,23 +38,23 @@ def dump(data: Any, flow: Flow | None = None) -> str:
 
 def dump_inline(data: Any) -> str:
     """One line, fit to follow `key: `."""
-    return dump([data], lambda _: True)[1:-2]
+    return dump([data], lambda *_: True)[1:-2]
 
 
-def _collect(data: Any, add: Callable[[Any], None], flow: Flow | None) -> None:
+def _collect(data: Any, add: Callable[[Any], None], flow: Flow | None, depth: int) -> None:
     if isinstance(data, dict):
-        add(_MAP_START[flow(data) if flow else False])
+        add(_MAP_START[flow(data, depth) if flow else False])
         for key, value in data.items():
             add(_scalar(key))
             if isinstance(value, str):
                 add(_scalar(value))
             else:
-                _collect(value, add, flow)
+                _collect(value, add, flow, depth + 1)
         add(_MAP_END)
     elif isinstance(data, (list, tuple)):
-        add(_LIST_START[flow(data) if flow else False])
+        add(_LIST_START[flow(data, depth) if flow else False])
         for item in data:
-            _collect(item, add, flow)
+            _collect(item, add, flow, depth + 1)
         add(_LIST_END)
     else:
         add(_scalar(data))

@@ -14,15 +14,15 @@ from fleetgen.inventory.labels import bare_product
 from fleetgen.inventory.pool import GpuType
 
 _CATALOGUE = Catalogue({})
-# For nodes that have no label for the model: AWS's families, and OCI's shapes.
+# For nodes that have no label for the model: AWS's families, Azure's sizes and OCI's shapes.
 _BY_INSTANCE_TYPE = {
-    r"g4dn\..*": "t4",
+    r"g4dn\..*|Standard_NC\w*_T4_v3": "t4",
     r"g5\..*": "a10g",
     r"g6\..*": "l4",
     r"g6e\..*|.*\.GPU\.L40S\..*": "l40s",
-    r"p4d\..*|BM\.GPU4\.8": "a100-40gb",
-    r"p4de\..*|.*\.GPU\.A100-v2\..*": "a100-80gb",
-    r"p5\..*|.*\.GPU\.H100\..*": "h100-80gb",
+    r"p4d\..*|Standard_ND96asr_v4|BM\.GPU4\.8": "a100-40gb",
+    r"p4de\..*|Standard_N\w*_A100_v4|.*\.GPU\.A100-v2\..*": "a100-80gb",
+    r"p5\..*|Standard_ND\w*_H100_v5|.*\.GPU\.H100\..*": "h100-80gb",
     r"p5en?\..*|.*\.GPU\.H200\..*": "h200",
     r".*\.GPU\.A10\..*": "a10",
 }
@@ -40,7 +40,7 @@ def gpu_keys(node: LiveNode, new_types: dict[str, Json], log: Log) -> Json:
         if v.PRODUCT in node.labels or v.GKE_ACCELERATOR in node.labels:
             log.note(
                 node.position,
-                f"{node.name} has GPU labels but advertises none; for DRA, add `gpus`",
+                f"{node.name} has GPU labels but advertises none: it is starting, or uses DRA",
             )
         return {}
     other_vendor = next(
@@ -58,6 +58,10 @@ def gpu_keys(node: LiveNode, new_types: dict[str, Json], log: Log) -> Json:
         k.removesuffix(".shared"): n // sharing.get("replicas", 1) for k, n in advertised.items()
     }
     count, layout = _cards_and_slices(node, devices, known)
+    if not layout and _number(node.labels.get(v.COUNT)) not in (0, count):
+        log.note(
+            node.position, f"{node.name} has {node.labels[v.COUNT]} GPUs, but advertises {count}"
+        )
     return present({"gpus": {"type": name, "count": count}, "sharing": sharing, "mig": layout})
 
 

@@ -9,6 +9,7 @@ from fleetgen.importing.log import Log
 from fleetgen.importing.patches import common
 from fleetgen.importing.sources import Sources, embedded_configs
 from fleetgen.inventory.plugin import STRATEGY_KEYS, qualified
+from fleetgen.outputs.device_plugin import PLUGIN_CHART
 
 
 @dataclass(frozen=True)
@@ -31,23 +32,43 @@ def read_plugin(sources: Sources, log: Log) -> Plugin | None:
         log.note(
             first.position, "no values say how the plugin is installed; check devicePlugin.install"
         )
-        keys = present({"install": "helm", "config": _shared_flags(configs)})
+        keys = present(
+            {
+                "install": "helm",
+                "migStrategy": _mig_strategy(configs),
+                "config": _shared_flags(configs),
+            }
+        )
         return Plugin(keys, configs, next(iter(configs)) if len(configs) == 1 else None, None)
-    (install, values), *others = sources.plugin_values
-    for _, other in others:
+    values, *others = sources.plugin_values
+    install = "helm" if values.chart == PLUGIN_CHART else "gpu-operator"
+    for other in others:
         log.loss(other.node.position, "a cluster has one device plugin, and this is a second")
     node = values.node
     inline, default = configs_in(node)
     configs = sources.plugin_configs | inline
     if install == "helm" and not default:  # the chart falls back on `default`, then on the only one
         default = "default" if len(configs) != 1 else next(iter(configs))
+    block = _config_block(node)
+    if block.child("name").text and not configs:
+        log.loss(block.at("name"), "the configs in this ConfigMap would be lost; import it too")
+    if "fallbackStrategies" in block.entries:
+        log.loss(block.at("fallbackStrategies"), "a node without a config label will be unshared")
+    if not (values.release and values.namespace and values.version):
+        log.note(
+            node.position,
+            "set devicePlugin.release, namespace and version to yours, where they are missing",
+        )
     gfd = node.child("gfd").child("enabled").plain()
     rest = own_values(node)
     keys = {
         "install": install,
         "version": values.version,
+        "release": values.release if values.release != values.chart else None,
         "namespace": node.child("namespaceOverride").text or values.namespace,
-        "migStrategy": node.child("migStrategy").text or node.child("mig").child("strategy").text,
+        "migStrategy": node.child("migStrategy").text
+        or node.child("mig").child("strategy").text
+        or _mig_strategy(configs),
         "gfd": False if gfd is False or (install == "helm" and gfd is None) else None,
         "config": _shared_flags(configs),
         "values": rest.plain(),
@@ -55,17 +76,28 @@ def read_plugin(sources: Sources, log: Log) -> Plugin | None:
     return Plugin(present(keys), configs, default, rest)
 
 
+def _config_block(values: Node) -> Node:
+    return values.entries.get("config") or values.child("devicePlugin").child("config")
+
+
+def _mig_strategy(configs: dict[str, Node]) -> str | None:
+    stated = (config.child("flags").child("migStrategy").text for config in configs.values())
+    return next((strategy for strategy in stated if strategy not in (None, "none")), None)
+
+
 def configs_in(values: Node) -> tuple[dict[str, Node], str | None]:
     """The inline configs of either chart, and the name of the default one."""
-    block = values.entries.get("config") or values.child("devicePlugin").child("config")
+    block = _config_block(values)
     inline = block.entries.get("map") or block.child("data")
     return embedded_configs(inline), block.child("default").text
 
 
 def own_values(values: Node) -> Node:
     def without(node: Node, path: list[str]) -> Node:
-        if len(path) == 1 or path[0] not in node.entries:
-            return node.without(*path[: len(path) == 1])
+        if path[0] not in node.entries:
+            return node
+        if len(path) == 1:
+            return node.without(path[0])
         rest = without(node.child(path[0]), path[1:])
         return node.with_entries({path[0]: rest}) if rest.value else node.without(path[0])
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from fleetgen.core.data import Json, present
 from fleetgen.core.dump import LiveNode
-from fleetgen.core.names import slug
+from fleetgen.core.names import free_name, slug
 from fleetgen.core.quantity import GIB, MIB, ONE, spell
 from fleetgen.core.source import Node
 from fleetgen.importing.cards import gpu_keys, single_profile
@@ -97,12 +97,8 @@ def _provider(nodes: Sequence[LiveNode], nvidia: Sequence[LiveNode]) -> str:
 
 
 def _identity(node: LiveNode, cards: Json, telling: set[str], provider: Provider) -> str:
-    named_by = provider.pool_label or v.INSTANCE_TYPE
-    size = (
-        []
-        if named_by in node.labels
-        else [node.allocatable["cpu"], node.allocatable["memory"] // GIB]
-    )
+    is_one_pool = provider.pool_label in node.labels  # which may hold nodes of many sizes
+    size = [] if is_one_pool else [node.allocatable["cpu"], node.allocatable["memory"] // GIB]
     keys = {*telling, *((provider.type_label, v.PRODUCT, v.SHARING_STRATEGY) if cards else ())}
     labels = {key: node.labels.get(key) for key in sorted(keys)}
     extended = sorted(name for name in node.allocatable if "/" in name)
@@ -120,10 +116,7 @@ def _pool_name(node: LiveNode, cards: Json, provider: Provider, others: Sequence
     )
     name = next(filter(None, (slug(candidate or "")[:55].strip("-") for candidate in candidates)))
     name = name if name[0].isalpha() else f"pool-{name}"
-    taken = {group.name for group in others}
-    return next(
-        n for n in (name, *(f"{name}-{i}" for i in range(2, len(taken) + 2))) if n not in taken
-    )
+    return free_name(name, {group.name for group in others})
 
 
 def _sizes(nodes: Sequence[LiveNode]) -> Json:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from fleetgen.core.data import Json
+from fleetgen.core.names import free_name
 from fleetgen.importing.patches import beyond, common
 
 _OWN_KEYS = ("min", "max", "release", "runsOn")  # clearer on each runner, even when equal
@@ -73,7 +74,4 @@ def _name_for(members: list[str], is_everyone: bool, taken: Mapping[str, Json]) 
     words = [member.split("-") for member in members]
     shared = [word for word in words[0] if all(word in each for each in words)]
     name = "base" if is_everyone else "-".join(shared) or "shared"
-    candidates = (
-        name if number == 1 else f"{name}-{number}" for number in range(1, len(taken) + 2)
-    )
-    return next(candidate for candidate in candidates if candidate not in taken)
+    return free_name(name, taken)

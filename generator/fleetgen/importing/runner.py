@@ -27,6 +27,10 @@ class Runner:
         return self.settings | {"pod": self.pod} | self.beside
 
     @property
+    def is_legacy(self) -> bool:
+        return "formats" in self.settings
+
+    @property
     def arc(self) -> Json:
         return dict(self.settings.get("arc", {}))
 
@@ -50,7 +54,7 @@ def carried(node: Node, model: str, log: Log) -> Json:
 
 def policy_entry(runner: Runner) -> Json:
     """In long form, but with the Docker sidecar under `dind`, where it may be shared more easily."""
-    is_legacy, mode = "formats" in runner.settings, runner.settings.get("mode", "plain")
+    is_legacy, mode = runner.is_legacy, runner.settings.get("mode", "plain")
     defaults = default_pod(mode, runner.main.get("image", RUNNER_IMAGE))
     if is_legacy:
         names = ["runner", "docker"] if mode == "dind" else ["runner"]

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
+from fleetgen.checks.workflows.rules import GENERIC_LABELS
 from fleetgen.core.data import present
 from fleetgen.core.names import dns_subdomain
 from fleetgen.core.source import Node
 from fleetgen.importing.log import Log
 from fleetgen.importing.runner import Runner, carried
+from fleetgen.importing.wrappers import own_metadata
 from fleetgen.outputs.runner_deployments import LIFTED, POD_FIELDS
 
 _SCOPES = {"repository": "", "organization": "", "enterprise": "enterprises/"}
@@ -49,8 +51,8 @@ def _read(document: Node, autoscaler: Node, taken: set[str], log: Log) -> Runner
         if spec.child(key).text
     )
     labels = [label.text for label in spec.child("labels").items]
-    # A runner's name is its first label.
-    first = labels[0] if labels else None
+    # A runner's name is one of its labels.
+    first = next((label for label in labels if (label or "").lower() not in GENERIC_LABELS), None)
     name = (
         first if first and first not in taken and not dns_subdomain(first, limit=45) else own_name
     )
@@ -74,12 +76,18 @@ def _read(document: Node, autoscaler: Node, taken: set[str], log: Log) -> Runner
     rest = scaling.without(
         "scaleTargetRef", "minReplicas", "maxReplicas", "githubAPICredentialsFrom"
     )
+    own = {
+        key: Node(own_metadata(document, key), document.position).plain()
+        for key in ("labels", "annotations")
+    }
     about = (
         rest.with_entries({"name": autoscaler.child("metadata").child("name")})
         if scaling.entries
         else rest
     )
-    beside = present({"labels": labels, "autoscaler": about.plain()})
+    beside = present(
+        {"labels": sorted(map(str, labels)), "metadata": present(own), "autoscaler": about.plain()}
+    )
     pod = carried(_as_pod(template, has_docker), "V1PodTemplateSpec", log)
     return Runner(name, document.position, present(settings), present(pod), beside)
 

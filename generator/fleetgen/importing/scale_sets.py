@@ -6,9 +6,10 @@ from fleetgen.core.data import Json, dig, present, without_nulls
 from fleetgen.core.source import Node
 from fleetgen.importing.log import Log
 from fleetgen.importing.runner import Runner, carried, container_named
-from fleetgen.importing.sources import Values
-from fleetgen.outputs.scale_sets import SCALE_SET_CHART
+from fleetgen.importing.wrappers import Values
+from fleetgen.outputs.scale_sets import ROLE_RULES, SCALE_SET_CHART
 from fleetgen.pods.runner import RUNNER_IMAGE, default_pod
+from fleetgen.policy.fields import minor_of
 
 
 def read_scale_set(values: Values, log: Log) -> Runner:
@@ -20,6 +21,11 @@ def read_scale_set(values: Values, log: Log) -> Runner:
             f'the runner is named "{name}" after this file; it must match the Helm release',
         )
     mode, pod = _mode_and_pod(node, log)
+    is_old = values.version and minor_of(values.version) < (0, 12)
+    if is_old and node.child("containerMode").child("type").text == "dind":
+        log.loss(
+            node.at("containerMode"), "before chart 0.12 dind is a container; it becomes a sidecar"
+        )
     claim = node.child("containerMode").child("kubernetesModeWorkVolumeClaim")
     has_own_work = any(v.get("name") == "work" for v in pod["spec"].get("volumes", ()))
     uses_claim = mode == "kubernetes" and not has_own_work
@@ -78,7 +84,13 @@ def _other_values(node: Node, log: Log) -> Json:
             values[key] = without_nulls(child.plain())
         else:
             log.note(child.position, f"the chart ignores `{key}`; it is dropped")
-    return present(values)
+    mode = node.child("containerMode")
+    if (mode.child("type").text or "").startswith("kubernetes"):
+        values["containerMode"] = present({ROLE_RULES: mode.child(ROLE_RULES).plain()})
+    # ARC hashes the name, so stating one that was left to the release would replace the runners.
+    return present(values) | (
+        {} if node.child("runnerScaleSetName").text else {"runnerScaleSetName": None}
+    )
 
 
 def _mode_and_pod(node: Node, log: Log) -> tuple[str, Json]:

@@ -1,12 +1,10 @@
 """Renders the imported policy, and reports whatever is not as the input was."""
 
-import tempfile
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
-from fleetgen.compile import Build, compile_policy
 from fleetgen.core.changes import Change, compare, show_value
 from fleetgen.core.data import Json
+from fleetgen.core.dump import LiveNode
 from fleetgen.core.source import Node, Position
 from fleetgen.core.yaml_in import read_documents
 from fleetgen.importing.log import Log
@@ -14,22 +12,21 @@ from fleetgen.importing.plugin import Plugin, config_facts, configs_in, own_valu
 from fleetgen.importing.runner import Runner
 from fleetgen.importing.runner_deployments import read_runner_deployments
 from fleetgen.importing.scale_sets import read_scale_set
-from fleetgen.importing.sources import Values
+from fleetgen.importing.text import compile_text
+from fleetgen.importing.wrappers import Values
 from fleetgen.inventory.plugin import UNSHARED
-from fleetgen.outputs.device_plugin import PLUGIN_RELEASES
+from fleetgen.outputs.device_plugin import is_plugin
 from fleetgen.outputs.parts import File
 from fleetgen.outputs.tree import Tree
+from fleetgen.review.drift.nodes import compare_nodes
+from fleetgen.review.drift.report import DriftReport
 
 _ADDED_BY_US = ("tolerations", "affinity", "nfd", "daemonsets", "node-feature-discovery")
 
 
-def compile_text(text: str) -> Build:
-    with tempfile.TemporaryDirectory(prefix="fleetgen-") as folder:
-        (path := Path(folder, "fleet.yaml")).write_text(text, encoding="utf-8")
-        return compile_policy(path)
-
-
-def verify(text: str, runners: Sequence[Runner], plugin: Plugin | None, log: Log) -> None:
+def verify(
+    text: str, runners: Sequence[Runner], plugin: Plugin | None, nodes: Sequence[Node], log: Log
+) -> None:
     build = compile_text(text)
     for finding in build.findings:
         if finding.is_error:
@@ -50,6 +47,24 @@ def verify(text: str, runners: Sequence[Runner], plugin: Plugin | None, log: Log
             _report(runner.position, f'runner "{runner.name}"', compare(runner.facts, now), log)
         if plugin:
             _verify_plugin(plugin, tree, log)
+        if nodes and tree.fleet.cluster.pools:
+            _verify_nodes(nodes, tree, log)
+
+
+def _verify_nodes(documents: Sequence[Node], tree: Tree, log: Log) -> None:
+    nodes, report = {node.name: node for node in map(LiveNode.of, documents)}, DriftReport()
+    compare_nodes(tree.fleet, list(nodes.values()), report)
+    for drift in report.drifts:
+        first = nodes.get(next(iter(drift.nodes), drift.name))
+        position = first.position if first else documents[0].position
+        if not drift.changes:
+            log.loss(position, f"`drift` would call {drift.kind} {drift.name} {drift.status}")
+        for change in drift.changes:
+            stated, actual = show_value(change.before), show_value(change.after)
+            log.loss(
+                position,
+                f'pool "{drift.name}" needs {change.field} {stated}, and its nodes have {actual}',
+            )
 
 
 def _as_far_as_stated(rendered: Json, stated: Json) -> Json:
@@ -84,7 +99,7 @@ def _rendered_runners(tree: Tree) -> Iterable[Runner]:
 
 
 def _verify_plugin(plugin: Plugin, tree: Tree, log: Log) -> None:
-    release = next((r for r in tree.releases if r.name in PLUGIN_RELEASES), None)
+    release = next((r for r in tree.releases if is_plugin(r)), None)
     if release is None:
         log.loss(
             plugin.position, "the device plugin is not rendered without NVIDIA pools; add --nodes"
@@ -99,6 +114,10 @@ def _verify_plugin(plugin: Plugin, tree: Tree, log: Log) -> None:
             _report(config.position, f'plugin config "{name}"', compare(was, now), log)
         else:
             log.loss(config.position, f'no pool is named after the plugin config "{name}"')
+    if plugin.values and not plugin.configs:
+        log.note(
+            plugin.position, "the plugin gains a config, and with it a sidecar; its pods restart"
+        )
     if plugin.values:
         was, now = plugin.values.plain() or {}, own_values(values).plain()
         for change in compare(was, now):

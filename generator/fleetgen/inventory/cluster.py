@@ -131,11 +131,7 @@ def _pool(name: str, spec: PoolSpec, cluster: Cluster) -> Pool:
     config = plugin_config(spec.sharing, devices, mig_strategy)
     offers = advertise(config, devices, setup.patched) if spec.allocator == "device-plugin" else ()
     is_nvidia = any(card.is_nvidia for card in cards)
-    required = required_labels(name, spec, cluster.provider, setup) if is_nvidia else {}
-    if spec.allocator == "koordinator" and cluster.spec.koordinator.isolation == "hami":
-        required[v.KOORD_ISOLATION] = v.HAMI
-    if spec.allocator == "dra" and cluster.spec.dra.install:
-        required[v.DRA_PLUGIN] = "true"
+    required = required_labels(name, cluster.spec, setup) if is_nvidia else {}
     default_taints = cluster.provider.taints if is_nvidia else ()
     return Pool(
         name=name,
@@ -223,7 +219,7 @@ def _plugin_errors(cluster: Cluster) -> Iterator[Finding]:
         yield INVALID_NAME.at(
             spec.at("namespace"), "the chart refuses the namespace `default`", "choose another"
         )
-    unused = {"none": ("values", "config", "image"), "daemonset": ("values",)}
+    unused = {"none": ("values", "release", "config", "image"), "daemonset": ("values", "release")}
     for key in filter(spec.states, unused.get(setup.install, ())):
         yield CONFLICTING_KEYS.at(
             spec.at(key),

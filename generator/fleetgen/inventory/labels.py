@@ -9,7 +9,8 @@ from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.catalogue import product_label
 from fleetgen.inventory.plugin import PluginSetup, sharing_block
 from fleetgen.inventory.pool import Device, GpuType, Label, Origin
-from fleetgen.inventory.providers import Provider
+from fleetgen.inventory.providers import PROVIDERS, Provider
+from fleetgen.policy.clusters import ClusterSpec
 from fleetgen.policy.pools import PoolSpec
 
 Values = dict[str, tuple[str, ...]]
@@ -49,11 +50,13 @@ def node_labels(
     }
 
 
-def required_labels(
-    name: str, spec: PoolSpec, provider: Provider, setup: PluginSetup
-) -> dict[str, str]:
-    """What an NVIDIA pool's nodes must be given, for the rendered plugin to treat them right."""
-    labels = {}
+def required_labels(name: str, cluster: ClusterSpec, setup: PluginSetup) -> dict[str, str]:
+    """What an NVIDIA pool's nodes must be given, for the rendered components to treat them right."""
+    spec, provider, labels = cluster.pools[name], PROVIDERS[cluster.provider], {}
+    if spec.allocator == "koordinator" and cluster.koordinator.isolation == "hami":
+        labels[v.KOORD_ISOLATION] = v.HAMI
+    if spec.allocator == "dra" and cluster.dra.install:
+        labels[v.DRA_PLUGIN] = "true"
     uses_own_plugin = setup.install == "none" and spec.allocator == "device-plugin"
     if provider.own_plugin_switch and not uses_own_plugin:
         labels[provider.own_plugin_switch] = "true"

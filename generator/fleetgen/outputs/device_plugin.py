@@ -15,6 +15,7 @@ from fleetgen.outputs.parts import (
     Chart,
     Lifecycle,
     Part,
+    Release,
     controller,
     daemon_tolerations,
     manifest,
@@ -46,6 +47,10 @@ def render(fleet: Fleet) -> Iterator[Part]:
     installers = {"helm": _standalone, "gpu-operator": _operator, "daemonset": _daemon_sets}
     if cluster.plugin.install in installers and any(pool.is_nvidia for pool in cluster.pools):
         yield from installers[cluster.plugin.install](cluster)
+
+
+def is_plugin(release: Release) -> bool:
+    return release.file.path in (f"values/{chart}.yaml" for chart in PLUGIN_RELEASES)
 
 
 def plugin_configs(cluster: Cluster) -> dict[str, Json]:
@@ -109,7 +114,9 @@ def _standalone(cluster: Cluster) -> Iterator[Part]:
             **common,
             "affinity": _affinity(cluster, *((label,) for label in _CHART_FINDS_GPUS_BY)),
         }
-        yield controller(PLUGIN_CHART, setup.namespace, chart, values, spec.source)
+        yield controller(
+            spec.release or chart.name, setup.namespace, chart, values, spec.source, chart.name
+        )
     if setup.gfd and any(pool.is_nvidia and not pool.runs_nvidia_plugin for pool in cluster.pools):
         # The chart has one affinity for plugin and discovery, so discovery alone is a second release.
         forced: Json = {
@@ -137,7 +144,9 @@ def _operator(cluster: Cluster) -> Iterator[Part]:
         "node-feature-discovery": _discovery_worker(cluster, "control-plane"),
     }
     chart = Chart(_OPERATOR_REPOSITORY, OPERATOR_CHART, f"v{setup.version.removeprefix('v')}")
-    yield controller(OPERATOR_CHART, setup.namespace, chart, present(values), spec.source)
+    yield controller(
+        spec.release or chart.name, setup.namespace, chart, present(values), spec.source, chart.name
+    )
 
 
 def _operator_image(image: str) -> Json:

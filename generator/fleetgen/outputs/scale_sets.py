@@ -16,6 +16,7 @@ from fleetgen.policy.merge import settle
 REPOSITORY = "oci://ghcr.io/actions/actions-runner-controller-charts"
 SCALE_SET_CHART = "gha-runner-scale-set"
 CONTROLLER_RELEASE = "arc"
+ROLE_RULES = "kubernetesModeAdditionalRoleRules"
 SCALE_SET = "AutoscalingRunnerSet"  # the object that the chart makes
 # Its spec's fields, by the chart value that each comes from.
 SCALE_SET_FIELDS = {
@@ -66,14 +67,14 @@ def _scale_set(placed: Placed, spec: RunnerSpec) -> Release:
     account = {"name": arc.controller.service_account, "namespace": arc.controller.namespace}
     listener = placed.pods.get(Role.LISTENER)
     settings = {
-        "runnerScaleSetName": entry.name,
+        "runnerScaleSetName": None if "runnerScaleSetName" in own.entries else entry.name,
         "runnerGroup": spec.group or None,
         "minRunners": spec.min,
         "maxRunners": spec.max,
         "containerMode": _container_mode(placed, spec),
         "listenerTemplate": listener.template if listener else None,
     }
-    others = settle(own.without("listenerTemplate")).plain() or {}
+    others = settle(own.without("listenerTemplate", "containerMode")).plain() or {}
     parts: dict[str, Json] = {
         "github": {"githubConfigUrl": arc.url, "githubConfigSecret": arc.secret},
         "controller": {"controllerServiceAccount": account},
@@ -97,4 +98,5 @@ def _container_mode(placed: Placed, spec: RunnerSpec) -> Json:
     volumes = placed.pods[Role.RUNNER].spec.get("volumes", ())
     needs_claim = spec.mode == "kubernetes" and all(v["name"] != "work" for v in volumes)
     claim = work_volume_claim(spec) if needs_claim else None
-    return present({"type": spec.mode, "kubernetesModeWorkVolumeClaim": claim})
+    rules = spec.source.child("values").child("containerMode").child(ROLE_RULES).plain()
+    return present({"type": spec.mode, "kubernetesModeWorkVolumeClaim": claim, ROLE_RULES: rules})

@@ -64,7 +64,9 @@ def _convert(node: Node, kind: str, name: str, findings: list[Finding]) -> Any:
     value = node.value
     if kind.startswith("List["):
         if isinstance(value, list):
-            return [_convert(item, kind[5:-1], name, findings) for item in value]
+            return [
+                _convert(item, kind[5:-1], f"{name}[{i}]", findings) for i, item in enumerate(value)
+            ]
         expected = "a list"
     elif kind.startswith("Dict["):
         if isinstance(value, dict):

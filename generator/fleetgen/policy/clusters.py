@@ -11,6 +11,7 @@ from fleetgen.policy.fields import (
     Namespace,
     ObjectName,
     Raw,
+    ReleaseName,
     Text,
     Word,
     any_case,
@@ -34,6 +35,7 @@ class DevicePluginSpec(Model):
     )
     version: ChartVersion | None = key("Default 0.20.0, or v26.7.0 of the GPU Operator.", None)
     namespace: Namespace | None = key("Default `nvidia-device-plugin`, or `gpu-operator`.", None)
+    release: ReleaseName | None = key("The Helm release's name. Default: the chart's.", None)
     image: (
         Annotated[str, matching(r"\S+/[^\s/]+:[^\s/:]+", "a full image name", "host/name:tag")]
         | None

@@ -19,6 +19,7 @@ from fleetgen.policy.fields import (
     ObjectName,
     Raw,
     RawList,
+    ReleaseName,
     Text,
     any_case,
     matching,
@@ -166,8 +167,8 @@ class RunnerSpec(EntrySpec):
         "More `runs-on` labels. Needs ARC 0.14.", (), also=ONE_NAME
     )
     group: Text | None = key("The GitHub runner group.", None)
-    release: Annotated[ObjectName, matching(r".{1,53}", "a Helm release's name", "ci")] | None = (
-        key("The name of its Helm release or RunnerDeployment, if not the runner's own.", None)
+    release: ReleaseName | None = key(
+        "The name of its Helm release or RunnerDeployment, if not the runner's own.", None
     )
     values: Raw | None = key("Other keys of the scale-set chart.", None)
     mode: Annotated[Mode, any_case(Mode)] = key("How jobs get containers.", "plain")

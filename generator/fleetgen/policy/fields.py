@@ -95,6 +95,7 @@ Namespace = Annotated[
 ]
 LabelKey = Annotated[str, _named("label key", names.label_key)]
 LabelValue = Annotated[Text, _named("label value", names.label_value)]
+ReleaseName = Annotated[str, _named("release name", lambda n: names.dns_subdomain(n, limit=53))]
 Word = Annotated[Text, matching(r"[^\s-]\S*", "one word", "main, with no spaces")]
 ChartVersion = Annotated[
     Text, matching(r"v?[0-9]{1,9}(\.[0-9]{1,9}){2}(-[A-Za-z0-9.-]+)?", "an exact version", "0.14.2")

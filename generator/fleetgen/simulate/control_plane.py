@@ -43,6 +43,19 @@ class ControlPlane:
         self._processes.start(
             self._programs["kube-scheduler"], f"--config={path}", "--secure-port=0"
         )
+        self._wait_for_scheduler()
+
+    def _wait_for_scheduler(self) -> None:
+        """Pods that exist before it runs are queued in no set order, so let it turn one down first."""
+        spec = {
+            "nodeSelector": {"no-such": "node"},
+            "containers": [{"name": "probe", "image": "probe"}],
+        }
+        metadata = {"name": "probe", "namespace": "default"}
+        self.api.create({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
+        path = "/api/v1/namespaces/default/pods/probe"
+        self._wait_for("the scheduler", lambda: b'"PodScheduled"' in self.api.request("GET", path))
+        self.api.request("DELETE", path)
 
     def start_claim_controller(self) -> None:
         self._processes.start(

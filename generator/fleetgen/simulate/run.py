@@ -112,9 +112,9 @@ class _Simulation:
         self._uses_dra = bool(cluster.pools_with("dra"))
         for manifest in (*self._fleet_objects(cluster.pools), *_supporting_objects(tree)):
             plane.api.create(manifest)
-        plane.start_scheduler()
         if self._uses_dra:
             plane.start_claim_controller()
+        plane.start_scheduler()
 
     def _fleet_objects(self, pools: Sequence[Pool]) -> Iterator[Json]:
         if self._uses_dra:

@@ -22,7 +22,7 @@ gha-runner-scale-set:
     minRunners: &count {type: integer, minimum: 0}
     maxRunners: *count
     containerMode:
-      x-keys: kubernetesModeWorkVolumeClaim
+      x-keys: kubernetesModeWorkVolumeClaim kubernetesModeAdditionalRoleRules
       properties: {type: {enum: [kubernetes, kubernetes-novolume]}}
     proxy:
       x-keys: ""

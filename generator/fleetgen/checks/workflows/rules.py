@@ -22,7 +22,7 @@ _HOSTED = re.compile(
     r"|macos-(latest|[1-9][0-9])(-intel|-x?large)?"
 )
 _LEGACY_LABELS = frozenset(["self-hosted", "linux", "x64"])  # a scale set has none of these
-_GENERIC_LABELS = _LEGACY_LABELS | {"windows", "macos", "arm", "arm64"}
+GENERIC_LABELS = _LEGACY_LABELS | {"windows", "macos", "arm", "arm64"}
 _GPU_SIGNS = re.compile(
     r"gpu|cuda|cudnn|nvidia|nvcc|nccl|rocm|torch|tensorflow|tensorrt|trtllm|triton|\bjax|vllm|sglang"
     r"|deepspeed|cupy|\b[ahb][12]00\b"
@@ -74,7 +74,7 @@ class Dispatch:
         if len(job.labels) == 1 and _HOSTED.fullmatch(_wanted(job).pop()):
             return True
         others = {label for label in _wanted(job) if not self.is_external(label)}
-        return others != _wanted(job) and others <= _GENERIC_LABELS
+        return others != _wanted(job) and others <= GENERIC_LABELS
 
 
 @rule("unserved-label", WARNING)

@@ -9,7 +9,7 @@ from fleetgen.fit.demand import container_requests
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.plugin import describe
 from fleetgen.inventory.pool import Origin, Pool, pool_names
-from fleetgen.outputs.device_plugin import PLUGIN_RELEASES
+from fleetgen.outputs.device_plugin import is_plugin
 from fleetgen.outputs.tree import Tree
 from fleetgen.placement.budget import gpu_ask
 from fleetgen.placement.place import Placed
@@ -84,10 +84,9 @@ def _releases(old: Tree, new: Tree) -> Iterator[Effect]:
             outage = "; the old one must go first, and all that needs it is down meanwhile"
             yield Kind.RECREATION, text + outage if release.is_controller else text
         if previous.chart != release.chart:
-            is_plugin = release.name in PLUGIN_RELEASES
             charts = f"{previous.chart.version} to {release.chart.version}"
             text = f'release "{release.name}" goes from chart {charts}'
-            yield Kind.PLUGIN_RESTART if is_plugin else Kind.ROLLOUT, text
+            yield Kind.PLUGIN_RESTART if is_plugin(release) else Kind.ROLLOUT, text
 
 
 def _size(pool: Pool) -> str:

@@ -37,7 +37,7 @@ def expected_objects(tree: Tree) -> Iterator[Expected]:
             yield Expected(
                 SCALE_SET,
                 release.namespace,
-                values["runnerScaleSetName"].replace("_", "-"),
+                values.get("runnerScaleSetName", release.name).replace("_", "-"),
                 _scale_set(values),
                 version=release.chart.version,
             )
@@ -78,9 +78,13 @@ def _add_hooks(pod: Json, mode: Json) -> None:
 
 
 def _config_maps(release: Release, values: Json) -> Iterator[Expected]:
-    if release.name == PLUGIN_CHART and not values.keys() & {"nameOverride", "fullnameOverride"}:
+    if "map" in values.get("config", {}) and not values.keys() & {
+        "nameOverride",
+        "fullnameOverride",
+    }:
+        name = release.name if PLUGIN_CHART in release.name else f"{release.name}-{PLUGIN_CHART}"
         data = values["config"]["map"]
-        yield Expected("ConfigMap", release.namespace, f"{PLUGIN_CHART}-configs", {"data": data})
+        yield Expected("ConfigMap", release.namespace, f"{name}-configs", {"data": data})
     for component in ("devicePlugin", "migManager"):
         if (config := dig(values, component, "config", default={})).get("create"):
             yield Expected(

@@ -1,0 +1,78 @@
+"""The imported cluster: its pools, joined with its device plugin."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from fleetgen.core.data import Json, present
+from fleetgen.core.names import slug
+from fleetgen.importing.log import Log
+from fleetgen.importing.plugin import Plugin, sharing_of
+from fleetgen.importing.pools import Described, Group
+from fleetgen.importing.text import compile_text, policy_text
+from fleetgen.inventory import vocabulary as v
+from fleetgen.inventory.cluster import Cluster
+from fleetgen.inventory.pool import Origin, Pool
+
+_PLACEHOLDER = {
+    "description": "Only `sharing` is imported. Describe the nodes, or import them with --nodes.",
+    "nodes": 0,
+    "cpu": 1,
+    "memory": "1Gi",
+    "gpus": {"type": "t4", "count": 1},
+}
+
+
+def cluster_keys(described: Described, plugin: Plugin | None, has_runners: bool, log: Log) -> Json:
+    cluster, groups = dict(described.cluster), described.groups
+    if plugin:
+        from_nodes = {k: x for k, x in cluster.get("devicePlugin", {}).items() if k != "gfd"}
+        cluster["devicePlugin"] = from_nodes | plugin.keys
+        groups = [_without_config_label(group) for group in groups]
+        _report_shared_default(plugin, log)
+    pools = {group.name: group.keys for group in groups}
+    if groups:
+        draft = {"gpuTypes": described.gpu_types, "clusters": {"draft": cluster | {"pools": pools}}}
+        for tree in compile_text(policy_text(draft)).trees.values():
+            pools = dict(_with_unexpected_labels(tree.fleet.cluster, groups))
+    elif plugin and not has_runners:  # made-up pools would refuse real runners
+        pools = dict(_placeholder_pools(plugin, log))
+    return present(cluster | {"pools": pools})
+
+
+def _without_config_label(group: Group) -> Group:
+    """With a plugin of ours, that label follows from the pool."""
+    labels = {k: x for k, x in group.keys.get("labels", {}).items() if k != v.PLUGIN_CONFIG}
+    keys = {key: value for key, value in group.keys.items() if key != "labels"}
+    return replace(group, keys=keys | present({"labels": labels}))
+
+
+def _report_shared_default(plugin: Plugin, log: Log) -> None:
+    if (config := plugin.configs.get(plugin.default or "")) and sharing_of(config, log):
+        log.loss(
+            config.position,
+            f"nodes without a {v.PLUGIN_CONFIG} label share their GPUs now, and will not after the "
+            "sync; put the label of the rendered README in each pool's node template",
+        )
+
+
+def _placeholder_pools(plugin: Plugin, log: Log) -> Iterator[tuple[str, Json]]:
+    for name, config in plugin.configs.items():
+        if sharing := sharing_of(config, log):
+            log.note(config.position, f'pool "{slug(name)}" is a placeholder: describe its nodes')
+            yield slug(name) or "shared", _PLACEHOLDER | {"sharing": sharing}
+
+
+def _with_unexpected_labels(
+    cluster: Cluster, groups: Sequence[Group]
+) -> Iterator[tuple[str, Json]]:
+    """Where the nodes are not as provider and discovery would have them, the policy says so."""
+    for pool, group in zip(cluster.pools, groups, strict=True):
+        labels = group.keys.get("labels", {}) | dict(_unexpected(pool, group, cluster))
+        yield pool.name, group.keys | present({"labels": labels})
+
+
+def _unexpected(pool: Pool, group: Group, cluster: Cluster) -> Iterator[tuple[str, str]]:
+    keys = {*pool.labels, *((cluster.type_label, cluster.node_label) if pool.cards else ())}
+    for key in sorted(keys - {v.MEMORY, *pool.labels_from(Origin.REQUIRED)}):
+        if (actual := group.label(key)) is not None and actual != pool.labels.get(key):
+            yield key, actual

@@ -1,0 +1,26 @@
+"""A policy as text that people will go on to edit."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from fleetgen.compile import Build, compile_policy
+from fleetgen.core.data import Json, present
+from fleetgen.core.yaml_out import dump, dump_inline
+
+_SCHEMA_LINE = "# yaml-language-server: $schema=fleet.schema.json\n"
+_LONGEST_INLINE = 80
+
+
+def policy_text(policy: Json) -> str:
+    def is_inline(data: Any, depth: int) -> bool:
+        return depth > 2 and len(dump_inline(data)) <= _LONGEST_INLINE
+
+    sections = present({"apiVersion": "fleetgen/v1", "kind": "Fleet"} | policy)
+    return _SCHEMA_LINE + dump(sections, is_inline)
+
+
+def compile_text(text: str) -> Build:
+    with tempfile.TemporaryDirectory(prefix="fleetgen-") as folder:
+        (path := Path(folder, "fleet.yaml")).write_text(text, encoding="utf-8")
+        return compile_policy(path)
