@@ -1,7 +1,6 @@
 """Validates what a cluster's components are given, and what must be unique across clusters."""
 
 from collections.abc import Iterator, Mapping
-from functools import reduce
 
 from fleetgen.checks.documents import schema_errors
 from fleetgen.core.errors import (
@@ -47,7 +46,7 @@ def _plugin_errors(cluster: Cluster) -> Iterator[Finding]:
     owned = OWNED_PLUGIN_PATHS | _SET_BY_CHART.get(cluster.plugin.install, {})
     if any(pool.mig for pool in cluster.spec.pools.values()):
         owned["values.migManager.config"] = "a pool's `mig`"
-    nodes = {path: reduce(Node.child, path.split("."), source) for path in owned}
+    nodes = {path: source.child(*path.split(".")) for path in owned}
     taken = [path for path, node in nodes.items() if node.value is not None]
     for path in taken:
         yield OWNED_KEY.at(
@@ -81,8 +80,7 @@ def name_clashes(policy: Policy) -> Iterator[Finding]:
     objects: dict[tuple[str, str], Entry] = {}
     scale_sets: dict[tuple[str, str, str], Entry] = {}
     for entry in policy.entries:
-        release = entry.runner.release if entry.runner else None
-        for name in dict.fromkeys([entry.object_name, release or entry.object_name]):
+        for name in dict.fromkeys([entry.object_name, entry.release_name]):
             if (first := objects.setdefault((entry.cluster, name), entry)).name != entry.name:
                 message = f'{entry} and {first} both name their objects "{name}"'
                 yield DUPLICATE_KEY.at(entry.position, message, "rename one of them")

@@ -85,8 +85,9 @@ def _validator(name: str) -> Draft202012Validator:
     return Draft202012Validator(_expanded(_schema(name)))
 
 
-def known_keys(schema: str) -> set[str]:
-    return set(_expanded(_schema(schema))["properties"])
+@cache
+def known_keys(schema: str) -> frozenset[str]:
+    return frozenset(_expanded(_schema(schema))["properties"])
 
 
 def _expanded(schema: Any) -> Any:

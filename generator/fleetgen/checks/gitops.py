@@ -3,7 +3,6 @@
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from functools import reduce
 
 from fleetgen.checks.rule import WARNING, Problem, rule
 from fleetgen.core.errors import CONFLICTING_KEYS, INVALID_VALUE, MISSING_KEY, OWNED_KEY
@@ -45,11 +44,11 @@ def gitops_errors(gitops: GitOps, output: str) -> Iterator[Finding]:
 def _patch_errors(patch: Node) -> Iterator[Finding]:
     """A patch reaches the controllers too, so it must leave their protection alone."""
     for path in _GUARDED:
-        owner = reduce(Node.child, path[:-1], patch)
+        owner = patch.child(*path[:-1])
         if path[-1] in owner.entries:
             message = f"fleetgen sets `{'.'.join(path)}` for each object by itself"
             yield OWNED_KEY.at(owner.at(path[-1]), message, "remove it from the patch")
-    policy = patch.child("spec").child("syncPolicy")
+    policy = patch.child("spec", "syncPolicy")
     if "syncOptions" in policy.entries:
         given = {option.text for option in policy.child("syncOptions").items}
         if missing := [option for option in _NEEDED_OPTIONS if option not in given]:

@@ -8,6 +8,8 @@ from fleetgen.core.data import Json
 from fleetgen.core.findings import Refusal
 from fleetgen.core.yaml_in import load
 
+_MAX_SHOWN = 200  # characters of a value
+
 
 class Change(NamedTuple):
     """None stands for a field that is absent."""
@@ -21,9 +23,9 @@ class Change(NamedTuple):
         return "".join(step if step[:1] == "[" else f".{step}" for step in self.path).lstrip(".")
 
 
-def show_value(value: Any, limit: int = 200) -> str:
+def show_value(value: Any) -> str:
     text = "(none)" if value is None else json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= limit else f"{text[: limit - 3]}..."
+    return text if len(text) <= _MAX_SHOWN else f"{text[: _MAX_SHOWN - 3]}..."
 
 
 def by_identity(items: list[Any]) -> dict[str, Json] | None:

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,7 +51,7 @@ def _unpacked(document: Node) -> Iterator[Node]:
 def read_objects(name: str) -> list[Node]:
     objects = read_input(name)
     for each in objects:
-        if not each.child("kind").text or not each.child("metadata").child("name").text:
+        if not each.child("kind").text or not each.child("metadata", "name").text:
             raise INVALID_VALUE.refuse(
                 each.position,
                 "this is not a Kubernetes object",
@@ -73,12 +73,12 @@ class LiveNode(NamedTuple):
 
     @staticmethod
     def of(node: Node) -> "LiveNode":
-        found = (texts(taint) for taint in node.child("spec").child("taints").items)
+        found = (texts(taint) for taint in node.child("spec", "taints").items)
         taints = (Taint(*(taint.get(field, "") for field in Taint._fields)) for taint in found)
-        amounts = texts(node.child("status").child("allocatable"))
+        amounts = texts(node.child("status", "allocatable"))
         return LiveNode(
-            name=node.child("metadata").child("name").text or "",
-            labels=texts(node.child("metadata").child("labels")),
+            name=node.child("metadata", "name").text or "",
+            labels=texts(node.child("metadata", "labels")),
             taints=frozenset(
                 taint for taint in taints if not taint.key.startswith(_PASSING_TAINTS)
             ),
@@ -90,3 +90,8 @@ class LiveNode(NamedTuple):
     def is_control_plane(self) -> bool:
         roles = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
         return any(taint.key in roles and taint.repels for taint in self.taints)
+
+
+def live_nodes(documents: Iterable[Node]) -> dict[str, LiveNode]:
+    """By name. Dumps may overlap, and then the last word on a node counts."""
+    return {node.name: node for node in map(LiveNode.of, documents)}

@@ -70,9 +70,12 @@ class Node:
             return "empty"
         return "a map" if isinstance(self.value, dict) else "a list"
 
-    def child(self, key: str) -> "Node":
-        """The entry under `key`, or a null that stands where this map does."""
-        return self.entries.get(key) or Node(None, self.position)
+    def child(self, *path: str) -> "Node":
+        """The entry at `path`, or a null that stands where the last map on the way does."""
+        node = self
+        for key in path:
+            node = node.entries.get(key) or Node(None, node.position)
+        return node
 
     def at(self, *path: str | int) -> Position:
         """Where `path` was written, or else its nearest ancestor that was."""

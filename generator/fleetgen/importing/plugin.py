@@ -59,7 +59,7 @@ def read_plugin(sources: Sources, log: Log) -> Plugin | None:
             node.position,
             "set devicePlugin.release, namespace and version to yours, where they are missing",
         )
-    gfd = node.child("gfd").child("enabled").plain()
+    gfd = node.child("gfd", "enabled").plain()
     rest = own_values(node)
     keys = {
         "install": install,
@@ -67,7 +67,7 @@ def read_plugin(sources: Sources, log: Log) -> Plugin | None:
         "release": values.release if values.release != values.chart else None,
         "namespace": node.child("namespaceOverride").text or values.namespace,
         "migStrategy": node.child("migStrategy").text
-        or node.child("mig").child("strategy").text
+        or node.child("mig", "strategy").text
         or _mig_strategy(configs),
         "gfd": False if gfd is False or (install == "helm" and gfd is None) else None,
         "config": _shared_flags(configs),
@@ -77,11 +77,11 @@ def read_plugin(sources: Sources, log: Log) -> Plugin | None:
 
 
 def _config_block(values: Node) -> Node:
-    return values.entries.get("config") or values.child("devicePlugin").child("config")
+    return values.entries.get("config") or values.child("devicePlugin", "config")
 
 
 def _mig_strategy(configs: dict[str, Node]) -> str | None:
-    stated = (config.child("flags").child("migStrategy").text for config in configs.values())
+    stated = (config.child("flags", "migStrategy").text for config in configs.values())
     return next((strategy for strategy in stated if strategy not in (None, "none")), None)
 
 
@@ -115,9 +115,7 @@ def _shared_flags(configs: dict[str, Node]) -> Json:
 
 
 def _block(config: Node) -> tuple[str, Node] | None:
-    blocks = (
-        (strategy, config.child("sharing").child(key)) for strategy, key in STRATEGY_KEYS.items()
-    )
+    blocks = ((strategy, config.child("sharing", key)) for strategy, key in STRATEGY_KEYS.items())
     return next((block for block in blocks if block[1].entries), None)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fleetgen.core.data import Json, present
-from fleetgen.core.dump import LiveNode
+from fleetgen.core.dump import LiveNode, live_nodes
 from fleetgen.core.names import free_name, slug
 from fleetgen.core.quantity import GIB, MIB, ONE, spell
 from fleetgen.core.source import Node
@@ -50,7 +50,7 @@ class Described:
 
 def describe_nodes(documents: Sequence[Node], selected_keys: set[str], log: Log) -> Described:
     """`selected_keys` are the labels that pods select on; pools must agree on those."""
-    nodes = {node.name: node for node in map(LiveNode.of, documents)}
+    nodes = live_nodes(documents)
     gpu_types: dict[str, Json] = {}
     cards = {name: gpu_keys(node, gpu_types, log) for name, node in nodes.items()}
     nvidia = [
@@ -155,9 +155,7 @@ def _cluster_keys(
     nvidia: Sequence[LiveNode],
     groups: Sequence[Group],
 ) -> Json:
-    kubelets = (
-        d.child("status").child("nodeInfo").child("kubeletVersion").text or "" for d in documents
-    )
+    kubelets = (d.child("status", "nodeInfo", "kubeletVersion").text or "" for d in documents)
     versions = sorted(
         found[1] for text in kubelets if (found := re.match(r"v?(1\.[0-9]{2})\b", text))
     )

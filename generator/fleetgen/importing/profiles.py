@@ -47,7 +47,8 @@ def with_profiles(runners: Mapping[str, Json]) -> tuple[dict[str, Json], dict[st
             for name in members:
                 rests[name], parents[name] = beyond(shared, rests[name]), {"extends": [profile]}
             factor(members, depth + 1)
-            names = [name for name in names if name not in set(members)]
+            taken = set(members)
+            names = [name for name in names if name not in taken]
 
     factor(list(runners), 1)
     own = {

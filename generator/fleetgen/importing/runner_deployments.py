@@ -25,11 +25,11 @@ _DEFAULTS = {"ephemeral": True, "dockerdWithinRunnerContainer": False}
 def read_runner_deployments(
     documents: Sequence[Node], autoscalers: Sequence[Node], log: Log
 ) -> list[Runner]:
-    by_target = {a.child("spec").child("scaleTargetRef").child("name").text: a for a in autoscalers}
+    by_target = {a.child("spec", "scaleTargetRef", "name").text: a for a in autoscalers}
     runners: list[Runner] = []
     for document in documents:
         autoscaler = by_target.pop(
-            document.child("metadata").child("name").text, Node({}, document.position)
+            document.child("metadata", "name").text, Node({}, document.position)
         )
         runners.append(_read(document, autoscaler, {runner.name for runner in runners}, log))
     for autoscaler in by_target.values():
@@ -38,7 +38,7 @@ def read_runner_deployments(
 
 
 def _read(document: Node, autoscaler: Node, taken: set[str], log: Log) -> Runner:
-    metadata, template = document.child("metadata"), document.child("spec").child("template")
+    metadata, template = document.child("metadata"), document.child("spec", "template")
     own_name, spec = metadata.child("name").text or "runner", template.child("spec")
     for key, node in spec.entries.items():
         if key not in _READ and node.plain() != _DEFAULTS.get(key):
@@ -60,7 +60,7 @@ def _read(document: Node, autoscaler: Node, taken: set[str], log: Log) -> Runner
     has_docker &= spec.child("dockerdWithinRunnerContainer").plain() is not True
     arc = {
         "url": next((f"https://github.com/{scope}" for scope in scopes), None),
-        "secret": spec.child("githubAPICredentialsFrom").child("secretRef").child("name").text,
+        "secret": spec.child("githubAPICredentialsFrom", "secretRef", "name").text,
         "namespace": metadata.child("namespace").text,
     }
     settings = {
@@ -81,7 +81,7 @@ def _read(document: Node, autoscaler: Node, taken: set[str], log: Log) -> Runner
         for key in ("labels", "annotations")
     }
     about = (
-        rest.with_entries({"name": autoscaler.child("metadata").child("name")})
+        rest.with_entries({"name": autoscaler.child("metadata", "name")})
         if scaling.entries
         else rest
     )

@@ -22,11 +22,11 @@ def read_scale_set(values: Values, log: Log) -> Runner:
         )
     mode, pod = _mode_and_pod(node, log)
     is_old = values.version and minor_of(values.version) < (0, 12)
-    if is_old and node.child("containerMode").child("type").text == "dind":
+    if is_old and node.child("containerMode", "type").text == "dind":
         log.loss(
             node.at("containerMode"), "before chart 0.12 dind is a container; it becomes a sidecar"
         )
-    claim = node.child("containerMode").child("kubernetesModeWorkVolumeClaim")
+    claim = node.child("containerMode", "kubernetesModeWorkVolumeClaim")
     has_own_work = any(v.get("name") == "work" for v in pod["spec"].get("volumes", ()))
     uses_claim = mode == "kubernetes" and not has_own_work
     settings = {
@@ -99,7 +99,7 @@ def _mode_and_pod(node: Node, log: Log) -> tuple[str, Json]:
     spec = present(template.get("spec", {}))
     spec.setdefault("containers", default_pod("plain", RUNNER_IMAGE)["spec"]["containers"])
     pod = present({"metadata": metadata, "spec": spec})
-    stated = node.child("containerMode").child("type")
+    stated = node.child("containerMode", "type")
     if stated.text in ("kubernetes", "kubernetes-novolume"):
         return stated.text, pod
     if stated.text == "dind":

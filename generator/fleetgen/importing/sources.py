@@ -13,10 +13,9 @@ from fleetgen.importing.credentials import Scrubber
 from fleetgen.importing.log import Log
 from fleetgen.importing.wrappers import WRAPPERS, Values, parsed, unwrapped
 from fleetgen.outputs.device_plugin import OPERATOR_CHART, PLUGIN_CHART
-from fleetgen.outputs.scale_sets import SCALE_SET_CHART
+from fleetgen.outputs.scale_sets import CONTROLLER_CHART, SCALE_SET_CHART
 
 _CHARTS = (SCALE_SET_CHART, PLUGIN_CHART, OPERATOR_CHART)
-_ARC_CONTROLLER = f"{SCALE_SET_CHART}-controller"
 
 
 @dataclass
@@ -79,13 +78,13 @@ def _with_chart(values: Values) -> Values:
     for chart in _CHARTS:
         if chart in node.entries:  # the values of a chart that wraps it
             return replace(values, node=node.child(chart), chart=chart)
-    if named in (*_CHARTS, _ARC_CONTROLLER) or _is_plugin_config(node):
+    if named in (*_CHARTS, CONTROLLER_CHART) or _is_plugin_config(node):
         return replace(values, chart=named)
     if node.entries.keys() & {"githubConfigUrl", "template", "minRunners", "maxRunners"}:
         return replace(values, chart=SCALE_SET_CHART)
     if "config" in node.child("devicePlugin").entries:
         return replace(values, chart=OPERATOR_CHART)
-    known = {c: len(node.entries.keys() & known_keys(c)) for c in (_ARC_CONTROLLER, *_CHARTS)}
+    known = {c: len(node.entries.keys() & known_keys(c)) for c in (CONTROLLER_CHART, *_CHARTS)}
     best = max(known, key=known.__getitem__)
     return replace(values, chart=named or (best if known[best] * 2 > len(node.entries) else None))
 
@@ -93,7 +92,7 @@ def _with_chart(values: Values) -> Values:
 def _sort(values: Values, sources: Sources, scrubber: Scrubber, log: Log) -> None:
     if _is_plugin_config(values.node):
         sources.plugin_configs[values.file_name] = scrubber.scrub(values.node)
-    elif values.chart == _ARC_CONTROLLER:
+    elif values.chart == CONTROLLER_CHART:
         log.note(values.node.position, "the ARC controller is not imported, and stays yours")
     elif values.chart not in _CHARTS:
         log.loss(

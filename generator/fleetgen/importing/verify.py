@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from fleetgen.core.changes import Change, compare, show_value
 from fleetgen.core.data import Json
-from fleetgen.core.dump import LiveNode
+from fleetgen.core.dump import live_nodes
 from fleetgen.core.source import Node, Position
 from fleetgen.core.yaml_in import read_documents
 from fleetgen.importing.log import Log
@@ -52,7 +52,7 @@ def verify(
 
 
 def _verify_nodes(documents: Sequence[Node], tree: Tree, log: Log) -> None:
-    nodes, report = {node.name: node for node in map(LiveNode.of, documents)}, DriftReport()
+    nodes, report = live_nodes(documents), DriftReport()
     compare_nodes(tree.fleet, list(nodes.values()), report)
     for drift in report.drifts:
         first = nodes.get(next(iter(drift.nodes), drift.name))

@@ -10,7 +10,7 @@ from fleetgen.core.names import slug
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_in import read_documents
 from fleetgen.importing.log import Log
-from fleetgen.outputs.scale_sets import SCALE_SET, SCALE_SET_FIELDS
+from fleetgen.outputs.scale_sets import CHART_ACCOUNT_SUFFIXES, SCALE_SET, SCALE_SET_FIELDS
 from fleetgen.policy.merge import merge
 
 WRAPPERS = ("HelmRelease", "Application", SCALE_SET)
@@ -61,18 +61,18 @@ def _moved(node: Node, lines: int) -> Node:
 
 def unwrapped(document: Node, log: Log) -> Iterator[Values]:
     kind, spec = document.child("kind").text, document.child("spec")
-    name = document.child("metadata").child("name").text
+    name = document.child("metadata", "name").text
     if kind is None:
         yield Values(document)
     elif kind == SCALE_SET:
         yield _values_behind(document, log)
     elif kind == "HelmRelease":
         _report_outside_values(spec, ["valuesFrom", "postRenderers"], log)
-        chart, target = spec.child("chart").child("spec"), spec.child("targetNamespace").text
+        chart, target = spec.child("chart", "spec"), spec.child("targetNamespace").text
         yield Values(
             spec.child("values"),
             release=spec.child("releaseName").text or (f"{target}-{name}" if target else name),
-            namespace=target or document.child("metadata").child("namespace").text,
+            namespace=target or document.child("metadata", "namespace").text,
             chart=chart.child("chart").text,
             version=chart.child("version").text,
         )
@@ -85,7 +85,7 @@ def unwrapped(document: Node, log: Log) -> Iterator[Values]:
             yield Values(
                 _argo_values(helm, log),
                 release=helm.child("releaseName").text or name,
-                namespace=spec.child("destination").child("namespace").text,
+                namespace=spec.child("destination", "namespace").text,
                 chart=source.child("chart").text,
                 version=source.child("targetRevision").text,
             )
@@ -101,9 +101,9 @@ def _values_behind(scale_set: Node, log: Log) -> Values:
     }
     for key in ("labels", "annotations"):
         values[key] = Node(own_metadata(scale_set, key), metadata.position)
-    pod = spec.child("template").child("spec")
+    pod = spec.child("template", "spec")
     account = pod.child("serviceAccountName").text or ""
-    if account.endswith(("-gha-rs-no-permission", "-gha-rs-kube-mode")):  # the chart makes these
+    if account.endswith(CHART_ACCOUNT_SUFFIXES):
         values["template"] = spec.child("template").with_entries(
             {"spec": pod.without("serviceAccountName")}
         )
@@ -150,5 +150,5 @@ def _report_outside_values(owner: Node, keys: list[str], log: Log) -> None:
 
 
 def own_metadata(document: Node, key: str) -> dict[str, Node]:
-    entries = document.child("metadata").child(key).entries
+    entries = document.child("metadata", key).entries
     return {name: value for name, value in entries.items() if not _MANAGED_METADATA.fullmatch(name)}

@@ -42,9 +42,7 @@ def render(fleet: Fleet) -> Iterator[Part]:
 def _driver_root(cluster: Cluster) -> str | None:
     if cluster.spec.provider == "gke":
         return "/home/kubernetes/bin/nvidia"
-    installs_driver = (
-        cluster.spec.device_plugin.source.child("values").child("driver").child("enabled")
-    )
+    installs_driver = cluster.spec.device_plugin.source.child("values", "driver", "enabled")
     if cluster.plugin.install == "gpu-operator" and installs_driver.plain() is not False:
         return "/run/nvidia/driver"
     return None

@@ -34,7 +34,7 @@ def render(fleet: Fleet) -> Iterator[Part]:
         entry, spec = placed.entry, placed.entry.runner
         if not spec or not (pod := placed.pods.get(Role.LEGACY)):
             continue
-        name = spec.release or entry.object_name
+        name = entry.release_name
         common: Json = {
             "metadata": metadata(fleet.cluster, name, entry.namespace, Lifecycle.CUSTOM),
             "spec": spec,

@@ -15,7 +15,9 @@ from fleetgen.policy.merge import settle
 
 REPOSITORY = "oci://ghcr.io/actions/actions-runner-controller-charts"
 SCALE_SET_CHART = "gha-runner-scale-set"
+CONTROLLER_CHART = f"{SCALE_SET_CHART}-controller"
 CONTROLLER_RELEASE = "arc"
+CHART_ACCOUNT_SUFFIXES = ("-gha-rs-no-permission", "-gha-rs-kube-mode")  # the chart makes these
 ROLE_RULES = "kubernetesModeAdditionalRoleRules"
 SCALE_SET = "AutoscalingRunnerSet"  # the object that the chart makes
 # Its spec's fields, by the chart value that each comes from.
@@ -39,7 +41,7 @@ def render(fleet: Fleet) -> Iterator[Part]:
             "serviceAccount": {"name": arc.controller.service_account},
             "flags": {"excludeLabelPropagationPrefixes": _ARGO_TRACKING_LABELS},
         }
-        chart = Chart(REPOSITORY, f"{SCALE_SET_CHART}-controller", arc.version)
+        chart = Chart(REPOSITORY, CONTROLLER_CHART, arc.version)
         yield controller(
             CONTROLLER_RELEASE,
             arc.controller.namespace,
@@ -83,7 +85,7 @@ def _scale_set(placed: Placed, spec: RunnerSpec) -> Release:
     }
     text = fill_marked("values/scale-set.yaml", description=spec.description, **parts)
     return Release(
-        name=spec.release or entry.object_name,
+        name=entry.release_name,
         namespace=entry.namespace,
         chart=Chart(REPOSITORY, SCALE_SET_CHART, arc.version),
         values={key: value for part in parts.values() for key, value in part.items()},
@@ -98,5 +100,5 @@ def _container_mode(placed: Placed, spec: RunnerSpec) -> Json:
     volumes = placed.pods[Role.RUNNER].spec.get("volumes", ())
     needs_claim = spec.mode == "kubernetes" and all(v["name"] != "work" for v in volumes)
     claim = work_volume_claim(spec) if needs_claim else None
-    rules = spec.source.child("values").child("containerMode").child(ROLE_RULES).plain()
+    rules = spec.source.child("values", "containerMode", ROLE_RULES).plain()
     return present({"type": spec.mode, "kubernetesModeWorkVolumeClaim": claim, ROLE_RULES: rules})

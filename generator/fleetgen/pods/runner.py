@@ -32,7 +32,7 @@ def runner_pods(entry: Entry, spec: RunnerSpec) -> Iterator[Pod]:
         yield _scale_set_pod(entry, spec)
         if spec.shapes_job_pod:
             yield Pod.build(Role.JOB, _lone(JOB_CONTAINER, spec.job.source), spec.job.pod)
-        chart_listener = spec.source.child("values").child("listenerTemplate")
+        chart_listener = spec.source.child("values", "listenerTemplate")
         if spec.listener or chart_listener.entries:
             # The CRD wants a container even if the template only places the pod.
             stub = _lone("listener", spec.source)
@@ -131,7 +131,7 @@ def _add_dind(pod: Json, runner: Json, image: str) -> None:
 
 
 def _runner_image(spec: RunnerSpec) -> str:
-    containers = spec.source.child("pod").child("spec").child("containers").items
+    containers = spec.source.child("pod", "spec", "containers").items
     images = (c.child("image").text for c in containers if c.child("name").text == "runner")
     return next(filter(None, images), RUNNER_IMAGE)
 

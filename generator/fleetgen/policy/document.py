@@ -102,6 +102,11 @@ class Entry:
         return self.name.replace("_", "-")
 
     @property
+    def release_name(self) -> str:
+        """Of a runner's Helm release or RunnerDeployment."""
+        return (self.runner.release if self.runner else None) or self.object_name
+
+    @property
     def namespace(self) -> str:
         return self.spec.namespace or (self.runner.arc.namespace if self.runner else "default")
 

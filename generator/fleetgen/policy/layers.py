@@ -89,7 +89,7 @@ class Layers:
         for layer in list(layers):
             if override := layer.child("overrides").entries.get(cluster):
                 layers += self._lineage(override, applied)
-        own = (entry, entry.child("overrides").child(cluster))
+        own = (entry, entry.child("overrides", cluster))
         layers = [layer if layer in own else self._applicable(layer) for layer in layers]
         merged = reduce(merge, map(self._expand, _without_removed_pods(layers)))
         return self._model.parse(Node(merged.without("overrides").entries, entry.position))

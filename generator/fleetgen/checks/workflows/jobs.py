@@ -103,7 +103,7 @@ def _callee(caller: str, job: Node, workflows: Mapping[str, Node]) -> str | None
 def _defaults(workflow: Node, trigger: str, unknown: bool) -> dict[str, Node]:
     """With `unknown`, an input without a default is whatever a person or an outside caller gives."""
     defaults = {}
-    for name, spec in workflow.child("on").child(trigger).child("inputs").entries.items():
+    for name, spec in workflow.child("on", trigger, "inputs").entries.items():
         fallback = Node(f"${{{{ inputs.{name} }}}}" if unknown else None, spec.position)
         defaults[name] = spec.entries.get("default", fallback)
     return defaults
@@ -119,7 +119,7 @@ def _own_inputs(workflow: Node, is_called: bool) -> Iterator[dict[str, Node]]:
         yield _defaults(workflow, "workflow_call", unknown=True)
     if "workflow_dispatch" in triggers:
         defaults = _defaults(workflow, "workflow_dispatch", unknown=True)
-        declared = on.child("workflow_dispatch").child("inputs").entries
+        declared = on.child("workflow_dispatch", "inputs").entries
         options = {
             n: spec.child("options").items
             for n, spec in declared.items()
@@ -141,7 +141,7 @@ def _jobs(
     given = Node(inputs, Position(file))
     for key, job in workflows[file].child("jobs").entries.items():
         trail = (*callers, f"{Path(file).name}: {key}")
-        matrix = expand(job.child("strategy").child("matrix"), {"inputs": given})
+        matrix = expand(job.child("strategy", "matrix"), {"inputs": given})
         for combination in _combinations(matrix):
             contexts: Contexts = {"inputs": given} | (
                 {"matrix": combination} if combination else {}

@@ -37,9 +37,9 @@ def diff_against(ref: str, build: Build, policy: Policy, policy_path: Path) -> D
         old_jobs = _dispatch(workflows, base, root) if base else None
     if base and base.policy:
         output = Path(base.policy.settings.output)
-    committed = _committed_output(commit, commit.relative(output))
-    files = compare_trees(committed, build.files)
-    consequences, notes = list(file_consequences(files, committed, build.files)), []
+    committed, rendered = _committed_output(commit, commit.relative(output)), build.files
+    files = compare_trees(committed, rendered)
+    consequences, notes = list(file_consequences(files, committed, rendered)), []
     if not committed:
         notes.append(f"{ref} has no rendered output in {output}, so everything is new.")
         consequences += fleet_consequences({}, build.trees)

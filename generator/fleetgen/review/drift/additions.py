@@ -5,6 +5,7 @@ from typing import Any
 from fleetgen.core.changes import by_identity
 from fleetgen.core.data import Json
 from fleetgen.core.quantity import parse_quantity, spell
+from fleetgen.outputs.scale_sets import CHART_ACCOUNT_SUFFIXES
 
 # Beneath these keys every field is ours, and only a known addition is no drift. Elsewhere, as in a
 # Job's own spec, whatever we did not set is left to the server.
@@ -35,7 +36,6 @@ _DEFAULTS: dict[str, Json] = {
 }
 # What only a running Pod gets, from admission and the scheduler.
 _OF_RUNNING_PODS = ("nodeName", "priority", "preemptionPolicy", "overhead")
-_CHART_ACCOUNTS = ("-gha-rs-no-permission", "-gha-rs-kube-mode")
 _JOB_LABELS = ("batch.kubernetes.io/", "controller-uid", "job-name")
 # List items that the chart or an admission plugin adds, by the start of their name.
 _INJECTED = (
@@ -110,7 +110,7 @@ def _is_default(parent: str, key: str, owner: Json) -> bool:
             is_moving = name.partition("@")[0].endswith(":latest") or ":" not in name
             return bool(value == ("Always" if is_moving else "IfNotPresent"))
         case "spec", "serviceAccountName":
-            return str(value) == "default" or str(value).endswith(_CHART_ACCOUNTS)
+            return str(value) == "default" or str(value).endswith(CHART_ACCOUNT_SUFFIXES)
         case "spec", "serviceAccount":
             return bool(value == owner.get("serviceAccountName"))
         case "spec", "restartPolicy":

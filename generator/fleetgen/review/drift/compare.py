@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fleetgen.core.dump import LiveNode
+from fleetgen.core.dump import live_nodes
 from fleetgen.core.findings import Unavailable
 from fleetgen.core.source import Node
 from fleetgen.outputs.tree import Tree
@@ -14,8 +14,7 @@ from fleetgen.review.drift.report import DriftReport
 def find_drift(tree: Tree, dump: Sequence[Node], is_complete: bool) -> DriftReport:
     """`is_complete`: the dump was asked for every kind, so a kind that it lacks is really gone."""
     report = DriftReport()
-    found = [LiveNode.of(each) for each in dump if each.child("kind").text == "Node"]
-    nodes = list({node.name: node for node in found}.values())
+    nodes = list(live_nodes(each for each in dump if each.child("kind").text == "Node").values())
     compare_objects(tree, dump, is_complete, report)
     if tree.fleet.cluster.pools and (nodes or is_complete):
         compare_nodes(tree.fleet, nodes, report)

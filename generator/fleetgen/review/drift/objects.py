@@ -57,15 +57,11 @@ def _identity(found: Node) -> tuple[str, str | None, str]:
 
 def _is_unmanaged(found: Node, is_in_our_namespace: bool) -> bool:
     kind, _, name = _identity(found)
-    labels = found.child("metadata").child("labels")
+    labels = found.child("metadata", "labels")
     if kind in _RUNNER_KINDS:
         return True
     is_job_pod = "runner-pod" in labels.entries  # made by ARC's hooks, without an owner
-    if (
-        kind not in _WATCHED_KINDS
-        or found.child("metadata").child("ownerReferences").items
-        or is_job_pod
-    ):
+    if kind not in _WATCHED_KINDS or found.child("metadata", "ownerReferences").items or is_job_pod:
         return False
     if manager := labels.child(_MANAGER_LABEL).text:
         return manager == _US and "reconcile.fluxcd.io/watch" not in labels.entries
