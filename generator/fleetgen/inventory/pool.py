@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from fleetgen.core.frozen import FrozenDict
 from fleetgen.core.taint import Taint
-from fleetgen.inventory.vocabulary import GPU
+from fleetgen.inventory.vocabulary import GPU, ZONE
 
 if TYPE_CHECKING:
     from fleetgen.allocators.base import Allocator
@@ -144,6 +144,12 @@ class Pool:
     @cached_property
     def labels(self) -> Labels:
         return reduce(Labels.either, (shape.labels for shape in self.shapes))
+
+    @cached_property
+    def nodes_by_zone(self) -> Mapping[str, int]:
+        """Its nodes at full size, with any odd ones in the first zones. Empty if it states no zone."""
+        zones = self.labels.values_of(ZONE)
+        return {zone: len(range(i, self.max_nodes, len(zones))) for i, zone in enumerate(zones)}
 
     @property
     def taints(self) -> tuple[Taint, ...]:

@@ -19,8 +19,9 @@ MIG_CONFIG = "nvidia.com/mig.config"
 INSTANCE_TYPE = "node.kubernetes.io/instance-type"
 HOSTNAME = "kubernetes.io/hostname"
 ARCH, OS = "kubernetes.io/arch", "kubernetes.io/os"
+ZONE = "topology.kubernetes.io/zone"
 ON_EVERY_NODE = (HOSTNAME, ARCH, "beta.kubernetes.io/arch")
-ON_CLOUD_NODES = (INSTANCE_TYPE, "topology.kubernetes.io/zone", "topology.kubernetes.io/region")
+ON_CLOUD_NODES = (INSTANCE_TYPE, ZONE, "topology.kubernetes.io/region")
 DEPRECATED_ON_CLOUD_NODES = (
     "beta.kubernetes.io/os",
     "beta.kubernetes.io/instance-type",

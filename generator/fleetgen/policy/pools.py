@@ -25,6 +25,7 @@ from fleetgen.policy.model import Invalid, Model, key, shown
 
 AllocatorName = Literal["device-plugin", "dra", "koordinator"]
 DEFAULT_ALLOCATOR: AllocatorName = "device-plugin"
+Architecture = Literal["amd64", "arm64"]
 SharingStrategy = Literal["time-slicing", "mps"]
 MigProfile = Annotated[str, matching(r"(?i)[1-9]g\.[1-9][0-9]{0,3}gb", "a MIG profile", "1g.10gb")]
 
@@ -123,6 +124,12 @@ class PoolSpec(Described):
         {},
     )
     reserved: Reserved = key("What DaemonSets take on each node.", Reserved)
+    arch: Annotated[Architecture, any_case(Architecture)] | None = key(
+        "The architecture of its nodes.", None
+    )
+    zones: Items[LabelValue] = key(
+        "Its zones. The nodes are spread evenly over them.", (), also=ONE_NAME
+    )
     gpus: Items[Cards] = key(
         "`{type, count}`, or a list of them in index order for a mixed node.",
         (),
