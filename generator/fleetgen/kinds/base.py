@@ -52,8 +52,7 @@ def workload_spec(entry: Entry) -> WorkloadSpec:
 
 def intent_of(entry: Entry) -> PlacementIntent:
     spec = entry.spec
-    placement = (spec.gpu, spec.borrow_gpu_nodes, spec.pools, spec.tolerate)
-    return PlacementIntent(str(entry), entry.object_name, spec.source, *placement)
+    return PlacementIntent.of(str(entry), entry.object_name, spec, spec.gpu, spec.borrow_gpu_nodes)
 
 
 def pod_set(entry: Entry, defaults: Node, *layers: Node | None, **fields: Any) -> PodSet:

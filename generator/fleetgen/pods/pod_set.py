@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from fleetgen.core.data import Json, KeyPath
 from fleetgen.core.source import Node, Position
-from fleetgen.policy.entries import Borrow
+from fleetgen.policy.entries import Borrow, NodeChoice
 from fleetgen.policy.gpu import GpuRequest
 from fleetgen.policy.pools import Described
 
@@ -25,6 +25,16 @@ class PlacementIntent:
     tolerate: tuple[str, ...] = ()
     # The pod set whose GPU work these pods only wait for. They follow it if no other node takes them.
     waits_for: str | None = None
+
+    @staticmethod
+    def of(
+        subject: str,
+        name: str,
+        keys: NodeChoice,
+        gpu: GpuRequest | None = None,
+        borrow: Borrow | None = None,
+    ) -> "PlacementIntent":
+        return PlacementIntent(subject, name, keys.source, gpu, borrow, keys.pools, keys.tolerate)
 
     def lists(self, pool: str) -> bool:
         """Whether a name or glob in `pools` matches."""

@@ -112,6 +112,19 @@ def _expand_borrow(node: Node) -> Node:
     return node if switch is None else Node({} if switch else None, node.position)
 
 
+class NodeChoice(Model):
+    """The keys by which any pod chooses among the nodes."""
+
+    pools: Items[str] = key(
+        "Only these pools, by name or by a glob such as `gpu-*`.", (), also=ONE_NAME
+    )
+    tolerate: Items[TaintName] = key(
+        "Reservation taints that it may pass: `key`, or `key=value` for that value alone.",
+        (),
+        also=ONE_NAME,
+    )
+
+
 class JobPod(Model):
     """The second pod of the kubernetes modes, in which the job's steps run."""
 
@@ -123,20 +136,14 @@ class JobPod(Model):
     )
 
 
-class Listener(Model):
+class Listener(NodeChoice):
     """The pod that polls GitHub for a scale set. It inherits no placement."""
 
-    pools: Items[str] = key(
-        "Only these pools, by name or by a glob such as `gpu-*`.", (), also=ONE_NAME
-    )
-    tolerate: Items[TaintName] = key(
-        "Taints that it may pass, as `key` or `key=value`.", (), also=ONE_NAME
-    )
     resources: Raw | None = key("Requests and limits of its container.", None)
     pod: Raw | None = key("Any pod template. The container is named `listener`.", None)
 
 
-class PodKeys(Described):
+class PodKeys(NodeChoice, Described):
     """The keys that shape and place a pod."""
 
     shorthands: ClassVar = {"gpu": expand_gpu, "borrowGpuNodes": _expand_borrow}
@@ -164,14 +171,6 @@ class PodKeys(Described):
     )
     borrow_gpu_nodes: Borrow | None = key(
         "Let a CPU pod use GPU nodes once the others are full.", None, also={"type": "boolean"}
-    )
-    pools: Items[str] = key(
-        "Only these pools, by name or by a glob such as `gpu-*`.", (), also=ONE_NAME
-    )
-    tolerate: Items[TaintName] = key(
-        "Reservation taints that it may pass: `key`, or `key=value` for that value alone.",
-        (),
-        also=ONE_NAME,
     )
 
 

@@ -16,18 +16,13 @@ from fleetgen.kinds.adopted.typed import data_of, pod_template, refuse_invalid_f
 from fleetgen.kinds.base import workload_spec
 from fleetgen.pods.pod_set import Parent, PlacementIntent, PodSet
 from fleetgen.policy.document import Entry
-from fleetgen.policy.entries import RoleSpec
+from fleetgen.policy.entries import NodeChoice, RoleSpec
 from fleetgen.policy.gpu import GpuRequest
 from fleetgen.policy.merge import merge, merge_pod, settle
 
 DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
-_POD_KEYS = (
-    "pod",
-    "gpu",
-    "borrowGpuNodes",
-    "pools",
-    "tolerate",
-)  # `image` and the like are in `pod`
+# `image` and the like are in `pod`.
+_POD_KEYS = ("pod", "gpu", "borrowGpuNodes", *NodeChoice.known_keys())
 
 
 def pod_sets(entry: Entry) -> Iterator[PodSet]:
@@ -100,9 +95,7 @@ def _pod_set(entry: Entry, slot: Slot, keys: RoleSpec, subject: str, name: str) 
         template=template,
         source=source,
         main_container=main["name"],
-        intent=PlacementIntent(
-            subject, name, keys.source, gpu, keys.borrow_gpu_nodes, keys.pools, keys.tolerate
-        ),
+        intent=PlacementIntent.of(subject, name, keys, gpu, keys.borrow_gpu_nodes),
         min=role.scale.min,
         max=role.scale.max,
         count_keys=role.scale.keys,

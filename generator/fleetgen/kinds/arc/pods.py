@@ -13,7 +13,7 @@ from fleetgen.kinds.base import intent_of, pod_set
 from fleetgen.pods.pod_set import PlacementIntent, PodSet
 from fleetgen.pods.shape import shaped
 from fleetgen.policy.document import Entry
-from fleetgen.policy.entries import RunnerSpec
+from fleetgen.policy.entries import NodeChoice, RunnerSpec
 from fleetgen.policy.merge import merge, over_defaults, settle
 
 # The names of its pod sets.
@@ -120,7 +120,7 @@ def _legacy_runner(entry: Entry, spec: RunnerSpec, **fields: Any) -> PodSet:
 
 def _listener(entry: Entry, spec: RunnerSpec) -> PodSet:
     subject, own = f"the listener of {entry}", spec.listener
-    intent = PlacementIntent(subject, entry.object_name, spec.source.child("listener"))
+    choice = own or NodeChoice.parse(Node({}, spec.at("listener")))
     return pod_set(
         entry,
         _lone("listener", spec.source),  # the CRD demands a container
@@ -130,7 +130,7 @@ def _listener(entry: Entry, spec: RunnerSpec) -> PodSet:
         subject=subject,
         namespace=spec.arc.controller.namespace,
         main_container="listener",
-        intent=replace(intent, pools=own.pools, tolerate=own.tolerate) if own else intent,
+        intent=PlacementIntent.of(subject, entry.object_name, choice),
         min=1,
         max=1,
         must_fit=own is not None,
