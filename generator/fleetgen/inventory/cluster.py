@@ -13,6 +13,7 @@ from fleetgen.core.frozen import FrozenDict
 from fleetgen.core.quantity import ONE, amount
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.catalogue import Catalogue
+from fleetgen.inventory.key_labels import key_labels
 from fleetgen.inventory.labels import node_labels, required_labels
 from fleetgen.inventory.mig import devices_of, layout_of
 from fleetgen.inventory.plugin import PluginSetup
@@ -168,6 +169,7 @@ def _pool(name: str, spec: PoolSpec, cluster: Cluster) -> Pool:
     is_nvidia = any(card.is_nvidia for card in cards)
     required = allocator.node_labels(cluster) | required_labels(name, spec, setup)
     labels = node_labels(spec, devices, config, setup, required if is_nvidia else {})
+    labels = labels.adding(key_labels(spec, cluster.spec, cluster.provider))
     added = cluster.provider.taints_added_to(
         labels, [*spec.resources, *(c.resource for c in cards)]
     )

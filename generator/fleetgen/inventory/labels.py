@@ -23,7 +23,6 @@ def node_labels(
     required: Mapping[str, str],
 ) -> Labels:
     provider, described = setup.provider, _sharing_labels(spec, setup)
-    by_keys = _labels_of_keys(spec)
     for key, value in {**required, **described}.items():
         if spec.labels.get(key, value) != value:
             raise CONFLICTING_KEYS.refuse(
@@ -40,14 +39,13 @@ def node_labels(
     declared = _single({k: value for gpu in types for k, value in gpu.labels.items()} | spec.labels)
     if v.PRODUCT in declared and v.PRODUCT in discovered:  # discovery adds its suffixes to it
         declared[v.PRODUCT] = discovered[v.PRODUCT]
-    zones = {v.ZONE: tuple(dict.fromkeys(spec.zones))} if spec.zones else {}
     facts = {
         key: Label(values, origin)
         for origin, labels in (
-            (Origin.LAST_RESORT, _single(described) | zones),
+            (Origin.LAST_RESORT, _single(described)),
             (Origin.DISCOVERY, discovered),
             (Origin.PROVIDER, {v.OS: ("linux",)} | provided),
-            (Origin.POLICY, declared | _single(by_keys)),
+            (Origin.POLICY, declared),
             (Origin.REQUIRED, _single(required)),
         )
         for key, values in labels.items()
@@ -56,19 +54,6 @@ def node_labels(
         return Labels(facts, v.ON_EVERY_NODE)
     possible = (*provider.usual_labels, *v.DEPRECATED_ON_CLOUD_NODES)
     return Labels(facts, (*v.ON_EVERY_NODE, *v.ON_CLOUD_NODES), possible)
-
-
-def _labels_of_keys(spec: PoolSpec) -> dict[str, str]:
-    """Those for which a key of the pool stands."""
-    if spec.zones and v.ZONE in spec.labels:
-        message = f"`zones` and the label {v.ZONE} say the same thing"
-        raise CONFLICTING_KEYS.refuse(spec.at("labels", v.ZONE), message, "remove the label")
-    labels = {v.ARCH: spec.arch} if spec.arch else {}
-    for key, value in labels.items():
-        if spec.labels.get(key, value) != value:
-            message = f"by its other keys this pool's nodes have {key}={value}"
-            raise CONFLICTING_KEYS.refuse(spec.at("labels", key), message, "remove the label")
-    return dict(labels)
 
 
 def _sharing_labels(spec: PoolSpec, setup: PluginSetup) -> dict[str, str]:

@@ -27,6 +27,14 @@ class AddedTaint(NamedTuple):
         return by_label or self.taint.key in resources
 
 
+class Spot(NamedTuple):
+    """The label that tells a provider's spot nodes from the rest."""
+
+    label: str
+    value: str
+    other_values: tuple[str, ...] = ()  # the usual one first; none if other nodes lack the label
+
+
 class OwnSharing(NamedTuple):
     """The labels of nodes on which a provider's plugin shares or cuts GPUs. It renames no resource."""
 
@@ -57,7 +65,8 @@ class Provider:
     is_cloud: bool = True  # they have a zone, a region and an instance type
     usual_labels: tuple[str, ...] = ()  # set on the nodes that it launches, with values that vary
     added_taints: tuple[AddedTaint, ...] = ()
-
+    spot: Spot | None = None
+    runs_karpenter: bool = False  # which picks each node's size and capacity type as it launches it
     # Its admission
     tolerates_resources: bool = True  # a pod tolerates taints named after its resources
     limits_critical_pods: bool = False  # the critical priority classes need a quota

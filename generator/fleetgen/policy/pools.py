@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import Field, PlainValidator, model_validator
 
 from fleetgen.core.errors import INVALID_VALUE
-from fleetgen.core.source import Node
+from fleetgen.core.source import Node, as_boolean
 from fleetgen.core.taint import Taint
 from fleetgen.policy.fields import (
     ONE_NAME,
@@ -38,6 +38,15 @@ def _taint(text: object) -> Taint:
         f"{shown(text)} is not a taint",
         "write key=value:Effect or key:Effect, with NoSchedule, PreferNoSchedule or NoExecute",
     )
+
+
+def _spot(text: object) -> bool | str:
+    word = text.casefold() if isinstance(text, str) else ""
+    if (choice := word if word == "first" else as_boolean(word)) is None:
+        raise Invalid(
+            INVALID_VALUE, f"`spot` cannot be {shown(text)}", "write true, false or first"
+        )
+    return choice
 
 
 class Described(Model):
@@ -129,6 +138,12 @@ class PoolSpec(Described):
     )
     zones: Items[LabelValue] = key(
         "Its zones. The nodes are spread evenly over them.", (), also=ONE_NAME
+    )
+    spot: Annotated[
+        bool | Literal["first"],
+        PlainValidator(_spot, json_schema_input_type=bool | Literal["first"]),
+    ] = key(
+        "Whether its nodes are spot nodes. Under Karpenter, `first` falls back to on-demand.", False
     )
     gpus: Items[Cards] = key(
         "`{type, count}`, or a list of them in index order for a mixed node.",

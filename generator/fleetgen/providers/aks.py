@@ -1,7 +1,7 @@
 """Azure Kubernetes Service."""
 
 from fleetgen.core.taint import Taint
-from fleetgen.inventory.provider import PART_OF_A_CARD, AddedTaint, Provider, under
+from fleetgen.inventory.provider import PART_OF_A_CARD, AddedTaint, Provider, Spot, under
 
 _ACCELERATOR = "kubernetes.azure.com/accelerator"
 _SPOT = "kubernetes.azure.com/scalesetpriority"
@@ -42,6 +42,7 @@ PROVIDER = Provider(
             {_SPOT: "spot", "kubernetes.azure.com/priority": "spot"},
         ),
     ),
+    spot=Spot(_SPOT, "spot"),
     mark=r"kubernetes\.azure\.com/.*",
     domains=("azure.com",),
 )

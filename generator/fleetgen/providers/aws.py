@@ -1,6 +1,6 @@
 """EC2's GPUs, as the providers on AWS name them."""
 
-from fleetgen.inventory.provider import PART_OF_A_CARD, under
+from fleetgen.inventory.provider import PART_OF_A_CARD, Spot, under
 
 # The name and the MiB that EC2's API gives. Several spellings are set apart by spaces.
 _CARDS = {
@@ -41,6 +41,7 @@ _FAMILIES = {
     "p6e-gb200": "gb200",
 }
 ZONE_ID = "topology.k8s.aws/zone-id"
+KARPENTER_SPOT = Spot("karpenter.sh/capacity-type", "spot", ("on-demand", "reserved"))
 INSTANCE_CARDS = {rf"{family}\..*": card for family, card in _FAMILIES.items()}
 
 

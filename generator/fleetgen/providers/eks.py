@@ -1,6 +1,6 @@
 """Amazon's Elastic Kubernetes Service, with managed node groups."""
 
-from fleetgen.inventory.provider import Provider, under
+from fleetgen.inventory.provider import Provider, Spot, under
 from fleetgen.providers import aws
 
 PROVIDER = Provider(
@@ -13,6 +13,7 @@ PROVIDER = Provider(
         ),
         aws.ZONE_ID,
     ),
+    spot=Spot("eks.amazonaws.com/capacityType", "SPOT", ("ON_DEMAND", "CAPACITY_BLOCK")),
     mark=r"eks\.amazonaws\.com/.*",
     domains=("aws.com", "eksctl.io"),
 )

@@ -23,6 +23,8 @@ PROVIDER = Provider(
     pool_label="karpenter.sh/nodepool",
     usual_labels=(*aws.karpenter_labels(_PREFIX), *under(_PREFIX, "compute-type nodeclass")),
     has_own_plugin=True,
+    spot=aws.KARPENTER_SPOT,
+    runs_karpenter=True,
     mark=r"eks\.amazonaws\.com/(nodeclass|instance-.*)",
 )
 

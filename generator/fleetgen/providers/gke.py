@@ -8,7 +8,14 @@ from fleetgen.core.findings import Finding
 from fleetgen.core.taint import Taint
 from fleetgen.inventory.cluster import Cluster, StatedPool
 from fleetgen.inventory.mig import layout_of
-from fleetgen.inventory.provider import PART_OF_A_CARD, AddedTaint, OwnSharing, Provider, under
+from fleetgen.inventory.provider import (
+    PART_OF_A_CARD,
+    AddedTaint,
+    OwnSharing,
+    Provider,
+    Spot,
+    under,
+)
 from fleetgen.inventory.vocabulary import ARCH, GPU, INSTANCE_TYPE, OS
 from fleetgen.placement.budget import gpu_ask
 from fleetgen.placement.placed import PlacedPodSet
@@ -87,6 +94,7 @@ PROVIDER = Provider(
     ),
     driver_root="/home/kubernetes/bin/nvidia",
     operator_driver_needs=("cloud.google.com/gke-os-distribution", "ubuntu"),
+    spot=Spot("cloud.google.com/gke-spot", "true"),
     mark=r"cloud\.google\.com/gke-.*",
     domains=("google.com", "gke.io"),
 )

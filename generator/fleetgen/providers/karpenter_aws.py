@@ -24,6 +24,8 @@ PROVIDER = Provider(
         *aws.karpenter_labels("karpenter.k8s.aws/"),
         *under("karpenter.k8s.aws/", "ec2nodeclass instance-pods"),
     ),
+    spot=aws.KARPENTER_SPOT,
+    runs_karpenter=True,
     mark=r"karpenter\.k8s\.aws/.*",
     domains=("k8s.aws", "karpenter.sh"),
 )

@@ -1,7 +1,7 @@
 """Oracle's Kubernetes Engine."""
 
 from fleetgen.core.taint import Taint
-from fleetgen.inventory.provider import AddedTaint, Provider
+from fleetgen.inventory.provider import AddedTaint, Provider, Spot
 from fleetgen.inventory.vocabulary import GPU, INSTANCE_TYPE
 
 _PREEMPTIBLE = "oci.oraclecloud.com/oke-is-preemptible"
@@ -41,6 +41,7 @@ PROVIDER = Provider(
     ),
     has_own_plugin=True,
     own_plugin_switch="oci.oraclecloud.com/disable-gpu-device-plugin",
+    spot=Spot(_PREEMPTIBLE, "true"),
     mark=r"(oci|oke)\.oraclecloud\.com/.*|nvidia\.com/gpu",
     domains=("oraclecloud.com",),
 )

@@ -1,0 +1,49 @@
+"""The node labels for which a pool's `arch`, `spot` and `zones` stand."""
+
+from fleetgen.core.errors import CONFLICTING_KEYS
+from fleetgen.inventory import vocabulary as v
+from fleetgen.inventory.pool import Label, Origin
+from fleetgen.inventory.provider import Provider
+from fleetgen.policy.clusters import ClusterSpec
+from fleetgen.policy.pools import PoolSpec
+
+
+def key_labels(spec: PoolSpec, cluster: ClusterSpec, provider: Provider) -> dict[str, Label]:
+    labels = _capacity_type(spec, cluster, provider)
+    if spec.arch:
+        labels[v.ARCH] = Label((spec.arch,), Origin.POLICY)
+    if spec.zones:  # a pool may gain a zone, so generated affinity should not list them
+        labels[v.ZONE] = Label(tuple(dict.fromkeys(spec.zones)), Origin.LAST_RESORT)
+    _refuse_contradictions(spec, labels, provider)
+    return {key: label for key, label in labels.items() if key not in spec.labels}
+
+
+def _capacity_type(spec: PoolSpec, cluster: ClusterSpec, provider: Provider) -> dict[str, Label]:
+    """Once one pool says whether it is spot, those that do not are taken to be on-demand."""
+    if spec.spot == "first" and not provider.runs_karpenter:
+        raise CONFLICTING_KEYS.refuse(
+            spec.at("spot"),
+            f"only Karpenter mixes spot and on-demand nodes in a pool, and this is {cluster.provider}",
+            "describe two pools, one with `spot: true`, and order them with `preferPools`",
+        )
+    if not (spot := provider.spot) or not any(p.states("spot") for p in cluster.pools.values()):
+        return {}
+    values = (spot.value, *spot.other_values[:1]) if spec.spot == "first" else (spot.value,)
+    values = values if spec.spot else spot.other_values
+    return {spot.label: Label(values, Origin.POLICY)} if values else {}
+
+
+def _refuse_contradictions(spec: PoolSpec, labels: dict[str, Label], provider: Provider) -> None:
+    keys = {v.ARCH: "arch", v.ZONE: "zones"} | (
+        {provider.spot.label: "spot"} if provider.spot else {}
+    )
+    for label, key in keys.items():
+        if not spec.states(key) or (value := spec.labels.get(label)) is None:
+            continue
+        if key == "spot" and not spec.spot:
+            agrees = provider.spot is not None and value != provider.spot.value
+        else:
+            agrees = label not in labels or labels[label].values == (value,)
+        if not agrees:
+            message = f"{label}={value} contradicts the pool's `{key}`"
+            raise CONFLICTING_KEYS.refuse(spec.at("labels", label), message, "remove one of them")
