@@ -121,7 +121,15 @@ def serving(replicas, cards=2, **strategy):
     return workload({"l4": gpus("l4", cards)}, kind="Deployment", gpu=1, replicas=replicas, **own)
 
 
+ARM_AND_X86 = {"x86": CPU | {"arch": "amd64"}, "arm": CPU | {"arch": "arm64", "taints": []}}
 WARNINGS = {
+    "mixed-architectures": (
+        runner(ARM_AND_X86),
+        runner(ARM_AND_X86, arch="any"),
+        runner(ARM_AND_X86, arch="amd64"),
+        runner(ARM_AND_X86, pools="arm"),
+        runner(ARM_AND_X86, ignore={"mixed-architectures": "built for both"}),
+    ),
     "rollout-deadlock": [
         serving(2),
         serving(1),

@@ -2,6 +2,7 @@
 
 # ruff: noqa: F401
 from fleetgen.checks import (
+    architecture_rules,
     capacity_rules,
     characters,
     component_rules,

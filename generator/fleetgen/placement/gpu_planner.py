@@ -22,7 +22,7 @@ from fleetgen.placement.planner import (
     no_fit,
     strays_of,
     tolerating,
-    with_reservations,
+    with_node_choice,
 )
 from fleetgen.placement.request import Request, special_keys
 from fleetgen.placement.separate import Inseparable, separate
@@ -76,7 +76,7 @@ def _tolerations(group: PodGroup, option: Option) -> PodPatch:
         patch = tolerating(group, patch, key, why, "NoSchedule")
     if not gpu.is_nvidia and gpu.resource in taints:
         patch = tolerating(group, patch, gpu.resource, why)
-    return with_reservations(group, patch)
+    return with_node_choice(group, patch)
 
 
 def _fitting_options(group: PodGroup, request: Request) -> tuple[list[Option], dict[Pool, Fit]]:

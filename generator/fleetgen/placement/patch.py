@@ -8,7 +8,7 @@ from fleetgen.core.data import Json, unique
 from fleetgen.core.errors import CONFLICTING_KEYS
 from fleetgen.fit.requirements import PREFERRED, REQUIRED
 from fleetgen.fit.selectors import Term, parse_term, term_json
-from fleetgen.inventory.vocabulary import VISIBLE_DEVICES
+from fleetgen.inventory.vocabulary import ARCH, VISIBLE_DEVICES
 from fleetgen.placement.grant import CLAIM_NAME, Grant
 from fleetgen.pods.pod_set import PodSet, env_value
 
@@ -26,6 +26,7 @@ class Reason(NamedTuple):
 @dataclass(frozen=True)
 class PodPatch:
     tolerations: tuple[Json, ...] = ()
+    arch: str | None = None
     required: tuple[Term, ...] = ()  # any one must hold
     preferred: tuple[tuple[int, Term], ...] = ()
     grant: Grant = field(default_factory=Grant)
@@ -45,6 +46,7 @@ class PodPatch:
     def template_for(self, pod: PodSet) -> Json:
         template, spec = dict(pod.template), dict(pod.spec)
         self._place(spec)
+        self._select_architecture(spec, pod)
         self._prioritise(spec, pod)
         self._grant(template, spec, pod.main_container)
         for kind in ("initContainers", "containers"):
@@ -62,6 +64,17 @@ class PodPatch:
             terms = [{"weight": w, "preference": term_json(term)} for w, term in self.preferred]
             node_affinity = _own_node_affinity(spec)
             node_affinity[PREFERRED] = node_affinity.get(PREFERRED, []) + terms
+
+    def _select_architecture(self, spec: Json, pod: PodSet) -> None:
+        if not self.arch:
+            return
+        spec["nodeSelector"] = selector = dict(spec.get("nodeSelector", {}))
+        if selector.setdefault(ARCH, self.arch) != self.arch:
+            raise CONFLICTING_KEYS.refuse(
+                pod.at("spec", "nodeSelector", ARCH),
+                f"`arch` is {self.arch}, and the pod selects {selector[ARCH]}",
+                "remove one of them",
+            )
 
     def _prioritise(self, spec: Json, pod: PodSet) -> None:
         priority_class = BORROWER_PRIORITY_CLASS if self.preemptible else None

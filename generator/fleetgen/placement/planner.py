@@ -61,10 +61,23 @@ def tolerating(group: PodGroup, patch: PodPatch, key: str, why: str, *effects: s
     )
 
 
-def with_reservations(group: PodGroup, patch: PodPatch) -> PodPatch:
+def with_node_choice(group: PodGroup, patch: PodPatch) -> PodPatch:
+    """Add what follows from `tolerate` and `arch`, whatever the pools."""
     for key in group.intent.tolerate:
         patch = tolerating(group, patch, key, "`tolerate` names it")
-    return patch
+    return _for_architecture(group, patch, arch) if (arch := group.intent.arch) else patch
+
+
+def _for_architecture(group: PodGroup, patch: PodPatch, arch: str) -> PodPatch:
+    cluster, why = group.cluster, f"`arch` is {arch}"
+    taints = [each.taint for each in cluster.provider.added_taints]
+    for taint in unique([*taints, *(each for pool in cluster.pools for each in pool.taints)]):
+        if taint.key == v.ARCH and arch in ("any", taint.value):
+            patch = tolerating(group, patch, taint.spellings[1], why, taint.effect)
+    if arch == "any":
+        return patch
+    reasons = (*patch.reasons, Reason(f"selects {v.ARCH}={arch}", why))
+    return replace(patch, arch=arch, reasons=reasons)
 
 
 def hiding_gpus(group: PodGroup, patch: PodPatch) -> PodPatch:
@@ -112,7 +125,7 @@ def strays_of(group: PodGroup, patch: PodPatch, wanted: Sequence[Pool]) -> list[
 
 
 def plan_cpu_pod(group: PodGroup, start: PodPatch) -> Planned:
-    patch = with_reservations(group, _borrowing(group) if group.intent.borrow else start)
+    patch = with_node_choice(group, _borrowing(group) if group.intent.borrow else start)
     if not group.intent.borrow and not group.intent.pools:
         return patch, {}
     needs, pools = group.needs(patch), group.cluster.pools

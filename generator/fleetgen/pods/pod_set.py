@@ -23,6 +23,7 @@ class PlacementIntent:
     borrow: Borrow | None = None
     pools: tuple[str, ...] = ()
     tolerate: tuple[str, ...] = ()
+    arch: str | None = None
     # The pod set whose GPU work these pods only wait for. They follow it if no other node takes them.
     waits_for: str | None = None
 
@@ -34,7 +35,9 @@ class PlacementIntent:
         gpu: GpuRequest | None = None,
         borrow: Borrow | None = None,
     ) -> "PlacementIntent":
-        return PlacementIntent(subject, name, keys.source, gpu, borrow, keys.pools, keys.tolerate)
+        return PlacementIntent(
+            subject, name, keys.source, gpu, borrow, keys.pools, keys.tolerate, keys.arch
+        )
 
     def lists(self, pool: str) -> bool:
         """Whether a name or glob in `pools` matches."""

@@ -31,6 +31,7 @@ from fleetgen.policy.pools import Described
 
 Mode = Literal["plain", "dind", "kubernetes", "kubernetes-novolume"]
 Format = Literal["scale-set", "runner-deployment"]
+ImageArchitecture = Literal["amd64", "arm64", "any"]
 WorkloadKind = Literal["Job", "Deployment", "Pod"]
 
 _ENV_SCHEMA = {
@@ -123,6 +124,13 @@ class NodeChoice(Model):
         (),
         also=ONE_NAME,
     )
+    arch: Annotated[ImageArchitecture, any_case(ImageArchitecture)] | None = key(
+        "The architecture that its images need, or `any` if they are built for both.", None
+    )
+
+    @property
+    def chooses_nodes(self) -> bool:
+        return bool(self.pools or self.tolerate or self.arch)
 
 
 class JobPod(Model):
@@ -231,7 +239,7 @@ class RunnerSpec(EntrySpec):
     @property
     def shapes_job_pod(self) -> bool:
         """Otherwise no template is rendered, and the job pod is as the hooks make it."""
-        placement = self.gpu or self.borrow_gpu_nodes or self.pools or self.tolerate
+        placement = self.gpu or self.borrow_gpu_nodes or self.chooses_nodes
         return self.has_job_pod and bool(
             placement or self.job.pod or self.pinned != (self.mode == "kubernetes")
         )

@@ -1,0 +1,49 @@
+"""Warns of pods that can land on nodes of either architecture."""
+
+from collections.abc import Iterator
+
+from fleetgen.core.checks import WARNING, check
+from fleetgen.core.data import unique
+from fleetgen.core.findings import Finding
+from fleetgen.core.text import some
+from fleetgen.inventory.pool import Pool
+from fleetgen.inventory.vocabulary import ARCH
+from fleetgen.placement.placed import PlacedCluster, PlacedPodSet
+
+_RULE = "mixed-architectures"
+
+
+@check(_RULE, WARNING)
+def mixed_architectures(cluster: PlacedCluster) -> Iterator[Finding]:
+    """A pod can land on Arm nodes and on others. The scheduler does not look at what its images are
+    built for."""
+    if not any(map(_is_arm, cluster.pools)):
+        return
+    exposed = [each for each in cluster.pod_sets if _is_exposed(each)]
+    if not exposed:
+        return
+    subjects = unique(each.intent.subject for each in exposed)
+    pools = unique(pool for each in exposed for pool in each.pools if _is_arm(pool))
+    yield Finding(
+        exposed[0].pods.owner.at(),
+        f"{some(subjects)} can land on the Arm nodes of {some([p.name for p in pools])}, and on others",
+        "set `arch: amd64`, or `arch: any` if the images are built for both; "
+        "the cluster's `defaults` can set it for all but manifests",
+    )
+
+
+def _is_arm(pool: Pool) -> bool:
+    return pool.labels.get(ARCH) == "arm64"
+
+
+def _is_exposed(placed: PlacedPodSet) -> bool:
+    pods = placed.pods
+    is_stock = (
+        pods.is_helper and pods.main_container in pods.supplied_images
+    )  # ARC's is built for both
+    is_meant = pods.intent.arch or any(
+        each.key == ARCH for each in placed.node_needs.required_labels
+    )
+    if is_stock or is_meant or _RULE in pods.owner.ignore:
+        return False
+    return len(set(map(_is_arm, placed.pools))) > 1
