@@ -21,10 +21,11 @@ def placement_keys(subject: UnplacedPodSet) -> Iterator[Finding]:
             "remove one; `borrowGpuNodes: false` undoes a profile's",
         )
     pools = [pool.name for pool in cluster.pools]
-    for index, name in enumerate(intent.pools):
-        if not any(fnmatchcase(each, name) for each in pools):
-            message = f'{cluster} has no pool "{name}"'
-            yield UNKNOWN_NAME.at(at("pools", index), message, suggest(name, pools))
+    for key, names in (("pools", intent.pools), ("preferPools", intent.prefer_pools)):
+        for index, name in enumerate(names):
+            if not any(fnmatchcase(each, name) for each in pools):
+                message = f'{cluster} has no pool "{name}"'
+                yield UNKNOWN_NAME.at(at(key, index), message, suggest(name, pools))
     taints = dict.fromkeys(
         each for pool in cluster.pools for t in pool.taints for each in t.spellings
     )

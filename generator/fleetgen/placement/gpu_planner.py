@@ -24,6 +24,7 @@ from fleetgen.placement.planner import (
     tolerating,
     with_node_choice,
 )
+from fleetgen.placement.pool_order import has_pool_order, in_pool_order
 from fleetgen.placement.request import Request, special_keys
 from fleetgen.placement.separate import Inseparable, separate
 from fleetgen.placement.stand_ins import catalogue_options, lookalikes_of
@@ -58,6 +59,10 @@ def plan_gpu_pod(group: PodGroup, request: Request) -> Planned:
     if name_types and cluster.pools:
         strays += lookalikes_of(request, wanted, cluster)
     patch = confined(group, patch, wanted, strays, name_types)
+    if has_pool_order(group, wanted):
+        by_rank = zip(ranks, ranking.pools_by_rank(ranks, options), strict=True)
+        usual = {pool: rank.weight for rank, pools in by_rank for pool in pools}
+        return in_pool_order(group, patch, dict.fromkeys(wanted, 0) | usual), fits
     return _preferring(group, patch, ranks, options), fits
 
 

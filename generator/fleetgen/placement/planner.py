@@ -13,6 +13,7 @@ from fleetgen.inventory.pool import Pool
 from fleetgen.placement.grant import MIXED
 from fleetgen.placement.group import PodGroup
 from fleetgen.placement.patch import BORROWER_PRIORITY, BORROWER_PRIORITY_CLASS, PodPatch, Reason
+from fleetgen.placement.pool_order import has_pool_order, in_pool_order
 from fleetgen.placement.separate import Inseparable, separate
 from fleetgen.placement.small_v100 import separate_by_type
 
@@ -126,7 +127,7 @@ def strays_of(group: PodGroup, patch: PodPatch, wanted: Sequence[Pool]) -> list[
 
 def plan_cpu_pod(group: PodGroup, start: PodPatch) -> Planned:
     patch = with_node_choice(group, _borrowing(group) if group.intent.borrow else start)
-    if not group.intent.borrow and not group.intent.pools:
+    if not (group.intent.borrow or group.intent.pools or group.intent.prefer_pools):
         return patch, {}
     needs, pools = group.needs(patch), group.cluster.pools
     fits = {pool: Fit(pool.largest, (NOT_LISTED,)) for pool in pools}
@@ -134,7 +135,10 @@ def plan_cpu_pod(group: PodGroup, start: PodPatch) -> Planned:
     wanted = reachable(fits)
     if pools and not wanted:
         raise no_fit(group, fits)
-    if group.intent.borrow:
+    if has_pool_order(group, wanted):
+        usual = {pool: bool(group.intent.borrow and not pool.gpu_types) for pool in wanted}
+        patch = in_pool_order(group, patch, usual)
+    elif group.intent.borrow:
         _check_node_label(group, wanted)
     if not pools or any(pool.is_nvidia for pool in (pools if group.intent.borrow else wanted)):
         patch = hiding_gpus(group, patch)

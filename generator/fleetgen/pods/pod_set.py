@@ -22,6 +22,7 @@ class PlacementIntent:
     gpu: GpuRequest | None = None
     borrow: Borrow | None = None
     pools: tuple[str, ...] = ()
+    prefer_pools: tuple[str, ...] = ()
     tolerate: tuple[str, ...] = ()
     arch: str | None = None
     # The pod set whose GPU work these pods only wait for. They follow it if no other node takes them.
@@ -35,9 +36,13 @@ class PlacementIntent:
         gpu: GpuRequest | None = None,
         borrow: Borrow | None = None,
     ) -> "PlacementIntent":
-        return PlacementIntent(
-            subject, name, keys.source, gpu, borrow, keys.pools, keys.tolerate, keys.arch
-        )
+        choice = (keys.pools, keys.prefer_pools, keys.tolerate, keys.arch)
+        return PlacementIntent(subject, name, keys.source, gpu, borrow, *choice)
+
+    def turn_of(self, pool: str) -> int:
+        """The index of the first match in `preferPools`. Pools that it leaves out come last."""
+        matches = (i for i, pattern in enumerate(self.prefer_pools) if fnmatchcase(pool, pattern))
+        return next(matches, len(self.prefer_pools))
 
     def lists(self, pool: str) -> bool:
         """Whether a name or glob in `pools` matches."""

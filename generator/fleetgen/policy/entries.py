@@ -119,6 +119,11 @@ class NodeChoice(Model):
     pools: Items[str] = key(
         "Only these pools, by name or by a glob such as `gpu-*`.", (), also=ONE_NAME
     )
+    prefer_pools: Items[str] = key(
+        "Pools or globs to fill first, in order. It overflows to any other that it may use.",
+        (),
+        also=ONE_NAME,
+    )
     tolerate: Items[TaintName] = key(
         "Reservation taints that it may pass: `key`, or `key=value` for that value alone.",
         (),
@@ -130,7 +135,7 @@ class NodeChoice(Model):
 
     @property
     def chooses_nodes(self) -> bool:
-        return bool(self.pools or self.tolerate or self.arch)
+        return bool(self.pools or self.prefer_pools or self.tolerate or self.arch)
 
 
 class JobPod(Model):

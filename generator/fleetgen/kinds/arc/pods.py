@@ -88,7 +88,7 @@ def _with_job(entry: Entry, spec: RunnerSpec, runner: PodSet) -> Iterator[PodSet
     if spec.pinned:
         yield replace(runner, intent=intent)
     else:
-        intent = replace(intent, pools=(), waits_for=JOB) if spec.gpu else intent
+        intent = replace(intent, pools=(), prefer_pools=(), waits_for=JOB) if spec.gpu else intent
         yield replace(runner, intent=intent, subject=f"the runner pod of {entry}")
 
 
