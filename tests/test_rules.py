@@ -127,7 +127,7 @@ WARNINGS = {
         runner(ARM_AND_X86),
         runner(ARM_AND_X86, arch="any"),
         runner(ARM_AND_X86, arch="amd64"),
-        runner(ARM_AND_X86, pools="arm"),
+        policy(ARM_AND_X86, runners={"ci": {"pools": "arm"}}),
         runner(ARM_AND_X86, ignore={"mixed-architectures": "built for both"}),
     ),
     "rollout-deadlock": [

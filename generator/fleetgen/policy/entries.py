@@ -138,8 +138,11 @@ class NodeChoice(Model):
         return bool(self.pools or self.prefer_pools or self.tolerate or self.arch)
 
 
-class JobPod(Model):
-    """The second pod of the kubernetes modes, in which the job's steps run."""
+class JobPod(NodeChoice):
+    """The second pod of the kubernetes modes, in which the job's steps run.
+
+    Unless it is pinned, its own `pools`, `preferPools`, `tolerate` and `arch` replace the runner's.
+    """
 
     resources: Raw | None = key("Requests and limits of the job container.", None)
     env: Annotated[Raw, WithJsonSchema(_ENV_SCHEMA)] | None = key("Its environment.", None)
@@ -244,7 +247,9 @@ class RunnerSpec(EntrySpec):
     @property
     def shapes_job_pod(self) -> bool:
         """Otherwise no template is rendered, and the job pod is as the hooks make it."""
-        placement = self.gpu or self.borrow_gpu_nodes or self.chooses_nodes
+        placement = (
+            self.gpu or self.borrow_gpu_nodes or self.chooses_nodes or self.job.chooses_nodes
+        )
         return self.has_job_pod and bool(
             placement or self.job.pod or self.pinned != (self.mode == "kubernetes")
         )

@@ -17,7 +17,7 @@ from fleetgen.core.findings import Finding
 from fleetgen.kinds.arc.scale_sets import ROLE_RULES, SCALE_SET_CHART
 from fleetgen.outputs.schema import against_schema
 from fleetgen.policy.document import Entry
-from fleetgen.policy.entries import RunnerSpec
+from fleetgen.policy.entries import NodeChoice, RunnerSpec
 from fleetgen.policy.fields import minor_of
 from fleetgen.policy.merge import settle
 
@@ -78,6 +78,12 @@ def _mode(spec: RunnerSpec) -> Iterator[Finding]:
                 f"`{key}` has no effect under `mode: {spec.mode}`",
                 f"set `mode: {'dind' if key == 'dind' else 'kubernetes'}`, or `{key}: null`",
             )
+    for key in filter(spec.job.states, NodeChoice.known_keys() if spec.pinned else ()):
+        yield CONFLICTING_KEYS.at(
+            spec.at("job", key),
+            f"job.{key} has no effect, as the job pod is pinned to its runner's node",
+            f"move `{key}` to the runner, or set `job.pinned: false`",
+        )
     if spec.mode == "kubernetes-novolume" and spec.pinned:
         yield CONFLICTING_KEYS.at(
             spec.at("job", "pinned"),

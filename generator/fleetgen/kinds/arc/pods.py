@@ -75,7 +75,7 @@ def _with_job(entry: Entry, spec: RunnerSpec, runner: PodSet) -> Iterator[PodSet
         name=JOB,
         subject=f"the job pod of {entry}",
         main_container=JOB_CONTAINER,
-        intent=runner.intent,
+        intent=_job_intent(entry, spec, runner.intent),
         min=0,
         max=runner.max,
         count_keys=runner.count_keys,
@@ -88,8 +88,22 @@ def _with_job(entry: Entry, spec: RunnerSpec, runner: PodSet) -> Iterator[PodSet
     if spec.pinned:
         yield replace(runner, intent=intent)
     else:
-        intent = replace(intent, pools=(), prefer_pools=(), waits_for=JOB) if spec.gpu else intent
+        if spec.gpu:  # then the pools are the job's, unless that has its own
+            pools = intent.pools if spec.job.states("pools") else ()
+            order = intent.prefer_pools if spec.job.states("preferPools") else ()
+            intent = replace(intent, pools=pools, prefer_pools=order, waits_for=JOB)
         yield replace(runner, intent=intent, subject=f"the runner pod of {entry}")
+
+
+def _job_intent(entry: Entry, spec: RunnerSpec, of_runner: PlacementIntent) -> PlacementIntent:
+    own = {
+        key: spec.job.source.child(key) for key in NodeChoice.known_keys() if spec.job.states(key)
+    }
+    if not own:
+        return of_runner
+    keys = RunnerSpec.parse(spec.source.with_entries(own))
+    subject = f"the job pod of {entry}"
+    return PlacementIntent.of(subject, entry.object_name, keys, spec.gpu, spec.borrow_gpu_nodes)
 
 
 def _hooks_fs_group(spec: RunnerSpec) -> Node | None:
