@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support import policy
+from tests.support import CPU, policy
 
 RUNNERS = {
     "ci": {"max": 2, "env": {"TOKEN": "ours-secret"}, "resources": {"requests": {"cpu": 0.5}}}
@@ -184,3 +184,31 @@ def test_a_dump_that_is_none_is_refused(fleetgen, write_policy):
     assert fleetgen("drift", "-", input="NAME STATUS\nnode-1 Ready\n").exit_code == 1
     assert fleetgen("drift", "-", input="").exit_code == 2
     assert fleetgen("drift", "nothing.yaml").exit_code == 2
+
+
+ARCH, ZONE, SPOT = "kubernetes.io/arch", "topology.kubernetes.io/zone", "cloud.google.com/gke-spot"
+ZONED = CPU | {"arch": "amd64", "zones": ["a", "b"], "spot": False}
+
+
+@pytest.mark.parametrize(
+    ("labels", "change"),
+    [
+        ({ZONE: "b"}, None),
+        ({ZONE: "c"}, (ZONE, "a, b", "c")),
+        ({ZONE: None}, (ZONE, "a, b", None)),
+        ({ARCH: "arm64"}, (ARCH, "amd64", "arm64")),
+        ({SPOT: "true"}, (SPOT, None, "true")),
+    ],
+)
+def test_architecture_zones_and_spot_are_compared(labels, change, drift, write_policy):
+    write_policy(policy({"cpu": ZONED}))
+    usual = {ARCH: "amd64", ZONE: "a"}
+    other = {key: value for key, value in (usual | labels).items() if value}
+    expected = [("changed", "cpu", (f"labels[{change[0]}]", *change[1:]))] if change else []
+    assert drift(node("x", labels=usual), node("y", labels=other)) == expected
+
+
+def test_a_zone_without_nodes_draws_a_note(drift, write_policy):
+    write_policy(policy({"cpu": ZONED}))
+    nodes = [node(name, labels={ARCH: "amd64", ZONE: "a"}) for name in "xy"]
+    assert "has no node in b" in drift(*nodes, options=()).output

@@ -798,10 +798,7 @@ def test_a_default_config_without_a_pool_is_a_difference(run_import):
 
 ZONE, ARCH = "topology.kubernetes.io/zone", "kubernetes.io/arch"
 FACTS = {
-    ARCH: "amd64",
-    ZONE: "us-east-2a",
     "topology.kubernetes.io/region": "us-east-2",
-    "karpenter.sh/capacity-type": "spot",
     "karpenter.k8s.aws/instance-family": "g6",
     "karpenter.k8s.aws/instance-gpu-memory": "23034",
     "feature.node.kubernetes.io/cpu-cpuid.AVX2": "true",
@@ -814,7 +811,8 @@ def spot_node(name, disk="89Gi", **labels):
         "feature.node.kubernetes.io/kernel-version.full": "6.1.0",
         "nvidia.com/cuda.driver.major": "570",
     }
-    labels = karpenter("gpu", "l4", "23034") | FACTS | passing | labels
+    as_keys = {ARCH: "amd64", ZONE: "us-east-2a", "karpenter.sh/capacity-type": "spot"}
+    labels = karpenter("gpu", "l4", "23034") | FACTS | as_keys | passing | labels
     return node(name, labels, **{GPU: "1", "ephemeral-storage": disk})
 
 
@@ -826,22 +824,34 @@ def pools_of(result):
 def test_a_pool_keeps_what_a_pod_could_select_or_request(run_import):
     [pool] = pools_of(run_import(nodes=[spot_node("n1")])).values()
     assert pool["labels"] == FACTS | {"karpenter.sh/nodepool": "gpu"}
+    assert (pool["arch"], pool["zones"], pool["spot"]) == ("amd64", ["us-east-2a"], True)
     assert pool["resources"] == {"ephemeral-storage": "89Gi"}
 
 
-def test_a_pool_that_spans_zones_is_one_pool_in_no_zone(run_import):
+def test_a_pool_that_spans_zones_and_capacity_types_is_one_pool(run_import):
     other = {ZONE: "us-east-2b", "karpenter.sh/capacity-type": "on-demand"}
     nodes = [spot_node("n1"), spot_node("n2", disk="106233446400", **other)]
     [pool] = pools_of(run_import(nodes=nodes)).values()
     assert (pool["nodes"], pool["resources"]) == (2, {"ephemeral-storage": "101312Mi"})
-    assert FACTS.keys() - pool["labels"].keys() == other.keys()
+    assert (pool["zones"], pool["spot"]) == (["us-east-2a", "us-east-2b"], "first")
+
+
+def test_a_node_pool_of_two_architectures_becomes_two_pools(run_import):
+    nodes = [spot_node("n1"), spot_node("n2", **{ARCH: "arm64"})]
+    assert [p["arch"] for p in pools_of(run_import(nodes=nodes)).values()] == ["amd64", "arm64"]
+
+
+def test_spot_nodes_are_told_from_the_rest(run_import):
+    nodes = [node("a", gke("a") | {"cloud.google.com/gke-spot": "true"}), node("b", gke("b"))]
+    pools = pools_of(run_import(nodes=nodes))
+    assert {name: pool.get("spot") for name, pool in pools.items()} == {"a": True, "b": None}
 
 
 def test_nodes_that_no_label_groups_are_split_by_architecture_but_not_by_zone(run_import):
     places = [("amd64", "a"), ("amd64", "b"), ("arm64", "a")]
     nodes = [node(f"{arch}-{zone}", {ARCH: arch, ZONE: zone}) for arch, zone in places]
-    labels = [pool["labels"] for pool in pools_of(run_import(nodes=nodes)).values()]
-    assert labels == [{ARCH: "amd64"}, {ARCH: "arm64", ZONE: "a"}]
+    found = [(pool["arch"], pool["zones"]) for pool in pools_of(run_import(nodes=nodes)).values()]
+    assert found == [("amd64", ["a", "b"]), ("arm64", ["a"])]
 
 
 HOOK_TEMPLATE = "ACTIONS_RUNNER_CONTAINER_HOOK_TEMPLATE"

@@ -11,6 +11,7 @@ from fleetgen.importing.sharing import under_configs
 from fleetgen.importing.text import compile_text, policy_text
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import Cluster
+from fleetgen.inventory.key_labels import key_labels
 from fleetgen.inventory.pool import Origin, Pool
 
 _PLACEHOLDER = {
@@ -65,8 +66,14 @@ def _with_unexpected_labels(
     for pool, group in zip(cluster.pools, groups, strict=True):
         unknown = {k: x for k, x in group.platform_labels().items() if k not in pool.labels}
         labels = group.keys.get("labels", {}) | dict(_unexpected(pool, group, cluster))
-        labels = dict(sorted((unknown | labels).items()))
-        yield pool.name, group.keys | present({"labels": labels})
+        said = key_labels(cluster.spec_of(pool), cluster.spec, cluster.provider)
+        labels = {
+            key: value
+            for key, value in sorted((unknown | labels).items())
+            if key not in said or value not in said[key].values
+        }
+        keys = {key: value for key, value in group.keys.items() if key != "labels"}
+        yield pool.name, keys | present({"labels": labels})
 
 
 def _unexpected(pool: Pool, group: Group, cluster: Cluster) -> Iterator[tuple[str, str]]:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import get_args
 
 from fleetgen.core.data import Json, present
 from fleetgen.core.dump import LiveNode, live_nodes
@@ -16,6 +17,7 @@ from fleetgen.importing.log import Log
 from fleetgen.importing.node_labels import is_of_a_pool
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.provider import Provider
+from fleetgen.policy.pools import Architecture
 from fleetgen.providers import PROVIDERS
 
 _DISK = "ephemeral-storage"
@@ -41,8 +43,13 @@ class Group:
         values = {node.labels.get(key) for node in self.nodes}
         return values.pop() if len(values) == 1 else None
 
+    def values_of(self, key: str) -> list[str]:
+        """Each value that its nodes have for the label, or none if any node lacks it."""
+        values = {node.labels.get(key) for node in self.nodes}
+        return [] if None in values else sorted(filter(None, values))
+
     def platform_labels(self) -> dict[str, str]:
-        """What the platform says of all its nodes, such as their architecture, zone or capacity type."""
+        """What the platform says of all its nodes, such as their region or machine family."""
         first = self.nodes[0]
         return {
             key: value
@@ -88,7 +95,8 @@ def describe_nodes(documents: Sequence[Node], selected_keys: set[str], log: Log)
     for members in alike.values():
         keys = cards[members[0].name]
         group = Group(names.take(_pool_name(members[0], keys, provider)), members, {})
-        group.keys.update(_sizes(members) | keys | present({"labels": _labels(group, telling)}))
+        labels = present({"labels": _labels(group, telling)})
+        group.keys.update(_sizes(members) | _whereabouts(group, provider) | keys | labels)
         usual = provider.taints if members[0].name in nvidia_names else ()
         added = provider.taints_added_to(members[0].labels, members[0].allocatable)
         if added or members[0].taints != set(usual):  # the pool may lack the label that adds one
@@ -119,7 +127,9 @@ def _provider(nodes: Sequence[LiveNode], nvidia: Sequence[LiveNode]) -> str:
 def _identity(node: LiveNode, cards: Json, telling: set[str], provider: Provider) -> str:
     is_one_pool = provider.pool_label in node.labels  # which may hold nodes of many sizes
     size = [] if is_one_pool else [node.allocatable["cpu"], node.allocatable["memory"] // GIB]
-    telling = telling if is_one_pool else {*telling, v.ARCH, v.OS}
+    telling = {*telling, v.ARCH} if is_one_pool else {*telling, v.ARCH, v.OS}
+    if provider.spot and not provider.runs_karpenter:
+        telling.add(provider.spot.label)
     keys = {*telling, *((provider.type_label, v.PRODUCT, v.SHARING_STRATEGY) if cards else ())}
     labels = {key: node.labels.get(key) for key in sorted(keys)}
     extended = sorted(name for name in node.allocatable if "/" in name)
@@ -154,6 +164,20 @@ def _sizes(nodes: Sequence[LiveNode]) -> Json:
     cpu = spell(largest["cpu"]) if largest["cpu"] % ONE else largest["cpu"] // ONE
     memory = spell(max(largest["memory"] // MIB, 1) * MIB)
     return present({"nodes": len(nodes), "cpu": cpu, "memory": memory, "resources": others})
+
+
+def _whereabouts(group: Group, provider: Provider) -> Json:
+    """The pool's `arch`, `zones` and `spot`."""
+    arch, zones = group.label(v.ARCH), group.values_of(v.ZONE)
+    kinds = group.values_of(provider.spot.label) if provider.spot else []
+    has_spot = provider.spot and provider.spot.value in kinds
+    return present(
+        {
+            "arch": arch if arch in get_args(Architecture) else None,
+            "zones": None if REDACTED in zones else zones,
+            "spot": ("first" if kinds[1:] else True) if has_spot else None,
+        }
+    )
 
 
 def _labels(group: Group, telling: set[str]) -> dict[str, str]:

@@ -169,7 +169,8 @@ def _pool(name: str, spec: PoolSpec, cluster: Cluster) -> Pool:
     is_nvidia = any(card.is_nvidia for card in cards)
     required = allocator.node_labels(cluster) | required_labels(name, spec, setup)
     labels = node_labels(spec, devices, config, setup, required if is_nvidia else {})
-    labels = labels.adding(key_labels(spec, cluster.spec, cluster.provider))
+    by_keys = key_labels(spec, cluster.spec, cluster.provider)
+    labels = labels.adding({key: each for key, each in by_keys.items() if key not in spec.labels})
     added = cluster.provider.taints_added_to(
         labels, [*spec.resources, *(c.resource for c in cards)]
     )

@@ -15,18 +15,17 @@ def key_labels(spec: PoolSpec, cluster: ClusterSpec, provider: Provider) -> dict
     if spec.zones:  # a pool may gain a zone, so generated affinity should not list them
         labels[v.ZONE] = Label(tuple(dict.fromkeys(spec.zones)), Origin.LAST_RESORT)
     _refuse_contradictions(spec, labels, provider)
-    return {key: label for key, label in labels.items() if key not in spec.labels}
+    return labels
 
 
 def _capacity_type(spec: PoolSpec, cluster: ClusterSpec, provider: Provider) -> dict[str, Label]:
-    """Once one pool says whether it is spot, those that do not are taken to be on-demand."""
     if spec.spot == "first" and not provider.runs_karpenter:
         raise CONFLICTING_KEYS.refuse(
             spec.at("spot"),
             f"only Karpenter mixes spot and on-demand nodes in a pool, and this is {cluster.provider}",
             "describe two pools, one with `spot: true`, and order them with `preferPools`",
         )
-    if not (spot := provider.spot) or not any(p.states("spot") for p in cluster.pools.values()):
+    if not (spot := provider.spot) or not cluster.tells_spot_apart:
         return {}
     values = (spot.value, *spot.other_values[:1]) if spec.spot == "first" else (spot.value,)
     values = values if spec.spot else spot.other_values

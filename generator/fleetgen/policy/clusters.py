@@ -157,5 +157,10 @@ class ClusterSpec(Described):
     gitops: GitOps | None = key("Render objects for Argo CD or Flux.", None)
 
     @property
+    def tells_spot_apart(self) -> bool:
+        """Once one pool says whether it is spot, those that do not are taken to be on-demand."""
+        return any(pool.states("spot") for pool in self.pools.values())
+
+    @property
     def minor_version(self) -> int:
         return int(self.kubernetes.split(".")[1])

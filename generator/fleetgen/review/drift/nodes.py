@@ -77,15 +77,17 @@ def _differences(
     node: LiveNode, pool: Pool, cluster: Cluster, selectors: dict[str, set[Requirement]]
 ) -> Iterator[Change]:
     stated = pool.labels.set_by(Origin.POLICY, Origin.REQUIRED)
-    essential = {*stated, cluster.type_label, cluster.node_label, *selectors}
-    for key in sorted({*pool.labels, *selectors, v.PLUGIN_CONFIG}):
+    essential = {*stated, cluster.type_label, cluster.node_label, v.ZONE, *selectors}
+    spot = cluster.provider.spot if cluster.spec.tells_spot_apart else None
+    for key in sorted({*pool.labels, *selectors, v.PLUGIN_CONFIG, *([spot.label] if spot else [])}):
         assumed, actual = pool.labels.get(key), node.labels.get(key)
         flips_a_selector = any(
             r.admits(assumed) != r.admits(actual) for r in selectors.get(key, ())
         )
         if assumed is None:
             is_ours = key == v.PLUGIN_CONFIG and cluster.plugin.install != "none"
-            differs = flips_a_selector or (is_ours and actual not in (None, "unshared"))
+            is_spot = spot is not None and (key, actual) == (spot.label, spot.value)
+            differs = flips_a_selector or is_spot or (is_ours and actual not in (None, "unshared"))
         elif actual is None:
             differs = key in essential
         else:  # the reported size of a card varies with the driver
@@ -93,6 +95,7 @@ def _differences(
                 key in stated or key != v.MEMORY
             )
         if differs:
+            assumed = ", ".join(pool.nodes_by_zone) or None if key == v.ZONE else assumed
             yield Change(("labels", f"[{key}]"), assumed, actual)
     if node.taints != set(pool.taints):
         yield Change(("taints",), *(sorted(map(str, each)) for each in (pool.taints, node.taints)))
@@ -146,6 +149,10 @@ def _distance(
 def _size_notes(pool: Pool, nodes: Sequence[LiveNode], cluster: Cluster) -> Iterator[str]:
     if not pool.min_nodes <= len(nodes) <= pool.max_nodes:
         yield f'pool "{pool.name}" has {len(nodes)} nodes, and the policy says {pool.size}'
+    zones = {node.labels.get(v.ZONE) for node in nodes}
+    empty = [zone for zone, count in pool.nodes_by_zone.items() if count and zone not in zones]
+    if empty and len(nodes) >= pool.max_nodes:
+        yield f'pool "{pool.name}" is at full size, and has no node in {", ".join(empty)}'
     for name in _SIZES:
         stated_size = getattr(cluster.spec_of(pool), name)
         if (largest := max(node.allocatable.get(name, 0) for node in nodes)) < stated_size * 0.99:
