@@ -65,7 +65,12 @@ def json_keys(fleetgen):
     size = {"allocatable": {"cpu": "47", "memory": "180Gi"}}
     node = {"kind": "Node", "metadata": {"name": "a"}, "status": size}
     Path("nodes.json").write_text(json.dumps(node))
+    pod = {"containers": [{"name": "c", "image": "i", "resources": {"requests": {"cpu": 40}}}]}
+    Path("pod.json").write_text(
+        json.dumps({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p"}, "spec": pod})
+    )
     runs = {
+        "fit": ["fit", "pod.json", "--cluster=all-tainted", "--format=json"],
         "lint": ["lint", "--format=json"],
         "sarif": ["lint", "--format=sarif"],
         "explain": ["explain", "unpinned", "--format=json"],

@@ -1,0 +1,5 @@
+apiVersion: v1
+kind: Pod
+metadata: {name: pod}
+spec:
+  containers: [{name: app, image: "example.com/app:1"}]
