@@ -27,6 +27,7 @@ SECTIONS = {
     "DevicePluginSpec": "devicePlugin",
     "DraSpec": "dra",
     "KoordinatorSpec": "koordinator",
+    "SchedulerSpec": "scheduler",
     "GitOps": "gitops",
     "Destination": "gitops.destination",
     "Arc": "arc",

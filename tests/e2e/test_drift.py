@@ -35,7 +35,7 @@ POLICY = policy(
         "cpu": CPU | {"nodes": 1, "labels": {"role": "cpu"}},
         "sliced": gpus("l4", sharing={"strategy": "mps", "replicas": 2}),
     },
-    {"provider": "gke", "devicePlugin": {"install": "daemonset"}},
+    {"provider": "gke", "devicePlugin": {"install": "daemonset"}, "scheduler": {}},
     profiles={
         "app": {
             "image": "example.com/app:1",
@@ -60,6 +60,7 @@ POLICY = policy(
 )
 KINDS = (
     "nodes,namespaces,resourcequotas,priorityclasses,configmaps,daemonsets,deployments,jobs,pods,"
+    "serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings,"
     "autoscalingrunnersets,runnerdeployments,horizontalrunnerautoscalers"
 )
 

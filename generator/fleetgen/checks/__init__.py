@@ -17,6 +17,7 @@ from fleetgen.checks import (
     policy_rules,
     pool_rules,
     scenario_rules,
+    scheduler_rules,
 )
 from fleetgen.checks.workflows import rules
 from fleetgen.pods import validation

@@ -52,7 +52,9 @@ def judge(
             unplaced = [UnplacedPodSet(each, cluster) for each in pod_sets]
             placed.append(
                 result := PlacedWorkload(
-                    workload.entry, cluster, place(pod_sets, _for(workload, cluster))
+                    workload.entry,
+                    cluster,
+                    place(pod_sets, _for(workload, cluster), is_rendered=False),
                 )
             )
             for subject in (workload, *pod_sets, *unplaced, result, *result.pod_sets.values()):

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from fleetgen.core.data import Json
 from fleetgen.judging.named_nodes import names_nodes
 from fleetgen.placement.placed import PlacedPodSet
+from fleetgen.placement.scheduler import is_packed, scheduler_of
+from fleetgen.policy.clusters import DEFAULT_SCHEDULER
 from fleetgen.review.explain import explain_pods
 
 
@@ -22,7 +24,8 @@ def _unjudged(placed: PlacedPodSet) -> Iterator[str]:
         yield "the nodes that its affinity names"
     if "nodeName" in spec:
         yield f"its nodeName, {spec['nodeName']}"
-    if (scheduler := spec.get("schedulerName", "default-scheduler")) != "default-scheduler":
+    scheduler = scheduler_of(placed.pods)
+    if scheduler != DEFAULT_SCHEDULER and not is_packed(placed.pods, placed.cluster):
         yield f"the rules of its scheduler, {scheduler}"
 
 

@@ -22,6 +22,7 @@ GPU_TOLERATION = FrozenDict(key=v.GPU, operator="Exists", effect="NoSchedule")
 CRITICAL_CLASSES = ("system-node-critical", "system-cluster-critical")
 NODE_CRITICAL = FrozenDict(priorityClassName=CRITICAL_CLASSES[0])
 NAMESPACES = "gitops/namespaces"  # under GitOps they are synced before all else
+SCHEDULER = "manifests/scheduler"  # synced before the rest of manifests/, whose pods name it
 
 
 @dataclass(frozen=True)

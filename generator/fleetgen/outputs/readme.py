@@ -10,7 +10,8 @@ from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.plugin import describe
 from fleetgen.inventory.pool import Origin, Pool
 from fleetgen.outputs.engine import fill_marked
-from fleetgen.outputs.parts import File, Manifest, Prerequisite, Release
+from fleetgen.outputs.parts import SCHEDULER, File, Manifest, Prerequisite, Release
+from fleetgen.outputs.scheduler import profile
 from fleetgen.placement.budget import gpu_budget
 from fleetgen.placement.placed import PlacedCluster, PlacedPodSet, PlacedWorkload
 
@@ -32,6 +33,7 @@ def readme(
         for pool, rank in placed.ranks.items()
     ]
     runners = {each.entry.spec.at() for each in cluster.workloads if each.entry.runner}
+    scheduler = cluster.spec.scheduler
     text = fill_marked(
         "README.md",
         cluster=cluster,
@@ -46,7 +48,12 @@ def readme(
         privileged={name: _some(users) for name, users in privileged.items()},
         first=[manifest.file.path for manifest in before_the_releases],
         releases=releases,
-        has_synced=any(manifest.is_synced for manifest in manifests),
+        scheduler=scheduler,
+        scheduler_folder=SCHEDULER,
+        profile=scheduler and profile(cluster, scheduler),
+        has_synced=any(
+            m.is_synced and not m.file.path.startswith(f"{SCHEDULER}/") for m in manifests
+        ),
         unsynced=[manifest.file.path for manifest in manifests if not manifest.is_synced],
     )
     return File("README.md", text, cluster.spec.source)

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from fleetgen.outputs import priority
+from fleetgen.outputs import priority, scheduler
 from fleetgen.outputs.gitops import TOOLS
 from fleetgen.outputs.gitops.layout import Layout
 from fleetgen.outputs.namespaces import namespaces, privileged_users, quotas
 from fleetgen.outputs.parts import (
+    SCHEDULER,
     Component,
     File,
     Manifest,
@@ -41,7 +42,7 @@ class Tree:
 def render_tree(cluster: PlacedCluster, kinds: "Iterable[Kind]", output: str) -> Tree:
     for_gpus = [part for each in cluster.allocators.values() for part in each.render(cluster)]
     for_pods = [part for kind in kinds for part in kind.render(cluster)]
-    parts = [*for_gpus, *priority.render(cluster), *for_pods]
+    parts = [*for_gpus, *priority.render(cluster), *scheduler.render(cluster), *for_pods]
     prerequisites = dict.fromkeys(p for p in (*for_pods, *for_gpus) if isinstance(p, Prerequisite))
     releases = [part for part in parts if isinstance(part, Release)]
     manifests = [part for part in parts if isinstance(part, Manifest)]
@@ -57,6 +58,7 @@ def render_tree(cluster: PlacedCluster, kinds: "Iterable[Kind]", output: str) ->
     ]
     if gitops := cluster.spec.gitops:
         other_files += TOOLS[gitops.tool](Layout.of(cluster, gitops, output, releases, manifests))
-    first, privileged = [*spaces, *limits] if limits else [], privileged_users(cluster, components)
+    first = [*spaces, *limits] if limits or SCHEDULER in listed else []
+    privileged = privileged_users(cluster, components)
     other_files.append(readme(cluster, releases, manifests, list(prerequisites), first, privileged))
     return Tree(cluster, releases, manifests, other_files, components)

@@ -12,22 +12,39 @@ from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import Pool
 from fleetgen.placement.gpu_planner import plan_gpu_pod
 from fleetgen.placement.group import PodGroup
-from fleetgen.placement.patch import PodPatch
+from fleetgen.placement.patch import PodPatch, Reason
 from fleetgen.placement.placed import PlacedPodSet
 from fleetgen.placement.planner import NoFit, hiding_gpus, no_fit, plan_cpu_pod
+from fleetgen.placement.scheduler import name_to_add
 from fleetgen.pods.pod_set import PodSet
 
 
-def place(pod_sets: Sequence[PodSet], cluster: Cluster) -> dict[str, PlacedPodSet]:
-    """By name, in the given order. A set that waits for another must come after it."""
+def place(
+    pod_sets: Sequence[PodSet], cluster: Cluster, *, is_rendered: bool = True
+) -> dict[str, PlacedPodSet]:
+    """By name, in the given order. A set that waits for another must come after it.
+
+    Pods that fleetgen only judges, and does not render, keep the scheduler that they have.
+    """
     placed: dict[str, PlacedPodSet] = {}
     for host in (each for each in pod_sets if not each.same_node_as):
         guests = [each for each in pod_sets if each.same_node_as == host.name]
         group = PodGroup(host, guests, cluster)
         awaited = placed.get(group.intent.waits_for or "")
         results = _behind(group, awaited.patch) if awaited else _place(group, PodPatch())
+        if is_rendered and cluster.spec.scheduler:
+            results = list(map(_naming_the_scheduler, results))
         placed |= {each.pods.name: each for each in results}
     return {each.name: placed[each.name] for each in pod_sets}
+
+
+def _naming_the_scheduler(placed: PlacedPodSet) -> PlacedPodSet:
+    if not (name := name_to_add(placed.pods, placed.cluster)):
+        return placed
+    reason = Reason(f"names the scheduler {name}", "keeps its preferences in order, and packs GPUs")
+    template = placed.pods.template | {"spec": placed.pods.spec | {"schedulerName": name}}
+    patch = replace(placed.patch, reasons=(*placed.patch.reasons, reason))
+    return replace(placed, pods=replace(placed.pods, template=template), patch=patch)
 
 
 def _behind(group: PodGroup, awaited: PodPatch) -> list[PlacedPodSet]:

@@ -67,11 +67,18 @@ def special_keys(spec: GpuRequest) -> list[str]:
     return [key for key, value in keys.items() if value is not None]
 
 
-def weights_for(ranks: int, scheme: str) -> list[int]:
-    """A weight for each rank. The scheduler scales them to the best node's, so only ratios count."""
+def weights_for(ranks: int, scheme: str, *, distinct: bool = False) -> list[int]:
+    """A weight for each rank. The scheduler scales them to the best node's, so only ratios count.
+
+    From 12 ranks on, the lowest weights repeat. `distinct` lifts those apart, for up to 100 ranks.
+    """
     if scheme == "linear":
-        return [max(100 - 10 * rank, 1) for rank in range(ranks)]
-    return [round(100 ** (1 - rank / max(ranks - 1, 1))) for rank in range(ranks)]
+        weights = [max(100 - 10 * rank, 1) for rank in range(ranks)]
+    else:
+        weights = [round(100 ** (1 - rank / max(ranks - 1, 1))) for rank in range(ranks)]
+    for rank in reversed(range(ranks - 1) if distinct else ()):
+        weights[rank] = min(max(weights[rank], weights[rank + 1] + 1), max(100 - rank, 1))
+    return weights
 
 
 def _meant_by(named: GpuType, cluster: Cluster) -> list[GpuType]:
@@ -83,7 +90,7 @@ def _meant_by(named: GpuType, cluster: Cluster) -> list[GpuType]:
 def _weighted(spec: GpuRequest, cluster: Cluster) -> tuple[tuple[GpuType, int], ...] | None:
     if spec.prefer is None:
         return None
-    by_order = weights_for(len(spec.prefer), spec.weights)
+    by_order = weights_for(len(spec.prefer), spec.weights, distinct=bool(cluster.spec.scheduler))
     weights: dict[GpuType, int] = {}
     for index, (name, weight) in enumerate(spec.prefer.items()):
         position = spec.at("prefer", index if weight is None else name)

@@ -1,5 +1,6 @@
 """A cluster, and the components that hand out its GPUs."""
 
+import re
 from typing import Annotated, ClassVar, Literal
 
 from fleetgen.core.source import Node
@@ -28,6 +29,9 @@ Install = Literal["helm", "gpu-operator", "daemonset", "none"]
 MigStrategy = Literal["none", "single", "mixed"]
 Isolation = Literal["none", "hami"]
 GitOpsTool = Literal["argocd", "flux"]
+Image = Annotated[str, matching(r"\S+/[^\s/]+:[^\s/:]+", "a full image name", "host/name:tag")]
+
+DEFAULT_SCHEDULER = "default-scheduler"
 
 
 class DevicePluginSpec(Model):
@@ -41,10 +45,9 @@ class DevicePluginSpec(Model):
     repository: Repository | None = key("A fork or mirror of the chart's repository.", None)
     namespace: Namespace | None = key("Default `nvidia-device-plugin`, or `gpu-operator`.", None)
     release: ReleaseName | None = key("The Helm release's name. Default: the chart's.", None)
-    image: (
-        Annotated[str, matching(r"\S+/[^\s/]+:[^\s/:]+", "a full image name", "host/name:tag")]
-        | None
-    ) = key("Another image, for every component that reads the plugin's config.", None)
+    image: Image | None = key(
+        "Another image, for every component that reads the plugin's config.", None
+    )
     values: Raw | None = key("Further values for the chart.", None)
     config: Raw | None = key("Merged into each plugin config.", None)
     default_pools: Items[str] = key(
@@ -86,6 +89,17 @@ class KoordinatorSpec(Model):
     admission: bool = key("Add an admission policy that refuses bad amounts from any pod.", False)
     isolation: Annotated[Isolation, any_case(Isolation)] = key(
         "`hami` enforces fractions with HAMi's library, which the nodes must have.", "none"
+    )
+
+
+class SchedulerSpec(Model):
+    """A second kube-scheduler, under which a preference is an order and GPUs are packed."""
+
+    install: bool = key("Render it. With `false`, your own scheduler loads its profile.", True)
+    name: DnsLabel = key("The `schedulerName` of placed pods.", "fleetgen-scheduler")
+    namespace: Namespace = key("Where it runs.", "fleetgen-scheduler")
+    image: Image | None = key(
+        "Default: the stock kube-scheduler, at the version in `kubernetes`.", None
     )
 
 
@@ -154,6 +168,9 @@ class ClusterSpec(Described):
     device_plugin: DevicePluginSpec = key("NVIDIA's device plugin.", DevicePluginSpec)
     dra: DraSpec = key("NVIDIA's DRA driver.", DraSpec)
     koordinator: KoordinatorSpec = key("Koordinator.", KoordinatorSpec)
+    scheduler: SchedulerSpec | None = key(
+        "`{}` adds a scheduler that keeps preferences in order and packs GPUs.", None
+    )
     gitops: GitOps | None = key("Render objects for Argo CD or Flux.", None)
 
     @property
@@ -164,3 +181,9 @@ class ClusterSpec(Described):
     @property
     def minor_version(self) -> int:
         return int(self.kubernetes.split(".")[1])
+
+    @property
+    def upstream_version(self) -> str:
+        """The release without a provider's suffix. Every minor version has a patch 0."""
+        major, minor, patch, *_ = map(int, [*re.findall("[0-9]+", self.kubernetes), "0"])
+        return f"v{major}.{minor}.{patch}"

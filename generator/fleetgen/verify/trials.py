@@ -8,6 +8,7 @@ from fleetgen.core.yaml_in import load
 from fleetgen.kinds import KINDS
 from fleetgen.kinds.base import Created
 from fleetgen.kinds.owners import owned_by
+from fleetgen.outputs.scheduler import DEPLOYMENT
 from fleetgen.outputs.tree import Tree
 from fleetgen.verify.claims import claims_of
 
@@ -36,7 +37,8 @@ def _rendered(tree: Tree) -> Iterator[Created]:
             subject, owner = f'{body["kind"]} "{name}"', file.source.position
             if body["kind"] != "Pod":  # its kind has listed it, with the lines of its fields
                 yield Created(subject, body, file.source, owner)
-            if body["kind"] == "DaemonSet" and file.path not in adopted:
+            is_daemon_set = body["kind"] == "DaemonSet" and file.path not in adopted
+            if is_daemon_set or file.path == DEPLOYMENT:
                 yield Created(f"the pod of {subject}", _pod_of(body), Node({}, owner), owner)
 
 

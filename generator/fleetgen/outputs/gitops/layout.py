@@ -12,6 +12,7 @@ from fleetgen.inventory.cluster import Cluster
 from fleetgen.outputs.engine import fill
 from fleetgen.outputs.parts import (
     NAMESPACES,
+    SCHEDULER,
     File,
     Lifecycle,
     Manifest,
@@ -61,6 +62,7 @@ class Layout:
                 True,
                 [r for r in releases if r.is_controller],
             ),
+            Stage(1, "scheduler", SCHEDULER, True),
             Stage(2, "manifests", "manifests", False),
             Stage(
                 3, "runners", "gitops/runners", False, [r for r in releases if not r.is_controller]

@@ -1,0 +1,79 @@
+"""Which pods go to the scheduler that a cluster's `scheduler` key describes."""
+
+from fleetgen.fit.requirements import pod_requests
+from fleetgen.inventory.cluster import Cluster
+from fleetgen.pods.pod_set import PodSet
+from fleetgen.policy.clusters import DEFAULT_SCHEDULER
+
+# Fields of an object for which its operator gives the pods to a gang scheduler.
+_GANG_FIELDS = (
+    ("metadata", "labels", "ray.io/scheduler-name"),
+    ("metadata", "labels", "ray.io/gang-scheduling-enabled"),
+    ("metadata", "labels", "volcano.sh/queue-name"),
+    ("spec", "runPolicy", "schedulingPolicy"),
+)
+
+
+def scheduler_of(pods: PodSet) -> str:
+    return pods.as_run().get("schedulerName") or DEFAULT_SCHEDULER
+
+
+def is_packed(pods: PodSet, cluster: Cluster) -> bool:
+    """Whether the cluster's `scheduler` places these pods, which must have their final template."""
+    scheduler = cluster.spec.scheduler
+    return scheduler is not None and scheduler_of(pods) == scheduler.name
+
+
+def is_for_another_scheduler(pods: PodSet, cluster: Cluster) -> bool:
+    """Whether they go to one whose rules fleetgen does not know."""
+    is_named = scheduler_of(pods) != DEFAULT_SCHEDULER and not is_packed(pods, cluster)
+    return is_named or _is_in_a_gang(pods) or _asks_another_allocator(pods, cluster)
+
+
+def would_race_for_devices(pods: PodSet, cluster: Cluster) -> bool:
+    """Two scheduler processes can give one device to two claims. Two profiles of one cannot."""
+    scheduler = cluster.spec.scheduler
+    return bool(pods.as_run().get("resourceClaims")) and (scheduler is None or scheduler.install)
+
+
+def may_be_packed(pods: PodSet, cluster: Cluster) -> bool:
+    """Whether `scheduler` is for such pods, apart from a `schedulerName` of their own."""
+    has_no_choice = pods.same_node_as or pods.on_every_node or pods.spec.get("nodeName")
+    # A RunnerDeployment has no `schedulerName`, and a listener has nothing to rank or pack.
+    is_left_to_arc = not pods.parent and (pods.name == "runner-deployment" or pods.is_helper)
+    return not (
+        has_no_choice
+        or is_left_to_arc
+        or would_race_for_devices(pods, cluster)
+        or is_for_another_scheduler(pods, cluster)
+    )
+
+
+def name_to_add(pods: PodSet, cluster: Cluster) -> str | None:
+    """The `schedulerName` that these pods get once they are placed, if any."""
+    scheduler = cluster.spec.scheduler
+    if not scheduler or "schedulerName" in pods.as_run() or is_packed(pods, cluster):
+        return None
+    return scheduler.name if may_be_packed(pods, cluster) else None
+
+
+def way_to_pack(pods: PodSet, cluster: Cluster) -> str | None:
+    """The fix that would give the pods to the cluster's `scheduler`, if there is one."""
+    if not may_be_packed(pods, cluster) or is_packed(pods, cluster):
+        return None
+    if scheduler := cluster.spec.scheduler:
+        return f"set `schedulerName: {scheduler.name}` on {pods.subject}"
+    fix = f"set `scheduler: {{}}` on {cluster}"
+    if "schedulerName" in pods.spec:
+        return f"{fix} and remove the `schedulerName` of {pods.subject}"
+    return fix
+
+
+def _is_in_a_gang(pods: PodSet) -> bool:
+    parent = pods.parent
+    return bool(parent and any(parent.source.child(*path).value for path in _GANG_FIELDS))
+
+
+def _asks_another_allocator(pods: PodSet, cluster: Cluster) -> bool:
+    prefixes = tuple(x for each in cluster.allocators.values() for x in each.resource_prefixes)
+    return any(name.startswith(prefixes) for name in pod_requests(pods.spec))
