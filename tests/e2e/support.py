@@ -45,7 +45,7 @@ class Cluster:
             [{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": n}} for n in names]
         )
 
-    def add_node(self, name, allocatable, labels=None, taints=()):
+    def add_node(self, name, allocatable, labels=None, taints=(), images=()):
         amounts = {"pods": "110"} | allocatable
         self.api.create(
             {
@@ -56,7 +56,7 @@ class Cluster:
                     "labels": {"kubernetes.io/hostname": name} | (labels or {}),
                 },
                 "spec": {"taints": list(taints)},
-                "status": {"capacity": amounts, "allocatable": amounts},
+                "status": {"capacity": amounts, "allocatable": amounts, "images": list(images)},
             }
         )
 

@@ -6,7 +6,7 @@ import json
 import secrets
 import socket
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -16,11 +16,14 @@ from fleetgen.control_plane.processes import Died, Processes
 from fleetgen.core.data import Json
 from fleetgen.core.findings import Unavailable
 from fleetgen.core.scratch import scratch_folder
+from fleetgen.policy.clusters import DEFAULT_SCHEDULER
 
 API_SERVER_PROGRAMS = ("etcd", "kube-apiserver")
 PROGRAMS = (*API_SERVER_PROGRAMS, "kube-scheduler")
 CLAIM_CONTROLLER = "kube-controller-manager"
+SECOND_SCHEDULER = "second-scheduler"
 
+_TOKEN_SECONDS = 24 * 3600
 _START_SECONDS = 120
 _ATTEMPTS = 3  # another process may take a free port before our child does
 
@@ -35,9 +38,8 @@ class ControlPlane:
         self.connect = partial(Api, api_port, certificate, token)
         self._start_api_server(api_port, client_port, token)
         self.api = self.connect()
-        self.kubeconfig = self._write(
-            "kubeconfig", json.dumps(_kubeconfig(api_port, certificate, token))
-        )
+        self._kubeconfig_for = partial(_kubeconfig, api_port, certificate)
+        self.kubeconfig = self._write("kubeconfig", json.dumps(self._kubeconfig_for(token)))
 
     def restart_api_server(self) -> None:
         """Admission reads from caches that lag behind, and that are sure to be full only at start."""
@@ -45,24 +47,39 @@ class ControlPlane:
         self._processes.restart(self._programs["kube-apiserver"])
         self._wait_for_api_server()
 
-    def start_scheduler(self) -> None:
+    def start_scheduler(self, profiles: Sequence[Json] = ()) -> None:
         """Call it once the nodes exist: it reads them all before it places a pod."""
         config = {
             "apiVersion": "kubescheduler.config.k8s.io/v1",
             "kind": "KubeSchedulerConfiguration",
-            "clientConnection": {"kubeconfig": str(self.kubeconfig), "qps": 1000, "burst": 2000},
             "leaderElection": {"leaderElect": False},
+            "profiles": list(profiles),
+        }
+        self._run_scheduler("kube-scheduler", config, self.kubeconfig)
+        self._wait_for_scheduler(DEFAULT_SCHEDULER)
+
+    def start_second_scheduler(self, config: Json, account: Json) -> None:
+        """Run a KubeSchedulerConfiguration with only the rights of a ServiceAccount that exists."""
+        path = f"{self.api.collection_of(account)}/{account['metadata']['name']}/token"
+        granted = self.api.request("POST", path, {"spec": {"expirationSeconds": _TOKEN_SECONDS}})
+        access = self._kubeconfig_for(json.loads(granted)["status"]["token"])
+        kubeconfig = self._write(f"{SECOND_SCHEDULER}.kubeconfig", json.dumps(access))
+        self._run_scheduler(SECOND_SCHEDULER, config, kubeconfig)
+        self._wait_for_scheduler(config["profiles"][0]["schedulerName"])
+
+    def _run_scheduler(self, name: str, config: Json, kubeconfig: Path) -> None:
+        haste = {
+            "clientConnection": {"kubeconfig": str(kubeconfig), "qps": 1000, "burst": 2000},
             "podMaxBackoffSeconds": 1,
         }
-        path = self._write("scheduler.json", json.dumps(config))
-        self._processes.start(
-            self._programs["kube-scheduler"], f"--config={path}", "--secure-port=0"
-        )
-        self._wait_for_scheduler()
+        path = self._write(f"{name}.json", json.dumps(config | haste))
+        program = self._programs["kube-scheduler"]
+        self._processes.start(program, f"--config={path}", "--secure-port=0", name=name)
 
-    def _wait_for_scheduler(self) -> None:
+    def _wait_for_scheduler(self, name: str) -> None:
         """Pods that exist before it runs are queued in no set order, so let it turn one down first."""
         spec = {
+            "schedulerName": name,
             "nodeSelector": {"no-such": "node"},
             "containers": [{"name": "probe", "image": "probe"}],
         }
@@ -85,6 +102,9 @@ class ControlPlane:
 
     def check(self) -> None:
         self._processes.check()
+
+    def log_of(self, name: str) -> str:
+        return self._processes.log_of(name)
 
     def _write(self, name: str, text: str) -> Path:
         path = self._processes.folder / name

@@ -38,8 +38,9 @@ class Processes:
             for child in self._children.values():
                 child.wait()
 
-    def start(self, program: str, *arguments: str) -> None:
-        name = Path(program).name
+    def start(self, program: str, *arguments: str, name: str = "") -> None:
+        """`name` tells two runs of one program apart."""
+        name = name or Path(program).name
         # No inherited environment: no KUBECONFIG, no proxy, no ETCD_* setting.
         environment = {
             "HOME": str(self.folder),
@@ -69,8 +70,11 @@ class Processes:
         assert isinstance(child.args, list)
         self.start(*child.args)
 
+    def log_of(self, name: str) -> str:
+        return (self.folder / f"{name}.log").read_text(errors="replace")
+
     def check(self) -> None:
         for name, child in self._children.items():
             if child.poll() is not None:
-                lines = (self.folder / f"{name}.log").read_text(errors="replace").splitlines()
+                lines = self.log_of(name).splitlines()
                 raise Died("\n  ".join([f"{name} exited with {child.returncode}", *lines[-5:]]))

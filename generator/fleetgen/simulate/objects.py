@@ -10,6 +10,8 @@ from fleetgen.inventory.vocabulary import HOSTNAME
 from fleetgen.placement.grant import CLAIM_NAME
 from fleetgen.placement.patch import BORROWER_PRIORITY_CLASS, require
 from fleetgen.placement.placed import PlacedPodSet
+from fleetgen.placement.scheduler import is_packed, scheduler_of
+from fleetgen.policy.clusters import DEFAULT_SCHEDULER
 
 # What the scheduler's filters and scores read. Volumes are left out: nothing here would bind them.
 _POD_FIELDS = (
@@ -53,6 +55,7 @@ def pod(
     spec["terminationGracePeriodSeconds"] = 0  # or an evicted pod would wait for a kubelet
     if _keeps_priority(placed):
         spec["priorityClassName"] = rendered["priorityClassName"]
+    spec["schedulerName"] = simulated_scheduler(placed)
     if placed.needs.claim:
         spec["resourceClaims"] = [c for c in rendered["resourceClaims"] if c["name"] == CLAIM_NAME]
     for kind in ("initContainers", "containers"):
@@ -66,6 +69,13 @@ def pod(
     labels = placed.pods.template.get("metadata", {}).get("labels", {})
     metadata = {"name": name, "namespace": placed.pods.namespace, "labels": labels}
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
+
+
+def simulated_scheduler(placed: PlacedPodSet) -> str:
+    """The default one stands in for any that fleetgen does not render."""
+    return (
+        scheduler_of(placed.pods) if is_packed(placed.pods, placed.cluster) else DEFAULT_SCHEDULER
+    )
 
 
 def _stand_for_guests(spec: Json, host: PlacedPodSet, guests: Sequence[PlacedPodSet]) -> None:
@@ -101,7 +111,7 @@ def approximations(
 ) -> Iterator[str]:
     """Where the simulated pod is not the rendered one."""
     spec, subject = placed.pods.as_run(), placed.pods.subject
-    if (scheduler := spec.get("schedulerName", "default-scheduler")) != "default-scheduler":
+    if (scheduler := scheduler_of(placed.pods)) != simulated_scheduler(placed):
         yield f"{subject} is meant for {scheduler}; on kube-scheduler this is an approximation"
     if "priorityClassName" in spec and not _keeps_priority(placed):
         yield f"{subject} runs at priority 0, as the value of {spec['priorityClassName']} is not known"

@@ -1,8 +1,9 @@
 """Runs scenarios, each on a control plane of its own."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import NamedTuple
 
 from fleetgen.control_plane.plane import CLAIM_CONTROLLER, PROGRAMS, ControlPlane, control_plane
@@ -17,6 +18,7 @@ from fleetgen.placement.placed import PlacedCluster, PlacedPodSet
 from fleetgen.policy.document import Expectation, Policy
 from fleetgen.simulate import objects
 from fleetgen.simulate.outcome import Outcome, Result, misses
+from fleetgen.simulate.schedulers import start_schedulers
 from fleetgen.simulate.settling import pending_reason, settle
 
 MAX_NODES = 5_000
@@ -169,7 +171,7 @@ class _Simulation:
             plane.api.create(manifest)
         if self._uses_claims:
             plane.start_claim_controller()
-        plane.start_scheduler()
+        start_schedulers(plane, tree)
 
     def _fleet_objects(self, assumed: Assumed) -> Iterator[Json]:
         for pool in assumed:
@@ -184,7 +186,12 @@ class _Simulation:
             yield from allocator.simulated_objects(own)
 
     def launch(self, step: Sequence[_Batch]) -> None:
-        for row, placed, guests, count in step:
+        """Two schedulers take turns: no kubelet would turn a pod away if both booked the same room."""
+        for _, batches in groupby(step, lambda batch: objects.simulated_scheduler(batch.placed)):
+            self._launch(batches)
+
+    def _launch(self, batches: Iterable[_Batch]) -> None:
+        for row, placed, guests, count in batches:
             pods, outcome = placed.pods, self._outcomes[row]
             homes = [
                 n for n, pool in self._nodes.items() if pods.on_every_node and pool in placed.pools
