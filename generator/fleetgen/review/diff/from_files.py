@@ -9,6 +9,7 @@ from fleetgen.core.dump import title_of
 from fleetgen.core.source import Node
 from fleetgen.kinds.layouts import layout_of
 from fleetgen.kinds.layouts.unknown import seems_to_have_pods
+from fleetgen.outputs import scheduler
 from fleetgen.outputs.parts import MANAGED_BY, NAMESPACES, is_kept
 from fleetgen.review.diff.consequence import Consequence, Effect, Kind
 from fleetgen.review.diff.files import FileDiff, parse, read
@@ -71,6 +72,8 @@ def file_consequences(
             effects = _scale_set(diff, f'runner set "{name}"', sync)
         elif folder == "values":
             effects = _controller(diff, name, sync)
+        elif diff.within_cluster == scheduler.DEPLOYMENT:
+            effects = _scheduler(diff, sync)
         elif diff.within_cluster == ROOT:
             effects = _root(diff)
         elif diff.within_cluster == "manifests/kustomization.yaml":
@@ -131,6 +134,19 @@ def _controller(diff: FileDiff, name: str, sync: _Sync) -> Iterator[Effect]:
         yield Kind.ROLLOUT, f"{name} is upgraded with new values"
     if diff.touches("migManager"):
         yield Kind.PLUGIN_RESTART, "MIG layouts change; cutting a node anew stops its GPU pods"
+
+
+def _scheduler(diff: FileDiff, sync: _Sync) -> Iterator[Effect]:
+    """Its Deployment stands for all its objects, and follows its config through a checksum."""
+    subject = f'scheduler "{dig(diff.document, "metadata", "name", default="")}"'
+    if diff.status == "removed":
+        yield sync.fate(subject, is_pruned=False)
+    elif diff.status == "added":
+        yield Kind.ADDITION, f"{subject} is installed"
+    elif diff.touches("metadata", "name") or diff.touches("metadata", "namespace"):
+        yield Kind.RECREATION, f"{subject} is installed anew; no sync prunes the old one"
+    elif diff.touches("spec", "template"):
+        yield Kind.ROLLOUT, f"{subject} restarts; running pods stay, and new ones wait for it"
 
 
 def _subject(document: Mapping[str, object]) -> str:

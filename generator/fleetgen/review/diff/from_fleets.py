@@ -15,6 +15,7 @@ from fleetgen.placement.budget import gpu_ask
 from fleetgen.placement.placed import PlacedPodSet, PlacedWorkload
 from fleetgen.review.diff.consequence import Consequence, Effect, Kind
 from fleetgen.review.diff.from_arc import arc_consequences
+from fleetgen.review.diff.from_scheduler import scheduler_effects
 
 # These name a config, and a node whose label names a missing one loses its plugin.
 _CONFIG_LABELS = (v.PLUGIN_CONFIG, v.MIG_CONFIG)
@@ -34,6 +35,7 @@ def fleet_consequences(
         effects = list(_label_steps(_pools(old), _pools(new), new.cluster.plugin.install))
         if old:
             effects += [
+                *scheduler_effects(old.cluster, new.cluster),
                 *_wiring(old, new),
                 *_releases(old, new),
                 *_pool_changes(_pools(old), _pools(new)),
