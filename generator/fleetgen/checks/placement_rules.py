@@ -1,17 +1,19 @@
 """Warnings on where a pod set can land, and how firmly it is steered."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import groupby, pairwise
 
 from fleetgen.core.checks import WARNING, check
 from fleetgen.core.data import dig, unique
 from fleetgen.core.findings import Finding
 from fleetgen.core.quantity import show_bytes
-from fleetgen.fit.filters import fit_pool
+from fleetgen.fit.filters import fit_pool, preference
 from fleetgen.fit.requirements import PREFERRED
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.pool import Origin, Pool, pool_names
 from fleetgen.placement.placed import PlacedPodSet, PlacedWorkload
+from fleetgen.placement.scheduler import is_packed, way_to_pack
 
 _LEAST_RATIO = 2  # 100, 50, 25 held on the real scheduler; 100, 90, 80 did not
 _LEAST_NODES_SCORED = 100
@@ -166,10 +168,22 @@ def memory_near_miss(placed: PlacedPodSet) -> Iterator[Finding]:
             )
 
 
+def _or_the_scheduler(placed: PlacedPodSet, fix: str) -> str:
+    way = way_to_pack(placed.pods, placed.cluster)
+    return f"{way}, or {fix}" if way else fix
+
+
 @check("close-weights", WARNING)
-def close_weights(placed: PlacedPodSet) -> Iterator[Finding]:
+def close_weights(workload: PlacedWorkload) -> Iterator[Finding]:
     """Two preferred weights are less than a factor of 2 apart. Free CPU, memory and cached images
     then outweigh the preference."""
+    for host in workload.scheduled:
+        if not is_packed(host.pods, host.cluster):
+            for placed in (host, *workload.guests_of(host)):
+                yield from _close_weights(placed, host)
+
+
+def _close_weights(placed: PlacedPodSet, host: PlacedPodSet) -> Iterator[Finding]:
     gpu = placed.intent.gpu
     if not gpu or (gpu.prefer is None and gpu.weights == "geometric"):
         return  # the default spreads its ranks as far as they can be
@@ -179,7 +193,10 @@ def close_weights(placed: PlacedPodSet) -> Iterator[Finding]:
             placed.intent.source.at("gpu", "weights"),
             f"the weights {close[0]} and {close[1]} of {placed.intent.subject} are too close "
             "to hold an order",
-            "use `weights: geometric` with up to 7 types, or make it a limit with gpu.types",
+            _or_the_scheduler(
+                host,
+                "use `weights: geometric` with up to 7 types, or make it a limit with gpu.types",
+            ),
         )
 
 
@@ -190,32 +207,50 @@ def diluted_weights(placed: PlacedPodSet) -> Iterator[Finding]:
     if not placed.patch.preferred or placed.pods.same_node_as or not placed.is_ranked:
         return
     spec = placed.pods.spec
-    own = placed.needs.preferred[: -len(placed.patch.preferred)]
+    own = sum(weight for weight, _ in placed.needs.preferred[: -len(placed.patch.preferred)])
+    if is_packed(placed.pods, placed.cluster):
+        if own and _can_reorder(placed, own):
+            yield _diluted(placed, ("affinity", "nodeAffinity"))
+        return
     steps = [*sorted({weight for weight, _ in placed.patch.preferred}, reverse=True), 0]
     rivals: list[tuple[str, ...]] = [
         ("affinity", kind)
         for kind in ("podAffinity", "podAntiAffinity")
         if dig(spec, "affinity", kind, PREFERRED)
     ]
-    if sum(weight for weight, _ in own) * _LEAST_RATIO >= steps[0] - steps[1]:
+    if own * _LEAST_RATIO >= steps[0] - steps[1]:
         rivals.append(("affinity", "nodeAffinity"))
     if any(
         c["whenUnsatisfiable"] == "ScheduleAnyway"
         for c in spec.get("topologySpreadConstraints", ())
     ):
         rivals.append(("topologySpreadConstraints",))
-    for path in rivals:
-        yield Finding(
-            placed.pods.at("spec", *path),
-            f"the soft `{path[-1]}` of {placed.pods.subject} can outscore its generated preference",
-            "remove it or lower its weight, or make the choice hard with `pools` or gpu.types",
-        )
+    yield from (_diluted(placed, path) for path in rivals)
+
+
+def _can_reorder(placed: PlacedPodSet, own_weight: int) -> bool:
+    """Under `scheduler` one point in 100 decides, but a pod's own node terms add to the same score."""
+    generated = replace(placed.needs, preferred=placed.patch.preferred)
+    scores = sorted({preference(generated, placed.fits[pool].shape) for pool in placed.pools})
+    best = scores[-1] + own_weight
+    return any((high - low - own_weight) * 100 < best for low, high in pairwise(scores))
+
+
+def _diluted(placed: PlacedPodSet, path: tuple[str, ...]) -> Finding:
+    fix = "remove it or lower its weight, or make the choice hard with `pools` or gpu.types"
+    return Finding(
+        placed.pods.at("spec", *path),
+        f"the soft `{path[-1]}` of {placed.pods.subject} can outscore its generated preference",
+        fix if path[-1] == "nodeAffinity" else _or_the_scheduler(placed, fix),
+    )
 
 
 @check("sampled-nodes", WARNING)
 def sampled_nodes(placed: PlacedPodSet) -> Iterator[Finding]:
     """Past 100 fitting nodes the scheduler scores only a sample, and often misses the preferred
     pool."""
+    if placed.pods.same_node_as or is_packed(placed.pods, placed.cluster):
+        return
     total = sum(pool.max_nodes for pool in placed.cluster.pools)
     scored = max(_LEAST_NODES_SCORED, total * max(5, 50 - total // 125) // 100)
     fitting = sum(pool.max_nodes for pool in placed.pools)
@@ -223,7 +258,10 @@ def sampled_nodes(placed: PlacedPodSet) -> Iterator[Finding]:
         yield Finding(
             placed.pods.owner.at(),
             f"{placed.intent.subject} fits {fitting} nodes, and the scheduler scores about {scored} of them",
-            "narrow its `pools`, or set the scheduler's percentageOfNodesToScore to 100 and ignore this",
+            _or_the_scheduler(
+                placed,
+                "narrow its `pools`, or set the scheduler's percentageOfNodesToScore to 100 and ignore this",
+            ),
         )
 
 
