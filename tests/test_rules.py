@@ -205,6 +205,14 @@ WARNINGS = {
     "sampled-nodes": [
         runner({"cpu": CPU, "l4": gpus("l4", nodes=n)}, borrowGpuNodes=True) for n in (300, 98)
     ],
+    "fragmented-gpus": [
+        policy(
+            {"l4": gpus("l4", 4, nodes=2)},
+            cluster,
+            runners={"small": {"gpu": 1, "max": most}, "large": {"gpu": 4, "max": 1}},
+        )
+        for cluster, most in (({}, 2), ({}, 1), ({"scheduler": {}}, 2))
+    ],
     "replica-for-whole-gpu": [
         runner(
             {"a": gpus("l4"), "b": gpus("l4", sharing=SLICED | {"rename": r})},

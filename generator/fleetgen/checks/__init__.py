@@ -8,6 +8,7 @@ from fleetgen.checks import (
     component_rules,
     credentials,
     documents,
+    fragmentation_rules,
     gitops,
     intent_rules,
     mig_rules,

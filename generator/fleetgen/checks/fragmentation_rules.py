@@ -1,0 +1,74 @@
+"""The warning on small GPU pods that leave no node free for a large one."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import product
+
+from fleetgen.core.checks import WARNING, check
+from fleetgen.core.findings import Finding
+from fleetgen.inventory.pool import pool_names
+from fleetgen.placement.fragmentation import Load, first_blockage
+from fleetgen.placement.placed import PlacedCluster, PlacedPodSet
+from fleetgen.placement.scheduler import is_for_another_scheduler, is_packed, way_to_pack
+
+_RULE = "fragmented-gpus"
+
+
+@check(_RULE, WARNING)
+def fragmented_gpus(cluster: PlacedCluster) -> Iterator[Finding]:
+    """The default scheduler spreads small GPU pods over the nodes, where they can block a larger
+    pod that would fit if they were packed."""
+    users: dict[str, list[PlacedPodSet]] = defaultdict(list)
+    for placed in (each for workload in cluster.workloads for each in workload.scheduled):
+        if not placed.pods.on_every_node and _RULE not in placed.pods.owner.ignore:
+            for resource in filter(cluster.is_gpu_resource, placed.needs.requests):
+                users[resource].append(placed)
+    for resource, pod_sets in users.items():
+        pairs = product(_loads(filter(_is_spread, pod_sets), resource), _loads(pod_sets, resource))
+        blocked = [
+            (small, large, blockage)
+            for small, large in pairs
+            if small.gpus < large.gpus and not _may_evict(large, small)
+            if (blockage := first_blockage(small, large))
+        ]
+        if not blocked:
+            continue
+        small, large, _ = blocked[0]
+        pools = [pool for pool in large.placed.pools if pool in small.placed.pools]
+        fixes = [way_to_pack(small.placed.pods, cluster), "keep the sizes apart with `pools`"]
+        yield Finding(
+            large.placed.pods.owner.at(),
+            f"{large.placed.pods.subject} needs {large.gpus} {resource} on one node, and can stay "
+            f"Pending because smaller pods are spread over {pool_names(pools)}",
+            ", or ".join(filter(None, fixes)),
+            tuple(
+                f"{b.small_pods} pods like {s.placed.pods.subject} leave room for {b.room_if_spread} "
+                f"like {big.placed.pods.subject}; packed, for {b.room_if_packed}"
+                for s, big, b in blocked
+            ),
+            also_about=[cluster.spec_of(pool) for pool in pools],
+        )
+
+
+def _is_spread(placed: PlacedPodSet) -> bool:
+    pods, cluster = placed.pods, placed.cluster
+    return not is_packed(pods, cluster) and not is_for_another_scheduler(pods, cluster)
+
+
+def _priority_class(placed: PlacedPodSet) -> str | None:
+    return placed.pods.spec.get("priorityClassName")
+
+
+def _may_evict(large: Load, small: Load) -> bool:
+    """The value of a class is not known, so a large pod with one of its own is taken to be higher."""
+    return _priority_class(large.placed) not in (None, _priority_class(small.placed))
+
+
+def _loads(pod_sets: Iterable[PlacedPodSet], resource: str) -> list[Load]:
+    loads: dict[object, Load] = {}
+    for placed in pod_sets:
+        kind = (placed.needs.requests[resource], *placed.ranks.items(), _priority_class(placed))
+        load = loads.get(kind, Load(placed, resource, 0))
+        if peak := placed.capacity if placed.pods.max is None else placed.pods.max:
+            loads[kind] = load._replace(peak=load.peak + peak)
+    return list(loads.values())
