@@ -12,6 +12,7 @@ clusters:
   ci:
     provider: gke  # labels and taints the GPU nodes, and runs its own device plugin
     gitops: {tool: argocd, repo: "https://github.com/example/fleet.git"}
+    scheduler: {}  # keeps each preference in order, and packs small GPU jobs so that large ones fit
     pools:  # facts about nodes that exist; fleetgen creates none
       cpu: {nodes: {min: 2, max: 4}, cpu: 31, memory: 116Gi}
       l4: {nodes: 2, cpu: 47, memory: 180Gi, gpus: {type: l4, count: 4}}

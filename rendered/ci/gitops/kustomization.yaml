@@ -6,3 +6,4 @@ resources:
 - manifests.yaml
 - namespaces.yaml
 - runners
+- scheduler.yaml

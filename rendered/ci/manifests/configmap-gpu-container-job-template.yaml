@@ -38,3 +38,4 @@ data:
                 operator: In
                 values:
                 - nvidia-a100-80gb
+      schedulerName: fleetgen-scheduler

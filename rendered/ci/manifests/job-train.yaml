@@ -58,3 +58,4 @@ spec:
                 operator: In
                 values:
                 - nvidia-a100-80gb
+      schedulerName: fleetgen-scheduler

@@ -4,3 +4,5 @@ kind: Kustomization
 resources:
 - namespace-arc-runners.yaml
 - namespace-arc-systems.yaml
+- namespace-fleetgen-scheduler.yaml
+- resourcequota-fleetgen-scheduler.yaml

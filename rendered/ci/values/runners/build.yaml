@@ -38,3 +38,4 @@ template:
             - key: cloud.google.com/gke-accelerator
               operator: DoesNotExist
     priorityClassName: fleetgen-borrower
+    schedulerName: fleetgen-scheduler

@@ -81,3 +81,4 @@ template:
       emptyDir: {}
     - name: dind-externals
       emptyDir: {}
+    schedulerName: fleetgen-scheduler

@@ -40,3 +40,4 @@ template:
     - name: job-template
       configMap:
         name: gpu-container-job-template
+    schedulerName: fleetgen-scheduler

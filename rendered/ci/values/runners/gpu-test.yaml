@@ -44,3 +44,4 @@ template:
               operator: In
               values:
               - nvidia-a100-80gb
+    schedulerName: fleetgen-scheduler
