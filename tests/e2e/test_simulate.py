@@ -63,6 +63,27 @@ def test_without_scenarios_everything_runs_at_full_scale(start, write_policy):
     assert "meant for volcano; on kube-scheduler this is an approximation" in result["notes"][0]
 
 
+def spread_over_zones(pool, **sections):
+    labels = {"app": "job"}
+    constraint = {
+        "maxSkew": 1,
+        "minDomains": 3,
+        "topologyKey": "topology.kubernetes.io/zone",
+        "whenUnsatisfiable": "DoNotSchedule",
+        "labelSelector": {"matchLabels": labels},
+    }
+    pod = {"metadata": {"labels": labels}, "spec": {"topologySpreadConstraints": [constraint]}}
+    return policy(
+        {"cpu": CPU | {"nodes": 3} | pool}, workloads=job(replicas=6, pod=pod), **sections
+    )
+
+
+def test_nodes_are_spread_over_their_pools_zones(start, write_policy):
+    path = write_policy(spread_over_zones({"zones": ["a", "b", "c"]}))
+    [result] = json.loads(finish(start(path, "--format=json"))[1])["scenarios"]
+    assert result["pods"]["job"]["pools"] == {"cpu": 6}
+
+
 def test_released_json_keys_exist_with_their_types(start):
     found = simulate_keys(lambda *arguments: finish(start(*arguments))[1])
     assert {key for release in RELEASES for key in released(release, "simulate")} - found == set()

@@ -11,7 +11,7 @@ from fleetgen.core.data import Json, unique
 from fleetgen.core.findings import Unavailable, suggest
 from fleetgen.core.yaml_in import load
 from fleetgen.inventory.pool import Pool
-from fleetgen.inventory.vocabulary import HOSTNAME
+from fleetgen.inventory.vocabulary import HOSTNAME, ZONE
 from fleetgen.outputs.tree import Tree
 from fleetgen.placement.budget import gpu_ask
 from fleetgen.placement.placed import PlacedCluster, PlacedPodSet
@@ -176,10 +176,11 @@ class _Simulation:
     def _fleet_objects(self, assumed: Assumed) -> Iterator[Json]:
         for pool in assumed:
             labels = dict(assumed[pool])
-            for _ in range(pool.max_nodes):
+            zones = [{ZONE: zone} for zone, n in pool.nodes_by_zone.items() for _ in range(n)]
+            for zone in zones or [{}] * pool.max_nodes:
                 name = objects.node_name(pool, len(self._nodes))
                 self._nodes[name] = pool
-                yield objects.node(pool, name, labels)
+                yield objects.node(pool, name, labels | zone)
                 labels.pop(HOSTNAME, None)  # it names one node
         for allocator in dict.fromkeys(pool.allocator for pool in assumed):
             own = {name: p.largest for name, p in self._nodes.items() if p.allocator is allocator}
