@@ -60,10 +60,11 @@ def test_without_scenarios_everything_runs_at_full_scale(start, write_policy):
         "ci": ({"cpu": 3}, 0),
         "job": ({"cpu": 1}, 1),
     }
+    assert result["unexpectedPending"] == {"job": 1}
     assert "meant for volcano; on kube-scheduler this is an approximation" in result["notes"][0]
 
 
-def spread_over_zones(pool, **sections):
+def spread_over_zones(pool):
     labels = {"app": "job"}
     constraint = {
         "maxSkew": 1,
@@ -73,15 +74,24 @@ def spread_over_zones(pool, **sections):
         "labelSelector": {"matchLabels": labels},
     }
     pod = {"metadata": {"labels": labels}, "spec": {"topologySpreadConstraints": [constraint]}}
-    return policy(
-        {"cpu": CPU | {"nodes": 3} | pool}, workloads=job(replicas=6, pod=pod), **sections
-    )
+    return policy({"cpu": CPU | {"nodes": 3} | pool}, workloads=job(replicas=6, pod=pod))
 
 
 def test_nodes_are_spread_over_their_pools_zones(start, write_policy):
     path = write_policy(spread_over_zones({"zones": ["a", "b", "c"]}))
     [result] = json.loads(finish(start(path, "--format=json"))[1])["scenarios"]
     assert result["pods"]["job"]["pools"] == {"cpu": 6}
+
+
+def test_ok_is_bare_only_if_every_pending_pod_was_expected(start, write_policy):
+    launch = {"launch": [{"job": 3}]}
+    scenarios = {"silent": launch, "stated": launch | {"expect": {"job": {"pending": 1}}}}
+    workloads = job(resources={"requests": {"cpu": 16}})
+    text = policy({"cpu": CPU}, workloads=workloads, scenarios=scenarios)
+    code, output = finish(start(write_policy(text)))
+    assert code == 0
+    assert "silent (cluster prod): ok, but 1 Pending that nothing expected\n" in output
+    assert "stated (cluster prod): ok\n" in output
 
 
 def test_released_json_keys_exist_with_their_types(start):

@@ -136,6 +136,9 @@ def _print_result(result: "Result") -> None:
         return ", ".join(f"{name} {count}" for name, count in sorted(counter.items())) or "-"
 
     verdict = style("missed", "red") if result.misses else style("ok", "green")
+    if pending := sum(result.unexpected_pending.values()):
+        lead = f"{verdict}, and" if result.misses else style("ok, but", "yellow")
+        verdict = f"{lead} {pending} Pending that nothing expected"
     click.echo(f"{result.scenario} (cluster {result.cluster}): {verdict}")
     rows = [
         [name, seen.launched, counts(seen.pools), counts(seen.types), seen.evicted, seen.pending]
@@ -171,5 +174,6 @@ def _result_json(result: "Result") -> Json:
             for name, seen in result.outcomes.items()
         },
         "misses": [miss._asdict() for miss in result.misses],
+        "unexpectedPending": dict(result.unexpected_pending),
         "notes": result.notes,
     }

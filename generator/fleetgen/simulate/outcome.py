@@ -37,6 +37,7 @@ class Result:
     outcomes: Mapping[str, Outcome]
     misses: list[Miss]
     notes: list[str]
+    unexpected_pending: Mapping[str, int]  # by row, where `expect` gives no `pending`
 
 
 def misses(name: str, expected: Expectation, seen: Outcome, catalogue: Catalogue) -> Iterator[Miss]:

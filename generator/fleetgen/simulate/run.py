@@ -135,6 +135,7 @@ def simulate(run: Run, programs: Mapping[str, str], progress: Progress) -> Resul
             progress(f"launching {sum(b.pods for b in step if not b.placed.pods.is_helper)} pods")
             simulation.launch(step)
         outcomes = simulation.outcomes()
+    foreseen = {_row_of(cluster, name) for name, e in run.expect.items() if e.pending is not None}
     return Result(
         run.name,
         cluster.name,
@@ -148,6 +149,11 @@ def simulate(run: Run, programs: Mapping[str, str], progress: Progress) -> Resul
             *run.notes,
             *unique(note for each in launched for note in objects.approximations(each, assumed)),
         ],
+        unexpected_pending={
+            row: seen.pending
+            for row, seen in outcomes.items()
+            if seen.pending and row not in foreseen
+        },
     )
 
 
