@@ -4,79 +4,149 @@ import json
 import re
 import tempfile
 from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from fleetgen import compile_policy
-from fleetgen.control_plane.plane import PROGRAMS
+from fleetgen.control_plane.plane import PROGRAMS, control_plane
 from fleetgen.control_plane.programs import find_programs
 from fleetgen.core.data import Json
-from fleetgen.simulate.run import Run, simulate
+from fleetgen.outputs.tree import Tree
+from fleetgen.simulate import objects
+from fleetgen.simulate.schedulers import start_schedulers
+from fleetgen.simulate.settling import settle
 
 PAGE = Path(__file__).parent.parent / "docs" / "placement.md"
 RUNS = 3
-TYPES = ["h100-80gb", "a100-40gb", "l4"]
+IMAGE = "example.com/w:1"
+TYPES = "h100-80gb a100-80gb a100-40gb l40s l40 a40 a10g l4 t4 v100-16gb".split()
+
+Landed = Sequence[str | None]  # each pod's pool, in the order of their launch
 
 
-def pods_by_pool(pools: Json, entry: Json, count: int) -> Counter[str]:
+class Row(NamedTuple):
+    load: str
+    manifest: str
+    pools: Json
+    workloads: Mapping[str, Json]  # launched in this order
+    verdict: Callable[[Landed], int]
+    of: str
+    cached_on: Sequence[str] = ()  # the pools whose nodes have the image
+
+
+def tree_of(row: Row, cluster: Json) -> Tree:
     policy = {
         "apiVersion": "fleetgen/v1",
         "kind": "Fleet",
-        "clusters": {"c": {"provider": "gke", "pools": pools}},
-        "workloads": {"w": {"image": "example.com/w:1"} | entry},
+        "clusters": {"c": {"pools": row.pools} | cluster},
+        "workloads": {name: {"image": IMAGE} | keys for name, keys in row.workloads.items()},
     }
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "fleet.json")).write_text(json.dumps(policy))
-        run = Run("figure", compile_policy(path).trees["c"], [{"w": count}])
-    return simulate(run, find_programs(PROGRAMS), lambda _: None).outcomes["w"].pools
+        return compile_policy(path).trees["c"]
 
 
-def gpu_pool(gpu: str, nodes: int, memory: str) -> Json:
-    return {"nodes": nodes, "cpu": 96, "memory": memory, "gpus": {"type": gpu, "count": 8}}
+def launch(row: Row, tree: Tree) -> Landed:
+    pools, names = {}, list[str]()
+    with control_plane(find_programs(PROGRAMS)) as plane:
+        for pool in tree.cluster.pools:
+            images = [{"names": [IMAGE], "sizeBytes": 8 * 2**30}] * (pool.name in row.cached_on)
+            for index in range(pool.max_nodes):
+                node = objects.node(pool, objects.node_name(pool, index), {})
+                plane.api.create(node | {"status": node["status"] | {"images": images}})
+                pools[node["metadata"]["name"]] = pool.name
+        start_schedulers(plane, tree)
+        workloads = {each.entry.name: each for each in tree.cluster.workloads}
+        for name, keys in row.workloads.items():
+            for index in range(keys["replicas"]):
+                names.append(f"{name}-{index}")
+                plane.api.create(objects.pod(workloads[name].main, (), names[-1]))
+            settle(plane, may_retry=False)
+        specs = {pod["metadata"]["name"]: pod["spec"] for pod in plane.api.items("/api/v1/pods")}
+    return [pools.get(specs[name].get("nodeName")) for name in names]
 
 
-def borrowers_on_gpu_nodes(placement: Json) -> int:
-    pools = {
-        "cpu": {"nodes": 4, "cpu": 33, "memory": "128Gi"},
-        "gpu": gpu_pool("a100-80gb", 4, "1360Gi"),
-    }
-    return pods_by_pool(
-        pools, {"resources": {"requests": {"cpu": 8, "memory": "16Gi"}}} | placement, 16
-    )["gpu"]
+def gpu_pool(gpu: str, nodes: int, memory: str = "768Gi") -> Json:
+    cards = {"gpus": {"type": gpu, "count": 8}, "taints": ["nvidia.com/gpu:NoSchedule"]}
+    return {"nodes": nodes, "cpu": 96, "memory": memory} | cards
 
 
-def jobs_below_first_choice(weights: str) -> int:
-    pools = {gpu: gpu_pool(gpu, 1, "768Gi") for gpu in TYPES}
-    size = {"resources": {"requests": {"cpu": 11, "memory": "80Gi"}}}
-    return (
-        8 - pods_by_pool(pools, size | {"gpu": {"prefer": TYPES, "weights": weights}}, 8)[TYPES[0]]
+def pods(replicas: int, cpu: int, memory: int, **keys: object) -> Json:
+    requests = {"cpu": cpu, "memory": f"{memory}Gi"}
+    return {"replicas": replicas, "resources": {"requests": requests}} | keys
+
+
+def borrowing(gpu_nodes: int, manifest: str, **keys: object) -> Row:
+    return Row(
+        f"16 runners of 8 cores, which all fit 4 CPU nodes, beside {gpu_nodes} GPU nodes",
+        manifest,
+        {
+            "cpu": {"nodes": 4, "cpu": 33, "memory": "128Gi"},
+            "gpu": gpu_pool("a100-80gb", gpu_nodes, "1360Gi"),
+        },
+        {"w": pods(16, 8, 16, **keys)},
+        lambda landed: landed.count("gpu"),
+        "on GPU nodes",
     )
 
 
+def ranking(ranks: int, weights: str, is_cached: bool = False) -> Row:
+    types = TYPES[:ranks]
+
+    def misplaced(landed: Landed) -> int:
+        return sum(
+            pool != next(gpu for gpu in types if Counter(landed[:index])[gpu] < 8)
+            for index, pool in enumerate(landed)
+        )
+
+    cached = ", with an 8Gi image cached on all but the first" if is_cached else ""
+    return Row(
+        f"{8 * ranks} jobs on {ranks} types, one 8-GPU node each{cached}",
+        f"`{weights}` weights",
+        {gpu: gpu_pool(gpu, 1) for gpu in types},
+        {"w": pods(8 * ranks, 11, 80, gpu={"prefer": types, "weights": weights})},
+        misplaced,
+        "misplaced",
+        types[1:] if is_cached else (),
+    )
+
+
+ROWS = (
+    borrowing(4, "toleration only", tolerate=["nvidia.com/gpu"]),
+    borrowing(4, "`borrowGpuNodes`", borrowGpuNodes=True),
+    borrowing(300, "`borrowGpuNodes`", borrowGpuNodes=True),
+    ranking(3, "linear"),
+    ranking(3, "geometric"),
+    ranking(5, "linear", is_cached=True),
+    ranking(5, "geometric", is_cached=True),
+    ranking(10, "geometric", is_cached=True),
+    Row(
+        "8 one-GPU jobs, then 3 eight-GPU jobs, on 4 nodes of 8 GPUs",
+        "`gpu`",
+        {"gpu": gpu_pool(TYPES[0], 4)},
+        {"one": pods(8, 8, 64, gpu=1), "eight": pods(3, 64, 512, gpu=8)},
+        lambda landed: landed.count(None),
+        "Pending",
+    ),
+)
+
+
+def measure(row: Row, cluster: Json) -> str:
+    tree = tree_of(row, cluster)
+    seen = [row.verdict(launch(row, tree)) for _ in range(RUNS)]
+    return " to ".join(map(str, sorted({min(seen), max(seen)})))
+
+
 def table() -> str:
-    borrowing = "16 runners of 8 cores, which all fit 4 CPU nodes, beside 4 GPU nodes"
-    ranking = "8 jobs, which all fit the first of three 8-GPU nodes of different types"
-    rows = [
-        (
-            borrowing,
-            "toleration only",
-            borrowers_on_gpu_nodes,
-            {"tolerate": ["nvidia.com/gpu"]},
-            16,
-        ),
-        (
-            "",
-            "`borrowGpuNodes`: with the soft affinity",
-            borrowers_on_gpu_nodes,
-            {"borrowGpuNodes": True},
-            16,
-        ),
-        (ranking, "`linear`: 100, 90, 80", jobs_below_first_choice, "linear", 8),
-        ("", "`geometric`: 100, 10, 1", jobs_below_first_choice, "geometric", 8),
+    lines = [
+        "| Load | Manifest | Counted | Default scheduler | `scheduler: {}` |",
+        "|---|---|---|---|---|",
     ]
-    lines = ["| Load | Manifest | Not on their first choice |", "|---|---|---|"]
-    for load, manifest, measure, setting, total in rows:
-        seen = " or ".join(map(str, sorted({measure(setting) for _ in range(RUNS)})))
-        lines.append(f"| {load} | {manifest} | {seen} of {total} |")
+    for index, row in enumerate(ROWS):
+        load = "" if index and row.load == ROWS[index - 1].load else row.load
+        figures = " | ".join(measure(row, cluster) for cluster in ({}, {"scheduler": {}}))
+        lines.append(f"| {load} | {row.manifest} | {row.of} | {figures} |")
     return "\n".join(lines)
 
 
