@@ -219,3 +219,20 @@ def test_a_job_pods_keys_are_refused_at_their_own_line(mode, rule):
     text = policy(GROUPS, runners={"ci": {"mode": mode, "job": {"pools": "nowhere"}}})
     [finding] = [each for each in build(text).findings if each.rule.name == rule]
     assert text.splitlines()[finding.position.line - 1].strip() == "pools: nowhere"
+
+
+@pytest.mark.parametrize("first", ["spot", "sp*"])
+def test_a_preferred_pool_that_is_out_of_reach_draws_a_warning_with_the_way_in(first):
+    findings = build(policy(MARKET, {"provider": "aks"}, workloads=job(preferPools=first))).findings
+    [finding] = [each for each in findings if each.rule.name == "unreachable-pool"]
+    assert finding.fix.startswith("add `tolerate: [kubernetes.azure.com/scalesetpriority]`")
+
+
+@pytest.mark.parametrize(
+    ("count", "cluster", "warns"), [(8, {}, False), (9, {}, True), (14, {"scheduler": {}}, False)]
+)
+def test_many_ranks_stay_distinct_and_need_the_scheduler(count, cluster, warns):
+    pools = {f"p{index}": CPU | {"labels": {"group": f"g{index}"}} for index in range(count)}
+    text = policy(pools, cluster, workloads=job(preferPools=list(pools)))
+    assert rules(build(text)) == ["close-weights"] * warns
+    assert list(ranks(pools, cluster, preferPools=list(pools)).values()) == [*range(1, count + 1)]

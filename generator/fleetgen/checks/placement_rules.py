@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from itertools import groupby, pairwise
 
 from fleetgen.core.checks import WARNING, check
@@ -85,15 +86,20 @@ def nothing_to_borrow(placed: PlacedPodSet) -> Iterator[Finding]:
 
 @check("unreachable-pool", WARNING)
 def unreachable_pool(placed: PlacedPodSet) -> Iterator[Finding]:
-    """`pools` names a pool that the pod cannot run on."""
-    misfits = {pool.name: fit.misfits for pool, fit in placed.fits.items()}
-    for index, name in enumerate(placed.intent.pools if placed.pools else ()):
-        if found := misfits.get(name):  # a glob may well match more pools than suit
-            yield Finding(
-                placed.intent.source.at("pools", index),
-                f'{placed.intent.subject} cannot run on pool "{name}": {found[0].reason}',
-                ", or ".join(filter(None, [found[0].fix, "remove it from `pools`"])),
-            )
+    """`pools` or `preferPools` names a pool that the pod cannot run on."""
+    intent = placed.intent
+    for key, names in (("pools", intent.pools), ("preferPools", intent.prefer_pools)):
+        for index, name in enumerate(names if placed.pools else ()):
+            fits = {pool: fit for pool, fit in placed.fits.items() if fnmatchcase(pool.name, name)}
+            if not fits or any(pool in placed.pools for pool in fits):
+                continue  # a glob may well match more pools than suit
+            pool, fit = min(fits.items(), key=lambda item: item[1].distance)
+            if fit.misfits:
+                yield Finding(
+                    intent.source.at(key, index),
+                    f'{intent.subject} cannot run on pool "{pool.name}": {fit.misfits[0].reason}',
+                    ", or ".join(filter(None, [fit.misfits[0].fix, f"remove it from `{key}`"])),
+                )
 
 
 @check("unstated-label", WARNING)
@@ -185,17 +191,20 @@ def close_weights(workload: PlacedWorkload) -> Iterator[Finding]:
 
 def _close_weights(placed: PlacedPodSet, host: PlacedPodSet) -> Iterator[Finding]:
     gpu = placed.intent.gpu
-    if not gpu or (gpu.prefer is None and gpu.weights == "geometric"):
+    by_pools = bool(placed.intent.prefer_pools)
+    if not by_pools and (not gpu or (gpu.prefer is None and gpu.weights == "geometric")):
         return  # the default spreads its ranks as far as they can be
     weights = sorted({weight for weight, _ in placed.patch.preferred}, reverse=True)
     if close := next(((a, b) for a, b in pairwise(weights) if a < b * _LEAST_RATIO), None):
         yield Finding(
-            placed.intent.source.at("gpu", "weights"),
+            placed.intent.source.at(*(["preferPools"] if by_pools else ["gpu", "weights"])),
             f"the weights {close[0]} and {close[1]} of {placed.intent.subject} are too close "
             "to hold an order",
             _or_the_scheduler(
                 host,
-                "use `weights: geometric` with up to 7 types, or make it a limit with gpu.types",
+                "make up to 8 ranks, with `weights: geometric`"
+                if by_pools
+                else "use `weights: geometric` with up to 7 types, or make it a limit with gpu.types",
             ),
         )
 

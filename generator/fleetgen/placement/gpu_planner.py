@@ -38,7 +38,7 @@ def plan_gpu_pod(group: PodGroup, request: Request) -> Planned:
     first, allocator = options[0], wanted[0].allocator
 
     has_order = bool(cluster.pools or request.types or request.prefer)
-    ranks = ranking.rank(request, options) if has_order else []
+    ranks = ranking.rank(request, options, bool(cluster.spec.scheduler)) if has_order else []
     if request.prefer and not allocator.picks_devices:
         _refuse_preference_within_nodes(group, ranking.splits_a_node(ranks, options))
     tiers = ranking.tiers(request, ranks, options)

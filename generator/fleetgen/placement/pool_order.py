@@ -26,7 +26,8 @@ def in_pool_order(group: PodGroup, patch: PodPatch, usual: Mapping[Pool, int]) -
     keys = {pool: (intent.turn_of(pool.name), -score) for pool, score in usual.items()}
     ranks = [tuple(pools) for _, pools in groupby(sorted(keys, key=keys.__getitem__), keys.get)]
     # The last rank needs no term, which leaves the others further apart.
-    weights = weights_for(len(ranks) - 1, intent.gpu.weights if intent.gpu else "geometric")
+    scheme = intent.gpu.weights if intent.gpu else "geometric"
+    weights = weights_for(len(ranks) - 1, scheme, distinct=True)
     preferred, reasons = [], []
     for weight, pools in zip(weights, ranks, strict=False):
         is_named = intent.turn_of(pools[0].name) < len(intent.prefer_pools)

@@ -17,7 +17,7 @@ class Rank(NamedTuple):
     why: str
 
 
-def rank(request: Request, options: Sequence[Option]) -> list[Rank]:
+def rank(request: Request, options: Sequence[Option], distinct: bool) -> list[Rank]:
     """The devices in groups, best first. A preferred type that no pool offers is left out."""
     devices = list(dict.fromkeys(device for option in options for device in option.devices))
     if request.prefer is not None:
@@ -33,7 +33,7 @@ def rank(request: Request, options: Sequence[Option]) -> list[Rank]:
         if not sizes or device.memory > sizes[-1][0].memory * _SAME_SIZE:
             sizes.append([])
         sizes[-1].append(device)
-    weights = weights_for(len(sizes), request.spec.weights)
+    weights = weights_for(len(sizes), request.spec.weights, distinct=distinct)
     return [
         Rank(weight, frozenset(size), f"smallest GPU first: {show_bytes(size[0].memory)}")
         for weight, size in zip(weights, sizes, strict=True)

@@ -39,11 +39,9 @@ def would_race_for_devices(pods: PodSet, cluster: Cluster) -> bool:
 def may_be_packed(pods: PodSet, cluster: Cluster) -> bool:
     """Whether `scheduler` is for such pods, apart from a `schedulerName` of their own."""
     has_no_choice = pods.same_node_as or pods.on_every_node or pods.spec.get("nodeName")
-    # A RunnerDeployment has no `schedulerName`, and a listener has nothing to rank or pack.
-    is_left_to_arc = not pods.parent and (pods.name == "runner-deployment" or pods.is_helper)
     return not (
         has_no_choice
-        or is_left_to_arc
+        or pods.keeps_its_scheduler
         or would_race_for_devices(pods, cluster)
         or is_for_another_scheduler(pods, cluster)
     )

@@ -94,6 +94,7 @@ class PodSet:
     supplied_volumes: tuple[str, ...] = ()
     supplied_spec: Json = field(default_factory=dict)  # what else a controller adds to each pod
     on_every_node: bool = False  # one pod on each node that it fits; placement counts them
+    keeps_its_scheduler: bool = False  # it cannot name another, or would gain nothing by it
     has_own_shm: bool = False  # a controller mounts a large /dev/shm
     has_privileged_helper: bool = False  # a controller makes one of its containers privileged
     metadata_keys: tuple[str, ...] = ("labels", "annotations")  # those that reach the pods
