@@ -8,6 +8,7 @@ from fleetgen.core.data import unique
 from fleetgen.core.quantity import show
 from fleetgen.fit.requirements import PodRequirements
 from fleetgen.fit.selectors import Match, Requirement, Term, contradict_each_other, holds, match
+from fleetgen.fit.zones import in_each_zone
 from fleetgen.inventory.pool import NodeShape, Pool
 from fleetgen.inventory.vocabulary import HOSTNAME
 
@@ -165,8 +166,35 @@ def reachable(fits: Mapping[Pool, Fit]) -> tuple[Pool, ...]:
     return likely or tuple(pool for pool, fit in fits.items() if not fit.misfits)
 
 
+def fit_labels(needs: PodRequirements, shape: NodeShape) -> Fit:
+    """The fit by selectors and node affinity alone."""
+    return _as_fit(shape, labels(needs, shape))
+
+
+def selected_zones(needs: PodRequirements, shape: NodeShape) -> Mapping[str, NodeShape]:
+    """Of the zones of a shape that fits, those that the pod's selectors admit."""
+    zones = in_each_zone(shape)
+    if len(zones) < 2 or not needs.selects_zones:
+        return zones
+    best = fit_labels(needs, shape).distance
+    return {zone: own for zone, own in zones.items() if fit_labels(needs, own).distance == best}
+
+
+def selected_nodes(needs: PodRequirements, pool: Pool) -> int:
+    """How many nodes of a pool that fits, at full size, are in the zones that the pod selects."""
+    if not needs.selects_zones or not pool.nodes_by_zone:
+        return pool.max_nodes
+    return sum(pool.nodes_by_zone[zone] for zone in selected_zones(needs, pool.largest))
+
+
 def preference(needs: PodRequirements, shape: NodeShape) -> int:
-    """The sum of the preferred weights that such a node earns."""
+    """The sum of the preferred weights that such a node earns, in the best zone that the pod may use."""
+    if needs.prefers_zones and (zones := selected_zones(needs, shape)):
+        return max(_weights_earned(needs, each) for each in zones.values())
+    return _weights_earned(needs, shape)
+
+
+def _weights_earned(needs: PodRequirements, shape: NodeShape) -> int:
     return sum(weight for weight, term in needs.preferred if holds(term, shape.labels))
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from fleetgen.core.data import Json, dig, unique
 from fleetgen.core.quantity import ONE, amount
 from fleetgen.core.taint import Taint
 from fleetgen.fit.selectors import Requirement, Term, parse_term, term_json
 from fleetgen.inventory.pool import Device, GpuType
-from fleetgen.inventory.vocabulary import HOSTNAME
+from fleetgen.inventory.vocabulary import HOSTNAME, ZONE
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
@@ -86,6 +87,14 @@ class PodRequirements:
             *self.node_selector,
             *(each for terms in self.required for term in terms for each in term),
         ]
+
+    @cached_property
+    def selects_zones(self) -> bool:
+        return any(each.key == ZONE for each in self.required_labels)
+
+    @cached_property
+    def prefers_zones(self) -> bool:
+        return any(each.key == ZONE for _, term in self.preferred for each in term)
 
     @property
     def most_nodes(self) -> int | None:

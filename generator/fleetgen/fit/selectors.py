@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from fleetgen.core.data import Json, present
 from fleetgen.inventory.pool import Labels
+from fleetgen.inventory.vocabulary import ZONE
 
 UNNAMED_VALUE = "not-stated"  # stands for any value that no selector names
 
@@ -79,13 +80,14 @@ class Match(Enum):
 
 
 def match(key: str, requirements: Term, labels: Labels) -> tuple[Match, str | None]:
-    """Whether the label meets all `requirements`.
+    """Whether the label meets all `requirements`, in at least one of the zones.
 
     The value is one that the label would need, and is given only if its likeliest value fails.
     """
     candidates = _candidates(key, requirements, labels)
     passing = [value for value in candidates if all(each.admits(value) for each in requirements)]
-    if len(passing) in (0, len(candidates)):
+    has_each_value = key == ZONE and key in labels  # a pool has nodes in all of its zones
+    if has_each_value or len(passing) in (0, len(candidates)):
         return Match.YES if passing else Match.NO, None
     return Match.UNKNOWN, None if passing[0] == candidates[0] else passing[0]
 

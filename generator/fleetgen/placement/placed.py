@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 
 from fleetgen.fit.capacity import Capacity, pods_per_node
-from fleetgen.fit.filters import Fit, preference, reachable
+from fleetgen.fit.filters import Fit, preference, reachable, selected_nodes
 from fleetgen.fit.requirements import PodRequirements
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import Pool
@@ -51,8 +51,12 @@ class PlacedPodSet:
             return dict.fromkeys(self.pools, Capacity(1, "nodes"))
         return {pool: pods_per_node(self.node_needs, self.fits[pool].shape) for pool in self.pools}
 
+    def nodes(self, pool: Pool) -> int:
+        """The nodes of one of its pools that are in the zones which it selects."""
+        return selected_nodes(self.node_needs, pool)
+
     def room(self, pool: Pool) -> int:
-        return self.per_node[pool].pods * pool.max_nodes
+        return self.per_node[pool].pods * self.nodes(pool)
 
     @cached_property
     def capacity(self) -> int:
@@ -60,7 +64,7 @@ class PlacedPodSet:
         shares_a_card = self.needs.claim and self.needs.claim.shared
         if (most := 1 if shares_a_card else self.node_needs.most_nodes) is None:
             return sum(map(self.room, self.pools))
-        nodes = [self.per_node[p].pods for p in self.pools for _ in range(min(p.max_nodes, most))]
+        nodes = [self.per_node[p].pods for p in self.pools for _ in range(min(self.nodes(p), most))]
         return sum(sorted(nodes, reverse=True)[:most])
 
 
