@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import CPU, PREFERRED, REQUIRED, build, errors, job, policy
+from tests.support import CPU, PREFERRED, REQUIRED, adopting, build, errors, job, policy, rules
 
 ZONE = "topology.kubernetes.io/zone"
 POOLS = {"wide": CPU | {"nodes": 5, "zones": ["a", "b", "c"]}, "narrow": CPU | {"zones": "c"}}
@@ -55,3 +55,22 @@ def test_a_zone_that_no_pool_has_fits_nowhere():
 )
 def test_a_pool_ranks_by_its_best_usable_zone(required, preferred, ranks):
     assert list(placed(required, preferred).ranks.values()) == ranks
+
+
+def test_a_daemon_set_has_a_pod_on_each_node_of_its_zone():
+    manifest = f"""\
+apiVersion: apps/v1
+kind: DaemonSet
+metadata: {{name: agent}}
+spec:
+  selector: {{matchLabels: {{app: agent}}}}
+  template:
+    metadata: {{labels: {{app: agent}}}}
+    spec:
+      nodeSelector: {{{ZONE}: c}}
+      containers: [{{name: agent, image: "example.com/agent:1"}}]
+"""
+    result = build(adopting(POOLS), manifest)
+    pods = result.trees["prod"].cluster.workloads[0].main.pods
+    assert (pods.min, pods.max) == (3, 3)
+    assert "beyond-capacity" not in rules(result)

@@ -6,7 +6,7 @@ from functools import reduce
 
 from fleetgen.core.findings import Refusal
 from fleetgen.fit.admission import as_admitted
-from fleetgen.fit.filters import Fit, Misfit, fit_pool, reachable
+from fleetgen.fit.filters import Fit, Misfit, fit_pool, reachable, selected_nodes
 from fleetgen.fit.requirements import PodRequirements
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import Pool
@@ -86,13 +86,16 @@ def _place(group: PodGroup, start: PodPatch) -> Iterator[PlacedPodSet]:
         raise no_fit(group, fits)
     for pods, own in patches.items():
         asked = request if pods.intent.gpu else None
-        counted = _one_on_each_node(final[pods], fits) if pods.on_every_node else final[pods]
+        counted = final[pods]
+        if pods.on_every_node:
+            counted = _one_on_each_node(counted, node_needs, fits)
         yield PlacedPodSet(counted, cluster, asked, own, needs[pods], node_needs, fits)
 
 
-def _one_on_each_node(pods: PodSet, fits: Mapping[Pool, Fit]) -> PodSet:
-    pools = reachable(fits)
-    return replace(pods, min=sum(p.min_nodes for p in pools), max=sum(p.max_nodes for p in pools))
+def _one_on_each_node(pods: PodSet, needs: PodRequirements, fits: Mapping[Pool, Fit]) -> PodSet:
+    nodes = {pool: selected_nodes(needs, pool) for pool in reachable(fits)}
+    least = sum(pool.min_nodes * n // pool.max_nodes for pool, n in nodes.items() if n)
+    return replace(pods, min=least, max=sum(nodes.values()))
 
 
 def _explained(final: Fit, intended: Fit | None) -> Fit:
