@@ -117,6 +117,26 @@ def test_only_a_pod_that_is_yet_to_be_admitted_gains_its_providers_toleration(fi
     assert fit(text.replace("name: pod", "name: pod, uid: u"))[0] == 1
 
 
+def spread_pod(key):
+    selector = {"matchExpressions": [{"key": "other", "operator": "DoesNotExist"}]}
+    rule = {"topologyKey": key, "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}
+    rules = [rule | {"labelSelector": selector, "nodeTaintsPolicy": "Honor"}]
+    return pod(f"topologySpreadConstraints: {json.dumps(rules)}", cpu=1)
+
+
+@pytest.mark.parametrize(("key", "room"), [(ZONE, 9 + 8), ("kubernetes.io/hostname", 3 + 3 + 2)])
+def test_spread_counts_by_each_nodes_own_labels(fit, key, room):
+    code, report = fit(spread_pod(key))
+    assert (code, report["podSets"][0]["capacity"]) == (0, room)
+
+
+def test_spread_passes_over_nodes_that_lack_its_key(fit):
+    code, report = fit(spread_pod("rack"), nodes=[*NODES, node("r", "cpu", labels={"rack": "1"})])
+    assert (code, report["podSets"][0]["capacity"], found(report)) == (0, 8, [])
+    code, report = fit(spread_pod("rack"))
+    assert (code, [each["rule"] for each in report["findings"]]) == (1, ["no-fit"])
+
+
 @pytest.mark.parametrize(("name", "room"), [("c1", 2), ("c3", 0), ("gone", 0)])
 def test_affinity_to_a_node_by_name(fit, name, room):
     term = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [name]}]}

@@ -27,6 +27,7 @@ PATCHED = GENERIC | {"devicePlugin": {"image": "example.com/p:1", "perGpuReplica
 SLICED = {"strategy": "time-slicing", "replicas": 2, "rename": False}
 TWO_TYPES = {"l4": gpus("l4"), "t4": gpus("t4")}
 SIZED = {"resources": {"requests": {"cpu": 8, "memory": "8Gi"}}}
+BY_ZONE = {"topologyKey": ZONE, "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}
 GROWS = {"min": 0, "max": 2}
 
 
@@ -237,6 +238,10 @@ WARNINGS = {
         runner(**prefers(key, 1)) for key in ("karpenter.sh/nodepool", "spot")
     ],
     "beyond-capacity": [runner(max=most, **SIZED) for most in (5, 4)],
+    "unstated-topology": [
+        runner({"cpu": CPU | zones}, cluster, max=most, **spec(topologySpreadConstraints=[BY_ZONE]))
+        for zones, cluster, most in (({}, GENERIC, 1), ({"zones": "a"}, GENERIC, 2), ({}, {}, 1))
+    ],
     "stranded-gpus": [runner(gpu=1, resources={"requests": {"cpu": cpu}}) for cpu in (33, 32)],
     "work-volume-owner": [
         runner(mode="kubernetes", **spec(securityContext=context))

@@ -19,6 +19,7 @@ from fleetgen.checks import (
     pool_rules,
     scenario_rules,
     scheduler_rules,
+    spread_rules,
 )
 from fleetgen.checks.workflows import rules
 from fleetgen.pods import validation

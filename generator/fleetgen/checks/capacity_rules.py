@@ -9,6 +9,7 @@ from fleetgen.core.quantity import show
 from fleetgen.fit.capacity import DEVICES, room_by_resource
 from fleetgen.inventory.pool import Pool, pool_names
 from fleetgen.placement.budget import gpu_ask, gpu_budget
+from fleetgen.placement.limits import limit_of
 from fleetgen.placement.placed import PlacedCluster, PlacedPodSet, PlacedWorkload
 from fleetgen.policy.pools import Described
 
@@ -24,6 +25,8 @@ def beyond_capacity(workload: PlacedWorkload) -> Iterator[Finding]:
         counts = zip(pods.count_keys or (), (pods.min, pods.max or 0), strict=True)
         if not room and pods.max != 0:
             message = f"the pools that {pods.subject} fits have no nodes"
+            if any(pool.max_nodes for pool in placed.pools):
+                message += " in the zones that it selects"
             yield Finding(pods.owner.at(), message, "raise their `nodes`")
             return
         for key, count in counts:
@@ -35,11 +38,13 @@ def beyond_capacity(workload: PlacedWorkload) -> Iterator[Finding]:
 def _beyond(placed: PlacedPodSet, key: str, count: int) -> Finding:
     pods, room = placed.pods, placed.capacity
     stated = (pods.counted_in or pods.owner.source).child(key)
-    has, fix = f"has `{key}: {count}`", f"lower `{key}` to {room}, or add nodes"
+    has, lower = f"has `{key}: {count}`", f"lower `{key}` to {room}"
     if pods.counted_in and stated.text != str(count):  # it is multiplied, or held within limits
-        has, fix = f"asks for {count} pods", f"lower `{key}`, or add nodes"
+        has, lower = f"asks for {count} pods", f"lower `{key}`"
     message = f"{pods.intent.subject} {has}, and {placed.cluster} has room for {room}"
-    return Finding(stated.position, message, fix)
+    if limit := limit_of(placed):
+        return Finding(stated.position, f"{message}: {limit.reason}", f"{lower}, or {limit.fix}")
+    return Finding(stated.position, message, f"{lower}, or add nodes")
 
 
 @check("stranded-gpus", WARNING)

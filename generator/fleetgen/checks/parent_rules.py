@@ -82,7 +82,7 @@ def rollout_deadlock(cluster: PlacedCluster) -> Iterator[Finding]:
         pods = placed.pods
         assert pods.parent
         assert pods.surge
-        is_full = placed.capacity < pods.min + pods.surge.pods
+        is_full = placed.capacity_in_an_update < pods.min + pods.surge.pods
         shares_a_card = placed.needs.claim and placed.needs.claim.shared
         has_no_spare_gpu = not shares_a_card and any(
             line.held() + each * pods.surge.pods > line.exists

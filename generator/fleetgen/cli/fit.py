@@ -19,7 +19,7 @@ from fleetgen.cli.common import (
     sound_build,
     style,
 )
-from fleetgen.cli.placement import print_pools
+from fleetgen.cli.placement import print_limit, print_pools
 from fleetgen.core.data import Json
 from fleetgen.core.findings import Report, Severity, Unavailable
 from fleetgen.core.names import dns_label
@@ -79,7 +79,8 @@ def fit(
         target = cluster_of_nodes(nodes, selected_keys(workloads), named, cluster or "nodes")
     else:
         target = _cluster_of_policy(policy, cluster, report)
-    judged = [report.mask.texts_of(pod_set_json(each)) for each in judge(workloads, target, report)]
+    placed = judge(workloads, target, report, are_nodes_exact=bool(nodes))
+    judged = [report.mask.texts_of(pod_set_json(each)) for each in placed]
     findings = list(map(excusing_placeholders, report.masked_findings))
 
     for each in judged if form == "text" else ():
@@ -126,5 +127,6 @@ def _print_pod_set(pods: Json) -> None:
     unjudged = f" Not judged: {'; '.join(pods['notJudged'])}." if pods["notJudged"] else ""
     click.echo(
         printable(f"  It asks for {asked}, and there is room for {pods['capacity']}.{unjudged}")
-        + "\n"
     )
+    print_limit(pods)
+    click.echo()

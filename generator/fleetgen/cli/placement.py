@@ -81,6 +81,11 @@ def print_pools(pods: Json) -> None:
     print_table([["POOL", "FITS", "RANK", "PODS/NODE", "NODES", "LIMIT OR REASON"], *rows])
 
 
+def print_limit(pods: Json) -> None:
+    if limit := pods["capacityLimit"]:
+        click.echo(f"  Its room is limited: {printable(limit)}.")
+
+
 def _print_pod_set(pods: Json) -> None:
     most, guests = pods["max"], "".join(f" with its {name} pod" for name in pods["sameNode"])
     requests = ", ".join(f"{amount} {name}" for name, amount in pods["requests"].items())
@@ -89,6 +94,7 @@ def _print_pod_set(pods: Json) -> None:
         print_pools(pods)
         asked = "it has no `max`" if most is None else f"it asks for up to {most}"
         click.echo(f"\n  Room for {pods['capacity']} pods with the cluster to itself; {asked}.")
+        print_limit(pods)
     else:
         click.echo("  The cluster has no `pools`, so no fit was checked.")
     if pods["generated"]:

@@ -12,7 +12,10 @@ from fleetgen.core.findings import Finding, Report
 from fleetgen.core.source import Node
 from fleetgen.fit.filters import Fit
 from fleetgen.fit.requirements import selected_labels
+from fleetgen.fit.spacing import topology_keys
 from fleetgen.inventory.pool import Pool
+from fleetgen.inventory.vocabulary import HOSTNAME
+from fleetgen.judging.topology import off_unlabelled_nodes
 from fleetgen.kinds import adopted
 from fleetgen.kinds.base import Workload
 from fleetgen.placement.group import PodGroup, UnplacedPodSet
@@ -39,24 +42,27 @@ def workloads_of(objects: Iterable[Node], report: Report) -> list[Workload]:
 
 
 def selected_keys(workloads: Iterable[Workload]) -> set[str]:
-    return selected_labels(p.template for each in workloads for p in each.pod_sets.values())
+    """The labels in which the nodes of one pool must agree. Each is its own host in any pool."""
+    pod_sets = [pods for each in workloads for pods in each.pod_sets.values()]
+    counted_by = {key for pods in pod_sets for key in topology_keys(pods.spec)} - {HOSTNAME}
+    return selected_labels(pods.template for pods in pod_sets) | counted_by
 
 
 def judge(
-    workloads: Sequence[Workload], cluster: PlacedCluster, report: Report
+    workloads: Sequence[Workload],
+    cluster: PlacedCluster,
+    report: Report,
+    are_nodes_exact: bool = False,
 ) -> list[PlacedPodSet]:
     placed = []
     for workload in workloads:
         with report.collecting():
             pod_sets = list(workload.pod_sets.values())
             unplaced = [UnplacedPodSet(each, cluster) for each in pod_sets]
-            placed.append(
-                result := PlacedWorkload(
-                    workload.entry,
-                    cluster,
-                    place(pod_sets, _for(workload, cluster), is_rendered=False),
-                )
-            )
+            by_name = place(pod_sets, _for(workload, cluster), is_rendered=False)
+            if are_nodes_exact:
+                by_name = {name: off_unlabelled_nodes(each) for name, each in by_name.items()}
+            placed.append(result := PlacedWorkload(workload.entry, cluster, by_name))
             for subject in (workload, *pod_sets, *unplaced, result, *result.pod_sets.values()):
                 report.add(*findings_on(subject, cluster.spec))
             report.add(*_without_a_pool(result))

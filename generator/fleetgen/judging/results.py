@@ -16,8 +16,8 @@ def _unjudged(placed: PlacedPodSet) -> Iterator[str]:
         yield "its resource claims"
     if any("persistentVolumeClaim" in volume for volume in spec.get("volumes", ())):
         yield "the zones of its volumes"
-    if spec.get("affinity", {}).keys() - {"nodeAffinity"} or spec.get("topologySpreadConstraints"):
-        yield "its rules about other pods"
+    if "podAffinity" in spec.get("affinity", {}) or placed.spacing:
+        yield "its rules about pods other than its own"
     if spec.get("schedulingGates"):
         yield "its scheduling gates"
     if names_nodes(placed.pods):

@@ -1,15 +1,19 @@
 """What placement arrives at: pod sets with their patches, the workloads that own them, and the cluster."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 
 from fleetgen.fit.capacity import Capacity, pods_per_node
+from fleetgen.fit.ceilings import Ceiling, ceilings_of, room_under, tightest
+from fleetgen.fit.domains import NodeGroup, on_roomiest, other_nodes, usable_nodes
 from fleetgen.fit.filters import Fit, preference, reachable, selected_nodes
 from fleetgen.fit.requirements import PodRequirements
+from fleetgen.fit.spacing import Spacing, spacing_of, topology_keys
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import Pool
 from fleetgen.placement.patch import PodPatch
+from fleetgen.placement.pod_labels import labels_of
 from fleetgen.placement.request import Request
 from fleetgen.pods.pod_set import PlacementIntent, PodSet
 from fleetgen.policy.document import Entry
@@ -46,26 +50,74 @@ class PlacedPodSet:
         return len(set(self.ranks.values())) > 1
 
     @cached_property
+    def spacing(self) -> tuple[Spacing, ...]:
+        """Its required anti-affinity and spread. They bind only pods that the scheduler places."""
+        if self.pods.same_node_as or not topology_keys(self.pods.spec):
+            return ()
+        return tuple(spacing_of(self.pods.spec, labels_of(self.pods)))
+
+    @cached_property
     def per_node(self) -> Mapping[Pool, Capacity]:
-        if self.pods.on_every_node:
-            return dict.fromkeys(self.pools, Capacity(1, "nodes"))
-        return {pool: pods_per_node(self.node_needs, self.fits[pool].shape) for pool in self.pools}
+        capacities = dict(self._per_node_by_resources)
+        for ceiling in self._ceilings:
+            for pool, own in capacities.items():
+                if (pods := ceiling.on_one_node(pool.labels, own.pods)) < own.pods:
+                    capacities[pool] = Capacity(pods, f"room under its {ceiling.rule.title}")
+        return capacities
 
     def nodes(self, pool: Pool) -> int:
         """The nodes of one of its pools that are in the zones which it selects."""
         return selected_nodes(self.node_needs, pool)
 
     def room(self, pool: Pool) -> int:
+        """The most of these pods that one pool could hold."""
+        if self._ceilings:
+            return room_under(self._ceilings, self._usable_nodes_of(pool))
         return self.per_node[pool].pods * self.nodes(pool)
 
     @cached_property
     def capacity(self) -> int:
         """How many of these pods would run if they had the cluster to themselves."""
-        shares_a_card = self.needs.claim and self.needs.claim.shared
-        if (most := 1 if shares_a_card else self.node_needs.most_nodes) is None:
+        if not self.spacing and self._most_nodes is None:
             return sum(map(self.room, self.pools))
-        nodes = [self.per_node[p].pods for p in self.pools for _ in range(min(self.nodes(p), most))]
-        return sum(sorted(nodes, reverse=True)[:most])
+        return room_under(self._ceilings, self._node_groups)
+
+    @cached_property
+    def capacity_in_an_update(self) -> int:
+        """How many old and new pods could run together."""
+        lasting = [rule for rule in self.spacing if not rule.is_per_revision]
+        if len(lasting) == len(self.spacing):
+            return self.capacity
+        return room_under(ceilings_of(lasting, self._node_groups), self._node_groups)
+
+    @property
+    def tightest_ceiling(self) -> Ceiling | None:
+        return tightest(self._ceilings, self._node_groups) if self._ceilings else None
+
+    @cached_property
+    def _per_node_by_resources(self) -> Mapping[Pool, Capacity]:
+        if self.pods.on_every_node:
+            return dict.fromkeys(self.pools, Capacity(1, "nodes"))
+        return {pool: pods_per_node(self.node_needs, self.fits[pool].shape) for pool in self.pools}
+
+    @property
+    def _most_nodes(self) -> int | None:
+        shares_a_card = self.needs.claim and self.needs.claim.shared
+        return 1 if shares_a_card else self.node_needs.most_nodes
+
+    def _usable_nodes_of(self, pool: Pool) -> Iterator[NodeGroup]:
+        return usable_nodes(self.node_needs, pool, self._per_node_by_resources[pool].pods)
+
+    @cached_property
+    def _node_groups(self) -> Sequence[NodeGroup]:
+        groups = [group for pool in self.pools for group in self._usable_nodes_of(pool)]
+        if any(rule.is_spread for rule in self.spacing):
+            groups += other_nodes(self.node_needs, self.cluster.pools, groups)
+        return groups if self._most_nodes is None else list(on_roomiest(groups, self._most_nodes))
+
+    @cached_property
+    def _ceilings(self) -> Sequence[Ceiling]:
+        return ceilings_of(self.spacing, self._node_groups) if self.spacing else ()
 
 
 @dataclass(frozen=True, eq=False)

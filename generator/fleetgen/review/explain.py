@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 from fleetgen.core.data import Json
 from fleetgen.core.quantity import show
+from fleetgen.fit.domains import doubts_on
 from fleetgen.fit.filters import Fit, preference
 from fleetgen.inventory.pool import Pool
+from fleetgen.placement.limits import limit_of
 from fleetgen.placement.placed import PlacedPodSet, PlacedWorkload
 
 
@@ -26,6 +28,7 @@ def explain_pods(placed: PlacedPodSet, guests: Sequence[PlacedPodSet] = ()) -> J
         "max": placed.pods.max,
         "requests": {name: show(name, asked) for name, asked in placed.node_needs.requests.items()},
         "capacity": placed.capacity if placed.fits else None,
+        "capacityLimit": limit.reason if (limit := limit_of(placed)) else None,
         "pools": [_pool(placed, pool, fit) for pool, fit in placed.fits.items()],
         "generated": [reason._asdict() for reason in placed.patch.reasons],
     }
@@ -33,11 +36,12 @@ def explain_pods(placed: PlacedPodSet, guests: Sequence[PlacedPodSet] = ()) -> J
 
 def _pool(placed: PlacedPodSet, pool: Pool, fit: Fit) -> Json:
     rank, capacity = placed.ranks.get(pool), placed.per_node.get(pool)
+    unjudged = (doubt for _, doubt in doubts_on(pool, placed.spacing if rank else ()))
     return {
         "pool": pool.name,
         "fits": rank is not None,
         "reasons": [] if rank else fit.reasons,
-        "unknown": [doubt.reason for doubt in fit.doubts],
+        "unknown": [doubt.reason for doubt in (*fit.doubts, *unjudged)],
         "rank": rank,
         "weight": preference(placed.node_needs, fit.shape) if rank else None,
         "nodes": placed.nodes(pool) if rank else pool.max_nodes,

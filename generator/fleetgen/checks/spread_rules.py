@@ -1,0 +1,48 @@
+"""Warnings on required pod anti-affinity and topology spread."""
+
+from collections.abc import Iterator
+
+from fleetgen.core.checks import WARNING, check
+from fleetgen.core.data import unique
+from fleetgen.core.findings import Finding
+from fleetgen.fit.domains import Gap, doubts_on, gap_in, how_to_state
+from fleetgen.fit.spacing import Spacing
+from fleetgen.inventory.pool import Pool, pool_names
+from fleetgen.placement.placed import PlacedCluster, PlacedPodSet
+
+
+@check("unstated-topology", WARNING)
+def unstated_topology(cluster: PlacedCluster) -> Iterator[Finding]:
+    """Pods are spread or kept apart by a label, such as the zone, that their pools do not state. Their
+    room is then unknown, and a spread leaves them Pending if the nodes lack the label."""
+    by_key: dict[str, list[tuple[PlacedPodSet, Spacing, Pool]]] = {}
+    for placed in (each for each in cluster.pod_sets if each.spacing):
+        for pool in placed.pools:
+            for rule, _ in doubts_on(pool, placed.spacing):
+                can_be_stated = rule.key not in pool.labels
+                if can_be_stated and (_may_bar(rule, pool) or _may_limit(rule, placed)):
+                    by_key.setdefault(rule.key, []).append((placed, rule, pool))
+    for key, found in by_key.items():
+        barred = [each for each in found if _may_bar(*each[1:])]
+        placed, rule, _ = (barred or found)[0]
+        users = list(dict.fromkeys(each for each, _, _ in found))
+        pools = list(dict.fromkeys(pool for _, _, pool in found))
+        effect = "its pods cannot run on nodes without it" if barred else "its room is not known"
+        yield Finding(
+            placed.pods.at(*rule.path, "topologyKey"),
+            f"the {rule.title} of {placed.pods.subject} counts by {key}, which is not stated for "
+            f"{pool_names(pools)}; {effect}",
+            f"{how_to_state(key)} for each of those pools"
+            + (", or keep the pods off those that lack it" if barred else ""),
+            tuple(unique(f"also {each.pods.subject}" for each in users if each is not placed))[:5],
+            also_about=[*(each.pods.owner for each in users), *map(cluster.spec_of, pools)],
+        )
+
+
+def _may_bar(rule: Spacing, pool: Pool) -> bool:
+    return rule.is_spread and gap_in(pool.labels, rule.key) is Gap.LABEL
+
+
+def _may_limit(rule: Spacing, placed: PlacedPodSet) -> bool:
+    """However the domains lie, a rule lets `maxSkew` pods run, or one."""
+    return placed.pods.max is None or placed.pods.max > (rule.max_skew or 1)

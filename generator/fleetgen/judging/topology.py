@@ -1,0 +1,19 @@
+"""Exact nodes are known to lack a label, where a policy's pools may only have left it unstated."""
+
+from dataclasses import replace
+
+from fleetgen.fit.domains import Gap, gap_in
+from fleetgen.fit.filters import Fit, Misfit
+from fleetgen.placement.placed import PlacedPodSet
+
+
+def off_unlabelled_nodes(placed: PlacedPodSet) -> PlacedPodSet:
+    """The scheduler passes over a node that lacks the key of a spread."""
+    keys = [rule.key for rule in placed.spacing if rule.is_spread]
+    fits = dict(placed.fits)
+    for pool, fit in placed.fits.items():
+        if lacking := [key for key in keys if gap_in(pool.labels, key) is Gap.LABEL]:
+            reason = f"topology spread needs {lacking[0]}, and its nodes lack that label"
+            misfit = Misfit(reason, "label the nodes, or correct `topologyKey`")
+            fits[pool] = Fit(fit.shape, (*fit.misfits, misfit))
+    return replace(placed, fits=fits)
