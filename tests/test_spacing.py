@@ -62,11 +62,12 @@ def test_a_term_counts_if_it_is_known_to_select_the_pods_themselves(fields, is_c
     assert workload(compiled(apart(**fields))).main.capacity == (3 if is_counted else 12)
 
 
-def test_runners_carry_the_name_of_their_scale_set():
+def test_runners_and_listeners_carry_the_name_of_their_scale_set():
     selector = having("actions.github.com/scale-set-name", "In", "one")
     keys = SIZED | {"pod": {"spec": apart(labelSelector=selector)}}
-    cluster = build(policy(POOLS, runners={"one": keys, "two": keys})).trees["prod"].cluster
-    assert [each.main.capacity for each in cluster.workloads] == [3, 12]
+    runners = dict.fromkeys(("one", "two"), keys | {"listener": keys})
+    cluster = build(policy(POOLS, runners=runners)).trees["prod"].cluster
+    assert [each.capacity for each in cluster.pod_sets] == [3, 3, 12, 12]
 
 
 @pytest.mark.parametrize(

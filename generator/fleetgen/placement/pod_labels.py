@@ -13,6 +13,7 @@ _OF_A_CONTROLLER = re.compile(
     r"|.*\.kubeflow\.org|volcano\.sh|actions\.github\.com)/.*"
 )
 _ALIKE = REVISION_LABELS | {"controller-uid", "batch.kubernetes.io/controller-uid"}
+_ARC_COMPONENTS = {"runner": "runner", "listener": "runner-scale-set-listener"}
 _JOB_NAMES = ("job-name", "batch.kubernetes.io/job-name")
 
 
@@ -26,15 +27,20 @@ def labels_of(pods: PodSet) -> PodLabels:
 def _added(pods: PodSet) -> dict[str, str]:
     """Those whose values are known."""
     if not (parent := pods.parent):
-        of_a_scale_set = {
-            "app.kubernetes.io/part-of": "gha-runner-scale-set",
-            "app.kubernetes.io/component": "runner",
-            "actions.github.com/scale-set-name": pods.intent.name,
-            "actions.github.com/scale-set-namespace": pods.namespace,
-        }
-        return of_a_scale_set if pods.name == "runner" else {}
+        return _added_by_arc(pods) if pods.name in _ARC_COMPONENTS else {}
     if parent.kind != "Job" or parent.source.child("apiVersion").text not in (None, "", "batch/v1"):
         return {}
     name = parent.source.child("metadata", "name").text
     name = name if name or parent.is_adopted else pods.intent.name
     return dict.fromkeys(_JOB_NAMES, name) if name else {}
+
+
+def _added_by_arc(pods: PodSet) -> dict[str, str]:
+    labels = {
+        "app.kubernetes.io/part-of": "gha-runner-scale-set",
+        "app.kubernetes.io/component": _ARC_COMPONENTS[pods.name],
+        "actions.github.com/scale-set-name": pods.intent.name,
+    }
+    if pods.name == "runner":  # a listener runs in the controller's namespace
+        labels["actions.github.com/scale-set-namespace"] = pods.namespace
+    return labels
