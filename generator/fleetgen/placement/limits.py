@@ -20,7 +20,7 @@ def limit_of(placed: PlacedPodSet) -> Limit | None:
     """None if the pods can fill every node of their pools."""
     if ceiling := placed.tightest_ceiling:
         return _of_a_rule(ceiling)
-    if any(placed.nodes(pool) < pool.max_nodes for pool in placed.pools):
+    if any(placed.nodes[pool] < pool.max_nodes for pool in placed.pools):
         return Limit(
             "only the zones that it selects count", "add nodes there, or select more zones"
         )

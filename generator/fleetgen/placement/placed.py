@@ -65,15 +65,16 @@ class PlacedPodSet:
                     capacities[pool] = Capacity(pods, f"room under its {ceiling.rule.title}")
         return capacities
 
-    def nodes(self, pool: Pool) -> int:
-        """The nodes of one of its pools that are in the zones which it selects."""
-        return selected_nodes(self.node_needs, pool)
+    @cached_property
+    def nodes(self) -> Mapping[Pool, int]:
+        """How many nodes of each of its pools are in the zones that it selects."""
+        return {pool: selected_nodes(self.node_needs, pool) for pool in self.pools}
 
     def room(self, pool: Pool) -> int:
         """The most of these pods that one pool could hold."""
         if self._ceilings:
             return room_under(self._ceilings, self._usable_nodes_of(pool))
-        return self.per_node[pool].pods * self.nodes(pool)
+        return self.per_node[pool].pods * self.nodes[pool]
 
     @cached_property
     def capacity(self) -> int:

@@ -44,7 +44,7 @@ def _pool(placed: PlacedPodSet, pool: Pool, fit: Fit) -> Json:
         "unknown": [doubt.reason for doubt in (*fit.doubts, *unjudged)],
         "rank": rank,
         "weight": preference(placed.node_needs, fit.shape) if rank else None,
-        "nodes": placed.nodes(pool) if rank else pool.max_nodes,
+        "nodes": placed.nodes.get(pool, pool.max_nodes),
         "podsPerNode": capacity.pods if capacity else 0,
         "limitedBy": capacity.limit if capacity else None,
     }
