@@ -137,6 +137,15 @@ def test_spread_passes_over_nodes_that_lack_its_key(fit):
     assert (code, [each["rule"] for each in report["findings"]]) == (1, ["no-fit"])
 
 
+@pytest.mark.parametrize(("key", "room"), [(ZONE, 2), ("rack", 18)])
+def test_anti_affinity_binds_only_on_nodes_that_have_its_key(fit, key, room):
+    affinity = {"podAntiAffinity": {REQUIRED: [{"topologyKey": key, "labelSelector": {}}]}}
+    spec = f"affinity: {json.dumps(affinity)}, containers: [{{resources: {{limits: {{cpu: 1}}}}, "
+    report = fit(sample("jobset", "containers: [{", spec))[1]
+    assert {each["capacity"] for each in report["podSets"]} == {room}
+    assert "unstated-topology" not in dict(found(report))
+
+
 @pytest.mark.parametrize(("name", "room"), [("c1", 2), ("c3", 0), ("gone", 0)])
 def test_affinity_to_a_node_by_name(fit, name, room):
     term = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [name]}]}

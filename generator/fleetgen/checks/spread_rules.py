@@ -10,8 +10,10 @@ from fleetgen.fit.spacing import Spacing
 from fleetgen.inventory.pool import Pool, pool_names
 from fleetgen.placement.placed import PlacedCluster, PlacedPodSet
 
+UNSTATED_TOPOLOGY = "unstated-topology"
 
-@check("unstated-topology", WARNING)
+
+@check(UNSTATED_TOPOLOGY, WARNING)
 def unstated_topology(cluster: PlacedCluster) -> Iterator[Finding]:
     """Pods are spread or kept apart by a label, such as the zone, that their pools do not state. Their
     room is then unknown, and a spread leaves them Pending if the nodes lack the label."""

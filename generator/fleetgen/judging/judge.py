@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from fleetgen.checks.credentials import LITERAL_CREDENTIAL, credential_finding
+from fleetgen.checks.spread_rules import UNSTATED_TOPOLOGY
 from fleetgen.core.checks import findings_on
 from fleetgen.core.credentials.documents import find_credentials
 from fleetgen.core.dump import group_and_kind, is_live, title_of
@@ -72,8 +73,9 @@ def judge(
     # Each file by itself, as a folder may hold alternatives. Findings on the pools are left out.
     for file, own in groupby(placed, lambda each: each.entry.position.file):
         alone = replace(cluster, workloads=tuple(own))
+        found = (each for each in findings_on(alone, cluster.spec) if each.position.file == file)
         report.add(
-            *(each for each in findings_on(alone, cluster.spec) if each.position.file == file)
+            *(f for f in found if not (are_nodes_exact and f.rule.name == UNSTATED_TOPOLOGY))
         )
     return [pods for workload in placed for pods in workload.pod_sets.values()]
 
