@@ -60,10 +60,10 @@ class Cluster:
             }
         )
 
-    def create(self, template, count=1):
+    def create(self, template, count=1, namespace="default"):
         names = [f"pod-{next(self._serial)}" for _ in range(count)]
         for name in names:
-            self.api.create(as_pod(template, name))
+            self.api.create(as_pod(template, name, namespace))
         return names
 
     def nodes_by_pod(self, may_retry=False):
@@ -79,8 +79,8 @@ class Cluster:
         return [nodes[name] for name in names]
 
 
-def as_pod(template, name):
-    metadata = template.get("metadata", {}) | {"name": name, "namespace": "default"}
+def as_pod(template, name, namespace="default"):
+    metadata = template.get("metadata", {}) | {"name": name, "namespace": namespace}
     spec = template["spec"] | {
         "serviceAccountName": template["spec"].get("serviceAccountName") or "default"
     }
