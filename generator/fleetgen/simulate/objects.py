@@ -10,6 +10,7 @@ from fleetgen.inventory.vocabulary import HOSTNAME
 from fleetgen.placement.grant import CLAIM_NAME
 from fleetgen.placement.patch import BORROWER_PRIORITY_CLASS, require
 from fleetgen.placement.placed import PlacedPodSet
+from fleetgen.placement.pod_labels import labels_of
 from fleetgen.placement.scheduler import is_packed, scheduler_of
 from fleetgen.policy.clusters import DEFAULT_SCHEDULER
 
@@ -66,7 +67,7 @@ def pod(
         require(
             spec, [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": [home]}]}]
         )
-    labels = placed.pods.template.get("metadata", {}).get("labels", {})
+    labels = dict(labels_of(placed.pods).known)
     metadata = {"name": name, "namespace": placed.pods.namespace, "labels": labels}
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
 
