@@ -169,3 +169,36 @@ def test_its_own_pods_are_restricted_and_the_default_scheduler_keeps_them_apart(
     cluster.kubectl("label", "namespace", "default", "pod-security.kubernetes.io/enforce-")
     cluster.plane.start_scheduler()
     assert set(map(cluster.nodes_by_pod().get, names)) == {"large", "small"}
+
+
+@pytest.mark.parametrize("scheduler", [None, {}], ids=["default", "rendered"])
+def test_spot_overflows_to_on_demand_then_to_gpu_nodes_and_never_to_arm(scheduler, cluster):
+    cpu = {"nodes": 2, "cpu": 16, "memory": "64Gi", "arch": "amd64"}
+    pools = {
+        "spot": cpu | {"spot": True},
+        "steady": cpu,
+        "arm": cpu | {"arch": "arm64", "spot": True},
+        "l4": gpus("l4", 1, cpu=32, arch="amd64", taints=[f"{GPU}=present:NoSchedule"]),
+    }
+    keys = {"preferPools": "spot", "borrowGpuNodes": True, "arch": "amd64"} | size(4, 8)
+    settings = {"provider": "karpenter-aws", "scheduler": scheduler}
+    result = build(policy(pools, settings, workloads={"ci": {"image": IMAGE} | keys}))
+    for name, arch, kind in [
+        *((f"arm-{index}", "arm64", "spot") for index in range(2)),
+        *((f"steady-{index}", "amd64", "on-demand") for index in range(2)),
+        *((f"spot-{index}", "amd64", "spot") for index in range(2)),
+    ]:
+        labels = {"kubernetes.io/arch": arch, "karpenter.sh/capacity-type": kind}
+        cluster.add_node(name, {"cpu": "16", "memory": "64Gi"}, labels)
+    labels |= {
+        "karpenter.sh/capacity-type": "on-demand",
+        "karpenter.k8s.aws/instance-gpu-name": "l4",
+    }
+    cluster.add_node("l4-0", {"cpu": "32", "memory": "256Gi", GPU: "1"}, labels, TAINT)
+    if scheduler is None:
+        cluster.plane.start_scheduler()
+    else:
+        start_rendered_scheduler(cluster.plane, result.trees["prod"])
+    nodes = cluster.launch(parsed(result)["prod/manifests/job-ci.yaml"]["spec"]["template"], 26)
+    in_order = [node and node.partition("-")[0] for node in nodes]
+    assert in_order == ["spot"] * 8 + ["steady"] * 8 + ["l4"] * 8 + [None] * 2
