@@ -64,7 +64,7 @@ def test_pools_are_split_by_what_the_manifest_selects(imported):
     text = sample("pod", "  containers", f"  nodeSelector: {{{ZONE}: b}}\n  containers")
     result, policy = imported(text, "--nodes", "nodes.json")
     pools = policy["clusters"]["main"]["pools"].values()
-    assert (result.exit_code, [pool["labels"][ZONE] for pool in pools]) == (0, ["a", "b"])
+    assert (result.exit_code, [pool["zones"] for pool in pools]) == (0, [["a"], ["b"]])
 
 
 def test_an_error_is_reported_at_the_manifests_line(imported):
