@@ -73,12 +73,22 @@ def test_it_packs_every_gpu_resource_and_restarts_when_they_change():
     assert own_pod(pools, **GENERIC)["metadata"] != own_pod()["metadata"]
 
 
-def test_it_passes_a_taint_only_if_every_cpu_pool_has_one():
-    system = {"system": CPU | {"taints": ["CriticalAddonsOnly=true:NoSchedule"]}}
-    assert [each["key"] for each in own_pod(system)["spec"]["tolerations"]] == [
-        "CriticalAddonsOnly"
-    ]
-    assert "tolerations" not in own_pod(system | {"cpu": CPU})["spec"]
+def tainted(key, **more):
+    return CPU | {"taints": [f"{key}:NoSchedule"]} | more
+
+
+@pytest.mark.parametrize(
+    ("pools", "passed"),
+    [
+        ({"a": tainted("a"), "open": CPU}, []),
+        ({"l4": gpus("l4"), "a": tainted("a")}, ["a"]),
+        ({"l4": gpus("l4")}, ["nvidia.com/gpu"]),
+        ({"a": tainted("a", nodes=0), "b": tainted("b", nodes={"max": 2}), "c": tainted("c")}, ["c"]),
+        ({"w": CPU | {"labels": {"kubernetes.io/os": "windows"}, "taints": []}, "a": tainted("a")}, ["a"]),
+    ],
+)
+def test_it_passes_the_taints_of_one_pool_if_none_is_open_to_it(pools, passed):
+    assert [each["key"] for each in own_pod(pools)["spec"].get("tolerations", ())] == passed
 
 
 @pytest.mark.parametrize("scheme", ["geometric", "linear"])

@@ -113,13 +113,14 @@ def _configuration(cluster: PlacedCluster, spec: SchedulerSpec) -> Json:
 
 
 def _placement(cluster: Cluster) -> Json:
-    """If every CPU pool is tainted, it may run on the first: all other pods wait for it."""
-    cpu_pools = [pool for pool in cluster.pools if not pool.gpu_types]
-    is_shut_out = all(any(taint.repels for taint in pool.taints) for pool in cpu_pools)
+    """If no pool is open to it, it passes the taints of one: all other pods wait for it."""
+    usable = [pool for pool in cluster.pools if pool.max_nodes and pool.labels[v.OS] == "linux"]
+    is_shut_out = all(any(taint.repels for taint in pool.taints) for pool in usable)
+    home = sorted(usable, key=lambda pool: (bool(pool.gpu_types), not pool.min_nodes))[:1]
     return present(
         {
             "priorityClassName": CRITICAL_CLASSES[1],
             "nodeSelector": {v.OS: "linux"},
-            "tolerations": daemon_tolerations([], cpu_pools[:1] if is_shut_out else ()),
+            "tolerations": daemon_tolerations([], home if is_shut_out else ()),
         }
     )
