@@ -302,3 +302,17 @@ def test_fit_gives_a_foreign_pod_no_scheduler(spec, fires, fleetgen, write_polic
     result = fleetgen("fit", "jobs.yaml", "--policy", path)
     assert result.exit_code == 0, result.output
     assert (f"set `schedulerName: {NAME}`" in result.output) == fires
+
+
+def test_fragmentation_that_the_scheduler_cannot_cure_is_still_reported():
+    def fixes(pools, small):
+        result = build(policy(pools, ON, runners={"small": small, "large": LARGE}))
+        return [each.fix for each in result.findings if each.rule.name == "fragmented-gpus"]
+
+    spread = {"maxSkew": 1, "topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "ScheduleAnyway"}
+    small = {"gpu": 1, "max": 4}
+    assert fixes(BIG_NODES, small) == []
+    [fix] = fixes(BIG_NODES, small | {"pod": {"spec": {"topologySpreadConstraints": [spread]}}})
+    assert fix.startswith('remove the `topologySpreadConstraints` of runner "small"')
+    under_dra = {name: pool | {"allocator": "dra"} for name, pool in BIG_NODES.items()}
+    assert fixes(under_dra, small) == ["keep the sizes apart with `pools`"]

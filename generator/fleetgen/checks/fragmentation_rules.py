@@ -1,5 +1,9 @@
 """The warning on small GPU pods that leave no node free for a large one."""
 
+from fleetgen.core.data import dig
+from fleetgen.fit.requirements import PREFERRED, REQUIRED
+from fleetgen.inventory.vocabulary import HOSTNAME
+from fleetgen.placement.budget import gpu_ask
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import product
@@ -21,8 +25,9 @@ def fragmented_gpus(cluster: PlacedCluster) -> Iterator[Finding]:
     users: dict[str, list[PlacedPodSet]] = defaultdict(list)
     for placed in (each for workload in cluster.workloads for each in workload.scheduled):
         if not placed.pods.on_every_node and _RULE not in placed.pods.owner.ignore:
-            for resource in filter(cluster.is_gpu_resource, placed.needs.requests):
-                users[resource].append(placed)
+            is_shared = placed.needs.claim and placed.needs.claim.shared
+            if (ask := gpu_ask(placed)) and ask.amount >= 1 and not is_shared:
+                users[ask.resource].append(placed)
     for resource, pod_sets in users.items():
         pairs = product(_loads(filter(_is_spread, pod_sets), resource), _loads(pod_sets, resource))
         blocked = [
@@ -35,7 +40,7 @@ def fragmented_gpus(cluster: PlacedCluster) -> Iterator[Finding]:
             continue
         small, large, _ = blocked[0]
         pools = [pool for pool in large.placed.pools if pool in small.placed.pools]
-        fixes = [way_to_pack(small.placed.pods, cluster), "keep the sizes apart with `pools`"]
+        fixes = [_way_to_gather(small.placed), "keep the sizes apart with `pools`"]
         yield Finding(
             large.placed.pods.owner.at(),
             f"{large.placed.pods.subject} needs {large.gpus} {resource} on one node, and can stay "
@@ -52,9 +57,32 @@ def fragmented_gpus(cluster: PlacedCluster) -> Iterator[Finding]:
 
 def _is_spread(placed: PlacedPodSet) -> bool:
     pods, cluster = placed.pods, placed.cluster
-    return not is_packed(pods, cluster) and not is_for_another_scheduler(pods, cluster)
+    if is_for_another_scheduler(pods, cluster):
+        return False
+    return not is_packed(pods, cluster) or bool(placed.needs.claim or _own_spread(placed))
 
 
+def _own_spread(placed: PlacedPodSet) -> str | None:
+    """The field by which the pods keep apart from one another, under any scheduler."""
+    spec = placed.pods.spec
+    anti = dig(spec, "affinity", "podAntiAffinity", default={})
+    terms = {
+        "topologySpreadConstraints": spec.get("topologySpreadConstraints", ()),
+        "podAntiAffinity": [
+            *anti.get(REQUIRED, ()),
+            *(each["podAffinityTerm"] for each in anti.get(PREFERRED, ())),
+        ],
+    }
+    return next((key for key in terms if any(t["topologyKey"] == HOSTNAME for t in terms[key])), None)
+
+
+def _way_to_gather(placed: PlacedPodSet) -> str | None:
+    if placed.needs.claim:
+        return None  # no score counts claimed devices
+    steps = [way_to_pack(placed.pods, placed.cluster)]
+    if field := _own_spread(placed):
+        steps.append(f"remove the `{field}` of {placed.pods.subject}")
+    return " and ".join(filter(None, steps))
 def _priority_class(placed: PlacedPodSet) -> str | None:
     return placed.pods.spec.get("priorityClassName")
 
@@ -67,8 +95,9 @@ def _may_evict(large: Load, small: Load) -> bool:
 def _loads(pod_sets: Iterable[PlacedPodSet], resource: str) -> list[Load]:
     loads: dict[object, Load] = {}
     for placed in pod_sets:
-        kind = (placed.needs.requests[resource], *placed.ranks.items(), _priority_class(placed))
-        load = loads.get(kind, Load(placed, resource, 0))
+        gpus = int(ask.amount) if (ask := gpu_ask(placed)) else 0
+        kind = (gpus, *placed.ranks.items(), _priority_class(placed))
+        load = loads.get(kind, Load(placed, resource, gpus, 0))
         if peak := placed.capacity if placed.pods.max is None else placed.pods.max:
             loads[kind] = load._replace(peak=load.peak + peak)
     return list(loads.values())

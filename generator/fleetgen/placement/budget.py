@@ -47,7 +47,7 @@ def gpu_ask(placed: PlacedPodSet) -> Ask | None:
     return next((Ask(name, needs.requests[name] / ONE) for name in names), None)
 
 
-def _supply(resource: str, shape: NodeShape) -> float:
+def supply(resource: str, shape: NodeShape) -> float:
     return (
         shape.allocatable[resource] / ONE if resource in shape.allocatable else len(shape.devices)
     )
@@ -62,7 +62,7 @@ def gpu_budget(pod_sets: Iterable[PlacedPodSet]) -> list[BudgetLine]:
         BudgetLine(
             resource,
             pools,
-            exists=sum(_supply(resource, pool.largest) * pool.max_nodes for pool in pools),
+            exists=sum(supply(resource, pool.largest) * pool.max_nodes for pool in pools),
             users=tuple(
                 user
                 for (other_resource, other_pools), users in groups.items()

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from fleetgen.core.quantity import ONE
+from fleetgen.placement.budget import supply
 from fleetgen.inventory.pool import Pool
 from fleetgen.placement.placed import PlacedPodSet
 
@@ -15,13 +15,8 @@ class Load(NamedTuple):
 
     placed: PlacedPodSet
     resource: str
+    gpus: int
     peak: int
-
-    @property
-    def gpus(self) -> int:
-        return self.placed.needs.requests[self.resource] // ONE
-
-
 class Blockage(NamedTuple):
     small_pods: int
     room_if_spread: int
@@ -65,7 +60,7 @@ def _room(large: Load, small: Load, in_use: Mapping[Pool, _Nodes]) -> int:
     total = 0
     for pool in large.placed.pools:
         most = large.placed.per_node[pool].pods
-        gpus = large.placed.fits[pool].shape.allocatable.get(large.resource, 0) // ONE
+        gpus = int(supply(large.resource, large.placed.fits[pool].shape))
         total += large.placed.room(pool)
         for nodes, pods in in_use.get(pool, ()):
             total -= nodes * (most - min(most, max(gpus - pods * small.gpus, 0) // large.gpus))
