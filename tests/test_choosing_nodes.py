@@ -236,3 +236,12 @@ def test_many_ranks_stay_distinct_and_need_the_scheduler(count, cluster, warns):
     text = policy(pools, cluster, workloads=job(preferPools=list(pools)))
     assert rules(build(text)) == ["close-weights"] * warns
     assert list(ranks(pools, cluster, preferPools=list(pools)).values()) == [*range(1, count + 1)]
+
+
+@pytest.mark.parametrize("keys", [{}, {"arch": "amd64"}])
+def test_advice_on_an_arm_pool_names_arch(keys):
+    findings = build(policy(BOTH, workloads=job(preferPools="arm", **keys))).findings
+    assert [(each.rule.name, "`arch: " in each.fix, "tolerate" in each.fix) for each in findings] == [
+        ("unused-pool", True, False),
+        ("unreachable-pool", True, False),
+    ]

@@ -1,5 +1,6 @@
 """Warnings on where a pod set can land, and how firmly it is steered."""
 
+from fleetgen.fit.filters import how_to_state
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -113,7 +114,7 @@ def unstated_label(placed: PlacedPodSet) -> Iterator[Finding]:
             yield Finding(
                 spec.at("labels"),
                 f'pods that must stay off pool "{pool.name}" would reach it if it has {key}={value}',
-                f"state {key} in its `labels`",
+                f"{how_to_state(key)} on it",
                 also_about=[spec],
             )
 

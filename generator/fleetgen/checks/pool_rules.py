@@ -35,11 +35,13 @@ def unused_pool(cluster: PlacedCluster) -> Iterator[Finding]:
             reserved = [
                 pool.largest.way_past(t)
                 for t in pool.taints
-                if t.repels and t.key != cluster.spec.gpu_taint
+                if t.repels and t.key not in (cluster.spec.gpu_taint, v.ARCH)
             ]
             way_in = (
                 f"add `tolerate: [{', '.join(reserved)}]` to an entry" if reserved else "use it"
             )
+            if any(taint.key == v.ARCH for taint in pool.taints):
+                way_in = f"give an entry `arch: any`{f' and {way_in}' if reserved else ''}"
             to_state = max(each.fits[pool].way_to_know for each in cluster.pod_sets)
             yield Finding(
                 spec.at(),

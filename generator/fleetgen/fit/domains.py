@@ -1,5 +1,6 @@
 """A cluster's nodes as a pod's anti-affinity and spread see them: in groups that share each domain."""
 
+from fleetgen.fit.filters import how_to_state
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
@@ -42,10 +43,6 @@ def gap_in(labels: Labels, key: str) -> Gap | None:
     if key in labels:  # several values of any label but the zone are only candidates
         return Gap.VALUE if key != ZONE and labels.values_of(key)[1:] else None
     return Gap.VALUE if key in labels.unstated or key in labels.possible else Gap.LABEL
-
-
-def how_to_state(key: str) -> str:
-    return "state `zones`" if key == ZONE else f"state {key} in `labels`"
 
 
 def doubts_on(pool: Pool, rules: Sequence[Spacing]) -> Iterator[tuple[Spacing, Doubt]]:

@@ -10,7 +10,7 @@ from fleetgen.fit.requirements import PodRequirements
 from fleetgen.fit.selectors import Match, Requirement, Term, contradict_each_other, holds, match
 from fleetgen.fit.zones import in_each_zone
 from fleetgen.inventory.pool import NodeShape, Pool
-from fleetgen.inventory.vocabulary import HOSTNAME
+from fleetgen.inventory.vocabulary import ARCH, HOSTNAME, ZONE
 
 
 class Misfit(NamedTuple):
@@ -65,10 +65,14 @@ def taints(needs: PodRequirements, shape: NodeShape) -> Iterator[Misfit]:
     if needs.passes_assumed_taints:
         barring = [taint for taint in barring if taint not in shape.assumed_taints]
     has_gpu = needs.claim or any(map(_suggests_gpus, needs.requests))
-    named = [shape.way_past(taint) for taint in barring if has_gpu or not _suggests_gpus(taint.key)]
+    reserved = (t for t in barring if t.key != ARCH and (has_gpu or not _suggests_gpus(t.key)))
+    named = list(map(shape.way_past, reserved))
     for taint in barring:
         fix = f"add `tolerate: [{', '.join(unique(named))}]`"
-        if (way := shape.way_past(taint)) not in named:
+        way = shape.way_past(taint)
+        if taint.key == ARCH:
+            fix = _architecture_fix(taint.value)
+        elif way not in named:
             fix = f"add `borrowGpuNodes: true` (or `tolerate: [{way}]`)"
         yield Misfit(
             f"taint {taint} is not tolerated",
@@ -76,6 +80,10 @@ def taints(needs: PodRequirements, shape: NodeShape) -> Iterator[Misfit]:
             is_by_choice=False,
             by_hand=f"tolerate {way}",
         )
+
+
+def _architecture_fix(value: str) -> str:
+    return f"set `arch: {value}` (or `any`) if its images are built for that"
 
 
 def labels(needs: PodRequirements, shape: NodeShape) -> Iterator[Misfit | Doubt]:
@@ -99,7 +107,7 @@ def _label_problems(
         if result is Match.YES:
             continue
         need = " and ".join(dict.fromkeys(_show_need(each, needs) for each in asked))
-        state = f"state {key} in the pool's `labels`"
+        state = f"{how_to_state(key)} on the pool"
         if key == HOSTNAME:
             state = "name that node's pool in `pools`"
         has = " or ".join(shape.labels.values_of(key))
@@ -108,6 +116,9 @@ def _label_problems(
             yield Doubt(f"{need}, and {known}", state, None if value is None else (key, value))
         elif contradict_each_other(key, asked):
             yield Misfit(f"{need}, which no node can meet", "correct the selectors")
+        elif has and key == ARCH:
+            fix = _architecture_fix(has)
+            yield Misfit(f"{need}, and its nodes have {has}", fix, by_hand="correct the selector")
         elif has or key in shape.labels.unstated:
             yield Misfit(f"{need}, and its nodes have {has or 'it'}", "correct the selector")
         else:
@@ -117,6 +128,11 @@ def _label_problems(
                 f"{state} if its nodes have it",
                 by_hand="correct the selector",
             )
+
+
+def how_to_state(key: str) -> str:
+    own_key = {ARCH: "`arch`", ZONE: "`zones`"}.get(key)
+    return f"state {own_key or f'{key} in `labels`'}"
 
 
 def _show_need(requirement: Requirement, needs: PodRequirements) -> str:
