@@ -245,3 +245,10 @@ def test_advice_on_an_arm_pool_names_arch(keys):
         ("unused-pool", True, False),
         ("unreachable-pool", True, False),
     ]
+
+
+@pytest.mark.parametrize("section", ["job", "listener"])
+def test_advice_for_a_second_pod_names_its_section(section):
+    runners = {"ci": {"mode": "kubernetes-novolume", section: {"pools": "web"}}}
+    [no_fit] = build(policy(TEAMS | {"any": CPU}, runners=runners)).findings
+    assert no_fit.fix == f"add `tolerate: [team=web]` under `{section}`"

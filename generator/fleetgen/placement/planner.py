@@ -1,5 +1,6 @@
 """Plans the placement of one pod: which pools it may reach, and the fields that ensure it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -19,6 +20,7 @@ from fleetgen.placement.small_v100 import separate_by_type
 
 Planned = tuple[PodPatch, Mapping[Pool, Fit]]  # with how each pool suits the intent
 
+_NODE_CHOICE = re.compile(r"`(tolerate:|arch:|pools`)")
 NOT_LISTED = Misfit("not in `pools`", "widen `pools`")
 
 
@@ -42,6 +44,8 @@ def no_fit(group: PodGroup, fits: Mapping[Pool, Fit]) -> NoFit:
     distances = {found: (sum(each.is_by_choice for each in found), len(found)) for found in fixable}
     closest = (found for found in fixable if distances[found] == min(distances.values()))
     fixes = unique(" and ".join(unique(misfit.fix for misfit in found)) for found in closest)
+    if section := group.intent.section:
+        fixes = [f"{each} under `{section}`" if _NODE_CHOICE.search(each) else each for each in fixes]
     is_mixed = any(MIXED in found for found in reasons.values())
     finding = (MIXED_NODE if is_mixed else NO_FIT).at(
         group.at("gpu"),

@@ -25,6 +25,7 @@ class PlacementIntent:
     prefer_pools: tuple[str, ...] = ()
     tolerate: tuple[str, ...] = ()
     arch: str | None = None
+    section: str | None = None  # the entry's key that holds these keys, if it does not itself
     # The pod set whose GPU work these pods only wait for. They follow it if no other node takes them.
     waits_for: str | None = None
 

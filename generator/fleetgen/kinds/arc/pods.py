@@ -103,7 +103,8 @@ def _job_intent(entry: Entry, spec: RunnerSpec, of_runner: PlacementIntent) -> P
         return of_runner
     keys = RunnerSpec.parse(spec.source.with_entries(own))
     subject = f"the job pod of {entry}"
-    return PlacementIntent.of(subject, entry.object_name, keys, spec.gpu, spec.borrow_gpu_nodes)
+    intent = PlacementIntent.of(subject, entry.object_name, keys, spec.gpu, spec.borrow_gpu_nodes)
+    return replace(intent, section="job")
 
 
 def _hooks_fs_group(spec: RunnerSpec) -> Node | None:
@@ -146,7 +147,7 @@ def _listener(entry: Entry, spec: RunnerSpec) -> PodSet:
         subject=subject,
         namespace=spec.arc.controller.namespace,
         main_container="listener",
-        intent=PlacementIntent.of(subject, entry.object_name, choice),
+        intent=replace(PlacementIntent.of(subject, entry.object_name, choice), section="listener"),
         min=1,
         max=1,
         must_fit=own is not None,
