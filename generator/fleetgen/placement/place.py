@@ -51,7 +51,12 @@ def _behind(group: PodGroup, awaited: PodPatch) -> list[PlacedPodSet]:
     """Place pods that only wait for others. They go to a GPU node only if no other takes them."""
     start = hiding_gpus(group, PodPatch()) if awaited.hides_gpus_unless else PodPatch()
     possible = []
-    for patch in (start, replace(start, tolerations=awaited.tolerations)):
+    why = "no other node takes it, so it follows the pod that it waits for"
+    passed = [
+        Reason(f"tolerates {t['key']}:{t.get('effect', '*')}", why) for t in awaited.tolerations
+    ]
+    following = replace(start, tolerations=awaited.tolerations, reasons=(*start.reasons, *passed))
+    for patch in (start, following):
         try:
             possible.append(placed := list(_place(group, patch)))
         except Refusal as error:
