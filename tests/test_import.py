@@ -828,8 +828,9 @@ def test_a_pool_keeps_what_a_pod_could_select_or_request(run_import):
     assert pool["resources"] == {"ephemeral-storage": "89Gi"}
 
 
-def test_a_pool_that_spans_zones_and_capacity_types_is_one_pool(run_import):
-    other = {ZONE: "us-east-2b", "karpenter.sh/capacity-type": "on-demand"}
+@pytest.mark.parametrize("kind", ["on-demand", "reserved"])
+def test_a_pool_that_spans_zones_and_capacity_types_is_one_pool(kind, run_import):
+    other = {ZONE: "us-east-2b", "karpenter.sh/capacity-type": kind}
     nodes = [spot_node("n1"), spot_node("n2", disk="106233446400", **other)]
     [pool] = pools_of(run_import(nodes=nodes)).values()
     assert (pool["nodes"], pool["resources"]) == (2, {"ephemeral-storage": "101312Mi"})

@@ -27,7 +27,7 @@ def _capacity_type(spec: PoolSpec, cluster: ClusterSpec, provider: Provider) -> 
         )
     if not (spot := provider.spot) or not cluster.tells_spot_apart:
         return {}
-    values = (spot.value, *spot.other_values[:1]) if spec.spot == "first" else (spot.value,)
+    values = (spot.value, *spot.other_values) if spec.spot == "first" else (spot.value,)
     values = values if spec.spot else spot.other_values
     return {spot.label: Label(values, Origin.POLICY)} if values else {}
 

@@ -136,7 +136,7 @@ class PoolSpec(Described):
     arch: Annotated[Architecture, any_case(Architecture)] | None = key(
         "The architecture of its nodes.", None
     )
-    zones: Items[LabelValue] = key(
+    zones: Items[Annotated[LabelValue, matching(r".+", "a zone", "us-east-1a")]] = key(
         "Its zones. The nodes are spread evenly over them.", (), also=ONE_NAME
     )
     spot: Annotated[
