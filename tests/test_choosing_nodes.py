@@ -120,6 +120,7 @@ def test_a_pod_can_be_kept_off_spot_nodes(provider):
         ({"arch": "amd64", "labels": {ARCH: "arm64"}}, "conflicting-keys"),
         ({"zones": ["a", "b"], "labels": {"topology.kubernetes.io/zone": "a"}}, "conflicting-keys"),
         ({"zones": ["a b"]}, "invalid-name"),
+        ({"zones": [""]}, "invalid-value"),
     ],
 )
 def test_a_pools_keys_must_be_valid_and_agree_with_its_labels(keys, rule):
@@ -241,7 +242,9 @@ def test_many_ranks_stay_distinct_and_need_the_scheduler(count, cluster, warns):
 @pytest.mark.parametrize("keys", [{}, {"arch": "amd64"}])
 def test_advice_on_an_arm_pool_names_arch(keys):
     findings = build(policy(BOTH, workloads=job(preferPools="arm", **keys))).findings
-    assert [(each.rule.name, "`arch: " in each.fix, "tolerate" in each.fix) for each in findings] == [
+    assert [
+        (each.rule.name, "`arch: " in each.fix, "tolerate" in each.fix) for each in findings
+    ] == [
         ("unused-pool", True, False),
         ("unreachable-pool", True, False),
     ]
@@ -252,3 +255,9 @@ def test_advice_for_a_second_pod_names_its_section(section):
     runners = {"ci": {"mode": "kubernetes-novolume", section: {"pools": "web"}}}
     [no_fit] = build(policy(TEAMS | {"any": CPU}, runners=runners)).findings
     assert no_fit.fix == f"add `tolerate: [team=web]` under `{section}`"
+
+
+def test_a_runner_that_follows_its_job_says_why_it_tolerates_the_taint():
+    runners = {"ci": {"mode": "kubernetes-novolume", "gpu": 1}}
+    patch = placed(policy({"l4": gpus("l4")}, runners=runners))["runner"].patch
+    assert "tolerates nvidia.com/gpu:NoSchedule" in [reason.what for reason in patch.reasons]

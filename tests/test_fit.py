@@ -255,7 +255,7 @@ def test_a_pod_fits_a_pool_if_it_fits_one_of_its_shapes():
         (
             {"nodeSelector": {"b": "y"}},
             "nodeSelector needs b=y, and its nodes are not known to have that label",
-            "state b in the pool's `labels` if its nodes have it",
+            "state b in `labels` on the pool if its nodes have it",
         ),
         (
             requiring(term((ARCH, "DoesNotExist"))),

@@ -247,7 +247,7 @@ def test_the_fix_for_a_pool_that_may_fit_is_to_state_the_label(sure, keys, rule)
     result = build(policy(pools, workloads=job(**keys, **spec(nodeSelector={ZONE: "a"}))))
     assert sorted(rules(result)) == sorted([rule, "unused-pool"])
     assert all(
-        f.fix.startswith(f"state {ZONE}") and "known to" in f.message for f in result.findings
+        f.fix.startswith("state `zones`") and "known to" in f.message for f in result.findings
     )
 
 

@@ -83,8 +83,17 @@ def tainted(key, **more):
         ({"a": tainted("a"), "open": CPU}, []),
         ({"l4": gpus("l4"), "a": tainted("a")}, ["a"]),
         ({"l4": gpus("l4")}, ["nvidia.com/gpu"]),
-        ({"a": tainted("a", nodes=0), "b": tainted("b", nodes={"max": 2}), "c": tainted("c")}, ["c"]),
-        ({"w": CPU | {"labels": {"kubernetes.io/os": "windows"}, "taints": []}, "a": tainted("a")}, ["a"]),
+        (
+            {"a": tainted("a", nodes=0), "b": tainted("b", nodes={"max": 2}), "c": tainted("c")},
+            ["c"],
+        ),
+        (
+            {
+                "w": CPU | {"labels": {"kubernetes.io/os": "windows"}, "taints": []},
+                "a": tainted("a"),
+            },
+            ["a"],
+        ),
     ],
 )
 def test_it_passes_the_taints_of_one_pool_if_none_is_open_to_it(pools, passed):
@@ -309,7 +318,11 @@ def test_fragmentation_that_the_scheduler_cannot_cure_is_still_reported():
         result = build(policy(pools, ON, runners={"small": small, "large": LARGE}))
         return [each.fix for each in result.findings if each.rule.name == "fragmented-gpus"]
 
-    spread = {"maxSkew": 1, "topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "ScheduleAnyway"}
+    spread = {
+        "maxSkew": 1,
+        "topologyKey": "kubernetes.io/hostname",
+        "whenUnsatisfiable": "ScheduleAnyway",
+    }
     small = {"gpu": 1, "max": 4}
     assert fixes(BIG_NODES, small) == []
     [fix] = fixes(BIG_NODES, small | {"pod": {"spec": {"topologySpreadConstraints": [spread]}}})

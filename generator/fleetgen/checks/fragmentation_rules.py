@@ -1,16 +1,16 @@
 """The warning on small GPU pods that leave no node free for a large one."""
 
-from fleetgen.core.data import dig
-from fleetgen.fit.requirements import PREFERRED, REQUIRED
-from fleetgen.inventory.vocabulary import HOSTNAME
-from fleetgen.placement.budget import gpu_ask
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import product
 
 from fleetgen.core.checks import WARNING, check
+from fleetgen.core.data import dig
 from fleetgen.core.findings import Finding
+from fleetgen.fit.requirements import PREFERRED, REQUIRED
 from fleetgen.inventory.pool import pool_names
+from fleetgen.inventory.vocabulary import HOSTNAME
+from fleetgen.placement.budget import gpu_ask
 from fleetgen.placement.fragmentation import Load, first_blockage
 from fleetgen.placement.placed import PlacedCluster, PlacedPodSet
 from fleetgen.placement.scheduler import is_for_another_scheduler, is_packed, way_to_pack
@@ -73,7 +73,9 @@ def _own_spread(placed: PlacedPodSet) -> str | None:
             *(each["podAffinityTerm"] for each in anti.get(PREFERRED, ())),
         ],
     }
-    return next((key for key in terms if any(t["topologyKey"] == HOSTNAME for t in terms[key])), None)
+    return next(
+        (key for key in terms if any(t["topologyKey"] == HOSTNAME for t in terms[key])), None
+    )
 
 
 def _way_to_gather(placed: PlacedPodSet) -> str | None:
@@ -83,6 +85,8 @@ def _way_to_gather(placed: PlacedPodSet) -> str | None:
     if field := _own_spread(placed):
         steps.append(f"remove the `{field}` of {placed.pods.subject}")
     return " and ".join(filter(None, steps))
+
+
 def _priority_class(placed: PlacedPodSet) -> str | None:
     return placed.pods.spec.get("priorityClassName")
 

@@ -1,6 +1,5 @@
 """Warnings on where a pod set can land, and how firmly it is steered."""
 
-from fleetgen.fit.filters import how_to_state
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -10,7 +9,7 @@ from fleetgen.core.checks import WARNING, check
 from fleetgen.core.data import dig, unique
 from fleetgen.core.findings import Finding
 from fleetgen.core.quantity import show_bytes
-from fleetgen.fit.filters import fit_pool, preference
+from fleetgen.fit.filters import fit_pool, how_to_state, preference
 from fleetgen.fit.requirements import PREFERRED
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.pool import Origin, Pool, pool_names

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from fleetgen.core.checks import WARNING, check
 from fleetgen.core.data import unique
 from fleetgen.core.findings import Finding
-from fleetgen.fit.domains import Gap, doubts_on, gap_in, how_to_state
+from fleetgen.fit.domains import Gap, doubts_on, gap_in
+from fleetgen.fit.filters import how_to_state
 from fleetgen.fit.spacing import Spacing
 from fleetgen.inventory.pool import Pool, pool_names
 from fleetgen.placement.placed import PlacedCluster, PlacedPodSet

@@ -1,11 +1,10 @@
 """A cluster's nodes as a pod's anti-affinity and spread see them: in groups that share each domain."""
 
-from fleetgen.fit.filters import how_to_state
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from fleetgen.fit.filters import Doubt, fit_labels, selected_zones, taints
+from fleetgen.fit.filters import Doubt, fit_labels, how_to_state, selected_zones, taints
 from fleetgen.fit.requirements import PodRequirements
 from fleetgen.fit.spacing import Spacing
 from fleetgen.fit.zones import in_each_zone

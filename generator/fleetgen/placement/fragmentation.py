@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from fleetgen.placement.budget import supply
 from fleetgen.inventory.pool import Pool
+from fleetgen.placement.budget import supply
 from fleetgen.placement.placed import PlacedPodSet
 
 _MOST_TRIED = 10_000  # small pods
@@ -17,6 +17,8 @@ class Load(NamedTuple):
     resource: str
     gpus: int
     peak: int
+
+
 class Blockage(NamedTuple):
     small_pods: int
     room_if_spread: int

@@ -45,7 +45,9 @@ def no_fit(group: PodGroup, fits: Mapping[Pool, Fit]) -> NoFit:
     closest = (found for found in fixable if distances[found] == min(distances.values()))
     fixes = unique(" and ".join(unique(misfit.fix for misfit in found)) for found in closest)
     if section := group.intent.section:
-        fixes = [f"{each} under `{section}`" if _NODE_CHOICE.search(each) else each for each in fixes]
+        fixes = [
+            f"{each} under `{section}`" if _NODE_CHOICE.search(each) else each for each in fixes
+        ]
     is_mixed = any(MIXED in found for found in reasons.values())
     finding = (MIXED_NODE if is_mixed else NO_FIT).at(
         group.at("gpu"),
