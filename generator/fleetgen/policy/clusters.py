@@ -148,6 +148,7 @@ class ClusterSpec(Described):
 
     shorthands: ClassVar = {"defaults": _expand_defaults}
 
+    extends: Items[str] = key("Cluster profiles to apply first, in order.", (), also=ONE_NAME)
     provider: Annotated[ProviderName, any_case(ProviderName)] = key(
         "Sets the default labels and taints of GPU nodes.", "generic"
     )

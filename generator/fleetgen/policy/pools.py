@@ -125,6 +125,7 @@ class PoolSpec(Described):
         "gpus": lambda n: Node([n], n.position) if isinstance(n.value, dict) else n,
     }
 
+    extends: Items[str] = key("Pool profiles to apply first, in order.", (), also=ONE_NAME)
     nodes: NodeCount = key("A count, or `{min, max}` when autoscaled.", also={"type": "integer"})
     cpu: Amount = key("Allocatable cores of its largest node.")
     memory: Memory = key("Allocatable memory of its largest node.")
