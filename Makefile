@@ -12,8 +12,7 @@ DEV := .venv/.dev
 TOOLS := .tools/.installed
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: render check verify diff test snapshots lint tools e2e bench sizes docs figures
-
+.PHONY: render check verify diff test snapshots lint tools e2e bench sizes docs figures instances
 render: $(RUNTIME) ## Write rendered/ from the policy
 	$(BIN)/fleetgen render --policy '$(POLICY)'
 
@@ -55,6 +54,9 @@ docs: $(RUNTIME) ## Rewrite the generated reference pages
 
 figures: $(RUNTIME) $(TOOLS) ## Measure the table in docs/placement.md
 	$(BIN)/python -m tools.placement_figures
+
+instances: $(RUNTIME) ## Rewrite the table of AWS's instance types
+	$(BIN)/python -m tools.aws_instances
 
 $(RUNTIME): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "fleetgen needs Python 3.11 or later: make PYTHON=python3.11")'

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from fleetgen.core.data import unique
 from fleetgen.core.quantity import show
+from fleetgen.fit.capacity import pods_per_node
 from fleetgen.fit.requirements import PodRequirements
 from fleetgen.fit.selectors import Match, Requirement, Term, contradict_each_other, holds, match
 from fleetgen.fit.zones import in_each_zone
@@ -31,7 +32,7 @@ class Doubt(NamedTuple):
 class Fit(NamedTuple):
     """Whether a pod can run on an empty node of a pool, and why not."""
 
-    shape: NodeShape  # the largest that fits, or else the one that comes closest
+    shape: NodeShape  # the roomiest that fits, or else the one that comes closest
     misfits: tuple[Misfit, ...] = ()
     doubts: tuple[Doubt, ...] = ()
 
@@ -172,8 +173,11 @@ def fit_shape(needs: PodRequirements, shape: NodeShape) -> Fit:
 
 
 def fit_pool(needs: PodRequirements, pool: Pool) -> Fit:
-    fits = [fit_shape(needs, shape) for shape in pool.shapes]
-    return min(fits, key=lambda fit: fit.distance) if fits[1:] else fits[0]
+    largest = fit_shape(needs, pool.largest)
+    if not pool.shapes[1:] or any(taints(needs, pool.largest)):  # its shapes share their taints
+        return largest
+    fits = [largest, *(fit_shape(needs, shape) for shape in pool.shapes[1:])]
+    return min(fits, key=lambda fit: (fit.distance, -pods_per_node(needs, fit.shape).pods))
 
 
 def reachable(fits: Mapping[Pool, Fit]) -> tuple[Pool, ...]:

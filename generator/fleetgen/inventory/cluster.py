@@ -13,6 +13,7 @@ from fleetgen.core.frozen import FrozenDict
 from fleetgen.core.quantity import ONE, amount
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.catalogue import Catalogue
+from fleetgen.inventory.instances import Size, sizes_of
 from fleetgen.inventory.key_labels import key_labels
 from fleetgen.inventory.labels import node_labels, required_labels
 from fleetgen.inventory.mig import devices_of, layout_of
@@ -69,6 +70,7 @@ class Cluster:
         return tuple(pool for pool in self.gpu_pools if pool.allocator.name == allocator)
 
     def spec_of(self, pool: Pool) -> PoolSpec:
+        """With what its `instanceTypes` say of its largest node."""
         return self.spec.pools[pool.name]
 
     def plugin_config(self, pool: Pool) -> Json:
@@ -128,12 +130,16 @@ def build_cluster(
 ) -> Cluster:
     cluster = Cluster(name, spec, catalogue, provider, allocators, PluginSetup.of(spec, provider))
     report = Report()
-    pools = []
-    for pool_name, pool_spec in spec.pools.items():
+    pools, filled_in = [], {}
+    for pool_name, stated in spec.pools.items():
         with report.collecting():
-            pools.append(_pool(pool_name, pool_spec, cluster))
+            sizes = sizes_of(stated, provider, catalogue)
+            shapes = tuple(_shape(pool_name, size, cluster) for size in sizes)
+            pools.append(Pool(pool_name, stated.nodes.min, stated.nodes.max, shapes))
+            filled_in[pool_name] = sizes[0].spec
     refuse_any(report.findings)
-    return _with_plugin_label(replace(cluster, pools=with_contested_keys(pools)))
+    spec = spec.model_copy(update={"pools": filled_in})
+    return _with_plugin_label(replace(cluster, spec=spec, pools=with_contested_keys(pools)))
 
 
 def _with_plugin_label(cluster: Cluster) -> Cluster:
@@ -158,7 +164,8 @@ def _card(group: Cards, cluster: Cluster) -> GpuType:
     return cluster.catalogue.types.get(cluster.provider.substitutes.get(stated.name, ""), stated)
 
 
-def _pool(name: str, spec: PoolSpec, cluster: Cluster) -> Pool:
+def _shape(name: str, size: Size, cluster: Cluster) -> NodeShape:
+    spec = size.spec
     setup, allocator = cluster.plugin, cluster.allocators[spec.allocator]
     cards = tuple(gpu for group in spec.gpus for gpu in [_card(group, cluster)] * group.count)
     devices = devices_of(cards, layout_of(spec))
@@ -169,13 +176,14 @@ def _pool(name: str, spec: PoolSpec, cluster: Cluster) -> Pool:
     is_nvidia = any(card.is_nvidia for card in cards)
     required = allocator.node_labels(cluster) | required_labels(name, spec, setup)
     labels = node_labels(spec, devices, config, setup, required if is_nvidia else {})
-    by_keys = key_labels(spec, cluster.spec, cluster.provider)
+    by_keys = {key: label for key, label in size.labels.items() if key not in labels}
+    by_keys |= key_labels(spec, cluster.spec, cluster.provider)
     labels = labels.adding({key: each for key, each in by_keys.items() if key not in spec.labels})
     added = cluster.provider.taints_added_to(
         labels, [*spec.resources, *(c.resource for c in cards)]
     )
     default_taints = (*(cluster.provider.taints if is_nvidia else ()), *added)
-    shape = NodeShape(
+    return NodeShape(
         allocatable=FrozenDict(
             {
                 "cpu": spec.cpu - spec.reserved.cpu,
@@ -194,4 +202,3 @@ def _pool(name: str, spec: PoolSpec, cluster: Cluster) -> Pool:
         devices=devices,
         offers=offers,
     )
-    return Pool(name, spec.nodes.min, spec.nodes.max, (shape,))

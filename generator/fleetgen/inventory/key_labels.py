@@ -11,7 +11,9 @@ from fleetgen.policy.pools import PoolSpec
 def key_labels(spec: PoolSpec, cluster: ClusterSpec, provider: Provider) -> dict[str, Label]:
     labels = _capacity_type(spec, cluster, provider)
     if spec.arch:
-        labels[v.ARCH] = Label((spec.arch,), Origin.POLICY)
+        labels[v.ARCH] = Label(
+            (spec.arch,), Origin.POLICY if spec.states("arch") else Origin.PROVIDER
+        )
     if spec.zones:  # a pool may gain a zone, so generated affinity should not list them
         labels[v.ZONE] = Label(tuple(dict.fromkeys(spec.zones)), Origin.LAST_RESORT)
     _refuse_contradictions(spec, labels, provider)

@@ -61,6 +61,7 @@ class Origin(Enum):
     PROVIDER = "set by the provider"
     DISCOVERY = "set by GPU feature discovery"
     LAST_RESORT = "set by the provider, and used only where no other label tells two pools apart"
+    INCIDENTAL = "set by the provider, and never used to tell pools apart"
 
 
 class Label(NamedTuple):

@@ -35,6 +35,18 @@ class Spot(NamedTuple):
     other_values: tuple[str, ...] = ()  # the usual one first; none if other nodes lack the label
 
 
+class InstanceType(NamedTuple):
+    name: str
+    arch: str
+    cores: int  # as sold
+    cpu: int  # allocatable, like the next two
+    memory: int
+    pods: int
+    card: str | None  # a GPU type's name, or PART_OF_A_CARD
+    cards: int
+    labels: Mapping[str, str]  # those of the provider's own
+
+
 class OwnSharing(NamedTuple):
     """The labels of nodes on which a provider's plugin shares or cuts GPUs. It renames no resource."""
 
@@ -65,6 +77,7 @@ class Provider:
     is_cloud: bool = True  # they have a zone, a region and an instance type
     usual_labels: tuple[str, ...] = ()  # set on the nodes that it launches, with values that vary
     added_taints: tuple[AddedTaint, ...] = ()
+    instance_types: Mapping[str, InstanceType] = field(default_factory=dict)
     spot: Spot | None = None
     runs_karpenter: bool = False  # which picks each node's size and capacity type as it launches it
     # Its admission

@@ -4,7 +4,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, PlainValidator, model_validator
 
-from fleetgen.core.errors import INVALID_VALUE
+from fleetgen.core.errors import INVALID_VALUE, MISSING_KEY
 from fleetgen.core.source import Node, as_boolean
 from fleetgen.core.taint import Taint
 from fleetgen.policy.fields import (
@@ -118,7 +118,7 @@ class Sharing(Model):
 
 
 class PoolSpec(Described):
-    """A group of alike nodes. fleetgen creates none."""
+    """A group of alike nodes."""
 
     shorthands: ClassVar = {
         "nodes": lambda n: Node({"min": n, "max": n}, n.position) if n.text else n,
@@ -127,8 +127,13 @@ class PoolSpec(Described):
 
     extends: Items[str] = key("Pool profiles to apply first, in order.", (), also=ONE_NAME)
     nodes: NodeCount = key("A count, or `{min, max}` when autoscaled.", also={"type": "integer"})
-    cpu: Amount = key("Allocatable cores of its largest node.")
-    memory: Memory = key("Allocatable memory of its largest node.")
+    instance_types: Items[Annotated[LabelValue, matching(r".+", "a type", "c7i.2xlarge")]] = key(
+        "AWS instance types. They give `cpu`, `memory`, `arch` and `gpus`, unless those are stated.",
+        (),
+        also=ONE_NAME,
+    )
+    cpu: Amount = key("Allocatable cores of its largest node. Required without `instanceTypes`.", 0)
+    memory: Memory = key("Allocatable memory of its largest node. Required likewise.", 0)
     resources: Map[LabelKey, Amount] = key(
         "Other allocatable resources, such as RDMA devices, `ephemeral-storage` or `pods` (110).",
         {},
@@ -164,6 +169,15 @@ class PoolSpec(Described):
     mig: Map[MigProfile, Annotated[int, Field(ge=1, le=64)]] = key(
         "MIG slices on each GPU, such as `{1g.10gb: 7}`.", {}
     )
+
+    @model_validator(mode="after")
+    def _has_a_size(self) -> Self:
+        missing = [f"`{name}`" for name in ("cpu", "memory") if not self.states(name)]
+        if missing and not self.instance_types:
+            names = " and ".join(missing)
+            message = f"{names} {'are' if missing[1:] else 'is'} required"
+            raise Invalid(MISSING_KEY, message, f"add {names}, or on AWS `instanceTypes`")
+        return self
 
     @property
     def uses_plugin(self) -> bool:

@@ -2,6 +2,7 @@
 
 from fleetgen.inventory.provider import Provider, Spot, under
 from fleetgen.providers import aws
+from fleetgen.providers.aws_instances import InstanceTypes
 
 PROVIDER = Provider(
     instance_cards=aws.INSTANCE_CARDS,
@@ -13,6 +14,7 @@ PROVIDER = Provider(
         ),
         aws.ZONE_ID,
     ),
+    instance_types=InstanceTypes(),
     spot=Spot("eks.amazonaws.com/capacityType", "SPOT", ("ON_DEMAND", "CAPACITY_BLOCK")),
     mark=r"eks\.amazonaws\.com/.*",
     domains=("aws.com", "eksctl.io"),

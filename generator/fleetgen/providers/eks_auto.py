@@ -8,6 +8,7 @@ from fleetgen.core.findings import Finding
 from fleetgen.inventory.cluster import Cluster, StatedPool
 from fleetgen.inventory.provider import Provider, under
 from fleetgen.providers import aws
+from fleetgen.providers.aws_instances import InstanceTypes
 
 _PREFIX = "eks.amazonaws.com/"
 _GPU_NAME, _GPU_MEMORY = f"{_PREFIX}instance-gpu-name", f"{_PREFIX}instance-gpu-memory"
@@ -23,6 +24,7 @@ PROVIDER = Provider(
     pool_label="karpenter.sh/nodepool",
     usual_labels=(*aws.karpenter_labels(_PREFIX), *under(_PREFIX, "compute-type nodeclass")),
     has_own_plugin=True,
+    instance_types=InstanceTypes(_PREFIX),
     spot=aws.KARPENTER_SPOT,
     runs_karpenter=True,
     mark=r"eks\.amazonaws\.com/(nodeclass|instance-.*)",

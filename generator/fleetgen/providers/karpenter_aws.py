@@ -7,6 +7,7 @@ from fleetgen.core.findings import Finding
 from fleetgen.inventory.provider import Provider, under
 from fleetgen.placement.placed import PlacedCluster, PlacedPodSet
 from fleetgen.providers import aws
+from fleetgen.providers.aws_instances import InstanceTypes
 
 GPU_NAME = "karpenter.k8s.aws/instance-gpu-name"
 _GPU_MEMORY = "karpenter.k8s.aws/instance-gpu-memory"
@@ -24,6 +25,7 @@ PROVIDER = Provider(
         *aws.karpenter_labels("karpenter.k8s.aws/"),
         *under("karpenter.k8s.aws/", "ec2nodeclass instance-pods"),
     ),
+    instance_types=InstanceTypes("karpenter.k8s.aws/"),
     spot=aws.KARPENTER_SPOT,
     runs_karpenter=True,
     mark=r"karpenter\.k8s\.aws/.*",

@@ -1,0 +1,108 @@
+"""Fills in a pool from its `instanceTypes`: one description of the pool for each type."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from fleetgen.core.errors import CONFLICTING_KEYS, MISSING_KEY, UNKNOWN_NAME
+from fleetgen.core.findings import suggest
+from fleetgen.core.quantity import ONE
+from fleetgen.core.source import Node
+from fleetgen.inventory import vocabulary as v
+from fleetgen.inventory.catalogue import Catalogue
+from fleetgen.inventory.pool import Label, Origin
+from fleetgen.inventory.provider import InstanceType, Provider
+from fleetgen.policy.pools import Cards, PoolSpec
+
+
+class Size(NamedTuple):
+    """One size of a pool's nodes."""
+
+    spec: PoolSpec  # as if the pool had no other
+    labels: Mapping[str, Label]  # those that follow from its instance type
+
+
+def sizes_of(spec: PoolSpec, provider: Provider, catalogue: Catalogue) -> list[Size]:
+    """The largest first."""
+    if not spec.instance_types:
+        return [Size(spec, {})]
+    if not provider.instance_types:
+        message = "`instanceTypes` are AWS's, and the cluster's `provider` is not"
+        fix = "set `provider` to eks, eks-auto or karpenter-aws, or state `cpu` and `memory`"
+        raise CONFLICTING_KEYS.refuse(spec.at("instanceTypes"), message, fix)
+    if v.INSTANCE_TYPE in spec.labels and {spec.labels[v.INSTANCE_TYPE]} != {*spec.instance_types}:
+        message = "this label contradicts the pool's `instanceTypes`"
+        raise CONFLICTING_KEYS.refuse(spec.at("labels", v.INSTANCE_TYPE), message, "remove it")
+    types = {name: _known(spec, name, provider) for name in spec.instance_types}
+    known = [each for each in types.values() if each]
+    _refuse_mixtures(spec, known)
+    sizes = [
+        Size(_as_type(spec, own, known, catalogue), _labels(name, own))
+        for name, own in types.items()
+    ]
+    return sorted(sizes, key=lambda size: _bulk(size.spec), reverse=True)
+
+
+def _bulk(spec: PoolSpec) -> tuple[int, int, int]:
+    return sum(cards.count for cards in spec.gpus), spec.cpu, spec.memory
+
+
+def _known(spec: PoolSpec, name: str, provider: Provider) -> InstanceType | None:
+    """None for a type that the table lacks, and that the pool describes by hand."""
+    if name in provider.instance_types or (spec.states("cpu") and spec.states("memory")):
+        return provider.instance_types.get(name)
+    by_hand = "describe it with the pool's `cpu`, `memory`, `arch` and `gpus`"
+    guess = suggest(name, provider.instance_types, by_hand)
+    raise UNKNOWN_NAME.refuse(
+        spec.at("instanceTypes", spec.instance_types.index(name)),
+        f'"{name}" is not a known instance type',
+        guess if guess == by_hand else f"{guess} If not, {by_hand}",
+    )
+
+
+def _refuse_mixtures(spec: PoolSpec, types: Sequence[InstanceType]) -> None:
+    for other in types[1:]:
+        first = types[0]
+        if (first.arch, first.card) != (other.arch, other.card):
+            has = [f"{t.name} is {t.arch} with {t.card or 'no GPU'}" for t in (first, other)]
+            raise CONFLICTING_KEYS.refuse(
+                spec.at("instanceTypes", spec.instance_types.index(other.name)),
+                f"a pool has one architecture and one GPU model, but {' and '.join(has)}",
+                "give each a pool of its own",
+            )
+
+
+def _as_type(
+    spec: PoolSpec, own: InstanceType | None, types: Sequence[InstanceType], catalogue: Catalogue
+) -> PoolSpec:
+    if not types:
+        return spec
+    update: dict[str, object] = {"arch": spec.arch or types[0].arch}
+    if own:
+        update["resources"] = {"pods": own.pods * ONE} | spec.resources
+        for key in ("cpu", "memory"):
+            size, stated = getattr(own, key), getattr(spec, key)
+            is_largest = size == max(getattr(each, key) for each in types)
+            update[key] = (
+                size if not spec.states(key) else stated if is_largest else min(size, stated)
+            )
+    return spec.model_copy(update=update | {"gpus": _cards(spec, own or types[0], catalogue)})
+
+
+def _cards(spec: PoolSpec, own: InstanceType, catalogue: Catalogue) -> tuple[Cards, ...]:
+    if spec.states("gpus"):
+        lacks_count = len(spec.gpus) == 1 and not spec.gpus[0].states("count") and own.cards
+        return (spec.gpus[0].model_copy(update={"count": own.cards}),) if lacks_count else spec.gpus
+    if not own.card:
+        return ()
+    position = spec.at("instanceTypes")
+    if own.card not in catalogue.types and not catalogue.spelled(own.card):
+        message = f"{own.name} has {own.card}, which the GPU catalogue lacks"
+        raise MISSING_KEY.refuse(
+            position, message, "describe it under `gpuTypes`, and state `gpus`"
+        )
+    return (Cards.parse(Node.of({"type": own.card, "count": own.cards}, position)),)
+
+
+def _labels(name: str, own: InstanceType | None) -> dict[str, Label]:
+    labels = {key: Label((x,), Origin.INCIDENTAL) for key, x in (own.labels if own else {}).items()}
+    return labels | {v.INSTANCE_TYPE: Label((name,), Origin.PROVIDER)}

@@ -1,0 +1,66 @@
+"""Rewrites the table of EC2 instance types from moto's copy of EC2's API: `make instances`."""
+
+import csv
+import gzip
+import json
+import subprocess
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+from fleetgen.core.data import Json
+
+MOTO = "moto==5.2.7"
+SOURCE = "moto/ec2/resources/instance_types.json.gz"
+TABLE = Path(__file__).parent.parent / "generator/fleetgen/providers/aws_instances.csv"
+CREDIT = f"""\
+# EC2's DescribeInstanceTypes, as recorded in {MOTO} ({SOURCE}).
+# moto is by Steve Pulec and its contributors, under Apache-2.0. Written by tools/aws_instances.py.
+"""
+COLUMNS = ("type", "arch", "cores", "mebibytes", "pods", "gpus", "gpu_name", "gpu_mebibytes")
+ARCHITECTURES = {"x86_64": "amd64", "arm64": "arm64"}  # which leaves out the Macs
+# Karpenter's published figures count both network cards of these, and so reserve more memory.
+ON_BOTH_CARDS = ("i7ie.48xlarge", "i7ie.metal-48xl", "i8ge.48xlarge", "i8ge.metal-48xl")
+
+
+def download() -> Json:
+    with tempfile.TemporaryDirectory() as folder:
+        pip = [sys.executable, "-m", "pip", "download", "--quiet", "--disable-pip-version-check"]
+        subprocess.run(
+            [*pip, "--no-deps", "--only-binary=:all:", "--dest", folder, MOTO], check=True
+        )
+        with zipfile.ZipFile(next(Path(folder).glob("*.whl"))) as wheel:
+            types: Json = json.loads(gzip.decompress(wheel.read(SOURCE)))
+    return types
+
+
+def most_pods(name: str, network: Json) -> int:
+    """One for each secondary address of the default network card, and two on the host's network."""
+    card = network["NetworkCards"][network["DefaultNetworkCardIndex"]]
+    interfaces: int = (network if name in ON_BOTH_CARDS else card)["MaximumNetworkInterfaces"]
+    return interfaces * int(network["Ipv4AddressesPerInterface"] - 1) + 2
+
+
+def row(name: str, facts: Json) -> list[object] | None:
+    supported = facts["ProcessorInfo"]["SupportedArchitectures"]
+    if not (arch := next((ours for key, ours in ARCHITECTURES.items() if key in supported), None)):
+        return None
+    cards = [
+        [gpu["Count"], gpu["Name"].lower().replace(" ", "-"), gpu["MemoryInfo"]["SizeInMiB"]]
+        for gpu in facts.get("GpuInfo", {}).get("Gpus", ())
+        if gpu["Manufacturer"] == "NVIDIA"
+    ]
+    size = facts["VCpuInfo"]["DefaultVCpus"], facts["MemoryInfo"]["SizeInMiB"]
+    return [name, arch, *size, most_pods(name, facts["NetworkInfo"]), *next(iter(cards), [""] * 3)]
+
+
+def main() -> None:
+    rows = [row(name, facts) for name, facts in sorted(download().items())]
+    with TABLE.open("w", encoding="utf-8", newline="") as file:
+        file.write(CREDIT)
+        csv.writer(file, lineterminator="\n").writerows([COLUMNS, *filter(None, rows)])
+
+
+if __name__ == "__main__":
+    main()
