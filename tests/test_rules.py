@@ -123,7 +123,26 @@ def serving(replicas, cards=2, **strategy):
 
 
 ARM_AND_X86 = {"x86": CPU | {"arch": "amd64"}, "arm": CPU | {"arch": "arm64", "taints": []}}
+ON_KARPENTER = {"provider": "karpenter-aws"}
+RENDERED = ON_KARPENTER | {"karpenter": {}}
+HUGE = {"cpu": CPU | {"nodes": GROWS, "resources": {"hugepages-2Mi": "4Gi"}}}
+ASKS_HUGE = {"resources": {"limits": {"hugepages-2Mi": "1Gi", "memory": "1Gi"}}}
 WARNINGS = {
+    "karpenter-resources": (
+        runner(HUGE, ON_KARPENTER, **ASKS_HUGE),
+        runner(HUGE, ON_KARPENTER),
+        runner(HUGE, RENDERED, **ASKS_HUGE),
+    ),
+    "evictable-runners": (
+        runner({"cpu": CPU}, ON_KARPENTER),
+        runner({"cpu": CPU}),
+        runner({"cpu": CPU}, RENDERED),
+        runner(
+            {"cpu": CPU},
+            ON_KARPENTER,
+            pod={"metadata": {"annotations": {"karpenter.sh/do-not-disrupt": "true"}}},
+        ),
+    ),
     "mixed-architectures": (
         runner(ARM_AND_X86),
         runner(ARM_AND_X86, arch="any"),

@@ -28,6 +28,7 @@ SECTIONS = {
     "DraSpec": "dra",
     "KoordinatorSpec": "koordinator",
     "SchedulerSpec": "scheduler",
+    "KarpenterSpec": "karpenter",
     "GitOps": "gitops",
     "Destination": "gitops.destination",
     "Arc": "arc",

@@ -66,7 +66,7 @@ def _with_unexpected_labels(
     for pool, group in zip(cluster.pools, groups, strict=True):
         unknown = {k: x for k, x in group.platform_labels().items() if k not in pool.labels}
         labels = group.keys.get("labels", {}) | dict(_unexpected(pool, group, cluster))
-        said = key_labels(cluster.spec_of(pool), cluster.spec, cluster.provider)
+        said = key_labels(pool.name, cluster.spec_of(pool), cluster.spec, cluster.provider)
         labels = {
             key: value
             for key, value in sorted((unknown | labels).items())

@@ -17,6 +17,7 @@ from fleetgen.inventory.instances import Size, sizes_of
 from fleetgen.inventory.key_labels import key_labels
 from fleetgen.inventory.labels import node_labels, required_labels
 from fleetgen.inventory.mig import devices_of, layout_of
+from fleetgen.inventory.node_pools import as_launched, refuse_without_karpenter
 from fleetgen.inventory.plugin import PluginSetup
 from fleetgen.inventory.pool import (
     Device,
@@ -129,13 +130,15 @@ def build_cluster(
     allocators: "Mapping[str, Allocator]",
 ) -> Cluster:
     cluster = Cluster(name, spec, catalogue, provider, allocators, PluginSetup.of(spec, provider))
+    refuse_without_karpenter(spec, provider)
     report = Report()
     pools, filled_in = [], {}
     for pool_name, stated in spec.pools.items():
         with report.collecting():
-            sizes = sizes_of(stated, provider, catalogue)
+            name_label = provider.pool_label if spec.renders_node_pool(stated) else None
+            sizes = sizes_of(as_launched(stated) if name_label else stated, provider, catalogue)
             shapes = tuple(_shape(pool_name, size, cluster) for size in sizes)
-            pools.append(Pool(pool_name, stated.nodes.min, stated.nodes.max, shapes))
+            pools.append(Pool(pool_name, stated.nodes.min, stated.nodes.max, shapes, name_label))
             filled_in[pool_name] = sizes[0].spec
     refuse_any(report.findings)
     spec = spec.model_copy(update={"pools": filled_in})
@@ -177,7 +180,7 @@ def _shape(name: str, size: Size, cluster: Cluster) -> NodeShape:
     required = allocator.node_labels(cluster) | required_labels(name, spec, setup)
     labels = node_labels(spec, devices, config, setup, required if is_nvidia else {})
     by_keys = {key: label for key, label in size.labels.items() if key not in labels}
-    by_keys |= key_labels(spec, cluster.spec, cluster.provider)
+    by_keys |= key_labels(name, spec, cluster.spec, cluster.provider)
     labels = labels.adding({key: each for key, each in by_keys.items() if key not in spec.labels})
     added = cluster.provider.taints_added_to(
         labels, [*spec.resources, *(c.resource for c in cards)]

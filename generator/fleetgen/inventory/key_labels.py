@@ -1,4 +1,4 @@
-"""The node labels for which a pool's `arch`, `spot` and `zones` stand."""
+"""The node labels for which a pool's `arch`, `spot` and `zones` stand, and the one that names it."""
 
 from fleetgen.core.errors import CONFLICTING_KEYS
 from fleetgen.inventory import vocabulary as v
@@ -8,8 +8,12 @@ from fleetgen.policy.clusters import ClusterSpec
 from fleetgen.policy.pools import PoolSpec
 
 
-def key_labels(spec: PoolSpec, cluster: ClusterSpec, provider: Provider) -> dict[str, Label]:
+def key_labels(
+    name: str, spec: PoolSpec, cluster: ClusterSpec, provider: Provider
+) -> dict[str, Label]:
     labels = _capacity_type(spec, cluster, provider)
+    if provider.pool_label and cluster.renders_node_pool(spec):
+        labels[provider.pool_label] = Label((name,), Origin.LAST_RESORT)
     if spec.arch:
         labels[v.ARCH] = Label(
             (spec.arch,), Origin.POLICY if spec.states("arch") else Origin.PROVIDER
@@ -27,7 +31,8 @@ def _capacity_type(spec: PoolSpec, cluster: ClusterSpec, provider: Provider) -> 
             f"only Karpenter mixes spot and on-demand nodes in a pool, and this is {cluster.provider}",
             "describe two pools, one with `spot: true`, and order them with `preferPools`",
         )
-    if not (spot := provider.spot) or not cluster.tells_spot_apart:
+    is_rendered = cluster.renders_node_pool(spec)
+    if not (spot := provider.spot) or not (cluster.tells_spot_apart or is_rendered):
         return {}
     values = (spot.value, *spot.other_values) if spec.spot == "first" else (spot.value,)
     values = values if spec.spot else spot.other_values

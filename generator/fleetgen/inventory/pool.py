@@ -131,12 +131,18 @@ class Pool:
     min_nodes: int
     max_nodes: int
     shapes: tuple[NodeShape, ...]  # the largest first
+    name_label: str | None = None  # set if fleetgen renders what makes its nodes, and so names them
 
     @property
     def size(self) -> str:
         """Its number of nodes, in words."""
         is_fixed = self.min_nodes == self.max_nodes
         return str(self.max_nodes) if is_fixed else f"{self.min_nodes} to {self.max_nodes}"
+
+    @property
+    def can_grow(self) -> bool:
+        """Whether an autoscaler may add a node. Karpenter keeps no minimum of its own."""
+        return self.min_nodes < self.max_nodes or bool(self.name_label and self.max_nodes)
 
     @property
     def largest(self) -> NodeShape:

@@ -1,13 +1,17 @@
 """What a cloud does to its nodes and clusters. Each one is a module of `providers`."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from fleetgen.core.frozen import FrozenDict
 from fleetgen.core.taint import Taint
 from fleetgen.inventory.vocabulary import COUNT, PRODUCT
+
+if TYPE_CHECKING:
+    from fleetgen.outputs.parts import Part
+    from fleetgen.placement.placed import PlacedCluster
 
 PART_OF_A_CARD = "a part of a card"  # in `instance_cards`
 
@@ -33,6 +37,14 @@ class Spot(NamedTuple):
     label: str
     value: str
     other_values: tuple[str, ...] = ()  # the usual one first; none if other nodes lack the label
+
+
+class Karpenter(NamedTuple):
+    """The Karpenter that launches a provider's nodes."""
+
+    group: str  # of its node class, and the domain of its labels
+    node_class_kind: str
+    is_managed: bool = False  # then it takes no overlay, and no requirement on the system
 
 
 class InstanceType(NamedTuple):
@@ -79,7 +91,8 @@ class Provider:
     added_taints: tuple[AddedTaint, ...] = ()
     instance_types: Mapping[str, InstanceType] = field(default_factory=dict)
     spot: Spot | None = None
-    runs_karpenter: bool = False  # which picks each node's size and capacity type as it launches it
+    karpenter: Karpenter | None = None
+    render: "Callable[[PlacedCluster], Iterable[Part]] | None" = None  # objects that make its nodes
     # Its admission
     tolerates_resources: bool = True  # a pod tolerates taints named after its resources
     limits_critical_pods: bool = False  # the critical priority classes need a quota
@@ -95,6 +108,10 @@ class Provider:
     # For `import`
     mark: str | None = None  # a pattern for a label key that gives the provider away
     domains: tuple[str, ...] = ()  # those of the labels that it sets by itself
+
+    @property
+    def runs_karpenter(self) -> bool:
+        return self.karpenter is not None
 
     def taints_added_to(
         self, labels: Mapping[str, str], resources: Collection[str]

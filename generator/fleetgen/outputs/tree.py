@@ -40,10 +40,11 @@ class Tree:
 
 
 def render_tree(cluster: PlacedCluster, kinds: "Iterable[Kind]", output: str) -> Tree:
-    for_gpus = [part for each in cluster.allocators.values() for part in each.render(cluster)]
+    for_nodes = [part for each in cluster.allocators.values() for part in each.render(cluster)]
+    for_nodes += cluster.provider.render(cluster) if cluster.provider.render else ()
     for_pods = [part for kind in kinds for part in kind.render(cluster)]
-    parts = [*for_gpus, *priority.render(cluster), *scheduler.render(cluster), *for_pods]
-    prerequisites = dict.fromkeys(p for p in (*for_pods, *for_gpus) if isinstance(p, Prerequisite))
+    parts = [*for_nodes, *priority.render(cluster), *scheduler.render(cluster), *for_pods]
+    prerequisites = dict.fromkeys(p for p in (*for_pods, *for_nodes) if isinstance(p, Prerequisite))
     releases = [part for part in parts if isinstance(part, Release)]
     manifests = [part for part in parts if isinstance(part, Manifest)]
     components = [part for part in parts if isinstance(part, Component)]

@@ -22,7 +22,7 @@ from fleetgen.policy.fields import (
     matching,
 )
 from fleetgen.policy.model import Model, key
-from fleetgen.policy.pools import Described, Pools
+from fleetgen.policy.pools import Described, Pools, PoolSpec
 
 ProviderName = Literal["generic", "gke", "oke", "karpenter-aws", "aks", "eks", "eks-auto"]
 Install = Literal["helm", "gpu-operator", "daemonset", "none"]
@@ -103,6 +103,12 @@ class SchedulerSpec(Model):
     )
 
 
+class KarpenterSpec(Model):
+    """Karpenter's NodePools. Karpenter itself, and its node classes, are yours to install."""
+
+    node_class: ObjectName = key("Your EC2NodeClass, or NodeClass on `eks-auto`.", "default")
+
+
 class Destination(Model):
     """The cluster, as Argo CD knows it."""
 
@@ -172,12 +178,16 @@ class ClusterSpec(Described):
     scheduler: SchedulerSpec | None = key(
         "`{}` adds a scheduler that keeps preferences in order and packs GPUs.", None
     )
+    karpenter: KarpenterSpec | None = key("Render a NodePool for each pool.", None)
     gitops: GitOps | None = key("Render objects for Argo CD or Flux.", None)
 
     @property
     def tells_spot_apart(self) -> bool:
         """Once one pool says whether it is spot, those that do not are taken to be on-demand."""
         return any(pool.states("spot") for pool in self.pools.values())
+
+    def renders_node_pool(self, pool: PoolSpec) -> bool:
+        return self.karpenter is not None and pool.node_pool is not False
 
     @property
     def minor_version(self) -> int:

@@ -1,8 +1,8 @@
 """Facts about the nodes that exist."""
 
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, PlainValidator, model_validator
+from pydantic import Field, PlainValidator, WithJsonSchema, model_validator
 
 from fleetgen.core.errors import INVALID_VALUE, MISSING_KEY
 from fleetgen.core.source import Node, as_boolean
@@ -45,6 +45,17 @@ def _spot(text: object) -> bool | str:
     if (choice := word if word == "first" else as_boolean(word)) is None:
         raise Invalid(
             INVALID_VALUE, f"`spot` cannot be {shown(text)}", "write true, false or first"
+        )
+    return choice
+
+
+def _node_pool(value: object) -> object:
+    choice = as_boolean(value) if isinstance(value, str) else value
+    if not isinstance(choice, bool) and not (
+        isinstance(choice, Node) and isinstance(choice.value, dict)
+    ):
+        raise Invalid(
+            INVALID_VALUE, f"`nodePool` cannot be {shown(value)}", "make it a map, or false"
         )
     return choice
 
@@ -169,6 +180,10 @@ class PoolSpec(Described):
     mig: Map[MigProfile, Annotated[int, Field(ge=1, le=64)]] = key(
         "MIG slices on each GPU, such as `{1g.10gb: 7}`.", {}
     )
+
+    node_pool: Annotated[
+        Any, PlainValidator(_node_pool), WithJsonSchema({"type": ["object", "boolean"]})
+    ] = key("Under `karpenter`: merged into its NodePool. False leaves that object to you.", True)
 
     @model_validator(mode="after")
     def _has_a_size(self) -> Self:

@@ -6,8 +6,8 @@ from fleetgen.core.checks import check
 from fleetgen.core.errors import CONFLICTING_KEYS
 from fleetgen.core.findings import Finding
 from fleetgen.inventory.cluster import Cluster, StatedPool
-from fleetgen.inventory.provider import Provider, under
-from fleetgen.providers import aws
+from fleetgen.inventory.provider import Karpenter, Provider, under
+from fleetgen.providers import aws, karpenter
 from fleetgen.providers.aws_instances import InstanceTypes
 
 _PREFIX = "eks.amazonaws.com/"
@@ -26,7 +26,8 @@ PROVIDER = Provider(
     has_own_plugin=True,
     instance_types=InstanceTypes(_PREFIX),
     spot=aws.KARPENTER_SPOT,
-    runs_karpenter=True,
+    karpenter=Karpenter("eks.amazonaws.com", "NodeClass", is_managed=True),
+    render=karpenter.render,
     mark=r"eks\.amazonaws\.com/(nodeclass|instance-.*)",
 )
 

@@ -10,7 +10,7 @@ from fleetgen.fit.selectors import Requirement
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.labels import bare_product
-from fleetgen.inventory.pool import Origin, Pool
+from fleetgen.inventory.pool import NodeShape, Origin, Pool
 from fleetgen.placement.placed import PlacedCluster
 from fleetgen.review.drift.pool_index import PoolIndex, is_named
 from fleetgen.review.drift.report import Drift, DriftReport
@@ -99,11 +99,17 @@ def _differences(
             yield Change(("labels", f"[{key}]"), assumed, actual)
     if node.taints != set(pool.taints):
         yield Change(("taints",), *(sorted(map(str, each)) for each in (pool.taints, node.taints)))
-    for name in sorted({*pool.largest.allocatable, *node.allocatable}):
-        counts = [side.allocatable.get(name, 0) // ONE for side in (pool.largest, node)]
+    shape = _shape_of(node, pool)
+    for name in sorted({*shape.allocatable, *node.allocatable}):
+        counts = [side.allocatable.get(name, 0) // ONE for side in (shape, node)]
         is_stable = name not in pool.allocator.unstable_resources
         if cluster.is_gpu_resource(name) and is_stable and counts[0] != counts[1]:
             yield Change(("allocatable", f"[{name}]"), *counts)
+
+
+def _shape_of(node: LiveNode, pool: Pool) -> NodeShape:
+    own = node.labels.get(v.INSTANCE_TYPE)
+    return next((s for s in pool.shapes if s.labels.get(v.INSTANCE_TYPE) == own), pool.largest)
 
 
 def _relative_sizes(node: LiveNode, pool: Pool, cluster: Cluster) -> list[float]:
@@ -147,13 +153,14 @@ def _distance(
 
 
 def _size_notes(pool: Pool, nodes: Sequence[LiveNode], cluster: Cluster) -> Iterator[str]:
-    if not pool.min_nodes <= len(nodes) <= pool.max_nodes:
+    has_small_nodes = any(_shape_of(node, pool) is not pool.largest for node in nodes)
+    if len(nodes) < pool.min_nodes or (len(nodes) > pool.max_nodes and not has_small_nodes):
         yield f'pool "{pool.name}" has {len(nodes)} nodes, and the policy says {pool.size}'
     zones = {node.labels.get(v.ZONE) for node in nodes}
     empty = [zone for zone, count in pool.nodes_by_zone.items() if count and zone not in zones]
     if empty and len(nodes) >= pool.max_nodes:
         yield f'pool "{pool.name}" is at full size, and has no node in {", ".join(empty)}'
-    for name in _SIZES:
+    for name in () if has_small_nodes else _SIZES:
         stated_size = getattr(cluster.spec_of(pool), name)
         if (largest := max(node.allocatable.get(name, 0) for node in nodes)) < stated_size * 0.99:
             yield (
