@@ -127,7 +127,13 @@ ON_KARPENTER = {"provider": "karpenter-aws"}
 RENDERED = ON_KARPENTER | {"karpenter": {}}
 HUGE = {"cpu": CPU | {"nodes": GROWS, "resources": {"hugepages-2Mi": "4Gi"}}}
 ASKS_HUGE = {"resources": {"limits": {"hugepages-2Mi": "1Gi", "memory": "1Gi"}}}
+GROWING_GPUS = {"cpu": CPU, "l4": gpus("l4", nodes=GROWS)}
 WARNINGS = {
+    "borrowers-add-gpu-nodes": (
+        runner(GROWING_GPUS, borrowGpuNodes=True),
+        runner(borrowGpuNodes=True),
+        runner(GROWING_GPUS, ON_KARPENTER, borrowGpuNodes=True),
+    ),
     "karpenter-resources": (
         runner(HUGE, ON_KARPENTER, **ASKS_HUGE),
         runner(HUGE, ON_KARPENTER),

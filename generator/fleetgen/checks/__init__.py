@@ -3,6 +3,7 @@
 # ruff: noqa: F401
 from fleetgen.checks import (
     architecture_rules,
+    autoscaler_rules,
     capacity_rules,
     characters,
     component_rules,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fleetgen.core.data import Json, unique
 from fleetgen.core.errors import CONFLICTING_KEYS
 from fleetgen.fit.requirements import PREFERRED, REQUIRED
-from fleetgen.fit.selectors import Term, parse_term, term_json
+from fleetgen.fit.selectors import Term, contradict_each_other, parse_term, term_json
 from fleetgen.inventory.vocabulary import ARCH, VISIBLE_DEVICES
 from fleetgen.placement.grant import CLAIM_NAME, Grant
 from fleetgen.pods.pod_set import PodSet, env_value
@@ -32,6 +32,7 @@ class PodPatch:
     grant: Grant = field(default_factory=Grant)
     runtime_class: str | None = None
     preemptible: bool = False
+    launches_no_gpu_node: bool = False  # `required` keeps Karpenter from it
     hides_gpus_unless: Callable[[Json], bool] | None = None  # given a container
     reasons: tuple[Reason, ...] = ()
 
@@ -60,6 +61,8 @@ class PodPatch:
             spec["tolerations"] = own + added
         if self.required:
             require(spec, [term_json(term) for term in self.required])
+        if self.launches_no_gpu_node:
+            _drop_impossible_terms(spec)
         if self.preferred:
             terms = [{"weight": w, "preference": term_json(term)} for w, term in self.preferred]
             node_affinity = _own_node_affinity(spec)
@@ -128,6 +131,18 @@ def require(spec: Json, terms: list[Json]) -> None:
             for ours in terms
         ]
     node_affinity[REQUIRED] = {"nodeSelectorTerms": terms}
+
+
+def _drop_impossible_terms(spec: Json) -> None:
+    """Karpenter reads "has this value, and lacks the label" as "lacks it", and launches such a node."""
+
+    def is_possible(term: Term) -> bool:
+        by_key = ((key, tuple(r for r in term if r.key == key)) for key in {r.key for r in term})
+        return not any(contradict_each_other(key, asked) for key, asked in by_key)
+
+    required = spec["affinity"]["nodeAffinity"][REQUIRED]
+    terms = required["nodeSelectorTerms"]
+    required["nodeSelectorTerms"] = [t for t in terms if is_possible(parse_term(t) or ())] or terms
 
 
 def _own_node_affinity(spec: Json) -> Json:

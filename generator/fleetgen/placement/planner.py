@@ -13,6 +13,7 @@ from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.pool import Pool
 from fleetgen.placement.grant import MIXED
 from fleetgen.placement.group import PodGroup
+from fleetgen.placement.launch_guard import guarded
 from fleetgen.placement.patch import BORROWER_PRIORITY, BORROWER_PRIORITY_CLASS, PodPatch, Reason
 from fleetgen.placement.pool_order import has_pool_order, in_pool_order
 from fleetgen.placement.separate import Inseparable, separate
@@ -149,7 +150,8 @@ def plan_cpu_pod(group: PodGroup, start: PodPatch) -> Planned:
     if not pools or any(pool.is_nvidia for pool in (pools if group.intent.borrow else wanted)):
         patch = hiding_gpus(group, patch)
     strays = strays_of(group, patch, wanted) if group.intent.pools or group.guests else []
-    return confined(group, patch, wanted, strays), fits
+    patch = confined(group, patch, wanted, strays)
+    return guarded(group, patch, wanted) if group.intent.borrow else patch, fits
 
 
 def _away_from_gpus(label: str) -> Requirement:

@@ -1,0 +1,50 @@
+"""Warns where an autoscaler may add GPU nodes for pods that only borrow them."""
+
+from collections.abc import Iterator
+
+from fleetgen.core.checks import WARNING, check
+from fleetgen.core.data import unique
+from fleetgen.core.findings import Finding
+from fleetgen.core.text import some
+from fleetgen.inventory import vocabulary as v
+from fleetgen.placement.placed import PlacedCluster
+
+_RULE = "borrowers-add-gpu-nodes"
+
+
+@check(_RULE, WARNING)
+def borrowers_add_gpu_nodes(cluster: PlacedCluster) -> Iterator[Finding]:
+    """An autoscaler may add a GPU node for a pod that only borrows one. cluster-autoscaler ignores the
+    preference for CPU nodes, and Karpenter drops it once they are at their limit."""
+    growing = [
+        p for p in cluster.gpu_pools if p.can_grow and _RULE not in cluster.spec_of(p).ignore
+    ]
+    is_unknown = not cluster.pools and cluster.provider.runs_karpenter
+    borrowers = [
+        placed
+        for placed in cluster.pod_sets
+        if placed.intent.borrow and not placed.patch.launches_no_gpu_node
+        if _RULE not in placed.pods.owner.ignore and not placed.pods.on_every_node
+        if is_unknown or any(pool in placed.pools for pool in growing)
+    ]
+    if not borrowers:
+        return
+    pools = [pool.name for pool in growing if any(pool in each.pools for each in borrowers)]
+    who = "Karpenter" if cluster.provider.runs_karpenter else "cluster-autoscaler"
+    yield Finding(
+        borrowers[0].intent.source.at("borrowGpuNodes"),
+        f"{who} may add GPU nodes{f' to {some(pools)}' if pools else ''} for "
+        f"{some(unique(each.intent.subject for each in borrowers))}, which only borrow them",
+        f"{_way_to_stop(cluster)}; or borrow only pools of a fixed size, through `pools`",
+    )
+
+
+def _way_to_stop(cluster: PlacedCluster) -> str:
+    if not cluster.provider.runs_karpenter:
+        return (
+            "have the autoscaler grow the CPU pools first (--expander=priority), keep `max` within "
+            "their room, and ignore this"
+        )
+    if not cluster.plugin.gfd:
+        return "run GPU feature discovery, and set `devicePlugin.gfd: true`"
+    return f"leave {v.COUNT} to GPU feature discovery: state it in no pool and no NodePool"
