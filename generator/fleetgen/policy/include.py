@@ -18,7 +18,7 @@ from fleetgen.core.findings import Refusal, Report, Unavailable
 from fleetgen.core.source import Node, Position
 from fleetgen.core.yaml_in import read_file
 from fleetgen.policy.document import SECTIONS, PolicyFile
-from fleetgen.policy.layers import listed
+from fleetgen.policy.extends import listed
 
 MAX_INCLUDE_DEPTH = 16
 

@@ -1,31 +1,23 @@
 """Builds a runner or workload from its layers: defaults, profiles, the entry, then overrides."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, reduce
 
 from fleetgen.core.errors import (
-    CIRCULAR_EXTENDS,
     CONFLICTING_KEYS,
     INVALID_VALUE,
-    LIMIT_EXCEEDED,
     MISSING_KEY,
     UNKNOWN_NAME,
 )
-from fleetgen.core.findings import Refusal, Report, refuse_any, suggest
+from fleetgen.core.findings import refuse_any, suggest
 from fleetgen.core.source import Node
 from fleetgen.policy.entries import Profile, RoleSpec, RunnerSpec, WorkloadSpec
+from fleetgen.policy.extends import Profiles, listed, stated_under
 from fleetgen.policy.merge import PATCH, merge, merge_pod
-
-MAX_EXTENDS_DEPTH = 32
 
 CONTAINER_KEYS = ("image", "command", "args", "env", "resources")
 GENERATED_ONLY = ("kind", "replicas", "object")  # a manifest says these itself
 _SECOND_PODS = {"job": "$job", "listener": "listener"}
-
-
-def listed(node: Node) -> Sequence[Node]:
-    """The items of a list, or a lone name as a list of one."""
-    return [node] if node.text is not None else node.items
 
 
 class Layers:
@@ -34,20 +26,20 @@ class Layers:
     def __init__(
         self,
         model: type[RunnerSpec] | type[WorkloadSpec],
-        profiles: Mapping[str, Node | None],  # None for a profile that was refused
+        profiles: Profiles,
         clusters: Mapping[str, Node],
     ) -> None:
         self._model = model
         self._main_container = "runner" if model is RunnerSpec else "main"
         self._foreign_keys = [k for k in Profile.known_keys() if k not in model.known_keys()]
-        self._profiles = dict(profiles)
+        self._profiles = profiles
         self._clusters = clusters
         # Profiles serve many entries: prepare each once.
         self._applicable = cache(self._keys_of_model)
         self._expand = cache(self._long_form)
 
     def clusters_of(self, entry: Node) -> list[str]:
-        layers = list(self._lineage(entry, set()))
+        layers = self._profiles.layers(entry)
         stated = [layer.entries["clusters"] for layer in layers if "clusters" in layer.entries]
         chosen = listed(stated[-1]) if stated else []
         overridden = [
@@ -95,10 +87,10 @@ class Layers:
 
     def _layers(self, cluster: str, *starts: Node) -> list[Node]:
         applied: set[str] = set()
-        layers = [layer for start in starts for layer in self._lineage(start, applied)]
+        layers = self._profiles.layers(*starts, applied=applied)
         for layer in list(layers):
             if override := layer.child("overrides").entries.get(cluster):
-                layers += self._lineage(override, applied)
+                layers += self._profiles.layers(override, applied=applied)
         return layers
 
     def _merged(self, layers: list[Node]) -> Node:
@@ -116,54 +108,12 @@ class Layers:
         return merged.with_entries(ignore.entries)
 
     def _role(self, name: str, entry_layers: list[Node]) -> Node:
-        applied: set[str] = set()
-        layers: list[Node] = []
-        for roles in (layer.child("roles").entries for layer in entry_layers):
-            if name in roles and roles[name].value is None:
-                applied, layers = set(), []
-            elif name in roles:
-                *profiles, own = self._lineage(roles[name], applied)
-                layers += [*(_only(each, *RoleSpec.known_keys()) for each in profiles), own]
+        own = stated_under(name, (layer.child("roles") for layer in entry_layers))
+        layers = [
+            layer if layer in own else _only(layer, *RoleSpec.known_keys())
+            for layer in self._profiles.layers(*own)
+        ]
         return Node(self._merged(layers).entries, layers[-1].position)
-
-    def refuse_broken_profiles(self, report: Report) -> None:
-        """Report each `extends` that cannot be followed once, and not again for all that inherit it."""
-        for name, profile in _ancestors_first(self._profiles):
-            try:
-                list(self._lineage(profile, set()))
-            except Refusal as refusal:
-                report.add(*refusal.findings)
-                self._profiles[name] = None
-
-    def _lineage(self, node: Node, applied: set[str], via: tuple[str, ...] = ()) -> Iterator[Node]:
-        """The profiles that `node` extends, each once and ancestors first, then `node`."""
-        for reference in listed(node.child("extends")):
-            name = reference.text or ""
-            if name in via:
-                raise CIRCULAR_EXTENDS.refuse(
-                    reference.position,
-                    f"profiles extend each other: {' -> '.join((*via[via.index(name) :], name))}",
-                    "move what they share into a third profile",
-                )
-            if name not in self._profiles:
-                raise UNKNOWN_NAME.refuse(
-                    reference.position,
-                    f"there is no profile {reference.shape}",
-                    suggest(name, self._profiles),
-                )
-            if len(via) >= MAX_EXTENDS_DEPTH:
-                raise LIMIT_EXCEEDED.refuse(
-                    reference.position,
-                    f"profiles extend more than {MAX_EXTENDS_DEPTH} levels deep",
-                    "flatten the chain",
-                )
-            if (profile := self._profiles[name]) is None:
-                raise Refusal
-            if name not in applied:
-                applied.add(name)
-                yield from self._lineage(profile, applied, (*via, name))
-        if node.value is not None:
-            yield node
 
     def _keys_of_model(self, shared_layer: Node) -> Node:
         return shared_layer.without(*self._foreign_keys)
@@ -180,20 +130,6 @@ class Layers:
 
 def _only(layer: Node, *keys: str) -> Node:
     return Node({key: node for key, node in layer.entries.items() if key in keys}, layer.position)
-
-
-def _ancestors_first(profiles: Mapping[str, Node | None]) -> Iterator[tuple[str, Node]]:
-    """Each profile after those that it extends, as far as cycles allow. Chains may be too deep to recurse."""
-    seen = set()
-    stack = [(name, False) for name in reversed(list(profiles))]
-    while stack:
-        name, has_ancestors_done = stack.pop()
-        if (profile := profiles.get(name)) and has_ancestors_done:
-            yield name, profile
-        elif profile and name not in seen:
-            seen.add(name)
-            parents = [(each.text or "", False) for each in listed(profile.child("extends"))]
-            stack += [(name, True), *parents]
 
 
 def _without_removed_pods(layers: list[Node]) -> list[Node]:

@@ -12,6 +12,7 @@ from fleetgen.core.source import Node
 from fleetgen.policy.clusters import ClusterSpec
 from fleetgen.policy.document import SECTIONS, Entry, Policy, Scenario, Settings
 from fleetgen.policy.entries import Profile, RunnerSpec, WorkloadSpec
+from fleetgen.policy.extends import Profiles
 from fleetgen.policy.include import read_tree
 from fleetgen.policy.layers import Layers
 from fleetgen.policy.manifests import Manifests
@@ -74,15 +75,12 @@ def _parse_all(model: type[M], nodes: Mapping[str, Node], report: Report) -> dic
 def _entries(
     root: Node, clusters: Mapping[str, ClusterSpec], manifests: Manifests, report: Report
 ) -> Iterator[Entry]:
-    profile_nodes = root.child("profiles").entries
-    valid = _parse_all(Profile, profile_nodes, report)
-    profiles = {name: node if name in valid else None for name, node in profile_nodes.items()}
+    profiles = Profiles("profile", root.child("profiles"), Profile.parse, report)
     runners, workloads = root.child("runners").entries, root.child("workloads").entries
     report.add(*(defined_twice(n, runners[n], workloads[n]) for n in workloads if n in runners))
     defaults = {name: _defaults(cluster) for name, cluster in clusters.items()}
     for model, nodes in ((RunnerSpec, runners), (WorkloadSpec, workloads)):
         layers = Layers(model, profiles, root.child("clusters").entries)
-        layers.refuse_broken_profiles(report)
         for name, node in nodes.items():
             with report.collecting():
                 node = _checked_entry(node)

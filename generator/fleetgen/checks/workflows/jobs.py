@@ -13,7 +13,7 @@ from fleetgen.core.findings import Refusal, Unavailable
 from fleetgen.core.source import Node, Position
 from fleetgen.core.yaml_in import decode, read_bytes, read_documents
 from fleetgen.policy.document import Workflows
-from fleetgen.policy.layers import listed
+from fleetgen.policy.extends import listed
 
 _MAX_CALL_DEPTH = 10  # GitHub's own limit
 _MAX_COMBINATIONS = 4096
