@@ -71,6 +71,7 @@ class PolicyFile(Settings):
     scenarios: Map[str, Scenario] = key("Cases for `fleetgen simulate`.", {})
 
 
+EXTENSION_PREFIX = "x-"  # of top-level keys that only hold anchors
 SECTIONS = tuple(name for name in PolicyFile.known_keys() if name not in Settings.known_keys())
 
 

@@ -17,7 +17,7 @@ from fleetgen.core.errors import (
 from fleetgen.core.findings import Refusal, Report, Unavailable
 from fleetgen.core.source import Node, Position
 from fleetgen.core.yaml_in import read_file
-from fleetgen.policy.document import SECTIONS, PolicyFile
+from fleetgen.policy.document import EXTENSION_PREFIX, SECTIONS, PolicyFile
 from fleetgen.policy.extends import listed
 
 MAX_INCLUDE_DEPTH = 16
@@ -36,7 +36,8 @@ def read_tree(path: Path, report: Report) -> Node:
     top: dict[str, Node] = {}
     sections: dict[str, dict[str, Node]] = {name: {} for name in SECTIONS}
     for document in documents:
-        report.add(*PolicyFile.unknown_keys(document))
+        extensions = (name for name in document.entries if name.startswith(EXTENSION_PREFIX))
+        report.add(*PolicyFile.unknown_keys(document.without(*extensions)))
         for name, node in document.entries.items():
             if name in sections:
                 with report.collecting():

@@ -1,7 +1,7 @@
 """The policy's JSON Schema, for editors and for the reference page."""
 
 from fleetgen.core.data import Json
-from fleetgen.policy.document import PolicyFile
+from fleetgen.policy.document import EXTENSION_PREFIX, PolicyFile
 
 
 def policy_schema() -> Json:
@@ -15,6 +15,7 @@ def policy_schema() -> Json:
                 ]
             model["properties"][name] = _as_written(field, optional=name not in required)
     del schema["required"]  # an included file needs neither `apiVersion` nor `kind`
+    schema["patternProperties"] = {f"^{EXTENSION_PREFIX}": {"description": "Ignored; for anchors."}}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | schema
 
 
