@@ -9,7 +9,7 @@ from fleetgen.core.data import Json
 from fleetgen.core.findings import RULES, Severity
 from fleetgen.core.quantity import MIB
 from fleetgen.inventory.catalogue import Catalogue
-from fleetgen.policy.schema import policy_schema
+from fleetgen.policy.schema import REQUIRED_ONCE_MERGED, policy_schema
 from fleetgen.providers import PROVIDERS
 
 DOCS = Path(__file__).parent.parent / "docs"
@@ -79,7 +79,8 @@ def _keys(model: Json, without: Json) -> Iterator[str]:
             if "default" in field
             else ""
         )
-        yield _row(f"`{name}`", default if {"type": "null"} in forms else "required", meaning)
+        is_required = {"type": "null"} not in forms or name in model.get(REQUIRED_ONCE_MERGED, ())
+        yield _row(f"`{name}`", "required" if is_required else default, meaning)
 
 
 def policy_reference() -> Iterator[str]:

@@ -10,7 +10,7 @@ from fleetgen.policy.clusters import ClusterSpec
 from fleetgen.policy.entries import Arc, Profile, RunnerSpec, WorkloadSpec
 from fleetgen.policy.fields import ONE_NAME, Count, Items, Map, Text, any_case, matching
 from fleetgen.policy.model import Model, key
-from fleetgen.policy.pools import Described, GpuTypeSpec
+from fleetgen.policy.pools import Described, GpuTypeSpec, PoolSpec
 
 FleetKind = Literal["Fleet"]
 PathText = Annotated[Text, matching(r".+", "a path", "some/folder")]
@@ -64,8 +64,14 @@ class PolicyFile(Settings):
     """A fleetgen policy."""
 
     gpu_types: Map[str, GpuTypeSpec] = key("GPU types beyond the catalogue's.", {})
+    pool_profiles: Map[str, PoolSpec] = key("Any keys of a pool, for a pool's `extends`.", {})
+    cluster_profiles: Map[str, ClusterSpec] = key(
+        "Any keys of a cluster, for a cluster's `extends`.", {}
+    )
     clusters: Map[str, ClusterSpec] = key("The clusters, by name.", {})
-    profiles: Map[str, Profile] = key("Shared settings, for `extends`.", {})
+    profiles: Map[str, Profile] = key(
+        "Shared settings, for a runner's or workload's `extends`.", {}
+    )
     runners: Map[str, RunnerSpec] = key("GitHub Actions runners, by `runs-on` label.", {})
     workloads: Map[str, WorkloadSpec] = key("Jobs, Deployments, Pods and manifests.", {})
     scenarios: Map[str, Scenario] = key("Cases for `fleetgen simulate`.", {})

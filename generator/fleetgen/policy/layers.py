@@ -76,9 +76,11 @@ class Layers:
         )
         return names
 
-    def resolve(self, entry: Node, cluster: str, defaults: Node) -> RunnerSpec | WorkloadSpec:
+    def resolve(
+        self, entry: Node, cluster: str, defaults: Sequence[Node]
+    ) -> RunnerSpec | WorkloadSpec:
         own = (entry, entry.child("overrides", cluster))
-        layers = self._layers(cluster, defaults, entry)
+        layers = self._layers(cluster, *defaults, entry)
         layers = [layer if layer in own else self._applicable(layer) for layer in layers]
         merged = self._merged(layers)
         if self._model is WorkloadSpec and merged.child("manifest").value is not None:

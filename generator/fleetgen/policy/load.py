@@ -9,6 +9,7 @@ from fleetgen.core.composer import defined_twice
 from fleetgen.core.errors import INVALID_NAME, INVALID_VALUE, MISSING_KEY, UNKNOWN_NAME
 from fleetgen.core.findings import Refusal, Report, suggest
 from fleetgen.core.source import Node
+from fleetgen.policy.cluster_layers import ClusterLayers
 from fleetgen.policy.clusters import ClusterSpec
 from fleetgen.policy.document import SECTIONS, Entry, Policy, Scenario, Settings
 from fleetgen.policy.entries import Profile, RunnerSpec, WorkloadSpec
@@ -16,7 +17,6 @@ from fleetgen.policy.extends import Profiles
 from fleetgen.policy.include import read_tree
 from fleetgen.policy.layers import Layers
 from fleetgen.policy.manifests import Manifests
-from fleetgen.policy.merge import merge
 from fleetgen.policy.model import Model
 from fleetgen.policy.pools import GpuTypeSpec
 
@@ -29,15 +29,19 @@ def load_policy(path: Path, working_folder: Path, report: Report) -> Policy:
         message = "the policy has no clusters"
         report.add(MISSING_KEY.at(root.position, message, "add `clusters: {prod: {}}`"))
     settings = _settings(root, report)
-    with_arc = {name: _inherit_arc(root, node) for name, node in cluster_nodes.items()}
-    clusters = _parse_all(ClusterSpec, with_arc, report)
+    profiles = Profiles("profile", root.child("profiles"), Profile.parse, report)
+    cluster_layers = ClusterLayers(root, profiles, report)
+    clusters, defaults = {}, {}
     for name, node in cluster_nodes.items():
+        with report.collecting():
+            clusters[name], defaults[name] = cluster_layers.resolve(node)
         if rule := names.dns_label(name):
             report.add(
                 INVALID_NAME.at(node.position, f'"{name}" cannot name a cluster', f"it {rule}")
             )
     gpu_types = _parse_all(GpuTypeSpec, root.child("gpuTypes").entries, report)
-    entries = tuple(_entries(root, clusters, Manifests(path, working_folder, report), report))
+    manifests = Manifests(path, working_folder, report)
+    entries = tuple(_entries(root, profiles, clusters, defaults, manifests, report))
     scenarios = _parse_all(Scenario, root.child("scenarios").entries, report)
     for scenario in scenarios.values():
         with report.collecting():
@@ -56,14 +60,6 @@ def _settings(root: Node, report: Report) -> Settings:
     return Settings.parse(Node.of({"apiVersion": "fleetgen/v1", "kind": "Fleet"}, root.position))
 
 
-def _inherit_arc(root: Node, cluster: Node) -> Node:
-    if not root.child("arc").entries or isinstance(cluster.value, str | list):
-        return cluster
-    own = cluster.child("arc")
-    arc = root.child("arc") if own.value is None else merge(root.child("arc"), own)
-    return cluster.with_entries({"arc": arc})
-
-
 def _parse_all(model: type[M], nodes: Mapping[str, Node], report: Report) -> dict[str, M]:
     parsed = {}
     for name, node in nodes.items():
@@ -73,12 +69,15 @@ def _parse_all(model: type[M], nodes: Mapping[str, Node], report: Report) -> dic
 
 
 def _entries(
-    root: Node, clusters: Mapping[str, ClusterSpec], manifests: Manifests, report: Report
+    root: Node,
+    profiles: Profiles,
+    clusters: Mapping[str, ClusterSpec],
+    defaults: Mapping[str, list[Node]],
+    manifests: Manifests,
+    report: Report,
 ) -> Iterator[Entry]:
-    profiles = Profiles("profile", root.child("profiles"), Profile.parse, report)
     runners, workloads = root.child("runners").entries, root.child("workloads").entries
     report.add(*(defined_twice(n, runners[n], workloads[n]) for n in workloads if n in runners))
-    defaults = {name: _defaults(cluster) for name, cluster in clusters.items()}
     for model, nodes in ((RunnerSpec, runners), (WorkloadSpec, workloads)):
         layers = Layers(model, profiles, root.child("clusters").entries)
         for name, node in nodes.items():
@@ -86,8 +85,7 @@ def _entries(
                 node = _checked_entry(node)
                 for cluster in layers.clusters_of(node):
                     with report.collecting():
-                        base = defaults.get(cluster, Node(None, node.position))
-                        spec = layers.resolve(node, cluster, base)
+                        spec = layers.resolve(node, cluster, defaults.get(cluster, ()))
                         file = spec.source.child("manifest")
                         objects = () if file.value is None else manifests.named_by(file)
                         yield Entry(
@@ -101,11 +99,6 @@ def _checked_entry(node: Node) -> Node:
     if "overrides" in node.entries:  # merging would skip those of other clusters
         Profile.parse(Node({"overrides": node.entries["overrides"]}, node.position))
     return Node(node.entries, node.position)
-
-
-def _defaults(cluster: ClusterSpec) -> Node:
-    arc = Node({"arc": cluster.arc.source}, cluster.at())
-    return merge(arc, cluster.defaults.source) if cluster.defaults else arc
 
 
 def _check_scenario_cluster(scenario: Scenario, clusters: Mapping[str, Node]) -> None:

@@ -1,7 +1,12 @@
 """The policy's JSON Schema, for editors and for the reference page."""
 
+import json
+import re
+
 from fleetgen.core.data import Json
 from fleetgen.policy.document import EXTENSION_PREFIX, PolicyFile
+
+REQUIRED_ONCE_MERGED = "x-required-once-merged"
 
 
 def policy_schema() -> Json:
@@ -14,9 +19,35 @@ def policy_schema() -> Json:
                     "description"
                 ]
             model["properties"][name] = _as_written(field, optional=name not in required)
+    _admit_parts(schema)
     del schema["required"]  # an included file needs neither `apiVersion` nor `kind`
     schema["patternProperties"] = {f"^{EXTENSION_PREFIX}": {"description": "Ignored; for anchors."}}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | schema
+
+
+def _admit_parts(schema: Json) -> None:
+    """Any layer of a cluster or pool may leave a required key to another, or remove it with null.
+
+    The reference still needs to know which keys the merged result must have.
+    """
+    for name in _merged_into("ClusterSpec", schema["$defs"]):
+        model = schema["$defs"][name]
+        if required := model.pop("required", None):
+            model[REQUIRED_ONCE_MERGED] = required
+            for key in required:
+                model["properties"][key]["anyOf"].append({"type": "null"})
+
+
+def _merged_into(name: str, models: Json) -> set[str]:
+    """The model and those within it, except in lists, which are replaced whole."""
+    found, waiting = set(), [name]
+    while waiting:
+        if (name := waiting.pop()) not in found:
+            found.add(name)
+            for field in models[name]["properties"].values():
+                maps = [form for form in field["anyOf"] if form.get("type") != "array"]
+                waiting += re.findall(r'"#/\$defs/(\w+)"', json.dumps(maps))
+    return found
 
 
 def _as_written(field: Json, optional: bool) -> Json:

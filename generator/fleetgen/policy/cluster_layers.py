@@ -1,0 +1,79 @@
+"""Builds a cluster and its pools from their layers: their profiles, then their own keys."""
+
+from functools import partial, reduce
+from typing import NamedTuple
+
+from fleetgen.core.errors import MISSING_KEY
+from fleetgen.core.findings import Refusal, Report, refuse_any
+from fleetgen.core.source import Node
+from fleetgen.policy.clusters import ClusterSpec
+from fleetgen.policy.extends import Profiles, stated_under
+from fleetgen.policy.merge import merge
+from fleetgen.policy.model import Model
+from fleetgen.policy.pools import PoolSpec
+
+
+class ResolvedCluster(NamedTuple):
+    spec: ClusterSpec
+    defaults: list[Node]  # the first layers of all that runs there
+
+
+class ClusterLayers:
+    """Resolves the clusters of one policy."""
+
+    def __init__(self, root: Node, entry_profiles: Profiles, report: Report) -> None:
+        self._arc = root.child("arc")
+        self._entry_profiles = entry_profiles
+        self._pool_profiles = Profiles(
+            "pool profile", root.child("poolProfiles"), partial(_validate_part, PoolSpec), report
+        )
+        self._profiles = Profiles(
+            "cluster profile", root.child("clusterProfiles"), self._validate_profile, report
+        )
+
+    def resolve(self, cluster: Node) -> ResolvedCluster:
+        layers = [ClusterSpec.expand(each) for each in self._profiles.layers(cluster) or [cluster]]
+        merged, refusals = reduce(merge, layers), []
+        if (pools := merged.child("pools")).entries:
+            stated, resolved = stated_under("pools", layers), {}
+            for name in (name for name, pool in pools.entries.items() if pool.value is not None):
+                try:
+                    resolved[name] = self._pool(stated_under(name, stated))
+                except Refusal as refusal:
+                    refusals.append(refusal)
+            merged = merged.with_entries({"pools": Node(resolved, pools.position)})
+        try:
+            spec = ClusterSpec.parse(self._over_the_policys_arc(merged))
+        except Refusal as refusal:
+            refusals.append(refusal)
+        if refusals:
+            raise Refusal(*(finding for each in refusals for finding in each.findings))
+        return ResolvedCluster(spec, _defaults(spec, stated_under("defaults", layers)))
+
+    def _pool(self, stated: list[Node]) -> Node:
+        return reduce(merge, map(PoolSpec.expand, self._pool_profiles.layers(*stated)))
+
+    def _over_the_policys_arc(self, cluster: Node) -> Node:
+        if not self._arc.entries or isinstance(cluster.value, str | list):
+            return cluster
+        own = cluster.child("arc")
+        arc = self._arc if own.value is None else merge(self._arc, own)
+        return cluster.with_entries({"arc": arc})
+
+    def _validate_profile(self, profile: Node) -> None:
+        _validate_part(ClusterSpec, profile)
+        self._entry_profiles.layers(ClusterSpec.expand(profile).child("defaults"))
+        self._pool_profiles.layers(*profile.child("pools").entries.values())
+
+
+def _validate_part(model: type[Model], profile: Node) -> None:
+    """A profile may leave required keys to those that extend it."""
+    try:
+        model.parse(profile)
+    except Refusal as refusal:
+        refuse_any(each for each in refusal.findings if each.rule is not MISSING_KEY)
+
+
+def _defaults(cluster: ClusterSpec, stated: list[Node]) -> list[Node]:
+    arc = Node({"arc": cluster.arc.source}, cluster.at())
+    return [merge(arc, stated[0]), *stated[1:]] if stated else [arc]
