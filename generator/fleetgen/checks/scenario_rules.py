@@ -32,7 +32,9 @@ def _unknown_names(policy: Policy, scenario: Scenario, cluster: Cluster) -> Iter
                 yield UNKNOWN_NAME.at(node.position, f'{problem} "{name}"', suggest(name, known))
 
     entries = [e.name for e in policy.entries if e.cluster == cluster.name]
+    refused_variants = tuple(f"{name}-" for name in policy.refused_entries)  # never expanded
     for step in scenario.source.child("launch").items:
+        step = step.without(*(name for name in step.entries if name.startswith(refused_variants)))
         yield from unknown(step, [*entries, *sorted(policy.refused_entries)], f"{cluster} runs no")
     launched = [name.partition("/")[0] for step in scenario.launch for name in step]
     yield from unknown(scenario.source.child("expect"), launched, "the scenario does not launch")

@@ -210,6 +210,11 @@ class EntrySpec(PodKeys):
         "Where it runs. Required once there are two clusters.", (), also=ONE_NAME
     )
     overrides: Map[str, "Profile"] = key("Changes for one cluster, applied last.", {})
+    variants: Items[Map[str, "Profile"]] = key(
+        "Axes of named overlays. Each combination is an entry, named by joining the names with `-`.",
+        (),
+    )
+    skip: Items[Text] = key("Variants to leave out, by full name or glob.", (), also=ONE_NAME)
     namespace: Namespace | None = key("Default: `arc.namespace`, or `default`.", None)
 
 

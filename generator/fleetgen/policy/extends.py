@@ -42,6 +42,9 @@ class Profiles:
                 report.add(*refusal.findings)
                 self._profiles[name] = None
 
+    def any_states(self, key: str) -> bool:
+        return any(key in profile.entries for profile in self._profiles.values() if profile)
+
     def layers(self, *nodes: Node, applied: set[str] | None = None) -> list[Node]:
         """Each node after the profiles that it extends: ancestors first, and each only once."""
         applied = set() if applied is None else applied

@@ -1,6 +1,6 @@
-"""Builds a runner or workload from its layers: defaults, profiles, the entry, then overrides."""
+"""Builds a runner or workload from its layers: defaults, profiles, entry, overlays, overrides."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, reduce
 
 from fleetgen.core.errors import (
@@ -9,11 +9,12 @@ from fleetgen.core.errors import (
     MISSING_KEY,
     UNKNOWN_NAME,
 )
-from fleetgen.core.findings import refuse_any, suggest
+from fleetgen.core.findings import Finding, refuse_any, suggest
 from fleetgen.core.source import Node
 from fleetgen.policy.entries import Profile, RoleSpec, RunnerSpec, WorkloadSpec
 from fleetgen.policy.extends import Profiles, listed, stated_under
 from fleetgen.policy.merge import PATCH, merge, merge_pod
+from fleetgen.policy.variants import VARIANT_KEYS, Variant, misplaced_variants
 
 CONTAINER_KEYS = ("image", "command", "args", "env", "resources")
 GENERATED_ONLY = ("kind", "replicas", "object")  # a manifest says these itself
@@ -38,8 +39,8 @@ class Layers:
         self._applicable = cache(self._keys_of_model)
         self._expand = cache(self._long_form)
 
-    def clusters_of(self, entry: Node) -> list[str]:
-        layers = self._profiles.layers(entry)
+    def clusters_of(self, variant: Variant) -> list[str]:
+        layers = self._profiles.layers(*variant.layers)
         stated = [layer.entries["clusters"] for layer in layers if "clusters" in layer.entries]
         chosen = listed(stated[-1]) if stated else []
         overridden = [
@@ -58,7 +59,7 @@ class Layers:
         )
         if not chosen and len(self._clusters) > 1:
             raise MISSING_KEY.refuse(
-                entry.position,
+                variant.layers[0].position,
                 "`clusters` is required once there are two clusters",
                 f"add `clusters: [{', '.join(self._clusters)}]`, with those where it runs",
             )
@@ -66,26 +67,21 @@ class Layers:
             raise INVALID_VALUE.refuse(
                 stated[-1].position, "`clusters` is empty", "name one, or remove it"
             )
-        names = list(dict.fromkeys(name.text or "" for name in chosen) or self._clusters)
-        refuse_any(
-            CONFLICTING_KEYS.at(
-                override.position, f'it does not run in "{name}"', "add that to `clusters`"
-            )
-            for name, override in entry.child("overrides").entries.items()
-            if name not in names
-        )
-        return names
+        return list(dict.fromkeys(name.text or "" for name in chosen) or self._clusters)
 
     def resolve(
-        self, entry: Node, cluster: str, defaults: Sequence[Node]
+        self, variant: Variant, cluster: str, defaults: Sequence[Node]
     ) -> RunnerSpec | WorkloadSpec:
-        own = (entry, entry.child("overrides", cluster))
-        layers = self._layers(cluster, *defaults, entry)
-        layers = [layer if layer in own else self._applicable(layer) for layer in layers]
-        merged = self._merged(layers)
+        own = (*variant.own, *(each.child("overrides", cluster) for each in variant.own))
+        layers = self._layers(cluster, *defaults, *variant.layers)
+        merged = self._merged([x if x in own else self._applicable(x) for x in layers])
+        if not merged.entries.keys().isdisjoint(VARIANT_KEYS):
+            naming = self._profiles.layers(variant.layers[0])
+            refuse_any(misplaced_variants(layer for layer in layers if layer not in naming))
         if self._model is WorkloadSpec and merged.child("manifest").value is not None:
-            merged = self._for_a_manifest(self._layers(cluster, entry), own, merged)
-        return self._model.parse(Node(merged.without("overrides").entries, entry.position))
+            merged = self._for_a_manifest(self._layers(cluster, *variant.layers), own, merged)
+        keys = merged.without("overrides", *VARIANT_KEYS).entries
+        return self._model.parse(Node(keys, variant.position))
 
     def _layers(self, cluster: str, *starts: Node) -> list[Node]:
         applied: set[str] = set()
@@ -128,6 +124,20 @@ class Layers:
         if "dind" in layer.entries:
             layer = layer.with_entries({"dind": _with_env_list(layer.child("dind"))})
         return layer
+
+
+def idle_overrides(placed: Sequence[tuple[Variant, list[str]]]) -> Iterator[Finding]:
+    """An entry's own overrides for a cluster in which none of the variants that have them runs."""
+    reached: dict[Node, set[str]] = {}
+    for variant, clusters in placed:
+        for layer in variant.own:
+            if "overrides" in layer.entries:
+                reached.setdefault(layer, set()).update(clusters)
+    for layer, names in reached.items():
+        for name, override in layer.child("overrides").entries.items():
+            if name not in names:
+                message = f'it does not run in "{name}"'
+                yield CONFLICTING_KEYS.at(override.position, message, "add that to `clusters`")
 
 
 def _only(layer: Node, *keys: str) -> Node:

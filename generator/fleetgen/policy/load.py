@@ -1,26 +1,37 @@
 """From a policy file to a `Policy`. Each named thing is validated alone, so all errors show."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from fleetgen.core import names
 from fleetgen.core.composer import defined_twice
 from fleetgen.core.errors import INVALID_NAME, INVALID_VALUE, MISSING_KEY, UNKNOWN_NAME
-from fleetgen.core.findings import Refusal, Report, suggest
+from fleetgen.core.findings import Refusal, Report, refuse_any, suggest
 from fleetgen.core.source import Node
-from fleetgen.policy.cluster_layers import ClusterLayers
-from fleetgen.policy.clusters import ClusterSpec
+from fleetgen.policy.cluster_layers import ClusterLayers, ResolvedCluster
 from fleetgen.policy.document import SECTIONS, Entry, Policy, Scenario, Settings
 from fleetgen.policy.entries import Profile, RunnerSpec, WorkloadSpec
 from fleetgen.policy.extends import Profiles
 from fleetgen.policy.include import read_tree
-from fleetgen.policy.layers import Layers
+from fleetgen.policy.layers import Layers, idle_overrides
 from fleetgen.policy.manifests import Manifests
 from fleetgen.policy.model import Model
 from fleetgen.policy.pools import GpuTypeSpec
+from fleetgen.policy.variants import VARIANT_KEYS, Variant, Variants
 
 M = TypeVar("M", bound=Model)
+_EntryModel = type[RunnerSpec] | type[WorkloadSpec]
+
+_ENTRY_SECTIONS: Mapping[str, _EntryModel] = {"runners": RunnerSpec, "workloads": WorkloadSpec}
+
+
+class _Declared(NamedTuple):
+    """One key under `runners` or `workloads`."""
+
+    model: _EntryModel
+    name: str
+    variants: list[Variant]  # empty if it was refused
 
 
 def load_policy(path: Path, working_folder: Path, report: Report) -> Policy:
@@ -31,26 +42,34 @@ def load_policy(path: Path, working_folder: Path, report: Report) -> Policy:
     settings = _settings(root, report)
     profiles = Profiles("profile", root.child("profiles"), Profile.parse, report)
     cluster_layers = ClusterLayers(root, profiles, report)
-    clusters, defaults = {}, {}
+    clusters = {}
     for name, node in cluster_nodes.items():
         with report.collecting():
-            clusters[name], defaults[name] = cluster_layers.resolve(node)
+            clusters[name] = cluster_layers.resolve(node)
         if rule := names.dns_label(name):
             report.add(
                 INVALID_NAME.at(node.position, f'"{name}" cannot name a cluster', f"it {rule}")
             )
     gpu_types = _parse_all(GpuTypeSpec, root.child("gpuTypes").entries, report)
     manifests = Manifests(path, working_folder, report)
-    entries = tuple(_entries(root, profiles, clusters, defaults, manifests, report))
+    layers = {model: Layers(model, profiles, cluster_nodes) for model in _ENTRY_SECTIONS.values()}
+    declared = _declared(root, profiles, report)
+    entries = tuple(
+        entry
+        for each in declared
+        for entry in _entries(each.variants, layers[each.model], clusters, manifests, report)
+    )
     scenarios = _parse_all(Scenario, root.child("scenarios").entries, report)
     for scenario in scenarios.values():
         with report.collecting():
             _check_scenario_cluster(scenario, cluster_nodes)
     if len(gpu_types) < len(root.child("gpuTypes").entries):
         raise Refusal  # every pool of that type would be refused too
-    declared = root.child("runners").entries.keys() | root.child("workloads").entries.keys()
-    refused = frozenset(declared - {entry.name for entry in entries})
-    return Policy(settings, gpu_types, clusters, entries, scenarios, refused)
+    expected = {each.name for each in declared if not each.variants}
+    expected |= {variant.name for each in declared for variant in each.variants}
+    refused = frozenset(expected - {entry.name for entry in entries})
+    specs = {name: cluster.spec for name, cluster in clusters.items()}
+    return Policy(settings, gpu_types, specs, entries, scenarios, refused)
 
 
 def _settings(root: Node, report: Report) -> Settings:
@@ -68,37 +87,57 @@ def _parse_all(model: type[M], nodes: Mapping[str, Node], report: Report) -> dic
     return parsed
 
 
-def _entries(
-    root: Node,
-    profiles: Profiles,
-    clusters: Mapping[str, ClusterSpec],
-    defaults: Mapping[str, list[Node]],
-    manifests: Manifests,
-    report: Report,
-) -> Iterator[Entry]:
-    runners, workloads = root.child("runners").entries, root.child("workloads").entries
-    report.add(*(defined_twice(n, runners[n], workloads[n]) for n in workloads if n in runners))
-    for model, nodes in ((RunnerSpec, runners), (WorkloadSpec, workloads)):
-        layers = Layers(model, profiles, root.child("clusters").entries)
-        for name, node in nodes.items():
-            with report.collecting():
-                node = _checked_entry(node)
-                for cluster in layers.clusters_of(node):
-                    with report.collecting():
-                        spec = layers.resolve(node, cluster, defaults.get(cluster, ()))
-                        file = spec.source.child("manifest")
-                        objects = () if file.value is None else manifests.named_by(file)
-                        yield Entry(
-                            name, cluster, spec, node.position, clusters.get(cluster), objects
-                        )
+def _declared(root: Node, profiles: Profiles, report: Report) -> list[_Declared]:
+    stated = [
+        (model, name, node)
+        for section, model in _ENTRY_SECTIONS.items()
+        for name, node in root.child(section).entries.items()
+    ]
+    variants, declared = Variants(profiles), []
+    variants.refuse_too_many(node for _, _, node in stated)
+    taken: dict[str, Variant] = {}
+    for model, name, node in stated:
+        declared.append(entry := _Declared(model, name, []))
+        with report.collecting():
+            for variant in variants.of(name, _checked_entry(node)):
+                if (first := taken.setdefault(variant.name, variant)) is variant:
+                    entry.variants.append(variant)
+                else:
+                    report.add(defined_twice(variant.name, first.own[-1], variant.own[-1]))
+    report.add(*variants.idle_skips())
+    return declared
 
 
 def _checked_entry(node: Node) -> Node:
     if isinstance(node.value, str | list):
         raise INVALID_VALUE.refuse(node.position, f"this cannot be {node.shape}", "make it a map")
-    if "overrides" in node.entries:  # merging would skip those of other clusters
-        Profile.parse(Node({"overrides": node.entries["overrides"]}, node.position))
+    # Merging would skip the overrides of other clusters, and drops the rest.
+    if unmerged := {k: node.entries[k] for k in ("overrides", *VARIANT_KEYS) if k in node.entries}:
+        Profile.parse(Node(unmerged, node.position))
     return Node(node.entries, node.position)
+
+
+def _entries(
+    variants: Sequence[Variant],
+    layers: Layers,
+    clusters: Mapping[str, ResolvedCluster],
+    manifests: Manifests,
+    report: Report,
+) -> Iterator[Entry]:
+    try:
+        placed = [(variant, layers.clusters_of(variant)) for variant in variants]
+        refuse_any(idle_overrides(placed))
+    except Refusal as refusal:
+        report.add(*refusal.findings)
+        return
+    for variant, cluster_names in placed:
+        for cluster in cluster_names:
+            with report.collecting():
+                cluster_spec, defaults = clusters.get(cluster, (None, ()))
+                spec = layers.resolve(variant, cluster, defaults)
+                file = spec.source.child("manifest")
+                objects = () if file.value is None else manifests.named_by(file)
+                yield Entry(variant.name, cluster, spec, variant.position, cluster_spec, objects)
 
 
 def _check_scenario_cluster(scenario: Scenario, clusters: Mapping[str, Node]) -> None:

@@ -1,0 +1,117 @@
+"""Turns a runner or workload with `variants` into one for each combination of its overlays."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from glob import has_magic
+from itertools import product
+from typing import NamedTuple
+
+from fleetgen.core.errors import CONFLICTING_KEYS, INVALID_VALUE, LIMIT_EXCEEDED, UNKNOWN_NAME
+from fleetgen.core.findings import Finding, Refusal, refuse_any, suggest
+from fleetgen.core.source import Node, Position
+from fleetgen.policy.extends import Profiles, listed, stated_under
+
+MAX_VARIANTS = 10_000
+
+VARIANT_KEYS = ("variants", "skip")
+
+
+class Variant(NamedTuple):
+    """A runner or workload as declared. One without `variants` is its own only variant."""
+
+    name: str
+    position: Position
+    layers: tuple[Node, ...]  # the entry, then its overlay from each axis
+    own: tuple[Node, ...]  # those of them that no profile supplied
+
+
+class Variants:
+    """Expands the entries of one policy."""
+
+    def __init__(self, profiles: Profiles) -> None:
+        self._profiles = profiles
+        self._may_be_inherited = any(map(profiles.any_states, VARIANT_KEYS))
+        # A profile's `skip` need only match in one of the entries that inherit it.
+        self._used_skips: set[Node] = set()
+        self._idle_skips: dict[Node, Iterable[str]] = {}
+
+    def refuse_too_many(self, entries: Iterable[Node]) -> None:
+        total = 0
+        for entry in entries:
+            axes: Sequence[Node] = ()
+            with suppress(Refusal):  # reported when the entry is expanded
+                axes = self._stated("variants", entry).items
+            total += math.prod(len(axis.entries) for axis in axes) if axes else 0
+            if total > MAX_VARIANTS:
+                raise LIMIT_EXCEEDED.refuse(
+                    entry.at("variants"),
+                    f"with these, `variants` make more than {MAX_VARIANTS:,} entries",
+                    "remove an axis or split the policy; what `skip` leaves out counts too",
+                )
+
+    def of(self, name: str, entry: Node) -> list[Variant]:
+        if not self._may_be_inherited and entry.entries.keys().isdisjoint(VARIANT_KEYS):
+            return [Variant(name, entry.position, (entry,), (entry,))]
+        axes, skip = self._stated("variants", entry).items, self._stated("skip", entry)
+        refuse_any(
+            INVALID_VALUE.at(axis.position, "this axis has no overlays", "add one, or remove it")
+            for axis in axes
+            if not axis.entries
+        )
+        variants = list(_combinations(name, entry, axes))
+        skipped = self._skipped(skip, dict.fromkeys(each.name for each in variants if axes))
+        if not (kept := [each for each in variants if each.name not in skipped]):
+            message = f'`skip` leaves no variant of "{name}"'
+            raise INVALID_VALUE.refuse(skip.position, message, "skip fewer, or remove the entry")
+        return kept
+
+    def idle_skips(self) -> Iterator[Finding]:
+        for pattern, names in self._idle_skips.items():
+            if pattern not in self._used_skips:
+                fix = (
+                    suggest(pattern.text or "", names) if names else "remove it, or add `variants`"
+                )
+                yield UNKNOWN_NAME.at(pattern.position, f"there is no variant {pattern.shape}", fix)
+
+    def _stated(self, key: str, entry: Node) -> Node:
+        if not self._may_be_inherited:
+            return entry.child(key)
+        stated = stated_under(key, self._profiles.layers(entry))
+        return stated[-1] if stated else Node(None, entry.position)
+
+    def _skipped(self, skip: Node, names: Mapping[str, None]) -> set[str]:
+        skipped: set[str] = set()
+        for pattern in listed(skip):
+            text = pattern.text or ""
+            candidates = names if has_magic(text) else names.keys() & {text}
+            if matches := [name for name in candidates if fnmatchcase(name, text)]:
+                self._used_skips.add(pattern)
+                skipped.update(matches)
+            else:
+                self._idle_skips.setdefault(pattern, names)
+        return skipped
+
+
+def _combinations(name: str, entry: Node, axes: Sequence[Node]) -> Iterator[Variant]:
+    for choice in product(*(axis.entries.items() for axis in axes)):
+        layers = (entry, *(overlay for _, overlay in choice))
+        own = layers if "variants" in entry.entries else (entry,)
+        joined = "-".join([name, *(part for part, _ in choice if part)])
+        yield Variant(joined, own[-1].position, layers, own)
+
+
+def misplaced_variants(layers: Iterable[Node]) -> Iterator[Finding]:
+    """For layers that apply only once the entries have their names."""
+    return (
+        CONFLICTING_KEYS.at(
+            layer.at(key),
+            f"`{key}` cannot come from an overlay, `overrides` or `defaults`",
+            "move it to the entry, or to a profile in the entry's own `extends`; "
+            "an overlay's `clusters` says where it runs",
+        )
+        for layer in layers
+        for key in VARIANT_KEYS
+        if key in layer.entries
+    )
