@@ -39,6 +39,7 @@ SECTIONS = {
     "Profile": "Profile",
     "GpuRequest": "gpu",
     "Fraction": "gpu.fraction",
+    "PerGpuResources": "resourcesPerGpu",
     "Borrow": "borrowGpuNodes",
     "JobPod": "job",
     "Listener": "listener",

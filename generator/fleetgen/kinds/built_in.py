@@ -12,6 +12,7 @@ from fleetgen.core.source import Node
 from fleetgen.kinds.base import Created, created_pod, intent_of, pod_set, workload_spec
 from fleetgen.kinds.layouts import LAYOUTS
 from fleetgen.kinds.layouts.base import Layout
+from fleetgen.kinds.per_gpu import sized_by_gpus
 from fleetgen.outputs.parts import Lifecycle, Manifest, manifest, metadata
 from fleetgen.outputs.tree import Tree
 from fleetgen.placement.placed import PlacedCluster, PlacedWorkload
@@ -81,7 +82,7 @@ def pod_sets(entry: Entry) -> Iterator[PodSet]:
         own = Node({"metadata": whole.child("metadata").without("name")}, spec.at())
         layers = [merge_pod(spec.pod, own) if spec.pod else own]
     is_counted_by_key = role.scale.max == spec.replicas
-    yield pod_set(
+    pods = pod_set(
         entry,
         Node.of(defaults, spec.at()),
         *layers,
@@ -96,6 +97,7 @@ def pod_sets(entry: Entry) -> Iterator[PodSet]:
         surge=role.surge,
         metadata_keys=("labels", "annotations", *["finalizers"] * (entry.kind == "Pod")),
     )
+    yield sized_by_gpus(pods, spec.resources_per_gpu)
 
 
 def render(cluster: PlacedCluster) -> Iterator[Manifest]:

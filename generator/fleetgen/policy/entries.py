@@ -10,9 +10,11 @@ from fleetgen.core.source import Node, as_boolean
 from fleetgen.policy.fields import (
     ONE_NAME,
     SCALAR,
+    Amount,
     ChartVersion,
     Count,
     Items,
+    LabelKey,
     Map,
     Namespace,
     ObjectName,
@@ -159,6 +161,13 @@ class Listener(NodeChoice):
     pod: Raw | None = key("Any pod template. The container is named `listener`.", None)
 
 
+class PerGpuResources(Model):
+    """Amounts for each GPU of the container that holds the GPUs."""
+
+    requests: Map[LabelKey, Amount] = key("Requests for each GPU.", {})
+    limits: Map[LabelKey, Amount] = key("Limits for each GPU.", {})
+
+
 class PodKeys(NodeChoice, Described):
     """The keys that shape and place a pod."""
 
@@ -179,6 +188,9 @@ class PodKeys(NodeChoice, Described):
         "The main container's environment: an ordered map to a scalar or `{valueFrom}`.", None
     )
     resources: Raw | None = key("The main container's requests and limits.", None)
+    resources_per_gpu: PerGpuResources | None = key(
+        "Requests and limits that are multiplied by the GPU count.", None
+    )
     pod: Raw | None = key(
         "Any pod template (`metadata`, `spec`). The main container is `runner`, or `main`.", None
     )

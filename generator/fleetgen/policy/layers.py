@@ -14,6 +14,7 @@ from fleetgen.core.source import Node
 from fleetgen.policy.entries import Profile, RoleSpec, RunnerSpec, WorkloadSpec
 from fleetgen.policy.extends import Profiles, listed, stated_under
 from fleetgen.policy.merge import PATCH, merge, merge_pod
+from fleetgen.policy.per_gpu import PER_GPU, amounts_in_force
 from fleetgen.policy.variants import VARIANT_KEYS, Variant, misplaced_variants
 
 CONTAINER_KEYS = ("image", "command", "args", "env", "resources")
@@ -92,7 +93,15 @@ class Layers:
         return layers
 
     def _merged(self, layers: list[Node]) -> Node:
-        return reduce(merge, map(self._expand, _without_removed_pods(layers)))
+        layers = list(map(self._expand, _without_removed_pods(layers)))
+        merged = reduce(merge, layers)
+        if PER_GPU not in merged.entries:
+            return merged
+        if (merged.child("mode").text or "").casefold().startswith("kubernetes"):
+            amounts = amounts_in_force(layers, ("job", "pod"), _SECOND_PODS["job"])
+        else:
+            amounts = amounts_in_force(layers, ("pod",), self._main_container)
+        return merged.with_entries({PER_GPU: amounts})
 
     def _for_a_manifest(self, layers: list[Node], own: Sequence[Node], with_defaults: Node) -> Node:
         """A manifest changes only by what its entry says, so the cluster's defaults are left out."""

@@ -9,20 +9,20 @@ from fleetgen.core.findings import Finding, Report, refuse_any, suggest
 from fleetgen.core.names import FreeNames, slug
 from fleetgen.core.quantity import ONE
 from fleetgen.core.source import Node
-from fleetgen.fit.requirements import container_requests
-from fleetgen.inventory.vocabulary import is_gpu_resource
 from fleetgen.kinds.adopted.slots import Slot, slots_of
 from fleetgen.kinds.adopted.typed import data_of, pod_template, refuse_invalid_fields
 from fleetgen.kinds.base import workload_spec
+from fleetgen.kinds.per_gpu import gpus_of, sized_by_gpus
 from fleetgen.pods.pod_set import Parent, PlacementIntent, PodSet
 from fleetgen.policy.document import Entry
 from fleetgen.policy.entries import NodeChoice, RoleSpec
 from fleetgen.policy.gpu import GpuRequest
 from fleetgen.policy.merge import merge, merge_pod, settle
+from fleetgen.policy.per_gpu import PER_GPU, amounts_in_force
 
 DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
 # `image` and the like are in `pod`.
-_POD_KEYS = ("pod", "gpu", "borrowGpuNodes", *NodeChoice.known_keys())
+_POD_KEYS = ("pod", "gpu", PER_GPU, "borrowGpuNodes", *NodeChoice.known_keys())
 
 
 def pod_sets(entry: Entry) -> Iterator[PodSet]:
@@ -63,7 +63,10 @@ def _keys(entry: Entry, slot: Slot, inherited: Sequence[str]) -> RoleSpec:
     own = {key: spec.source.child(key) for key in inherited if key in spec.source.entries}
     keys = Node(own, spec.at() if own else slot.role.template.position)
     if slot.keys:
-        keys = merge(keys, slot.keys.source)
+        layers = (keys, slot.keys.source)
+        keys = merge(*layers)
+        if PER_GPU in keys.entries:
+            keys = keys.with_entries({PER_GPU: amounts_in_force(layers, ("pod",), "main")})
     return RoleSpec.parse(keys.with_entries({"ignore": spec.source.child("ignore")}))
 
 
@@ -87,7 +90,7 @@ def _pod_set(entry: Entry, slot: Slot, keys: RoleSpec, subject: str, name: str) 
         )
     gpu = keys.gpu and _with_count_of(main, keys.gpu)
     queued = document.child(*layout.queued_at)
-    return PodSet(
+    pods = PodSet(
         name=slot.name,
         subject=subject,
         owner=keys,
@@ -108,12 +111,7 @@ def _pod_set(entry: Entry, slot: Slot, keys: RoleSpec, subject: str, name: str) 
         on_every_node=layout.on_every_node,
         has_own_shm=layout.mounts_shm,
     )
-
-
-def gpus_of(container: Json) -> dict[str, int]:
-    return {
-        name: n for name, n in container_requests(container).items() if n and is_gpu_resource(name)
-    }
+    return sized_by_gpus(pods, keys.resources_per_gpu, lambda sized: data_of(sized, slot))
 
 
 def _main_container(template: Json, slot: Slot, keys: RoleSpec) -> Json:

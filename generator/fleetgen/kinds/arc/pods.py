@@ -10,6 +10,7 @@ from fleetgen.core.frozen import FrozenDict, FrozenList
 from fleetgen.core.source import SHARED_NODES, Node, Position
 from fleetgen.kinds.arc.hooks import FS_GROUP, HOOKS, USE_SCHEDULER, stock_hooks
 from fleetgen.kinds.base import intent_of, pod_set
+from fleetgen.kinds.per_gpu import sized_by_gpus
 from fleetgen.pods.pod_set import PlacementIntent, PodSet
 from fleetgen.pods.shape import shaped
 from fleetgen.policy.document import Entry
@@ -44,9 +45,12 @@ def pod_sets(entry: Entry) -> Iterator[PodSet]:
     scale["must_fit"] = spec.max != 0
     if "scale-set" in spec.formats:
         runner = _runner(entry, spec, intent=intent, **scale)
+        if not spec.has_job_pod:
+            runner = sized_by_gpus(runner, spec.resources_per_gpu)
         yield from _with_job(entry, spec, runner) if spec.shapes_job_pod else [runner]
     if "runner-deployment" in spec.formats:
-        yield _legacy_runner(entry, spec, intent=intent, **scale)
+        legacy = _legacy_runner(entry, spec, intent=intent, **scale)
+        yield sized_by_gpus(legacy, spec.resources_per_gpu)
     if "scale-set" in spec.formats and (spec.listener or _listener_template(spec)):
         yield _listener(entry, spec)
 
@@ -67,7 +71,7 @@ def _runner(entry: Entry, spec: RunnerSpec, **fields: Any) -> PodSet:
 
 def _with_job(entry: Entry, spec: RunnerSpec, runner: PodSet) -> Iterator[PodSet]:
     """In the kubernetes modes the steps run in a second pod, which an idle runner does not have."""
-    yield pod_set(
+    job = pod_set(
         entry,
         _lone(JOB_CONTAINER, spec.job.source),
         spec.job.pod,
@@ -84,6 +88,7 @@ def _with_job(entry: Entry, spec: RunnerSpec, runner: PodSet) -> Iterator[PodSet
         supplied_images=(JOB_CONTAINER,),
         supplied_volumes=HOOKS[spec.mode].volumes,
     )
+    yield sized_by_gpus(job, spec.resources_per_gpu)
     intent = replace(runner.intent, gpu=None)
     if spec.pinned:
         yield replace(runner, intent=intent)

@@ -1,0 +1,61 @@
+"""Gives the container that holds the GPUs its `resourcesPerGpu`."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from fleetgen.core.data import Json
+from fleetgen.core.quantity import ONE, spell
+from fleetgen.core.source import Node
+from fleetgen.fit.requirements import container_requests
+from fleetgen.inventory.vocabulary import is_gpu_resource
+from fleetgen.placement.request import Request
+from fleetgen.pods.pod_set import PodSet
+from fleetgen.pods.shape import shaped
+from fleetgen.policy.entries import PerGpuResources
+from fleetgen.policy.merge import merge
+
+
+def gpus_of(container: Json) -> dict[str, int]:
+    return {
+        name: n for name, n in container_requests(container).items() if n and is_gpu_resource(name)
+    }
+
+
+def sized_by_gpus(
+    pods: PodSet,
+    per_gpu: PerGpuResources | None,
+    read: Callable[[Node], Json] = lambda source: shaped(source, "V1PodTemplateSpec"),
+) -> PodSet:
+    """`read` makes the template from its source."""
+    if not per_gpu or not pods.main or not (count := _gpu_count(pods)):
+        return pods
+    sides = {
+        side: Node(
+            {k: Node.of(spell(n * count), per_gpu.at(side, k)) for k, n in amounts.items()},
+            per_gpu.at(side),
+        )
+        for side, amounts in (("requests", per_gpu.requests), ("limits", per_gpu.limits))
+        if amounts
+    }
+    if not sides:
+        return pods
+    source = _with_resources(pods.source, pods.main_container, Node(sides, per_gpu.at()))
+    return replace(pods, source=source, template=read(source))
+
+
+def _gpu_count(pods: PodSet) -> int:
+    if gpu := pods.intent.gpu:
+        return Request(gpu, types=(), prefer=None).cards
+    return sum(gpus_of(pods.main).values()) // ONE
+
+
+def _with_resources(template: Node, name: str, resources: Node) -> Node:
+    spec, containers = template.child("spec"), template.child("spec", "containers")
+    changed = [
+        each.with_entries({"resources": merge(each.child("resources"), resources)})
+        if each.child("name").text == name
+        else each
+        for each in containers.items
+    ]
+    spec = spec.with_entries({"containers": Node(changed, containers.position)})
+    return template.with_entries({"spec": spec})
