@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from fleetgen.checks.workflows.rules import GENERIC_LABELS
 from fleetgen.core.data import present
 from fleetgen.core.names import dns_subdomain
 from fleetgen.core.source import Node
@@ -10,6 +9,7 @@ from fleetgen.importing.log import Log
 from fleetgen.importing.runner import Runner, carried
 from fleetgen.importing.wrappers import own_metadata
 from fleetgen.kinds.arc.runner_deployments import LIFTED, POD_FIELDS
+from fleetgen.policy.entries import GENERIC_LABELS
 
 _SCOPES = {"repository": "", "organization": "", "enterprise": "enterprises/"}
 _READ = {*_SCOPES, *POD_FIELDS, *(key for fields in LIFTED.values() for key in fields.values())} | {

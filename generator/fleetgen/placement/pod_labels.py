@@ -5,6 +5,7 @@ import re
 from fleetgen.core.data import dig
 from fleetgen.fit.spacing import REVISION_LABELS, PodLabels
 from fleetgen.pods.pod_set import PodSet
+from fleetgen.policy.entries import RunnerSpec
 
 _OF_A_CONTROLLER = re.compile(
     r"job-name|controller-uid|pod-template-\w+|runner-[\w-]+|actions-runner.*"
@@ -36,10 +37,11 @@ def _added(pods: PodSet) -> dict[str, str]:
 
 
 def _added_by_arc(pods: PodSet) -> dict[str, str]:
+    prefix = pods.owner.arc.prefix if isinstance(pods.owner, RunnerSpec) else ""
     labels = {
         "app.kubernetes.io/part-of": "gha-runner-scale-set",
         "app.kubernetes.io/component": _ARC_COMPONENTS[pods.name],
-        "actions.github.com/scale-set-name": pods.intent.name,
+        "actions.github.com/scale-set-name": prefix.replace("_", "-") + pods.intent.name,
     }
     if pods.name == "runner":  # a listener runs in the controller's namespace
         labels["actions.github.com/scale-set-namespace"] = pods.namespace

@@ -117,6 +117,11 @@ class Entry:
         return self.name.replace("_", "-")
 
     @property
+    def label(self) -> str:
+        """A runner's name on GitHub, which is also that of its scale set."""
+        return self.runner.arc.prefix + self.name if self.runner else self.name
+
+    @property
     def release_name(self) -> str:
         """Of a runner's Helm release or RunnerDeployment."""
         return (self.runner.release if self.runner else None) or self.object_name

@@ -36,6 +36,9 @@ Format = Literal["scale-set", "runner-deployment"]
 ImageArchitecture = Literal["amd64", "arm64", "any"]
 WorkloadKind = Literal["Job", "Deployment", "Pod"]
 
+# GitHub's own labels, which describe a machine and name no runner.
+GENERIC_LABELS = frozenset(["self-hosted", "linux", "windows", "macos", "x64", "arm", "arm64"])
+
 _ENV_SCHEMA = {
     "type": ["object", "array"],
     "additionalProperties": {"type": [*SCALAR["type"], "object", "null"]},
@@ -94,6 +97,9 @@ class Arc(Model):
     secret: Annotated[str, PlainValidator(_secret_name, json_schema_input_type=str)] | None = key(
         "The name of the Secret with GitHub credentials. Required for scale sets.", None
     )
+    prefix: Annotated[
+        Text, matching(r"([a-z0-9][-a-z0-9._]*)?", "the start of a runner's name", "staging-")
+    ] = key("Put before each runner's name and `runsOn`, as GitHub sees them.", "")
     version: ChartVersion = key("The version of both ARC charts.", "0.14.2")
     repository: Repository | None = key("A fork or mirror of the charts' repository.", None)
     namespace: Namespace = key("Where runner pods run.", "arc-runners")
@@ -256,6 +262,11 @@ class RunnerSpec(EntrySpec):
     formats: Items[Annotated[Format, any_case(Format)]] = key(
         "What to render. Both at once suit a migration.", ("scale-set",), also=ONE_NAME
     )
+
+    @property
+    def more_labels(self) -> list[str]:
+        """`runsOn`, as GitHub sees it."""
+        return [x if x.lower() in GENERIC_LABELS else self.arc.prefix + x for x in self.runs_on]
 
     @property
     def has_job_pod(self) -> bool:

@@ -15,6 +15,7 @@ from fleetgen.kinds.arc.pods import RUNNER
 from fleetgen.placement.budget import gpu_ask
 from fleetgen.placement.placed import PlacedCluster, PlacedWorkload
 from fleetgen.policy.document import Workflows
+from fleetgen.policy.entries import GENERIC_LABELS
 
 # As actionlint 1.7.12 lists them. GitHub retires old ones, and their jobs then wait for ever.
 _HOSTED = frozenset(
@@ -25,7 +26,6 @@ _HOSTED = frozenset(
     macos-26 macos-26-intel macos-26-large macos-26-xlarge""".split()
 )
 _LEGACY_LABELS = frozenset(["self-hosted", "linux", "x64"])  # a scale set has none of these
-GENERIC_LABELS = _LEGACY_LABELS | {"windows", "macos", "arm", "arm64"}
 _GPU_SIGNS = re.compile(
     r"gpu|cuda|cudnn|nvidia|nvcc|nccl|rocm|torch|tensorflow|tensorrt|trtllm|triton|\bjax|vllm|sglang"
     r"|deepspeed|cupy|\b[ahb][12]00\b"
@@ -47,7 +47,7 @@ class Dispatch:
     @cached_property
     def labels(self) -> dict[PlacedWorkload, set[str]]:
         return {
-            placed: {label.lower() for label in (placed.entry.name, *spec.runs_on)}
+            placed: {label.lower() for label in (placed.entry.label, *spec.more_labels)}
             | (_LEGACY_LABELS if "runner-deployment" in spec.formats else set())
             for cluster in self.clusters
             for placed in cluster.workloads

@@ -56,7 +56,7 @@ def _of_a_scale_set(
         **release.values.get("labels", {}),
         "app.kubernetes.io/part-of": "gha-runner-scale-set",
         "app.kubernetes.io/version": release.chart.version,
-        "actions.github.com/scale-set-name": entry.object_name,
+        "actions.github.com/scale-set-name": scale_set_name(release),
         "actions.github.com/scale-set-namespace": entry.namespace,
     }
     labels = {key: str(value) for key, value in labels.items()}

@@ -214,12 +214,13 @@ def job_pod_name_clash(workload: Workload) -> Iterator[Finding]:
     entry, runner = workload.entry, workload.pod_sets.get(RUNNER)
     if not (spec := entry.runner) or not runner or not hooks.stock_hooks(spec, runner):
         return
-    if (excess := len(entry.name) - _LONGEST_NAME) > 0 and spec.max not in (0, 1):
+    if (excess := len(entry.label) - _LONGEST_NAME) > 0 and spec.max not in (0, 1):
+        room = max(_LONGEST_NAME - len(spec.arc.prefix), 1)
         yield Finding(
             entry.position,
             f"the job pods of {entry} {'all get one name' if excess >= 5 else 'may get one name'}, "
             "as the hooks cut its random end off",
-            f"shorten the name to {_LONGEST_NAME} characters, and keep this one in `runsOn`",
+            f"shorten the name to {room} characters, and keep this one in `runsOn`",
         )
 
 

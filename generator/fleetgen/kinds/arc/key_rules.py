@@ -51,13 +51,20 @@ def runner_keys(entry: Entry) -> Iterator[Finding]:
 
 
 def _name(entry: Entry, spec: RunnerSpec) -> Iterator[Finding]:
-    rule = names.dns_subdomain(entry.object_name, limit=45)
-    if rule or not names.reads_as_text(entry.name):
-        yield INVALID_NAME.at(
-            entry.position,
-            f'ARC cannot use the name "{entry.name}" ({len(entry.name)} characters)',
-            f"a runner's name {rule or 'is no number or boolean'}; more labels go in `runsOn`",
-        )
+    for name in dict.fromkeys([entry.name, entry.label]):
+        rule = names.dns_subdomain(name.replace("_", "-"), limit=45)
+        if rule or not names.reads_as_text(name):
+            subject = "a runner's name" if name == entry.name else "with arc.prefix, a name still"
+            yield INVALID_NAME.at(
+                entry.position,
+                f'ARC cannot use the name "{name}" ({len(name)} characters)',
+                f"{subject} {rule or 'is no number or boolean'}; more labels go in `runsOn`",
+            )
+            break
+    for index, label in enumerate(spec.more_labels):
+        if len(label) > 255:
+            message = "with arc.prefix, this label has more than 255 characters"
+            yield INVALID_VALUE.at(spec.at("runsOn", index), message, "shorten it")
     for key in ("url", "secret") if "scale-set" in spec.formats else ("url",):
         if not spec.arc.states(key):
             yield MISSING_KEY.at(
@@ -135,7 +142,11 @@ def _values(spec: RunnerSpec) -> Iterator[Finding]:
         # Without the name, the chart takes the release's. The mode's Role may be given more rules.
         drops_name = key == "runnerScaleSetName" and given[key].value is None and not spec.release
         adds_rules = key == "containerMode" and given[key].entries.keys() == {ROLE_RULES}
-        if not drops_name and not (adds_rules and spec.has_job_pod):
+        if drops_name and spec.arc.prefix:
+            message = "the scale set would take its release's name, which lacks arc.prefix"
+            fix = "remove this, or give the runner `arc: {prefix: null}`"
+            yield CONFLICTING_KEYS.at(given[key].position, message, fix)
+        elif not drops_name and not (adds_rules and spec.has_job_pod):
             yield OWNED_KEY.at(
                 given[key].position,
                 f"fleetgen writes `{key}`",

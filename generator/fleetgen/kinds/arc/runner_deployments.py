@@ -49,7 +49,7 @@ def render(cluster: PlacedCluster) -> Iterator[Part]:
             f"runnerdeployment-{name}",
             spec.source,
             **common,
-            labels=[entry.name, *spec.runs_on],
+            labels=[entry.label, *spec.more_labels],
             pod_metadata=pod.template.get("metadata"),
             pod=_runner_fields(pod, spec),
         )

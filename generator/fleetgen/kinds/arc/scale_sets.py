@@ -90,7 +90,7 @@ def _scale_set(placed: PlacedWorkload, spec: RunnerSpec) -> Release:
     account = {"name": arc.controller.account, "namespace": arc.controller.namespace}
     listener, installed = placed.pod_sets.get(LISTENER), placed.cluster.spec.arc.controller
     settings = {
-        "runnerScaleSetName": None if "runnerScaleSetName" in own.entries else entry.name,
+        "runnerScaleSetName": None if "runnerScaleSetName" in own.entries else entry.label,
         "runnerGroup": spec.group or None,
         "minRunners": spec.min,
         "maxRunners": spec.max,
@@ -101,7 +101,7 @@ def _scale_set(placed: PlacedWorkload, spec: RunnerSpec) -> Release:
     parts: dict[str, Json] = {
         "github": {"githubConfigUrl": arc.url, "githubConfigSecret": arc.secret},
         "controller": {"controllerServiceAccount": account},
-        "labels": present({"scaleSetLabels": list(spec.runs_on)}),
+        "labels": present({"scaleSetLabels": spec.more_labels}),
         "runners": present(settings) | others | {"template": placed.pod_sets[RUNNER].pods.template},
     }
     text = fill_marked("values/scale-set.yaml", description=spec.description, **parts)
