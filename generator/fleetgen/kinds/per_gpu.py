@@ -1,5 +1,6 @@
 """Gives the container that holds the GPUs its `resourcesPerGpu`."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -13,6 +14,10 @@ from fleetgen.pods.pod_set import PodSet
 from fleetgen.pods.shape import shaped
 from fleetgen.policy.entries import PerGpuResources
 from fleetgen.policy.merge import merge
+
+# GPU resources that count no devices: Koordinator's, and HAMi's.
+_PERCENT_OF_A_CARD = "koordinator.sh/gpu"
+_SHARES_OF_A_CARD = ("nvidia.com/gpumem", "nvidia.com/gpucores")
 
 
 def gpus_of(container: Json) -> dict[str, int]:
@@ -46,7 +51,10 @@ def sized_by_gpus(
 def _gpu_count(pods: PodSet) -> int:
     if gpu := pods.intent.gpu:
         return Request(gpu, types=(), prefer=None).cards
-    return sum(gpus_of(pods.main).values()) // ONE
+    asked = gpus_of(pods.main)
+    if percent := asked.get(_PERCENT_OF_A_CARD):
+        return math.ceil(percent / (100 * ONE))
+    return sum(n for name, n in asked.items() if not name.startswith(_SHARES_OF_A_CARD)) // ONE
 
 
 def _with_resources(template: Node, name: str, resources: Node) -> Node:

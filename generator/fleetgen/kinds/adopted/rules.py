@@ -11,11 +11,12 @@ from fleetgen.core.findings import Finding, Rule
 from fleetgen.core.source import Node
 from fleetgen.fit.filters import labels, taints
 from fleetgen.kinds.adopted.output import is_namespaced, is_synced
-from fleetgen.kinds.adopted.pods import DEFAULT_CONTAINER, gpus_of
+from fleetgen.kinds.adopted.pods import DEFAULT_CONTAINER
 from fleetgen.kinds.adopted.slots import slots_of
 from fleetgen.kinds.base import Workload
 from fleetgen.kinds.layouts import layout_of, misspelt_layout
 from fleetgen.kinds.layouts.unknown import seems_to_have_pods, template_paths
+from fleetgen.kinds.per_gpu import gpus_of
 from fleetgen.placement.placed import PlacedPodSet
 from fleetgen.pods.pod_set import PodSet
 from fleetgen.policy.document import Entry
