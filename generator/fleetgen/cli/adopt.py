@@ -56,8 +56,8 @@ def import_(
     """Turn one cluster's existing files into a policy, on standard output.
 
     Reads ARC values (plain, or in a parent chart, HelmRelease or Application) with their hook
-    ConfigMaps, RunnerDeployments, the values and configs of the device plugin or GPU Operator, and
-    NVIDIA's ClusterPolicy.
+    ConfigMaps, RunnerDeployments, the values and configs of the device plugin or GPU Operator,
+    NVIDIA's ClusterPolicy, and Karpenter's NodePools.
     Files of objects with pods become `manifest` entries.
 
     Then it renders its own result, and exits 1 if anything differs from the

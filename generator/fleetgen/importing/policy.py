@@ -12,6 +12,7 @@ from fleetgen.importing.github import with_github_settings
 from fleetgen.importing.jobs import read_jobs, with_jobs
 from fleetgen.importing.log import Log
 from fleetgen.importing.manifests import named, report_paths, workload_entries
+from fleetgen.importing.node_pools import with_node_pools
 from fleetgen.importing.patches import patch_to
 from fleetgen.importing.plugin import read_plugin
 from fleetgen.importing.pools import describe_nodes
@@ -36,10 +37,14 @@ def import_policy(sources: Sources, cluster_name: str, destination: Path, log: L
     """`destination` is where the policy will be saved, which the paths of manifests start from."""
     runners, plugin = _runners(sources, log), read_plugin(sources, log)
     jobs = read_jobs(runners, sources.config_maps, log)
-    if not runners and not plugin and not sources.nodes and not sources.manifests:
+    node_pools = list(sources.node_pools.values())
+    if not (runners or plugin or sources.nodes or sources.manifests or node_pools):
         raise Unavailable(
             "\n  ".join(
-                ["found no runner values, plugin config, object with pods or Node", *log.lines]
+                [
+                    "found no runner values, plugin config, object with pods, NodePool or Node",
+                    *log.lines,
+                ]
             )
         )
     pods = [pod for each in (*runners, *(job.runner for job in jobs)) for pod in _pods_of(each)]
@@ -47,7 +52,8 @@ def import_policy(sources: Sources, cluster_name: str, destination: Path, log: L
         [*pods, *(pod for each in sources.manifests for pod in each.templates)]
     )
     described = describe_nodes(sources.nodes, selected, log)
-    cluster = cluster_keys(described, plugin, bool(runners or sources.manifests), log)
+    cluster = cluster_keys(described, plugin, bool(runners or sources.manifests or node_pools), log)
+    cluster = with_node_pools(cluster, node_pools, log)
     nodes = {"gpuTypes": described.gpu_types, "clusters": {cluster_name: cluster}}
     runners = with_jobs(
         runners, jobs, lambda some: first_difference(_text(some, nodes, Log()), some), log
@@ -55,7 +61,7 @@ def import_policy(sources: Sources, cluster_name: str, destination: Path, log: L
     manifests = named(sources.manifests, (runner.name for runner in runners), log)
     text = _text(runners, nodes, log, workload_entries(manifests, destination.parent))
     tried = _text(runners, nodes, Log(), workload_entries(manifests, None)) if manifests else text
-    verify(tried, runners, plugin, sources.nodes, log)
+    verify(tried, runners, plugin, sources.nodes, log, node_pools)
     for runner in runners:
         suggest_for_runner(runner, log)
     report_paths(sources.manifests, destination, log)

@@ -17,6 +17,7 @@ from fleetgen.importing.manifests import ManifestFile, manifest_files
 from fleetgen.importing.unreadable import check_config, check_values, report_placeholders
 from fleetgen.importing.wrappers import WRAPPERS, Values, parsed, unwrapped
 from fleetgen.kinds.arc.scale_sets import CONTROLLER_CHART, SCALE_SET_CHART
+from fleetgen.providers.karpenter.existing import NodePool, is_node_pool
 
 
 @dataclass
@@ -28,6 +29,7 @@ class Sources:
     plugin_configs: dict[str, Node] = field(default_factory=dict)
     config_maps: list[ConfigMap] = field(default_factory=list)
     nodes: list[Node] = field(default_factory=list)
+    node_pools: dict[str, NodePool] = field(default_factory=dict)
     manifests: list[ManifestFile] = field(default_factory=list)
 
 
@@ -47,6 +49,8 @@ def gather(
         kind = document.child("kind").text
         if kind == "Node":
             sources.nodes.append(scrubber.scrub_quietly(document))
+        elif is_node_pool(document):
+            _add_node_pool(sources.node_pools, scrubber.scrub(document), log)
         elif kind in by_kind:
             by_kind[kind].append(scrubbed := scrubber.scrub(document))
             report_placeholders(scrubbed, log)
@@ -59,13 +63,26 @@ def gather(
         elif is_cluster_policy(document):
             _sort(operator_values(document, log), sources, scrubber, log)
         elif kind is None or kind in WRAPPERS:
-            for values in unwrapped(document, log):
-                for each in by_chart(values, log):
-                    _sort(each, sources, scrubber, log)
-        else:
+            for each in (x for values in unwrapped(document, log) for x in by_chart(values, log)):
+                _sort(each, sources, scrubber, log)
+        elif kind != "EC2NodeClass":  # the README lists those among what must exist
             log.note(document.position, f"this {kind} is not imported, and stays yours to apply")
     sources.config_maps = [read_config_map(each, scrubber) for each in config_maps]
     return sources
+
+
+def _add_node_pool(node_pools: dict[str, NodePool], document: Node, log: Log) -> None:
+    try:
+        found = NodePool.of(document)
+    except Refusal as refusal:
+        problem = refusal.findings[0]
+        log.loss(problem.position, f"this NodePool is left out: {problem.message}; {problem.fix}")
+        return
+    if (first := node_pools.setdefault(found.name, found)).body != found.body:
+        message = (
+            f'{first.position} also defines NodePool "{found.name}"; import each cluster by itself'
+        )
+        log.loss(found.position, message)
 
 
 def _becomes_keys(document: Node) -> bool:
@@ -73,7 +90,7 @@ def _becomes_keys(document: Node) -> bool:
     if kind == "ConfigMap":
         return bool(embedded_configs(document.child("data")))
     own_kinds = (None, "Node", "RunnerDeployment", "HorizontalRunnerAutoscaler", *WRAPPERS)
-    return kind in own_kinds or is_cluster_policy(document)
+    return kind in own_kinds or is_cluster_policy(document) or is_node_pool(document)
 
 
 def _learn_credentials(documents: Sequence[Node], scrubber: Scrubber) -> None:

@@ -13,6 +13,7 @@ from fleetgen.importing.config_maps import read_config_map
 from fleetgen.importing.jobs import read_jobs
 from fleetgen.importing.log import Log
 from fleetgen.importing.manifests import verify_manifests
+from fleetgen.importing.node_pools import verify_node_pools
 from fleetgen.importing.plugin import Plugin, config_facts, configs_in, own_values
 from fleetgen.importing.runner import Runner
 from fleetgen.importing.runner_deployments import read_runner_deployments
@@ -23,6 +24,7 @@ from fleetgen.importing.wrappers import Values
 from fleetgen.inventory.plugin import UNSHARED
 from fleetgen.outputs.parts import File
 from fleetgen.outputs.tree import Tree
+from fleetgen.providers.karpenter.existing import NodePool
 from fleetgen.review.drift.nodes import compare_nodes
 from fleetgen.review.drift.report import DriftReport
 
@@ -30,7 +32,12 @@ _ADDED_BY_US = ("tolerations", "affinity", "nfd", "daemonsets", "node-feature-di
 
 
 def verify(
-    text: str, runners: Sequence[Runner], plugin: Plugin | None, nodes: Sequence[Node], log: Log
+    text: str,
+    runners: Sequence[Runner],
+    plugin: Plugin | None,
+    nodes: Sequence[Node],
+    log: Log,
+    node_pools: Sequence[NodePool] = (),
 ) -> None:
     build = compile_text(text)
     for finding in build.findings:
@@ -52,6 +59,7 @@ def verify(
             now["arc"] = _as_far_as_stated(now["arc"], runner.arc) or None
             _report(runner.position, f'runner "{runner.name}"', compare(runner.facts, now), log)
         verify_manifests(tree, log)
+        verify_node_pools(node_pools, tree, log)
         suggest_for_manifests(tree, log)
         if plugin:
             _verify_plugin(plugin, tree, log)

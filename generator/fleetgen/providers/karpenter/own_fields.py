@@ -36,8 +36,10 @@ def with_own_fields(generated: Json, pool: PoolSpec, karpenter: Karpenter) -> Js
     own = pool.source.child("nodePool")
     if not own.entries:
         return generated
-    refuse_any(_owned(own, pool))
     base = Node.of(generated, pool.at())
+    refuse_any(
+        _owned(own, pool, {each.child("key").text for each in base.child(*_REQUIREMENTS).items})
+    )
     merged = merge(base, own)
     if isinstance(own.child(*_REQUIREMENTS).value, list):
         items = _requirements(base.child(*_REQUIREMENTS).items, own.child(*_REQUIREMENTS).items)
@@ -46,17 +48,18 @@ def with_own_fields(generated: Json, pool: PoolSpec, karpenter: Karpenter) -> Js
             merged,
             Node.of({"spec": {"template": {"spec": {"requirements": by_key}}}}, own.position),
         )
-    body: Json = _typed(merged := settle(merged))
+    body: Json = typed(merged := settle(merged))
     refuse_any(against_schema(body, "NodePool", merged))
     refuse_any(_unworkable(merged, karpenter))
     return body
 
 
-def _typed(node: Node, key: str = "") -> Any:
+def typed(node: Node, key: str = "") -> Any:
+    """A part of a NodePool as plain data."""
     if isinstance(node.value, dict):
-        return {name: _typed(child, name) for name, child in node.value.items()}
+        return {name: typed(child, name) for name, child in node.value.items()}
     if isinstance(node.value, list):
-        return [_typed(item) for item in node.value]
+        return [typed(item) for item in node.value]
     is_count = key in _NUMBERS or (not node.quoted and key in ("cpu", v.GPU))
     return int(node.text or "") if is_count and is_integer(node.text) else node.text
 
@@ -72,7 +75,7 @@ def _requirements(generated: Sequence[Node], own: Sequence[Node]) -> Iterator[No
     yield from left
 
 
-def _owned(own: Node, pool: PoolSpec) -> Iterator[Finding]:
+def _owned(own: Node, pool: PoolSpec, required: set[str | None]) -> Iterator[Finding]:
     """Fit is judged by the pool's keys, so its NodePool may not say otherwise."""
     instead = {("metadata", "name"): "the pool's name", (*_NODE, "taints"): "the pool's `taints`"}
     for path, key in instead.items():
@@ -85,7 +88,7 @@ def _owned(own: Node, pool: PoolSpec) -> Iterator[Finding]:
         has_spot = "spot" in (each.text for each in item.child("values").items)
         keeps_spot = item.child("operator").text in (None, "In") and has_spot == bool(pool.spot)
         is_other = label in _KEYS_OF_THE_POOL or (label == CAPACITY_TYPE and not keeps_spot)
-        if is_other and item.entries.keys() & {"operator", "values", PATCH}:
+        if is_other and label in required and item.entries.keys() & {"operator", "values", PATCH}:
             fix = f"set it through the pool's `{_KEYS_OF_THE_POOL.get(label, 'spot')}`"
             yield OWNED_KEY.at(item.position, f"fleetgen writes the requirement on {label}", fix)
 
@@ -99,7 +102,7 @@ def _unworkable(body: Node, karpenter: Karpenter) -> Iterator[Finding]:
             fix = "write hours, minutes or seconds, such as 720h"
             yield INVALID_VALUE.at(body.at(*path), f'"{text}" is not a duration', fix)
     for item in body.child(*_REQUIREMENTS).items:
-        if problem := _problem(_typed(item), karpenter):
+        if problem := _problem(typed(item), karpenter):
             yield INVALID_VALUE.at(item.position, "Karpenter rejects this requirement", problem)
     for name, amount in body.child("spec", "limits").entries.items():
         if "/" not in name and name not in _LIMITED and not name.startswith("hugepages-"):

@@ -26,6 +26,12 @@ _DEFAULTS: dict[str, Json] = {
         "enableServiceLinks": True,
         "volumeMode": "Filesystem",
         "ephemeral": True,
+        "expireAfter": "720h",
+    },
+    "disruption": {
+        "budgets": [{"nodes": "10%"}],
+        "consolidateAfter": "0s",
+        "consolidationPolicy": "WhenEmptyOrUnderutilized",
     },
     **dict.fromkeys(("containers", "initContainers"), _CONTAINER),
     **dict.fromkeys(("livenessProbe", "readinessProbe", "startupProbe"), _PROBE),
@@ -53,7 +59,7 @@ _INJECTED = (
 _OMITTED = frozenset(
     "hostIPC hostNetwork hostPID initialDelaySeconds readOnly stdin stdinOnce tty".split()
 )
-_QUANTITIES = frozenset(["requests", "limits", "sizeLimit", "divisor"])
+_QUANTITIES = frozenset(["requests", "limits", "capacity", "sizeLimit", "divisor"])
 
 
 def canonical(value: Any, is_quantity: bool = False) -> Any:
@@ -78,6 +84,8 @@ def _is_admitted(toleration: Any, ours: Json, admitted: Collection[str]) -> bool
 
 
 def without_additions(live: Json, ours: Json, kind: str, provider: Provider) -> Json:
+    if kind in ("NodePool", "NodeOverlay") and isinstance(live.get("spec"), dict):
+        return {"spec": _fields(live["spec"], ours["spec"], "spec", is_ours=True)}
     if kind != "Pod":
         return _fields(live, ours, "", is_ours=False)
     spec, admitted = live.get("spec"), set(admitted_taint_keys(ours["spec"], provider))

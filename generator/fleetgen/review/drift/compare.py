@@ -8,6 +8,7 @@ from fleetgen.core.dump import live_nodes
 from fleetgen.core.findings import Unavailable
 from fleetgen.core.source import Node
 from fleetgen.outputs.tree import Tree
+from fleetgen.review.drift.node_pools import compare_node_pools
 from fleetgen.review.drift.nodes import compare_nodes
 from fleetgen.review.drift.objects import compare_objects, identity
 from fleetgen.review.drift.report import DriftReport, without_credentials
@@ -24,6 +25,7 @@ def find_drift(tree: Tree, dump: Sequence[Node], is_complete: bool, mask: Mask) 
             "the last of each is compared"
         )
     compare_objects(tree, dump, is_complete, report)
+    compare_node_pools(tree.cluster, dump, report)
     if tree.cluster.pools and (nodes or is_complete):
         compare_nodes(tree.cluster, nodes, report)
     elif tree.cluster.pools:

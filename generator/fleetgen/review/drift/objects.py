@@ -16,7 +16,7 @@ from fleetgen.review.drift.expected import Expected, expected_objects
 from fleetgen.review.drift.report import Drift, DriftReport
 
 _RUNNER_KINDS = (SCALE_SET, "RunnerDeployment")
-_WATCHED_KINDS = ("ConfigMap", *get_args(WorkloadKind))
+_WATCHED_KINDS = ("ConfigMap", "NodeOverlay", *get_args(WorkloadKind))
 [(_MANAGER_LABEL, _US)] = MANAGED_BY.items()
 
 
