@@ -306,3 +306,10 @@ def test_diff_shows_a_new_prefix(change):
     text = change(before, after)
     assert "a-ci" in text
     assert "b-ci" in text
+
+
+def test_a_listeners_environment_merges_from_profiles():
+    runners = {"ci": {"extends": "p", "listener": {"env": {"B": "b"}}}}
+    files = render(policy(profiles={"p": {"listener": {"env": {"A": "a"}}}}, runners=runners))
+    [listener] = files["values/runners/ci.yaml"]["listenerTemplate"]["spec"]["containers"]
+    assert [each["name"] for each in listener["env"]] == ["A", "B"]

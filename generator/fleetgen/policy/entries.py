@@ -164,6 +164,7 @@ class Listener(NodeChoice):
     """The pod that polls GitHub for a scale set. It inherits no placement."""
 
     resources: Raw | None = key("Requests and limits of its container.", None)
+    env: Annotated[Raw, WithJsonSchema(_ENV_SCHEMA)] | None = key("Its environment.", None)
     pod: Raw | None = key("Any pod template. The container is named `listener`.", None)
 
 
