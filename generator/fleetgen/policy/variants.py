@@ -39,7 +39,7 @@ class Variants:
 
     def refuse_too_many(self, entries: Iterable[Node]) -> None:
         total = 0
-        for entry in entries:
+        for entry in filter(self._may_vary, entries):
             axes: Sequence[Node] = ()
             with suppress(Refusal):  # reported when the entry is expanded
                 axes = self._stated("variants", entry).items
@@ -52,7 +52,7 @@ class Variants:
                 )
 
     def of(self, name: str, entry: Node) -> list[Variant]:
-        if not self._may_be_inherited and entry.entries.keys().isdisjoint(VARIANT_KEYS):
+        if not self._may_vary(entry):
             return [Variant(name, entry.position, (entry,), (entry,))]
         axes, skip = self._stated("variants", entry).items, self._stated("skip", entry)
         refuse_any(
@@ -74,6 +74,9 @@ class Variants:
                     suggest(pattern.text or "", names) if names else "remove it, or add `variants`"
                 )
                 yield UNKNOWN_NAME.at(pattern.position, f"there is no variant {pattern.shape}", fix)
+
+    def _may_vary(self, entry: Node) -> bool:
+        return self._may_be_inherited or not entry.entries.keys().isdisjoint(VARIANT_KEYS)
 
     def _stated(self, key: str, entry: Node) -> Node:
         if not self._may_be_inherited:
