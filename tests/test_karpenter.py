@@ -248,3 +248,11 @@ def test_runners_are_evictable_where_a_node_pool_consolidates_busy_nodes(disrupt
     pools = {"p": TYPED["cpu"] | {"nodePool": {"spec": {"disruption": disruption}}}}
     result = build(policy(pools, RENDERED, runners={"a": {"max": 1}, "b": {"max": 1}}))
     assert rules(result) == ["evictable-runners"] * warns
+
+
+def test_the_clusters_fields_lie_beneath_each_pools():
+    shared = {"spec": {"weight": 5, "disruption": {"consolidateAfter": "1h"}}}
+    cluster = OWN | {"karpenter": {"nodePool": shared}}
+    spec = node_pool(TYPED["cpu"] | {"nodePool": {"spec": {"weight": 6}}}, cluster)["spec"]
+    assert (spec["weight"], spec["disruption"]["consolidateAfter"]) == (6, "1h")
+    assert node_pool(TYPED["l4"], cluster)["spec"]["weight"] == 5

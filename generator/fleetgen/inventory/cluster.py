@@ -136,7 +136,9 @@ def build_cluster(
     for pool_name, stated in spec.pools.items():
         with report.collecting():
             name_label = provider.pool_label if spec.renders_node_pool(stated) else None
-            sizes = sizes_of(as_launched(stated) if name_label else stated, provider, catalogue)
+            sizes = sizes_of(
+                as_launched(stated, spec) if name_label else stated, provider, catalogue
+            )
             shapes = tuple(_shape(pool_name, size, cluster) for size in sizes)
             pools.append(Pool(pool_name, stated.nodes.min, stated.nodes.max, shapes, name_label))
             filled_in[pool_name] = sizes[0].spec

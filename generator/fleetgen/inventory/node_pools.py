@@ -25,8 +25,12 @@ def refuse_without_karpenter(cluster: ClusterSpec, provider: Provider) -> None:
     refuse_any(found)
 
 
-def as_launched(pool: PoolSpec) -> PoolSpec:
-    """The pool with the labels of its `nodePool`, and the architecture that its NodePool will ask for."""
+def as_launched(pool: PoolSpec, cluster: ClusterSpec) -> PoolSpec:
+    """The pool with its whole `nodePool`, the labels there, and the architecture that it will ask for."""
+    if (shared := cluster.source.child("karpenter", "nodePool")).entries:
+        own = pool.source.child("nodePool")
+        merged = merge(shared, own) if own.entries else shared
+        pool = PoolSpec.parse(pool.source.with_entries({"nodePool": merged}))
     own = pool.source.child("nodePool", *TEMPLATE, "metadata", "labels")
     if own.value is not None:
         labels = merge(pool.source.child("labels"), own)

@@ -107,6 +107,9 @@ class KarpenterSpec(Model):
     """Karpenter's NodePools. Karpenter itself, and its node classes, are yours to install."""
 
     node_class: ObjectName = key("Your EC2NodeClass, or NodeClass on `eks-auto`.", "default")
+    node_pool: Raw | None = key(
+        "Merged into every NodePool, before each pool's own `nodePool`.", None
+    )
 
 
 class Destination(Model):
