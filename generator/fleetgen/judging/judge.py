@@ -20,9 +20,9 @@ from fleetgen.judging.topology import off_unlabelled_nodes
 from fleetgen.kinds import adopted
 from fleetgen.kinds.base import Workload
 from fleetgen.placement.group import PodGroup, UnplacedPodSet
+from fleetgen.placement.no_fit import no_fit
 from fleetgen.placement.place import place
 from fleetgen.placement.placed import PlacedCluster, PlacedPodSet, PlacedWorkload
-from fleetgen.placement.planner import no_fit
 from fleetgen.policy.document import Entry
 from fleetgen.policy.entries import WorkloadSpec
 

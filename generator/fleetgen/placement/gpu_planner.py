@@ -13,13 +13,13 @@ from fleetgen.inventory.pool import NodeShape, Pool
 from fleetgen.placement import ranking
 from fleetgen.placement.grant import MIXED, Option
 from fleetgen.placement.group import PodGroup
+from fleetgen.placement.no_fit import no_fit
 from fleetgen.placement.patch import PodPatch, Reason
 from fleetgen.placement.planner import (
     NOT_LISTED,
     Planned,
     confined,
     hiding_gpus,
-    no_fit,
     strays_of,
     tolerating,
     with_node_choice,

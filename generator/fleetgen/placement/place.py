@@ -12,9 +12,10 @@ from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import Pool
 from fleetgen.placement.gpu_planner import plan_gpu_pod
 from fleetgen.placement.group import PodGroup
+from fleetgen.placement.no_fit import NoFit, no_fit
 from fleetgen.placement.patch import PodPatch, Reason
 from fleetgen.placement.placed import PlacedPodSet
-from fleetgen.placement.planner import NoFit, hiding_gpus, no_fit, plan_cpu_pod
+from fleetgen.placement.planner import hiding_gpus, plan_cpu_pod
 from fleetgen.placement.scheduler import name_to_add
 from fleetgen.pods.pod_set import PodSet
 

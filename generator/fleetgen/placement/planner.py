@@ -1,19 +1,17 @@
 """Plans the placement of one pod: which pools it may reach, and the fields that ensure it."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from fleetgen.core.data import unique
-from fleetgen.core.errors import MISSING_NODE_LABEL, MIXED_NODE, NO_FIT
-from fleetgen.core.findings import Finding, Refusal
+from fleetgen.core.errors import MISSING_NODE_LABEL
 from fleetgen.fit.filters import Fit, Misfit, fit_pool, reachable
 from fleetgen.fit.selectors import Requirement, show_term
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.pool import Pool
-from fleetgen.placement.grant import MIXED
 from fleetgen.placement.group import PodGroup
 from fleetgen.placement.launch_guard import guarded
+from fleetgen.placement.no_fit import no_fit
 from fleetgen.placement.patch import BORROWER_PRIORITY, BORROWER_PRIORITY_CLASS, PodPatch, Reason
 from fleetgen.placement.pool_order import has_pool_order, in_pool_order
 from fleetgen.placement.separate import Inseparable, separate
@@ -21,44 +19,7 @@ from fleetgen.placement.small_v100 import separate_by_type
 
 Planned = tuple[PodPatch, Mapping[Pool, Fit]]  # with how each pool suits the intent
 
-_NODE_CHOICE = re.compile(r"`(tolerate:|arch:|pools`)")
 NOT_LISTED = Misfit("not in `pools`", "widen `pools`")
-
-
-class NoFit(Refusal):
-    """No pool takes the pods."""
-
-    def __init__(self, finding: Finding, fits: Mapping[Pool, Fit]) -> None:
-        super().__init__(finding)
-        self.fits = fits
-
-
-def no_fit(group: PodGroup, fits: Mapping[Pool, Fit]) -> NoFit:
-    reasons = {pool.name: fit.misfits for pool, fit in fits.items()}
-    width = max(map(len, reasons), default=0) + 1
-    details = [
-        f"{name + ':':<{width}} {'; '.join(misfit.reason for misfit in found)}"
-        for name, found in reasons.items()
-    ]
-    # Advise on the pools that the pod is meant for, and of those on the ones that come closest.
-    fixable = [found for found in reasons.values() if all(misfit.fix for misfit in found)]
-    distances = {found: (sum(each.is_by_choice for each in found), len(found)) for found in fixable}
-    closest = (found for found in fixable if distances[found] == min(distances.values()))
-    fixes = unique(" and ".join(unique(misfit.fix for misfit in found)) for found in closest)
-    if section := group.intent.section:
-        fixes = [
-            f"{each} under `{section}`" if _NODE_CHOICE.search(each) else each for each in fixes
-        ]
-    is_mixed = any(MIXED in found for found in reasons.values())
-    finding = (MIXED_NODE if is_mixed else NO_FIT).at(
-        group.at("gpu"),
-        f"{group.subject} fits no pool of {group.cluster}",
-        MIXED.fix
-        if is_mixed
-        else ", or ".join(fixes[:3]) or "add a pool that has what it asks for",
-        details,
-    )
-    return NoFit(finding, fits)
 
 
 def tolerating(group: PodGroup, patch: PodPatch, key: str, why: str, *effects: str) -> PodPatch:
