@@ -23,6 +23,7 @@ from fleetgen.cli.streams import print_document
 from fleetgen.core.credentials.mask import Mask
 from fleetgen.core.data import Json
 from fleetgen.core.findings import Unavailable
+from fleetgen.core.text import some
 
 if TYPE_CHECKING:
     from fleetgen.review.drift.report import Drift
@@ -106,8 +107,7 @@ def _print_drift(found: "Drift") -> None:
     from fleetgen.core.changes import show_value
 
     name = "/".join(filter(None, [found.namespace, found.name]))
-    more = f" and {len(found.nodes) - 3} more" if len(found.nodes) > 3 else ""
-    nodes = f", on {', '.join(found.nodes[:3])}{more}" if found.nodes else ""
+    nodes = f", on {some(found.nodes)}" if found.nodes else ""
     click.echo(f"{style(found.status, 'yellow')} {printable(f'{found.kind} {name}{nodes}')}")
     for change in found.changes:
         sides = f"policy {show_value(change.before)}, cluster {show_value(change.after)}"

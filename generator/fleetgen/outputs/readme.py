@@ -6,6 +6,7 @@ from itertools import groupby
 
 from fleetgen.core.data import Json
 from fleetgen.core.quantity import show, show_bytes
+from fleetgen.core.text import some
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.plugin import describe
 from fleetgen.inventory.pool import Origin, Pool
@@ -45,7 +46,7 @@ def readme(
             for line in gpu_budget(cluster.pod_sets)
         ],
         prerequisites=prerequisites,
-        privileged={name: _some(users) for name, users in privileged.items()},
+        privileged={name: some(users) for name, users in privileged.items()},
         first=[manifest.file.path for manifest in before_the_releases],
         releases=releases,
         scheduler=scheduler,
@@ -57,10 +58,6 @@ def readme(
         unsynced=[manifest.file.path for manifest in manifests if not manifest.is_synced],
     )
     return File("README.md", text, cluster.spec.source)
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:3]) + (f", and {len(names) - 3} more" if names[3:] else "")
 
 
 def _pool(cluster: Cluster, pool: Pool) -> Json:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from fleetgen.core.text import some
 from fleetgen.outputs.scheduler import profile
 from fleetgen.placement.placed import PlacedCluster
 from fleetgen.placement.scheduler import is_packed
@@ -46,5 +47,4 @@ def _users(cluster: PlacedCluster) -> str:
         for workload in cluster.workloads
         if any(is_packed(each.pods, cluster) for each in workload.scheduled)
     ]
-    more = f", and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else ""
-    return f", such as those of {', '.join(names[:_MOST_NAMED])}{more}" if names else ""
+    return f", such as those of {some(names, _MOST_NAMED)}" if names else ""
