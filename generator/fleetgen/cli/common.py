@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from fleetgen.cli.streams import print_document
-from fleetgen.core.findings import Finding, Refusal, Severity, Unavailable, suggest
+from fleetgen.core.findings import Finding, Refusal, Severity, Unavailable, by_cause, suggest
 
 if TYPE_CHECKING:
     from fleetgen.compile import Build
@@ -65,6 +65,11 @@ def format_option(*formats: str) -> Callable[[F], F]:
     return single_option("--format", "form", type=choice, default="text", help="Default: text.")
 
 
+verbose_option = click.option(
+    "-v", "--verbose", is_flag=True, help="Print everything, not one example and a count."
+)
+
+
 def bin_dir_option(programs: str) -> Callable[[F], F]:
     return single_option(
         "--bin-dir",
@@ -99,20 +104,27 @@ def print_note(text: str) -> None:
     click.echo(f"note: {printable(text)}", err=True)
 
 
-def print_findings(findings: Iterable[Finding], err: bool) -> None:
-    counts: Counter[Severity] = Counter()
-    for finding in findings:
+def print_findings(findings: Iterable[Finding], err: bool, verbose: bool | None = None) -> None:
+    """`verbose` is None where the findings stop a command that is not meant to list them."""
+    every = list(findings)
+    shown = every if verbose else by_cause(every)
+    for finding in shown:
         severity = finding.rule.severity
-        counts[severity] += 1
         label = style(f"{severity}[{finding.rule.name}]", _COLOURS[severity])
         click.echo(f"{finding.position}: {label}: {printable(finding.message)}", err=err)
         for line in (*finding.details, f"fix: {finding.fix}"):
             click.echo(f"  {printable(line)}", err=err)
-    if counts:
-        click.echo(", ".join(plural(counts[s], s) for s in Severity if counts[s]), err=err)
+    if counts := Counter(finding.rule.severity for finding in every):
+        total = ", ".join(plural(counts[s], s) for s in Severity if counts[s])
+        if set(shown) != set(every):
+            way = "`fleetgen lint --verbose`" if verbose is None else "--verbose"
+            total += f", shown in short; {way} prints all"
+        click.echo(total, err=err)
 
 
-def print_findings_as(form: str, findings: Sequence[Finding], **more_json: object) -> None:
+def print_findings_as(
+    form: str, findings: Sequence[Finding], verbose: bool, **more_json: object
+) -> None:
     from fleetgen.review import formats
 
     if form == "json":
@@ -120,10 +132,10 @@ def print_findings_as(form: str, findings: Sequence[Finding], **more_json: objec
     elif form == "sarif":
         print_document(json.dumps(formats.sarif(findings), indent=2) + "\n")
     elif form == "github":
-        for finding in findings:
+        for finding in findings if verbose else by_cause(findings):
             click.echo(formats.github_annotation(finding))
     else:
-        print_findings(findings, err=False)
+        print_findings(findings, err=False, verbose=verbose)
 
 
 def print_table(rows: Sequence[Sequence[object]], indent: str = "  ") -> None:

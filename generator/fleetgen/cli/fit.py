@@ -18,6 +18,7 @@ from fleetgen.cli.common import (
     single_option,
     sound_build,
     style,
+    verbose_option,
 )
 from fleetgen.cli.placement import print_limit, print_pools
 from fleetgen.core.data import Json
@@ -48,6 +49,7 @@ if TYPE_CHECKING:
 @single_option("--cluster", help="The policy's cluster. Required if it has several.")
 @click.option("--strict", is_flag=True, help="Exit 1 on warnings too.")
 @format_option(*FINDING_FORMATS)
+@verbose_option
 def fit(
     files: tuple[str, ...],
     nodes: tuple[str, ...],
@@ -55,6 +57,7 @@ def fit(
     cluster: str | None,
     strict: bool,
     form: str,
+    verbose: bool,
 ) -> None:
     """Show where the pods of any manifests can land, or why not.
 
@@ -85,7 +88,7 @@ def fit(
 
     for each in judged if form == "text" else ():
         _print_pod_set(each)
-    print_findings_as(form, findings, podSets=judged)
+    print_findings_as(form, findings, verbose, podSets=judged)
     if form == "text":
         fitting = sum(each["fits"] for each in judged)
         counts = f"{plural(len(judged), 'pod set')} in {plural(len(objects), 'object')}"

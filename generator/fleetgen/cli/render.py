@@ -18,6 +18,7 @@ from fleetgen.cli.common import (
     print_note,
     single_option,
     unused_policy_option,
+    verbose_option,
 )
 from fleetgen.cli.streams import print_document
 from fleetgen.core.findings import Severity
@@ -31,14 +32,15 @@ from fleetgen.core.findings import Severity
     help="The output folder. Default: the policy's `output`.",
 )
 @click.option("--check", is_flag=True, help="Write nothing; fail if the output is out of date.")
-def render(policy: Path, out: Path | None, check: bool) -> None:
+@verbose_option
+def render(policy: Path, out: Path | None, check: bool, verbose: bool) -> None:
     """Check the policy, then write its Helm values and manifests."""
     from fleetgen import writer
     from fleetgen.writer.location import require_project_folder
     from fleetgen.writer.transaction import recover, was_interrupted
 
     result = build(policy)
-    print_findings(result.findings, err=True)
+    print_findings(result.findings, err=True, verbose=verbose)
     folder = out or Path(result.policy.settings.output if result.policy else "rendered")
     if result.policy and not out:
         require_project_folder(policy, result.policy.settings.output, result.policy.clusters)
@@ -70,10 +72,11 @@ def render(policy: Path, out: Path | None, check: bool) -> None:
 @policy_option
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @format_option(*FINDING_FORMATS)
-def lint(policy: Path, strict: bool, form: str) -> None:
+@verbose_option
+def lint(policy: Path, strict: bool, form: str, verbose: bool) -> None:
     """Report every finding, and write nothing."""
     findings = build(policy).findings
-    print_findings_as(form, findings)
+    print_findings_as(form, findings, verbose)
     if form == "text" and not findings:
         click.echo(f"{policy}: no findings")
     failing = (Severity.ERROR, Severity.WARNING) if strict else (Severity.ERROR,)

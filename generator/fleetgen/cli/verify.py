@@ -18,6 +18,7 @@ from fleetgen.cli.common import (
     print_note,
     single_option,
     sound_build,
+    verbose_option,
 )
 from fleetgen.core.credentials.mask import Mask
 from fleetgen.core.findings import Finding, Refusal
@@ -43,8 +44,14 @@ from fleetgen.core.findings import Finding, Refusal
 @single_option("--cluster", help="Only this cluster. Default: all.")
 @bin_dir_option("etcd and kube-apiserver")
 @format_option(*FINDING_FORMATS)
+@verbose_option
 def verify(
-    policy: Path, paths: tuple[str, ...], cluster: str | None, bin_dir: Path | None, form: str
+    policy: Path,
+    paths: tuple[str, ...],
+    cluster: str | None,
+    bin_dir: Path | None,
+    form: str,
+    verbose: bool,
 ) -> None:
     """Dry-run the output and its pods on a real, throwaway API server."""
     from fleetgen.control_plane.plane import API_SERVER_PROGRAMS
@@ -68,7 +75,9 @@ def verify(
 
     unchecked, notes = sorted(verdict.unknown_kinds), list(map(mask.message, verdict.notes))
     masked = [each.masked(mask) for each in findings]
-    print_findings_as(form, masked, checked=verdict.checked, notChecked=unchecked, notes=notes)
+    print_findings_as(
+        form, masked, verbose, checked=verdict.checked, notChecked=unchecked, notes=notes
+    )
     for note in notes:
         print_note(note)
     if unchecked:

@@ -7,8 +7,12 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Protocol
 
+from fleetgen.core import alike
 from fleetgen.core.credentials.mask import Mask
 from fleetgen.core.source import Position
+from fleetgen.core.text import FEW, some
+
+_MOST_DETAILS = 5
 
 
 class Severity(StrEnum):
@@ -116,6 +120,30 @@ class Report:
     @property
     def failed(self) -> bool:
         return any(finding.is_error for finding in self._findings)
+
+
+def by_cause(findings: Iterable[Finding]) -> list[Finding]:
+    """One finding for each cause, for people to read. Programs get them all."""
+    groups = alike.folded(findings, _cause, lambda finding: finding.position)
+    return sorted(map(_summary, groups), key=lambda finding: finding.position)
+
+
+def _cause(finding: Finding) -> tuple[str, str]:
+    """Errors that differ in a figure need different edits, and none of them can be put off."""
+    text = alike.without_subjects(finding.message, finding.fix)
+    return finding.rule.name, text if finding.is_error else alike.without_figures(text)
+
+
+def _summary(group: Sequence[Finding]) -> Finding:
+    first, details = group[0], list(group[0].details)
+    if len(details) > _MOST_DETAILS + 1:
+        details[FEW:] = [f"and {len(details) - FEW} more"]
+    if group[1:]:
+        places = dict.fromkeys(each.position[:2] for each in group)
+        lines = [f"{n}" if file == first.position.file else f"{file}:{n}" for file, n in places]
+        where = [f"lines {some(lines)}"] if lines[1:] else []
+        details.append(alike.more_like_it([each.message for each in group], *where))
+    return replace(first, message=alike.with_short_lists(first.message), details=tuple(details))
 
 
 def refuse_any(findings: Iterable[Finding]) -> None:
