@@ -87,7 +87,7 @@ def fit(
     findings = list(map(excusing_placeholders, report.masked_findings))
 
     for each in judged if form == "text" else ():
-        _print_pod_set(each)
+        _print_pod_set(each, verbose)
     print_findings_as(form, findings, verbose, podSets=judged)
     if form == "text":
         fitting = sum(each["fits"] for each in judged)
@@ -116,7 +116,7 @@ def _cluster_of_policy(policy: Path, name: str | None, report: Report) -> "Place
     return first
 
 
-def _print_pod_set(pods: Json) -> None:
+def _print_pod_set(pods: Json, verbose: bool) -> None:
     """Pods that fit nowhere are left to their finding, which has each pool's reason."""
     if not pods["fits"]:
         return
@@ -125,7 +125,7 @@ def _print_pod_set(pods: Json) -> None:
     click.echo(
         f"{printable(pods['file'])}:{pods['line']}: {title} requests {printable(requests) or 'nothing'}"
     )
-    print_pools(pods)
+    print_pools(pods, verbose)
     asked = "any number" if pods["max"] is None else pods["max"]
     unjudged = f" Not judged: {'; '.join(pods['notJudged'])}." if pods["notJudged"] else ""
     click.echo(

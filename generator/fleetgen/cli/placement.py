@@ -18,14 +18,19 @@ from fleetgen.cli.common import (
     single_option,
     sound_build,
     style,
+    verbose_option,
 )
+from fleetgen.core.alike import grouped, with_short_lists
 from fleetgen.core.data import Json
 from fleetgen.core.findings import Unavailable, suggest
+from fleetgen.core.text import FEW, some
 
 if TYPE_CHECKING:
     from collections import Counter
 
     from fleetgen.simulate.outcome import Result
+
+_MOST_POOLS = 10
 
 
 @click.command(epilog=examples("fleetgen explain build", "fleetgen explain ray/head --format json"))
@@ -33,7 +38,8 @@ if TYPE_CHECKING:
 @policy_option
 @single_option("--cluster", help="Only this cluster. Default: each one that it runs in.")
 @format_option("json")
-def explain(name: str, policy: Path, cluster: str | None, form: str) -> None:
+@verbose_option
+def explain(name: str, policy: Path, cluster: str | None, form: str, verbose: bool) -> None:
     """Show where a runner or workload can land, and why. NAME/ROLE shows one of its roles."""
     from fleetgen.review.explain import explain
 
@@ -55,11 +61,23 @@ def explain(name: str, policy: Path, cluster: str | None, form: str) -> None:
     if form == "json":
         print_json({"placements": explained})
         return
-    for index, each in enumerate(explained):
-        title = f'{each["kind"]} "{name}" in cluster "{each["cluster"]}"'
+    for index, group in enumerate(grouped(explained, lambda each: _as_shown(each, verbose))):
+        first, *others = group
+        title = f'{first["kind"]} "{name}" in cluster "{first["cluster"]}"'
+        if others:
+            title += f", and likewise in {some([each['cluster'] for each in others])}"
         click.echo("\n" * bool(index) + style(title, "blue"))
-        for pods in (each, *each["companions"]):
-            _print_pod_set(pods)
+        for pods in (first, *first["companions"]):
+            _print_pod_set(pods, verbose)
+
+
+def _as_shown(explained: Json, verbose: bool) -> str:
+    """Clusters are shown as one if they differ only in pools that are left out."""
+    if verbose:
+        return repr(explained)
+    unshown = dict.fromkeys(("cluster", "companions", "nearest"))
+    pod_sets = (explained, *explained["companions"])
+    return repr([pods | unshown | {"pools": _notable_pools(pods)} for pods in pod_sets])
 
 
 def _pool_row(pool: Json) -> list[object]:
@@ -76,9 +94,27 @@ def _pool_row(pool: Json) -> list[object]:
     ]
 
 
-def print_pools(pods: Json) -> None:
-    rows = map(_pool_row, sorted(pods["pools"], key=lambda p: (not p["fits"], p["rank"])))
-    print_table([["POOL", "FITS", "RANK", "PODS/NODE", "NODES", "LIMIT OR REASON"], *rows])
+def _notable_pools(pods: Json) -> list[Json]:
+    """Of many pools, the best that fit and the nearest that do not."""
+    if len(pods["pools"]) <= _MOST_POOLS:
+        return _best_first(pods)
+    fitting = [pool for pool in _best_first(pods) if pool["fits"]]
+    by_name = {pool["pool"]: pool for pool in pods["pools"]}
+    return [*fitting[:_MOST_POOLS], *(by_name[name] for name in pods["nearest"][:FEW])]
+
+
+def _best_first(pods: Json) -> list[Json]:
+    return sorted(pods["pools"], key=lambda pool: (not pool["fits"], pool["rank"]))
+
+
+def print_pools(pods: Json, verbose: bool) -> None:
+    shown = _best_first(pods) if verbose else _notable_pools(pods)
+    heads = ["POOL", "FITS", "RANK", "PODS/NODE", "NODES", "LIMIT OR REASON"]
+    print_table([heads, *map(_pool_row, shown)])
+    if rest := [pool["fits"] for pool in pods["pools"] if pool not in shown]:
+        click.echo(
+            f"  and {len(rest)} more, of which {sum(rest) or 'none'} fit; --verbose prints all"
+        )
 
 
 def print_limit(pods: Json) -> None:
@@ -86,12 +122,12 @@ def print_limit(pods: Json) -> None:
         click.echo(f"  Its room is limited: {printable(limit)}.")
 
 
-def _print_pod_set(pods: Json) -> None:
+def _print_pod_set(pods: Json, verbose: bool) -> None:
     most, guests = pods["max"], "".join(f" with its {name} pod" for name in pods["sameNode"])
     requests = ", ".join(f"{amount} {name}" for name, amount in pods["requests"].items())
     click.echo(f"\n  The {printable(pods['pod'])} pod{guests} requests {requests or 'nothing'}.\n")
     if pods["pools"]:
-        print_pools(pods)
+        print_pools(pods, verbose)
         asked = "it has no `max`" if most is None else f"it asks for up to {most}"
         click.echo(f"\n  Room for {pods['capacity']} pods with the cluster to itself; {asked}.")
         print_limit(pods)
@@ -100,7 +136,8 @@ def _print_pod_set(pods: Json) -> None:
     if pods["generated"]:
         click.echo("\n  What fleetgen added:")
     for reason in pods["generated"]:
-        click.echo(f"    {reason['what']}\n      why: {reason['why']}")
+        why = reason["why"] if verbose else with_short_lists(reason["why"])
+        click.echo(f"    {reason['what']}\n      why: {why}")
 
 
 @click.command(

@@ -1,12 +1,12 @@
 """The error for pods that no pool takes."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from fleetgen.core.data import unique
 from fleetgen.core.errors import MIXED_NODE, NO_FIT
 from fleetgen.core.findings import Finding, Refusal
-from fleetgen.fit.filters import Fit
+from fleetgen.fit.filters import Fit, Misfit
 from fleetgen.inventory.pool import Pool
 from fleetgen.placement.grant import MIXED
 from fleetgen.placement.group import PodGroup
@@ -22,17 +22,32 @@ class NoFit(Refusal):
         self.fits = fits
 
 
+def _distance(misfits: Sequence[Misfit]) -> tuple[bool, int, int]:
+    """The pools that the pod is meant for come first, and of those the ones that come closest."""
+    is_hopeless = not all(misfit.fix for misfit in misfits)
+    return is_hopeless, sum(misfit.is_by_choice for misfit in misfits), len(misfits)
+
+
+def nearest_first(fits: Mapping[Pool, Fit]) -> list[Pool]:
+    """Of equally near pools, one whose taints the pod tolerates is likelier to be the one meant."""
+
+    def key(pool: Pool) -> tuple[object, ...]:
+        misfits = fits[pool].misfits
+        is_barred = any(misfit.reason.startswith("taint ") for misfit in misfits)
+        return *_distance(misfits), is_barred, not any(taint.repels for taint in pool.taints)
+
+    return sorted(fits, key=key)
+
+
 def no_fit(group: PodGroup, fits: Mapping[Pool, Fit]) -> NoFit:
-    reasons = {pool.name: fit.misfits for pool, fit in fits.items()}
+    reasons = {pool.name: fits[pool].misfits for pool in nearest_first(fits)}
     width = max(map(len, reasons), default=0) + 1
     details = [
         f"{name + ':':<{width}} {'; '.join(misfit.reason for misfit in found)}"
         for name, found in reasons.items()
     ]
-    # Advise on the pools that the pod is meant for, and of those on the ones that come closest.
     fixable = [found for found in reasons.values() if all(misfit.fix for misfit in found)]
-    distances = {found: (sum(each.is_by_choice for each in found), len(found)) for found in fixable}
-    closest = (found for found in fixable if distances[found] == min(distances.values()))
+    closest = (found for found in fixable if _distance(found) == _distance(fixable[0]))
     fixes = unique(" and ".join(unique(misfit.fix for misfit in found)) for found in closest)
     if section := group.intent.section:
         fixes = [

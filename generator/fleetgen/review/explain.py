@@ -8,6 +8,7 @@ from fleetgen.fit.domains import doubts_on
 from fleetgen.fit.filters import Fit, preference
 from fleetgen.inventory.pool import Pool
 from fleetgen.placement.limits import limit_of
+from fleetgen.placement.no_fit import nearest_first
 from fleetgen.placement.placed import PlacedPodSet, PlacedWorkload
 
 
@@ -30,6 +31,7 @@ def explain_pods(placed: PlacedPodSet, guests: Sequence[PlacedPodSet] = ()) -> J
         "capacity": placed.capacity if placed.fits else None,
         "capacityLimit": limit.reason if (limit := limit_of(placed)) else None,
         "pools": [_pool(placed, pool, fit) for pool, fit in placed.fits.items()],
+        "nearest": [pool.name for pool in nearest_first(placed.fits) if pool not in placed.ranks],
         "generated": [reason._asdict() for reason in placed.patch.reasons],
     }
 
