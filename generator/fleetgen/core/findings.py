@@ -13,6 +13,7 @@ from fleetgen.core.source import Position
 from fleetgen.core.text import FEW, some
 
 _MOST_DETAILS = 5
+_MOST_CHOICES = 12
 
 
 class Severity(StrEnum):
@@ -152,11 +153,13 @@ def refuse_any(findings: Iterable[Finding]) -> None:
 
 
 def suggest(word: str, known: Iterable[str], otherwise: str = "") -> str:
-    """A fix for a misspelling: the nearest known word, or else the choices."""
+    """A fix for a misspelling: the nearest known word, or else a few choices."""
     by_fold = {name.casefold(): name for name in known}
     if close := difflib.get_close_matches(word.casefold(), by_fold, n=1, cutoff=0.7):
         return f"did you mean `{by_fold[close[0]]}`?"
     if otherwise or not by_fold:
         return otherwise or "define it, or remove the reference"
-    names = list(by_fold.values())
-    return f"use one of: {', '.join(names[:30])}" + (", ..." if len(names) > 30 else "")
+    if len(by_fold) <= _MOST_CHOICES:
+        return f"use one of: {', '.join(by_fold.values())}"
+    nearest = difflib.get_close_matches(word.casefold(), by_fold, n=FEW, cutoff=0)
+    return f"check the name; the nearest of {len(by_fold)} are {', '.join(map(by_fold.__getitem__, nearest))}"

@@ -76,7 +76,7 @@ class Catalogue:
             raise UNKNOWN_GPU_TYPE.refuse(
                 position, f'"{spelling}" could be {choices}', f"write {choices}"
             )
-        fix = f"use one of {', '.join(self.types)}, or add it under `gpuTypes`"
+        fix = "use one of the GPU types in docs/policy-reference.md, or add it under `gpuTypes`"
         if alike := [f"`{name}`" for name in self.types if _may_be_one_card(spelling, name)]:
             fix = f"did you mean {' or '.join(alike)}? If not, add it under `gpuTypes`"
         raise UNKNOWN_GPU_TYPE.refuse(position, f'"{spelling}" is not a known GPU type', fix)
