@@ -6,14 +6,16 @@ from itertools import groupby
 from fleetgen.core.checks import WARNING, check
 from fleetgen.core.findings import Finding
 from fleetgen.core.quantity import show
+from fleetgen.core.text import some
 from fleetgen.fit.capacity import DEVICES, room_by_resource
 from fleetgen.inventory.pool import Pool, pool_names
-from fleetgen.placement.budget import gpu_ask, gpu_budget
+from fleetgen.placement.budget import Ask, gpu_ask, gpu_budget
 from fleetgen.placement.limits import limit_of
 from fleetgen.placement.placed import PlacedCluster, PlacedPodSet, PlacedWorkload
 from fleetgen.policy.pools import Described
 
 _SHARED_RESOURCES = ("cpu", "memory")
+_STRANDED = "stranded-gpus"
 
 
 @check("beyond-capacity", WARNING)
@@ -47,26 +49,46 @@ def _beyond(placed: PlacedPodSet, key: str, count: int) -> Finding:
     return Finding(stated.position, message, f"{lower}, or add nodes")
 
 
-@check("stranded-gpus", WARNING)
+@check(_STRANDED, WARNING)
 def stranded_gpus(placed: PlacedPodSet) -> Iterator[Finding]:
     """A pod takes a larger share of a node's CPU or memory than of its GPUs, so a full node still
     has idle cards."""
     ask = gpu_ask(placed)
     if not ask or ask.amount < 1 or (placed.needs.claim and placed.needs.claim.shared):
         return
-    for pool in placed.pools:
-        shape = placed.fits[pool].shape
-        room, (pods, limit) = room_by_resource(placed.node_needs, shape), placed.per_node[pool]
-        by_gpus = room.get(DEVICES, room.get(ask.resource, 0))
-        is_replica = any(o.resource == ask.resource and o.replicas for o in shape.offers)
-        if limit in _SHARED_RESOURCES and pods < by_gpus and not is_replica:
-            yield Finding(
-                placed.pods.at_main("resources", "requests", limit),
-                f'{placed.pods.subject} runs out of {limit} on pool "{pool.name}" at {pods} of '
-                f"{by_gpus} pods a node, which strands {(by_gpus - pods) * ask.amount:g} GPUs",
-                f"request at most {show(limit, shape.allocatable[limit] // by_gpus)} {limit} in all",
-                also_about=[placed.cluster.spec_of(pool)],
-            )
+    by_gpus = {pool: _pods_by_gpus(placed, ask, pool) for pool in placed.pools}
+    stranding = [
+        pool
+        for pool, pods in by_gpus.items()
+        if placed.per_node[pool].pods < pods
+        and _STRANDED not in placed.cluster.spec_of(pool).ignore
+    ]
+    for resource in _SHARED_RESOURCES:
+        ceilings = {
+            pool: placed.fits[pool].shape.allocatable[resource] // by_gpus[pool]
+            for pool in stranding
+            if placed.per_node[pool].limit == resource
+        }
+        if not ceilings:
+            continue
+        tightest, *others = sorted(ceilings, key=ceilings.__getitem__)
+        pods, possible = placed.per_node[tightest].pods, by_gpus[tightest]
+        yield Finding(
+            placed.pods.at_main("resources", "requests", resource),
+            f'{placed.pods.subject} runs out of {resource} on pool "{tightest.name}" at {pods} of '
+            f"{possible} pods a node, which strands {(possible - pods) * ask.amount:g} GPUs",
+            f"request at most {show(resource, ceilings[tightest])} {resource} in all",
+            (f"it strands some on {some([pool.name for pool in others])} too",) if others else (),
+        )
+
+
+def _pods_by_gpus(placed: PlacedPodSet, ask: Ask, pool: Pool) -> int:
+    """How many of the pods would use all the cards of a node. None need to, if those are shared."""
+    shape = placed.fits[pool].shape
+    if any(offer.resource == ask.resource and offer.replicas for offer in shape.offers):
+        return 0
+    room = room_by_resource(placed.node_needs, shape)
+    return room.get(DEVICES, room.get(ask.resource, 0))
 
 
 def _owners(pod_sets: Iterable[PlacedPodSet]) -> list[Described]:
