@@ -1,6 +1,6 @@
 """Warnings on where a pod set can land, and how firmly it is steered."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import groupby, pairwise
@@ -11,6 +11,7 @@ from fleetgen.core.findings import Finding
 from fleetgen.core.quantity import show_bytes
 from fleetgen.fit.filters import fit_pool, how_to_state, preference
 from fleetgen.fit.requirements import PREFERRED
+from fleetgen.fit.selectors import Match, Term, match
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.pool import Origin, Pool, pool_names
 from fleetgen.placement.placed import PlacedPodSet, PlacedWorkload
@@ -162,7 +163,8 @@ def memory_near_miss(placed: PlacedPodSet) -> Iterator[Finding]:
         return
     allowed = placed.intent.pools
     for pool in placed.cluster.gpu_pools:
-        devices = [d for o in pool.largest.offers for d in o.devices] or pool.largest.devices
+        shape = placed.fits[pool].shape
+        devices = [d for o in shape.offers for d in o.devices] or shape.devices
         near = [d for d in devices if asked * 0.9 < d.memory < asked]
         near = [d for d in near if not request.objection(d._replace(memory=asked))]
         if near and pool not in placed.pools and (not allowed or placed.intent.lists(pool.name)):
@@ -216,9 +218,14 @@ def diluted_weights(placed: PlacedPodSet) -> Iterator[Finding]:
     if not placed.patch.preferred or placed.pods.same_node_as or not placed.is_ranked:
         return
     spec = placed.pods.spec
-    own = sum(weight for weight, _ in placed.needs.preferred[: -len(placed.patch.preferred)])
+    generated = replace(placed.needs, preferred=placed.patch.preferred)
+    scores = {pool: preference(generated, placed.fits[pool].shape) for pool in placed.pools}
+    own_terms = placed.needs.preferred[: -len(placed.patch.preferred)]
+    own = sum(
+        weight for weight, term in own_terms if _may_favour_a_worse_pool(term, placed, scores)
+    )
     if is_packed(placed.pods, placed.cluster):
-        if own and _can_reorder(placed, own):
+        if own and _can_reorder(scores.values(), own):
             yield _diluted(placed, ("affinity", "nodeAffinity"))
         return
     steps = [*sorted({weight for weight, _ in placed.patch.preferred}, reverse=True), 0]
@@ -237,10 +244,24 @@ def diluted_weights(placed: PlacedPodSet) -> Iterator[Finding]:
     yield from (_diluted(placed, path) for path in rivals)
 
 
-def _can_reorder(placed: PlacedPodSet, own_weight: int) -> bool:
+def _may_favour_a_worse_pool(term: Term, placed: PlacedPodSet, scores: Mapping[Pool, int]) -> bool:
+    """A term that all the pools match, or only the best, leaves their order as it is."""
+    labels = {pool: placed.fits[pool].shape.labels for pool in scores}
+    # Nobody prefers a label that no node has, so it is there although no pool states it.
+    is_unstated = any(all(each.key not in own for own in labels.values()) for each in term)
+    may_match, may_miss = [], []
+    for pool, score in scores.items():
+        results = {match(each.key, (each,), labels[pool])[0] for each in term}
+        if is_unstated or Match.NO not in results:
+            may_match.append(score)
+        if is_unstated or results - {Match.YES}:
+            may_miss.append(score)
+    return bool(may_match and may_miss) and min(may_match) < max(may_miss)
+
+
+def _can_reorder(generated: Iterable[int], own_weight: int) -> bool:
     """Under `scheduler` one point in 100 decides, but a pod's own node terms add to the same score."""
-    generated = replace(placed.needs, preferred=placed.patch.preferred)
-    scores = sorted({preference(generated, placed.fits[pool].shape) for pool in placed.pools})
+    scores = sorted(set(generated))
     best = scores[-1] + own_weight
     return any((high - low - own_weight) * 100 < best for low, high in pairwise(scores))
 
