@@ -26,6 +26,10 @@ def _placement(component: Component) -> Json:
     return spec
 
 
+def needs_of(controller: Component, cluster: Cluster) -> PodRequirements:
+    return as_admitted(_placement(controller), None, cluster.provider)
+
+
 @check(INVALID_POD)
 def valid_placement(component: Component) -> list[Finding]:
     spec, source = _placement(component), component.source
@@ -64,7 +68,7 @@ def _without_a_node(component: Component, cluster: Cluster) -> Iterator[Finding]
     # A policy that describes only GPU pools leaves out the nodes that run controllers.
     if not cluster.pools or (not position and cluster.pools == cluster.gpu_pools):
         return
-    needs = as_admitted(_placement(component), None, cluster.provider)
+    needs = needs_of(component, cluster)
     fits = {pool: fit_pool(needs, pool) for pool in cluster.pools}
     if all(fit.misfits for fit in fits.values()):
         yield Finding(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from fleetgen.checks.unplaced_pods import hosts_of_unplaced_pods
 from fleetgen.core import names
 from fleetgen.core.checks import WARNING, check
 from fleetgen.core.errors import CONFLICTING_KEYS, INVALID_NAME, INVALID_VALUE
@@ -27,8 +28,10 @@ def no_pools(cluster: PlacedCluster) -> Iterator[Finding]:
 
 @check("unused-pool", WARNING)
 def unused_pool(cluster: PlacedCluster) -> Iterator[Finding]:
-    """No runner or workload can use this pool or reservation."""
+    """No runner, workload, listener or controller can use this pool or reservation."""
     reached = {pool for placed in cluster.pod_sets for pool in placed.pools}
+    if cluster.pod_sets and len(reached) < len(cluster.pools):
+        reached |= hosts_of_unplaced_pods(cluster, reached)
     for pool in cluster.pools:
         if cluster.pod_sets and pool not in reached:
             spec = cluster.spec_of(pool)
