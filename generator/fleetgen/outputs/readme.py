@@ -11,6 +11,7 @@ from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.plugin import describe
 from fleetgen.inventory.pool import Origin, Pool
 from fleetgen.outputs.engine import fill_marked
+from fleetgen.outputs.node_labels import stated_by_hand
 from fleetgen.outputs.parts import SCHEDULER, File, Manifest, Prerequisite, Release
 from fleetgen.outputs.scheduler import profile
 from fleetgen.placement.budget import gpu_budget
@@ -75,7 +76,7 @@ def _pool(cluster: Cluster, pool: Pool) -> Json:
         else f"through {pool.allocator.title}",
         "taints": pool.taints,
         "to_set": pool.labels.set_by(Origin.REQUIRED),
-        "declared": pool.labels.set_by(Origin.POLICY),
+        "declared": stated_by_hand(pool, cluster.provider),
     }
 
 

@@ -8,8 +8,10 @@ from fleetgen.core.data import dig
 from fleetgen.core.quantity import amount, show
 from fleetgen.fit.requirements import container_requests
 from fleetgen.inventory import vocabulary as v
+from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.plugin import UNSHARED, describe
 from fleetgen.inventory.pool import Origin, Pool, pool_names
+from fleetgen.outputs.node_labels import stated_by_hand
 from fleetgen.outputs.tree import Tree
 from fleetgen.placement.budget import gpu_ask
 from fleetgen.placement.placed import PlacedPodSet, PlacedWorkload
@@ -32,7 +34,7 @@ def fleet_consequences(
     yield from arc_consequences(before, after)
     for name, new in after.items():
         old = before.get(name)
-        effects = list(_label_steps(_pools(old), _pools(new), new.cluster.plugin.install))
+        effects = list(_label_steps(_pools(old), _pools(new), new.cluster))
         if old:
             effects += [
                 *scheduler_effects(old.cluster, new.cluster),
@@ -116,19 +118,23 @@ def _pool_changes(old: Mapping[str, Pool], new: Mapping[str, Pool]) -> Iterator[
                 )
 
 
+def _to_set(pool: Pool, cluster: Cluster) -> dict[str, str]:
+    return stated_by_hand(pool, cluster.provider) | pool.labels.set_by(Origin.REQUIRED)
+
+
 def _label_steps(
-    old: Mapping[str, Pool], new: Mapping[str, Pool], install: str
+    old: Mapping[str, Pool], new: Mapping[str, Pool], cluster: Cluster
 ) -> Iterator[Effect]:
     first: list[str] = []
     last: list[str] = []
     for name, pool in new.items():
-        was = old[name].labels.set_by(Origin.REQUIRED, Origin.POLICY) if name in old else {}
-        now = pool.labels.set_by(Origin.REQUIRED, Origin.POLICY)
+        was = _to_set(old[name], cluster) if name in old else {}
+        now = _to_set(pool, cluster)
         for key, value in now.items():
             if was.get(key) != value:
                 step = f'set {key}={value} on the nodes of pool "{name}"'
                 # The charts have the unshared config already, and the sync may share the default.
-                exists_already = value == UNSHARED and install != "daemonset"
+                exists_already = value == UNSHARED and cluster.plugin.install != "daemonset"
                 (last if key in _CONFIG_LABELS and not exists_already else first).append(step)
         for key in was:
             if key not in now and old[name].labels.facts[key].origin is Origin.REQUIRED:

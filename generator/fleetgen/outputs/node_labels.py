@@ -1,0 +1,28 @@
+"""The labels that somebody must put on a pool's nodes."""
+
+import re
+
+from fleetgen.inventory import vocabulary as v
+from fleetgen.inventory.pool import Origin, Pool
+from fleetgen.inventory.provider import Provider
+
+SET_BY_KUBERNETES = frozenset(
+    (v.OS, *v.ON_EVERY_NODE, *v.ON_CLOUD_NODES, *v.DEPRECATED_ON_CLOUD_NODES)
+)
+
+
+def stated_by_hand(pool: Pool, provider: Provider) -> dict[str, str]:
+    """The labels that the policy states, less those that the kubelet or the provider sets."""
+    stated = pool.labels.set_by(Origin.POLICY)
+    return {key: value for key, value in stated.items() if not _comes_by_itself(key, provider)}
+
+
+def _comes_by_itself(key: str, provider: Provider) -> bool:
+    return (
+        key in SET_BY_KUBERNETES
+        or key in provider.usual_labels
+        or key in provider.card_labels
+        or key in provider.fixed_labels
+        or key in (provider.pool_label, provider.spot and provider.spot.label)
+        or bool(provider.mark and re.fullmatch(provider.mark, key))
+    )
