@@ -13,7 +13,9 @@ from fleetgen.fit.filters import fit_pool, how_to_state, preference
 from fleetgen.fit.requirements import PREFERRED
 from fleetgen.fit.selectors import Match, Term, match
 from fleetgen.inventory import vocabulary as v
+from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import Origin, Pool, pool_names
+from fleetgen.outputs.autoscaler_tags import needs_tags
 from fleetgen.placement.placed import PlacedPodSet, PlacedWorkload
 from fleetgen.placement.scheduler import is_packed, way_to_pack
 
@@ -313,18 +315,27 @@ def shared_suffix(placed: PlacedPodSet) -> Iterator[Finding]:
 
 @check("scale-from-zero", WARNING)
 def scale_from_zero(placed: PlacedPodSet) -> Iterator[Finding]:
-    """A pool that scales from zero is selected by a label that only discovery on a running node
-    sets, so the autoscaler sees no reason to add one."""
+    """A pool that scales from zero, or that Karpenter grows, is selected by a label that only
+    discovery on a running node sets, so the autoscaler sees no reason to add one."""
+    if placed.intent.borrow:
+        return  # no GPU node should be added for it
     keys = dict.fromkeys(each.key for each in placed.needs.required_labels if not each.admits(None))
-    for pool in placed.pools:
+    for pool in placed.pools if keys else ():
         discovered = pool.labels.set_by(Origin.DISCOVERY)
-        missing = [f"{key}={discovered[key]}" for key in keys if key in discovered]
-        if missing and pool.min_nodes == 0 < pool.max_nodes:
-            spec = placed.cluster.spec_of(pool)
-            yield Finding(
-                spec.at("nodes"),
-                f'pool "{pool.name}" scales from zero, and pods select it by {", ".join(missing)}',
-                "put that in the node template (on AWS, as a tag k8s.io/cluster-autoscaler/"
-                "node-template/label/<key>), and state it in the pool's `labels`",
-                also_about=[spec],
-            )
+        missing = ", ".join(f"{key}={discovered[key]}" for key in keys if key in discovered)
+        if missing and (blindness := _blindness(pool, placed.cluster)):
+            spec, (grows, fix) = placed.cluster.spec_of(pool), blindness
+            message = f'pool "{pool.name}" {grows}, and pods select it by {missing}'
+            yield Finding(spec.at("nodes"), message, fix, also_about=[spec])
+
+
+def _blindness(pool: Pool, cluster: Cluster) -> tuple[str, str] | None:
+    """When the autoscaler cannot learn a pool's labels from a running node, and how to tell it."""
+    state = "state it in the pool's `labels`"
+    if cluster.provider.runs_karpenter:
+        fix = f"{state}, and in the labels of its NodePool if that is your own"
+        return ("grows by Karpenter", fix) if pool.min_nodes < pool.max_nodes else None
+    if not pool.min_nodes == 0 < pool.max_nodes:
+        return None
+    how = ", with the tags in the cluster's README" if needs_tags(pool, cluster) else ""
+    return "scales from zero", f"put that in the node template{how}, and {state}"

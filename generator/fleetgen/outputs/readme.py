@@ -10,6 +10,7 @@ from fleetgen.core.text import some
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.plugin import describe
 from fleetgen.inventory.pool import Origin, Pool
+from fleetgen.outputs.autoscaler_tags import tags_by_pool
 from fleetgen.outputs.engine import fill_marked
 from fleetgen.outputs.node_labels import stated_by_hand
 from fleetgen.outputs.parts import SCHEDULER, File, Manifest, Prerequisite, Release
@@ -40,6 +41,7 @@ def readme(
         "README.md",
         cluster=cluster,
         pools=[_pool(cluster, pool) for pool in cluster.pools],
+        tags=tags_by_pool(cluster),
         rows=[_row(*each) for each in shown],
         arrows=arrows if len(arrows) <= _MOST_ARROWS else [],
         budget=[
