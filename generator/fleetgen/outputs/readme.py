@@ -19,6 +19,7 @@ from fleetgen.placement.budget import gpu_budget
 from fleetgen.placement.placed import PlacedCluster, PlacedPodSet, PlacedWorkload
 
 _MOST_ARROWS = 30  # beyond this the picture says less than the table
+_MOST_COLUMNS = 8  # of pools; more make a page scroll sideways
 
 
 def readme(
@@ -43,6 +44,7 @@ def readme(
         pools=[_pool(cluster, pool) for pool in cluster.pools],
         tags=tags_by_pool(cluster),
         rows=[_row(*each) for each in shown],
+        is_matrix=len(cluster.pools) <= _MOST_COLUMNS,
         arrows=arrows if len(arrows) <= _MOST_ARROWS else [],
         budget=[
             (line, line.held(lambda pods: pods.owner.at() in runners))
@@ -85,10 +87,10 @@ def _pool(cluster: Cluster, pool: Pool) -> Json:
 def _row(workload: PlacedWorkload, placed: PlacedPodSet) -> Json:
     entry, pods = workload.entry, placed.pods
     cells = {
-        pool: str(placed.per_node[pool].pods)
+        pool.name: str(placed.per_node[pool].pods)
         + (f" (rank {rank})" if placed.is_ranked else "")
         + (" (maybe)" if placed.fits[pool].needed_labels else "")
-        for pool, rank in placed.ranks.items()
+        for pool, rank in sorted(placed.ranks.items(), key=lambda item: item[1])
     }
     peak = "unlimited" if pods.max is None else pods.max
     varies = not pods.is_helper if entry.runner else 0 < pods.min != pods.max or pods.max is None
@@ -96,6 +98,6 @@ def _row(workload: PlacedWorkload, placed: PlacedPodSet) -> Json:
         "name": workload.name_of(placed),
         "kind": pods.parent.kind if pods.parent else entry.kind,
         "scale": f"{pods.min} to {peak}" if varies else peak,
-        "cells": [cells.get(pool, "") for pool in placed.cluster.pools],
+        "cells": cells,
         "capacity": placed.capacity,
     }
