@@ -17,6 +17,7 @@ from fleetgen.cli.common import (
     print_findings_as,
     print_note,
     single_option,
+    style,
     unused_policy_option,
     verbose_option,
 )
@@ -53,9 +54,9 @@ def render(policy: Path, out: Path | None, check: bool, verbose: bool) -> None:
         raise click.exceptions.Exit(EXIT_FAILED)
     total, changes, notes = (writer.check if check else writer.write)(result.files, folder, policy)
     words = ("missing", "stale", "orphaned") if check else ("added", "updated", "removed")
-    for word, paths in zip(words, changes, strict=True):
+    for word, colour, paths in zip(words, ("green", "yellow", "red"), changes, strict=True):
         for path in paths:
-            click.echo(f"{word:<8} {folder / path}")
+            click.echo(f"{style(word.ljust(8), colour)} {folder / path}")
     for note in notes:
         print_note(note)
     if check and (changes.paths or was_interrupted(folder)):

@@ -18,6 +18,7 @@ from fleetgen.cli.common import (
     single_option,
     sound_build,
     style,
+    verbose_option,
 )
 from fleetgen.cli.streams import print_document
 from fleetgen.core.credentials.mask import Mask
@@ -33,7 +34,8 @@ if TYPE_CHECKING:
 @click.argument("base")
 @policy_option
 @format_option("markdown", "json")
-def diff(base: str, policy: Path, form: str) -> None:
+@verbose_option
+def diff(base: str, policy: Path, form: str, verbose: bool) -> None:
     """Show what the policy changes, against the output committed at BASE."""
     from fleetgen.review.diff import formats
     from fleetgen.review.diff.compare import diff_against
@@ -42,9 +44,10 @@ def diff(base: str, policy: Path, form: str) -> None:
     if form == "json":
         print_json(formats.as_json(result))
     elif form == "markdown":
-        print_document(formats.as_markdown(result))
+        print_document(formats.as_markdown(result, verbose))
     else:
-        click.echo("\n".join(map(printable, formats.as_text(result))))
+        for text, colour in formats.as_text(result, verbose):
+            click.echo(style(printable(text), colour) if colour else printable(text))
 
 
 @click.command(

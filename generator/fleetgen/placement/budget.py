@@ -53,6 +53,10 @@ def supply(resource: str, shape: NodeShape) -> float:
     )
 
 
+def total_supply(resource: str, pools: Iterable[Pool]) -> float:
+    return sum(supply(resource, pool.largest) * pool.max_nodes for pool in pools)
+
+
 def gpu_budget(pod_sets: Iterable[PlacedPodSet]) -> list[BudgetLine]:
     groups: dict[tuple[str, tuple[Pool, ...]], list[tuple[PlacedPodSet, float]]] = defaultdict(list)
     for placed in pod_sets:
@@ -62,7 +66,7 @@ def gpu_budget(pod_sets: Iterable[PlacedPodSet]) -> list[BudgetLine]:
         BudgetLine(
             resource,
             pools,
-            exists=sum(supply(resource, pool.largest) * pool.max_nodes for pool in pools),
+            exists=total_supply(resource, pools),
             users=tuple(
                 user
                 for (other_resource, other_pools), users in groups.items()

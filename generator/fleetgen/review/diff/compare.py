@@ -10,12 +10,15 @@ from fleetgen.compile import Build, compile_policy
 from fleetgen.core.credentials.mask import Mask
 from fleetgen.core.ownership import is_marked, is_output_path
 from fleetgen.core.scratch import scratch_folder
+from fleetgen.outputs.tree import Tree
 from fleetgen.policy.document import Policy, Workflows
 from fleetgen.review.diff.consequence import Consequence, Kind
 from fleetgen.review.diff.files import FileDiff, compare_trees
 from fleetgen.review.diff.from_files import file_consequences
 from fleetgen.review.diff.from_fleets import fleet_consequences, job_consequences
 from fleetgen.review.diff.git import Commit
+from fleetgen.review.diff.gpu_demand import Demand, changed_demand
+from fleetgen.review.diff.new_entries import NewEntry, new_entries
 from fleetgen.writer.location import require_project_folder
 from fleetgen.writer.ownership import Output, marked_texts
 
@@ -26,6 +29,8 @@ class Diff:
     consequences: list[Consequence]
     files: list[FileDiff]
     notes: list[str]
+    new_entries: list[NewEntry]
+    gpu_demand: list[Demand]
 
 
 def diff_against(ref: str, build: Build, policy: Policy, policy_path: Path) -> Diff:
@@ -48,10 +53,13 @@ def diff_against(ref: str, build: Build, policy: Policy, policy_path: Path) -> D
     mask = Mask([*build.credentials, *(base.credentials if base else ())])
     files = compare_trees(committed, rendered, mask)
     consequences, notes = list(file_consequences(files, committed, rendered)), []
+    old_trees: Mapping[str, Tree] = build.trees  # so nothing differs, if they cannot be known
     if not committed:
+        old_trees = {}
         notes.append(f"{ref} has no rendered output in {output}, so everything is new.")
         consequences += fleet_consequences({}, build.trees)
     elif base and base.ok and old_jobs:
+        old_trees = base.trees
         consequences += fleet_consequences(base.trees, build.trees)
         consequences += job_consequences(old_jobs, _dispatch(workflows, build, Path()))
         if _without_readmes(base.files) != _without_readmes(committed):
@@ -67,6 +75,8 @@ def diff_against(ref: str, build: Build, policy: Policy, policy_path: Path) -> D
         [each.masked(mask) for each in consequences],
         [replace(file, path=mask.message(file.path)) for file in files],
         list(map(mask.message, notes)),
+        [each.masked(mask) for each in new_entries(old_trees, build.trees)],
+        [each.masked(mask) for each in changed_demand(old_trees, build.trees)],
     )
 
 

@@ -4,6 +4,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from fleetgen.core.credentials.mask import Mask
+from fleetgen.core.text import some
 
 
 class Kind(Enum):
@@ -34,10 +35,16 @@ class Consequence(NamedTuple):
     kind: Kind
     cluster: str | None
     text: str
+    images: tuple[str, ...] = ()  # the new ones, where they are a cause
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.text}; new image: {some(self.images)}" if self.images else self.text
 
     def masked(self, mask: Mask) -> "Consequence":
         cluster = self.cluster and mask.message(self.cluster)
-        return Consequence(self.kind, cluster, mask.message(self.text))
+        text, *images = map(mask.message, (self.text, *self.images))
+        return Consequence(self.kind, cluster, text, tuple(images))
 
     def __str__(self) -> str:
-        return f"{self.cluster}: {self.text}" if self.cluster else self.text
+        return f"{self.cluster}: {self.sentence}" if self.cluster else self.sentence

@@ -28,6 +28,11 @@ class FileDiff:
     def within_cluster(self) -> str:
         return self.path.partition("/")[2]
 
+    @property
+    def new_images(self) -> tuple[str, ...]:
+        values = (change.after for change in self.changes if change.path[-1:] == ("image",))
+        return tuple(dict.fromkeys(str(value) for value in values if isinstance(value, str)))
+
     def touches(self, *prefix: str) -> bool:
         return any(change.path[: len(prefix)] == prefix for change in self.changes)
 

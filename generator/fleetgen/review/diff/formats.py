@@ -2,19 +2,36 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
+from typing import NamedTuple
 
 from fleetgen.core.changes import show_value
 from fleetgen.core.data import Json
 from fleetgen.outputs.engine import code, markdown
 from fleetgen.review.diff.compare import Diff
 from fleetgen.review.diff.consequence import Consequence, Kind
-from fleetgen.review.diff.files import FileDiff
+from fleetgen.review.diff.folding import Block, blocks_of, lines_of
+from fleetgen.review.diff.tables import demand_chart, entries_table
 
 COMMENT_MARKER = "<!-- fleetgen diff -->"  # by which the workflow finds its comment
 COMMENT_LIMIT = 65_536
 
-_SHARE_OF_EACH_KIND = 4_500  # so that a flood of one kind hides no other
+_SHARE_OF_EACH_KIND = 4_000  # so that a flood of one kind hides no other
+_SHARE_OF_EACH_TABLE = 5_000
 _MAX_LINE = 1_000
+_COLOURS: dict[Kind | str, str] = {
+    Kind.DELETION: "red",
+    Kind.RECREATION: "yellow",
+    Kind.IGNORED: "yellow",
+    Kind.ADDITION: "green",
+    "removed": "red",
+    "changed": "yellow",
+    "added": "green",
+}
+
+
+class Line(NamedTuple):
+    text: str
+    colour: str | None = None
 
 
 def _sections(diff: Diff) -> Iterator[tuple[Kind, list[Consequence]]]:
@@ -25,36 +42,51 @@ def _is_empty(diff: Diff) -> bool:
     return not diff.files and not diff.consequences
 
 
-def as_text(diff: Diff) -> Iterator[str]:
-    yield from diff.notes
+def as_text(diff: Diff, verbose: bool) -> Iterator[Line]:
+    yield from map(Line, diff.notes)
     if _is_empty(diff):
-        yield f"No change against {diff.base}."
+        yield Line(f"No change against {diff.base}.")
     for kind, consequences in _sections(diff):
-        yield from (kind.value, *(f"  - {consequence}" for consequence in consequences), "")
-    for file in diff.files:
-        yield f"{file.status} {file.path}"
-        for change in file.changes:
-            yield f"  {change.field}: {show_value(change.before)} -> {show_value(change.after)}"
+        yield Line(kind.value, _COLOURS.get(kind, "blue"))
+        yield from (Line(f"  - {each}") for each in lines_of(consequences, verbose))
+        yield Line("")
+    blocks = list(blocks_of(diff.files, verbose))
+    for block in blocks:
+        yield Line(f"{block.status} {block.paths[0]}{block.rest}", _COLOURS[block.status])
+        for change in block.changes:
+            yield Line(
+                f"  {change.field}: {show_value(change.before)} -> {show_value(change.after)}"
+            )
+    if any(block.rest for block in blocks):
+        yield from (
+            Line(""),
+            Line(f"{len(diff.files)} files, shown in short; --verbose prints all"),
+        )
 
 
-def as_markdown(diff: Diff) -> str:
+def as_markdown(diff: Diff, verbose: bool) -> str:
     lines = [COMMENT_MARKER, f"## Fleet changes against {code(diff.base[:200])}", ""]
     lines += [f"> {markdown(note[:_MAX_LINE])}\n" for note in diff.notes]
     if _is_empty(diff):
         return "\n".join([*lines, "No change.", ""])
     for kind, consequences in _sections(diff):
         bullet = "1." if kind is Kind.NODE_LABELS else "-"
-        items = [f"{bullet} {markdown(str(each)[:_MAX_LINE])}" for each in consequences]
+        items = [
+            f"{bullet} {markdown(each[:_MAX_LINE])}" for each in lines_of(consequences, verbose)
+        ]
         lines += [f"### {kind.value}", "", *_within(_SHARE_OF_EACH_KIND, items), ""]
+    for table in filter(None, (entries_table(diff.new_entries), demand_chart(diff.gpu_demand))):
+        lines += [*_within(_SHARE_OF_EACH_TABLE, table), ""]
     lines += ["<details>", f"<summary>Files and fields ({len(diff.files)})</summary>", ""]
     room = COMMENT_LIMIT - _size(lines) - 200
-    lines += _within(room, [line for file in diff.files for line in _file_lines(file)])
+    blocks = blocks_of(diff.files, verbose)
+    lines += _within(room, [line for block in blocks for line in _block_lines(block)])
     return "\n".join([*lines, "", "</details>", ""])
 
 
-def _file_lines(file: FileDiff) -> Iterator[str]:
-    yield f"- {file.status} {code(file.path)}"
-    for change in file.changes:
+def _block_lines(block: Block) -> Iterator[str]:
+    yield f"- {block.status} {code(block.paths[0])}{block.rest}"
+    for change in block.changes:
         before, after = (code(show_value(value)) for value in (change.before, change.after))
         yield f"  - {code(change.field[:_MAX_LINE])}: {before} → {after}"
 
@@ -79,8 +111,18 @@ def as_json(diff: Diff) -> Json:
         "base": diff.base,
         "notes": diff.notes,
         "consequences": [
-            {"kind": each.kind.key, "cluster": each.cluster, "text": each.text}
+            {
+                "kind": each.kind.key,
+                "cluster": each.cluster,
+                "text": each.text,
+                "images": each.images,
+            }
             for each in diff.consequences
+        ],
+        "newEntries": [each._asdict() for each in diff.new_entries],
+        "gpuDemand": [
+            each._asdict() | {"before": each.before._asdict(), "after": each.after._asdict()}
+            for each in diff.gpu_demand
         ],
         "files": [
             {

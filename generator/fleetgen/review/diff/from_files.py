@@ -27,6 +27,7 @@ _RUNNER_VALUES = (
     "githubServerTLS",
 )
 _NOT_THE_PLUGINS = "nfd node-feature-discovery gfd dcgm dcgmExporter migManager operator".split()
+_CAUSED_BY_IMAGES = (Kind.ROLLOUT, Kind.RECREATION, Kind.IGNORED, Kind.PLUGIN_RESTART)
 _SCALE_FIELDS = ("spec.replicas", "spec.parallelism", "spec.minReplicas", "spec.maxReplicas")
 
 
@@ -87,7 +88,9 @@ def file_consequences(
             )
         else:
             continue
-        yield from (Consequence(kind, diff.cluster, text) for kind, text in effects)
+        for kind, text in effects:
+            images = diff.new_images if kind in _CAUSED_BY_IMAGES else ()
+            yield Consequence(kind, diff.cluster, text, images)
 
 
 def _root(diff: FileDiff) -> Iterator[Effect]:

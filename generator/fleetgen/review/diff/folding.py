@@ -1,0 +1,72 @@
+"""Says once what a diff has for many entries, clusters or files."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from fleetgen.core import alike
+from fleetgen.core.changes import Change
+from fleetgen.core.text import FEW, some
+from fleetgen.review.diff.consequence import Consequence, Kind
+from fleetgen.review.diff.files import FileDiff
+
+_EACH_BY_NAME = (Kind.DELETION, Kind.RECREATION)  # a count would hide the one that is a mistake
+
+
+class Block(NamedTuple):
+    """Files with what changed in each of them."""
+
+    status: str
+    paths: list[str]
+    changes: list[Change]
+
+    @property
+    def rest(self) -> str:
+        return f" and {len(self.paths) - 1} more" if self.paths[1:] else ""
+
+
+def lines_of(consequences: Sequence[Consequence], verbose: bool) -> list[str]:
+    """For consequences of one kind."""
+    if verbose:
+        return list(map(str, consequences))
+    # Joining clusters must not put a step of one ahead of its turn in another.
+    in_turn = sorted(consequences, key=lambda each: each.text.startswith("after the sync"))
+    return list(map(_line, alike.folded(in_turn, _cause, lambda each: each.sentence)))
+
+
+def _cause(consequence: Consequence) -> object:
+    if consequence.kind in _EACH_BY_NAME:
+        return consequence.sentence
+    return alike.without_subjects(consequence.text), consequence.images
+
+
+def _line(group: Sequence[Consequence]) -> str:
+    first, clusters = group[0], list(dict.fromkeys(each.cluster or "" for each in group))
+    if all(each.sentence == first.sentence for each in group):
+        most = len(clusters) if first.kind in _EACH_BY_NAME else FEW
+        sentence = alike.with_short_lists(first.sentence)
+        return f"{some(clusters, most)}: {sentence}" if first.cluster else sentence
+    where = [f"clusters {some(clusters)}"] if clusters[1:] else []
+    rest = alike.more_like_it([each.text for each in group], *where)
+    return f"{alike.with_short_lists(str(first))} ({rest})"
+
+
+def blocks_of(files: Sequence[FileDiff], verbose: bool) -> Iterator[Block]:
+    """What more than a few files have in common is taken out of each."""
+    keys = {file.path: list(map(_key, file.changes)) or [(file.status,)] for file in files}
+    counts = Counter(key for own in keys.values() for key in own)
+    paths: dict[tuple[str, ...], list[str]] = {}
+    found = []
+    for file in files:
+        for key, change in zip(keys[file.path], file.changes or [None], strict=True):
+            is_common = not verbose and counts[key] > FEW
+            sharing = paths.setdefault(key if is_common else (file.path, *key), [])
+            sharing.append(file.path)
+            if not sharing[1:]:
+                found.append(Block(file.status, sharing, [change] if change else []))
+    for group in alike.grouped(found, lambda block: tuple(block.paths)):
+        yield group[0]._replace(changes=[change for block in group for change in block.changes])
+
+
+def _key(change: Change) -> tuple[str, ...]:
+    return change.field, repr(change.before), repr(change.after)

@@ -1,0 +1,36 @@
+"""What each runner or workload that a change adds will take, and where."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from fleetgen.core.credentials.mask import Mask
+from fleetgen.outputs.tree import Tree
+from fleetgen.placement.budget import gpu_ask
+
+
+class NewEntry(NamedTuple):
+    cluster: str
+    name: str  # with its role, if it has several
+    gpus: str  # of one pod
+    pools: tuple[str, ...]  # the best first
+    max: int | None
+
+    def masked(self, mask: Mask) -> "NewEntry":
+        cluster, name, gpus, *pools = map(mask.message, (*self[:3], *self.pools))
+        return NewEntry(cluster, name, gpus, tuple(pools), self.max)
+
+
+def new_entries(before: Mapping[str, Tree], after: Mapping[str, Tree]) -> Iterator[NewEntry]:
+    known = {(name, w.entry.name) for name, tree in before.items() for w in tree.cluster.workloads}
+    for cluster, tree in after.items():
+        for workload in tree.cluster.workloads:
+            if (cluster, workload.entry.name) in known:
+                continue
+            for placed in workload.scheduled if workload.has_roles else [workload.main]:
+                pools = sorted(placed.pools, key=placed.ranks.__getitem__)
+                types = " or ".join(dict.fromkeys(g.name for pool in pools for g in pool.gpu_types))
+                gpus = "no GPU"
+                if ask := gpu_ask(placed):
+                    gpus = f"{ask.amount:g} {ask.resource}" + (f" ({types})" if types else "")
+                name = workload.name_of(placed) if workload.has_roles else workload.entry.name
+                yield NewEntry(cluster, name, gpus, tuple(p.name for p in pools), placed.pods.max)
