@@ -20,7 +20,8 @@ from fleetgen.cli.common import (
     style,
     verbose_option,
 )
-from fleetgen.core.alike import grouped, with_short_lists
+from fleetgen.cli.drawing import node_strip
+from fleetgen.core.alike import grouped, in_short, with_short_lists
 from fleetgen.core.data import Json
 from fleetgen.core.findings import Unavailable, suggest
 from fleetgen.core.text import FEW, some
@@ -147,7 +148,10 @@ def _print_pod_set(pods: Json, verbose: bool) -> None:
 @click.option("--scenario", multiple=True, help="Only this scenario; may be repeated.")
 @bin_dir_option("etcd, kube-apiserver and kube-scheduler")
 @format_option("json")
-def simulate(policy: Path, scenario: tuple[str, ...], bin_dir: Path | None, form: str) -> None:
+@verbose_option
+def simulate(
+    policy: Path, scenario: tuple[str, ...], bin_dir: Path | None, form: str, verbose: bool
+) -> None:
     """Run scenarios on a real, throwaway kube-scheduler.
 
     Without scenarios in the policy, launches everything at full scale.
@@ -166,7 +170,7 @@ def simulate(policy: Path, scenario: tuple[str, ...], bin_dir: Path | None, form
 
         results.append(simulate(run, programs, progress))
         if form == "text":
-            _print_result(results[-1])
+            _print_result(results[-1], verbose)
     held = not any(result.misses for result in results)
     if form == "json":
         print_json({"ok": held, "scenarios": [_result_json(result) for result in results]})
@@ -174,9 +178,11 @@ def simulate(policy: Path, scenario: tuple[str, ...], bin_dir: Path | None, form
         raise click.exceptions.Exit(EXIT_FAILED)
 
 
-def _print_result(result: "Result") -> None:
+def _print_result(result: "Result", verbose: bool) -> None:
     def counts(counter: "Counter[str]") -> str:
-        return ", ".join(f"{name} {count}" for name, count in sorted(counter.items())) or "-"
+        most = len(counter) if verbose else 2 * FEW
+        items = sorted(counter.items()) if len(counter) <= most else counter.most_common()
+        return some([f"{name} {count}" for name, count in items], most) or "-"
 
     verdict = style("missed", "red") if result.misses else style("ok", "green")
     if pending := sum(result.unexpected_pending.values()):
@@ -191,13 +197,33 @@ def _print_result(result: "Result") -> None:
     for name, seen in result.outcomes.items():
         for reason, count in seen.pending_reasons.most_common():
             click.echo(f"  {count} of {name} Pending: {reason}")
-    for note in result.notes:
+    _print_fullness(result, verbose)
+    for note in result.notes if verbose else in_short(result.notes):
         click.echo(f"  note: {note}")
     for miss in result.misses:
         click.echo(
             f"  {miss.position}: {miss.name} {miss.what}: expected {miss.expected}, seen {miss.seen}"
         )
     click.echo()
+
+
+def _print_fullness(result: "Result", verbose: bool) -> None:
+    rows = [
+        [
+            name,
+            f"{sum(map(bool, nodes))} of {len(nodes)}",
+            node_strip(nodes),
+            ", ".join(f"{key} {share:.0%}" for key, share in resources.items() if key != "pods"),
+        ]
+        for name, (nodes, resources) in result.fullness.items()
+    ]
+    empty = [name for name, each in result.fullness.items() if not any(each.nodes)]
+    left_out = empty if len(empty) > FEW and not verbose else []
+    click.echo()
+    heads = ["POOL", "NODES USED", "HOW FULL EACH IS", "TAKEN"]
+    print_table([heads, *(row for row in rows if row[0] not in left_out)])
+    if left_out:
+        click.echo(f"  Empty: {some(left_out)}")
 
 
 def _result_json(result: "Result") -> Json:
@@ -219,4 +245,5 @@ def _result_json(result: "Result") -> Json:
         "misses": [miss._asdict() for miss in result.misses],
         "unexpectedPending": dict(result.unexpected_pending),
         "notes": result.notes,
+        "fullness": {name: each._asdict() for name, each in result.fullness.items()},
     }

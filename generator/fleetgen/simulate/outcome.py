@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from fleetgen.inventory.catalogue import Catalogue
 from fleetgen.policy.document import Expectation
+from fleetgen.simulate.fullness import Fullness
 
 
 @dataclass
@@ -38,6 +39,7 @@ class Result:
     misses: list[Miss]
     notes: list[str]
     unexpected_pending: Mapping[str, int]  # by row, where `expect` gives no `pending`
+    fullness: Mapping[str, Fullness]  # by pool
 
 
 def misses(name: str, expected: Expectation, seen: Outcome, catalogue: Catalogue) -> Iterator[Miss]:

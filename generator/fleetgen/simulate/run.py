@@ -17,6 +17,7 @@ from fleetgen.placement.budget import gpu_ask
 from fleetgen.placement.placed import PlacedCluster, PlacedPodSet
 from fleetgen.policy.document import Expectation, Policy
 from fleetgen.simulate import objects
+from fleetgen.simulate.fullness import Fullness, Launched, fullness
 from fleetgen.simulate.outcome import Outcome, Result, misses
 from fleetgen.simulate.schedulers import start_schedulers
 from fleetgen.simulate.settling import pending_reason, settle
@@ -154,6 +155,7 @@ def simulate(run: Run, programs: Mapping[str, str], progress: Progress) -> Resul
             for row, seen in outcomes.items()
             if seen.pending and row not in foreseen
         },
+        fullness=simulation.fullness(),
     )
 
 
@@ -167,7 +169,8 @@ class _Simulation:
     ) -> None:
         self._plane = plane
         self._nodes: dict[str, Pool] = {}
-        self._pods: dict[str, tuple[str, bool]] = {}  # each one's row, and whether it has GPUs
+        self._pods: dict[str, tuple[str, Launched]] = {}  # with each one's row
+        self._on_node: dict[str, list[Launched]] = defaultdict(list)
         self._outcomes: dict[str, Outcome] = defaultdict(Outcome)
         self._may_retry = False
         cluster = tree.cluster
@@ -209,7 +212,7 @@ class _Simulation:
                 count = min(count, len(homes) - outcome.launched)
             for _ in range(count):
                 name = f"{pods.intent.name}.{len(self._pods)}"
-                self._pods[name] = row, any(map(gpu_ask, (placed, *guests)))
+                self._pods[name] = row, (placed, *guests)
                 home = homes[outcome.launched] if homes else None
                 self._plane.api.create(objects.pod(placed, guests, name, home))
                 outcome.launched += 1
@@ -225,7 +228,7 @@ class _Simulation:
             for claim in claims
             for user in claim.get("status", {}).get("reservedFor", ())
         }
-        for name, (row, has_gpus) in self._pods.items():
+        for name, (row, launched) in self._pods.items():
             outcome, pod = self._outcomes[row], found.get(name)
             if pod is None or "deletionTimestamp" in pod["metadata"]:
                 outcome.evicted += 1
@@ -233,12 +236,22 @@ class _Simulation:
                 outcome.pending_reasons[pending_reason(pod) or ""] += 1
             else:
                 outcome.pools[pool.name] += 1
+                self._on_node[pod["spec"]["nodeName"]].append(launched)
                 if name in device_by_pod:
                     index = int(device_by_pod[name].removeprefix("gpu-"))
                     outcome.types[pool.largest.devices[index].gpu.name] += 1
-                elif has_gpus:  # without a kubelet, nothing picks a card inside a node
+                elif any(
+                    map(gpu_ask, launched)
+                ):  # without a kubelet, nothing picks a card inside a node
                     outcome.types[" or ".join(gpu.name for gpu in pool.gpu_types)] += 1
         return dict(self._outcomes)
+
+    def fullness(self) -> dict[str, Fullness]:
+        """As `outcomes` found the nodes."""
+        return {
+            pool.name: fullness(pool.largest, (self._on_node[name] for name in names))
+            for pool, names in groupby(self._nodes, self._nodes.__getitem__)
+        }
 
 
 def _invites_retries(placed: PlacedPodSet) -> bool:
