@@ -12,7 +12,7 @@ from fleetgen.core.credentials.mask import Mask
 from fleetgen.core.source import Position
 from fleetgen.core.text import FEW, some
 
-_MOST_DETAILS = 5
+MOST_DETAILS = 6  # of more, only the first few are printed
 _MOST_CHOICES = 12
 
 
@@ -137,7 +137,7 @@ def _cause(finding: Finding) -> tuple[str, str]:
 
 def _summary(group: Sequence[Finding]) -> Finding:
     first, details = group[0], list(group[0].details)
-    if len(details) > _MOST_DETAILS + 1:
+    if len(details) > MOST_DETAILS:
         details[FEW:] = [f"and {len(details) - FEW} more"]
     if group[1:]:
         places = dict.fromkeys(each.position[:2] for each in group)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from fleetgen.core.data import unique
 from fleetgen.core.errors import MIXED_NODE, NO_FIT
-from fleetgen.core.findings import Finding, Refusal
+from fleetgen.core.findings import MOST_DETAILS, Finding, Refusal
 from fleetgen.fit.filters import Fit, Misfit
 from fleetgen.inventory.pool import Pool
 from fleetgen.placement.grant import MIXED
@@ -40,14 +40,16 @@ def nearest_first(fits: Mapping[Pool, Fit]) -> list[Pool]:
 
 
 def no_fit(group: PodGroup, fits: Mapping[Pool, Fit]) -> NoFit:
-    reasons = {pool.name: fits[pool].misfits for pool in nearest_first(fits)}
+    pools = nearest_first(fits) if len(fits) > MOST_DETAILS else fits
+    reasons = {pool.name: fits[pool].misfits for pool in pools}
     width = max(map(len, reasons), default=0) + 1
     details = [
         f"{name + ':':<{width}} {'; '.join(misfit.reason for misfit in found)}"
         for name, found in reasons.items()
     ]
     fixable = [found for found in reasons.values() if all(misfit.fix for misfit in found)]
-    closest = (found for found in fixable if _distance(found) == _distance(fixable[0]))
+    least = min(map(_distance, fixable), default=None)
+    closest = (found for found in fixable if _distance(found) == least)
     fixes = unique(" and ".join(unique(misfit.fix for misfit in found)) for found in closest)
     if section := group.intent.section:
         fixes = [
