@@ -118,7 +118,7 @@ def test_markdown_fits_a_comment_however_large_the_change_and_deletions_survive(
         runner = {"pools": "cpu", "env": {f"V{i}": value for i in range(5)}}
         return fleet(runners=dict.fromkeys((*(f"r{i}" for i in range(300)), *more), runner))
 
-    text = change(many("a", "gone"), many("😀`|@team" * 40), "--format", "markdown")
+    text = change(many("a", "gone"), many("😀`|@team" * 40), "--format", "markdown", "--verbose")
     assert 50_000 < len(text.encode()) <= 65_536
     assert text.index('"gone" is deleted') < 300
     assert text.endswith("`fleetgen diff` prints them all\n\n</details>\n")

@@ -11,6 +11,7 @@ from fleetgen.review.diff.consequence import Consequence, Kind
 from fleetgen.review.diff.files import FileDiff
 
 _EACH_BY_NAME = (Kind.DELETION, Kind.RECREATION)  # a count would hide the one that is a mistake
+_MOST_LINES = 12  # of one kind; past that, those that differ in figures are joined too
 
 
 class Block(NamedTuple):
@@ -31,13 +32,22 @@ def lines_of(consequences: Sequence[Consequence], verbose: bool) -> list[str]:
         return list(map(str, consequences))
     # Joining clusters must not put a step of one ahead of its turn in another.
     in_turn = sorted(consequences, key=lambda each: each.text.startswith("after the sync"))
-    return list(map(_line, alike.folded(in_turn, _cause, lambda each: each.sentence)))
+    groups = alike.folded(in_turn, _cause, lambda each: each.sentence)
+    if len(groups) > _MOST_LINES:
+        groups = alike.folded(in_turn, _rough_cause, lambda each: each.sentence)
+    return list(map(_line, groups))
 
 
 def _cause(consequence: Consequence) -> object:
     if consequence.kind in _EACH_BY_NAME:
         return consequence.sentence
     return alike.without_subjects(consequence.text), consequence.images
+
+
+def _rough_cause(consequence: Consequence) -> object:
+    if consequence.kind in _EACH_BY_NAME or consequence.images:
+        return _cause(consequence)
+    return alike.without_figures(alike.without_subjects(consequence.text))
 
 
 def _line(group: Sequence[Consequence]) -> str:
@@ -58,12 +68,12 @@ def blocks_of(files: Sequence[FileDiff], verbose: bool) -> Iterator[Block]:
     paths: dict[tuple[str, ...], list[str]] = {}
     found = []
     for file in files:
-        for key, change in zip(keys[file.path], file.changes or [None], strict=True):
+        for index, key in enumerate(keys[file.path]):
             is_common = not verbose and counts[key] > FEW
             sharing = paths.setdefault(key if is_common else (file.path, *key), [])
             sharing.append(file.path)
             if not sharing[1:]:
-                found.append(Block(file.status, sharing, [change] if change else []))
+                found.append(Block(file.status, sharing, file.changes[index : index + 1]))
     for group in alike.grouped(found, lambda block: tuple(block.paths)):
         yield group[0]._replace(changes=[change for block in group for change in block.changes])
 

@@ -46,9 +46,12 @@ def as_text(diff: Diff, verbose: bool) -> Iterator[Line]:
     yield from map(Line, diff.notes)
     if _is_empty(diff):
         yield Line(f"No change against {diff.base}.")
+    is_short = False
     for kind, consequences in _sections(diff):
+        lines = lines_of(consequences, verbose)
+        is_short |= set(lines) != set(map(str, consequences))
         yield Line(kind.value, _COLOURS.get(kind, "blue"))
-        yield from (Line(f"  - {each}") for each in lines_of(consequences, verbose))
+        yield from (Line(f"  - {each}") for each in lines)
         yield Line("")
     blocks = list(blocks_of(diff.files, verbose))
     for block in blocks:
@@ -57,10 +60,10 @@ def as_text(diff: Diff, verbose: bool) -> Iterator[Line]:
             yield Line(
                 f"  {change.field}: {show_value(change.before)} -> {show_value(change.after)}"
             )
-    if any(block.rest for block in blocks):
+    if is_short or any(block.rest for block in blocks):
         yield from (
             Line(""),
-            Line(f"{len(diff.files)} files, shown in short; --verbose prints all"),
+            Line("Shown in short; --verbose prints all"),
         )
 
 
