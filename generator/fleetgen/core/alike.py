@@ -8,8 +8,11 @@ from fleetgen.core.text import FEW, some
 
 T = TypeVar("T")
 
-# How every message names what it is about. A capital starts the kind of an object.
-_SUBJECT = re.compile(r'\b(runner set|runner|workload|pool|cluster|release|[A-Z]\w+) "([^"]*)"')
+# How every message names what it is about. A capital starts the kind of an object, and after
+# "no" comes a wrong name, which is a cause of its own.
+_SUBJECT = re.compile(
+    r'(?<!\bno )\b(runner set|runner|workload|pool|cluster|release|[A-Z]\w+) "([^"]*)"'
+)
 _WORD = re.compile(r"[\w.-]+")
 _FIGURE = re.compile(r"(?<![\w./:-])[0-9][\w.]*|(?<==)[\w.-]+")
 _NAME = r"(?!(?:and|or|so|where|which) )[\w./=*-]+"
