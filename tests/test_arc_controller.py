@@ -15,7 +15,7 @@ def case(name):
 
 def test_a_runner_that_is_switched_off_renders_with_a_warning():
     result = case("switched-off")
-    assert rules(result) == ["unused-pool", "switched-off-misfit"]
+    assert rules(result) == ["switched-off-misfit"]
     assert "maxRunners: 0" in result.files["c/values/runners/r.yaml"]
 
 
