@@ -16,6 +16,7 @@ from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import Origin, Pool, pool_names
 from fleetgen.outputs.autoscaler_tags import needs_tags
+from fleetgen.placement.no_fit import in_reading_order
 from fleetgen.placement.placed import PlacedPodSet, PlacedWorkload
 from fleetgen.placement.scheduler import is_packed, way_to_pack
 
@@ -78,12 +79,13 @@ def _way_to_know(placed: PlacedPodSet, pools: Iterable[Pool]) -> str:
 def nothing_to_borrow(placed: PlacedPodSet) -> Iterator[Finding]:
     """`borrowGpuNodes` has no effect, because the pod can reach no GPU pool."""
     if placed.intent.borrow and placed.pools and not any(p.gpu_types for p in placed.pools):
+        fits = {pool: placed.fits[pool] for pool in placed.cluster.gpu_pools}
         yield Finding(
             placed.intent.source.at("borrowGpuNodes"),
             f"{placed.intent.subject} is not known to reach any GPU pool of {placed.cluster}",
             _way_to_know(placed, placed.cluster.gpu_pools)
             or "remove `borrowGpuNodes`, or set `gpuTaint` to the key of the GPU nodes' taint",
-            tuple(f"{p.name}: {placed.fits[p].reasons[0]}" for p in placed.cluster.gpu_pools),
+            tuple(f"{p.name}: {fits[p].reasons[0]}" for p in in_reading_order(fits)),
         )
 
 

@@ -39,9 +39,13 @@ def nearest_first(fits: Mapping[Pool, Fit]) -> list[Pool]:
     return sorted(fits, key=key)
 
 
+def in_reading_order(fits: Mapping[Pool, Fit]) -> list[Pool]:
+    """For a finding's details: the policy's order, unless only the first few will be printed."""
+    return nearest_first(fits) if len(fits) > MOST_DETAILS else list(fits)
+
+
 def no_fit(group: PodGroup, fits: Mapping[Pool, Fit]) -> NoFit:
-    pools = nearest_first(fits) if len(fits) > MOST_DETAILS else fits
-    reasons = {pool.name: fits[pool].misfits for pool in pools}
+    reasons = {pool.name: fits[pool].misfits for pool in in_reading_order(fits)}
     width = max(map(len, reasons), default=0) + 1
     details = [
         f"{name + ':':<{width}} {'; '.join(misfit.reason for misfit in found)}"
