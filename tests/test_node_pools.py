@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.support import CPU, build, gpus, job, parsed, policy, render
+from tests.support import CPU, build, consequences, gpus, job, parsed, policy, render
 
 TYPE, KIND = "node.kubernetes.io/instance-type", "karpenter.sh/capacity-type"
 ARCH, GPU = "kubernetes.io/arch", "nvidia.com/gpu"
@@ -125,3 +125,27 @@ def test_a_node_pool_of_the_users_must_agree_with_its_pool_and_keep_the_guard(dr
     assert drift(text, node_pool("l4", {}, {f"{GPU}.count": "2"})) == [
         ("changed", "l4", "taints", f"labels[{GPU}.count]")
     ]
+
+
+SMALL = {"nodes": {"max": 2}, "instanceTypes": ["c7i.large"]}
+
+
+@pytest.mark.parametrize(
+    ("edit", "kind", "words"),
+    [
+        ({"labels": {"team": "a"}}, "recreation", "all its nodes are replaced"),
+        ({"taints": ["a:NoSchedule"]}, "recreation", "all its nodes are replaced"),
+        ({"instanceTypes": ["m7i.large"]}, "recreation", "that miss the new requirements"),
+        ({"nodePool": {"spec": {"disruption": None}}}, "recreation", "busy nodes may now be deleted"),
+        ({"nodePool": {"spec": {"disruption": {"consolidationPolicy": "Balanced"}}}}, "recreation", "busy nodes"),
+        ({"nodes": {"max": 1}}, "capacity", "its running nodes stay"),
+        ({"nodePool": False}, "deletion", "deleting it by hand deletes its nodes"),
+        ({"nodePool": {"spec": {"weight": 1}}}, None, None),
+    ],
+)
+def test_diff_says_what_becomes_of_the_nodes(edit, kind, words, change):
+    cluster = {"provider": "karpenter-aws", "karpenter": {}, "gitops": {"tool": "flux"}}
+    found = consequences(change, *(policy({"p": pool}, cluster) for pool in (SMALL, SMALL | edit)))
+    said = [(k, words in text) for k, text in found if 'NodePool "p"' in text]
+    assert said == ([(kind, True)] if kind else [])
+    assert "node-labels" not in dict(found)

@@ -1,5 +1,6 @@
 """Consequences that the rendered files show by themselves."""
 
+from fleetgen.review.diff.from_karpenter import is_node_pool, node_pool_effects
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -171,8 +172,11 @@ def _listing(
 
 def _manifest(diff: FileDiff, file: str, sync: _Sync, old: Node, new: Node) -> Iterator[Effect]:
     subject = _subject(diff.document)
-    if diff.status == "removed":
-        yield sync.fate(subject, file in sync.was_listed and not is_kept(diff.document))
+    is_prunable = file in sync.was_listed and not is_kept(diff.document)
+    if is_node_pool(diff):
+        yield from node_pool_effects(diff, subject, sync.prunes and is_prunable)
+    elif diff.status == "removed":
+        yield sync.fate(subject, is_prunable)
     elif diff.status == "added":
         yield Kind.ADDITION, subject
     elif diff.touches("metadata", "namespace"):

@@ -1,0 +1,44 @@
+"""What Karpenter does to running nodes when a NodePool changes."""
+
+from collections.abc import Iterator
+
+from fleetgen.core.data import dig
+from fleetgen.providers.karpenter.node_pools import SPARES_BUSY_NODES
+from fleetgen.review.diff.consequence import Effect, Kind
+from fleetgen.review.diff.files import FileDiff
+
+_REQUIREMENTS = ("spec", "template", "spec", "requirements")
+_ENDS_JOBS = "which ends the pods that are not marked do-not-disrupt"
+
+
+def is_node_pool(diff: FileDiff) -> bool:
+    group = str(diff.document.get("apiVersion")).partition("/")[0]
+    return (group, diff.document.get("kind")) == ("karpenter.sh", "NodePool")
+
+
+def node_pool_effects(diff: FileDiff, subject: str, is_pruned: bool) -> Iterator[Effect]:
+    if diff.status == "removed" and is_pruned:
+        yield Kind.DELETION, f"{subject} is deleted, and with it all its nodes"
+    elif diff.status == "removed":
+        text = "is no longer rendered, and keeps launching nodes; deleting it by hand deletes its nodes"
+        yield Kind.DELETION, f"{subject} {text}"
+    elif diff.status == "added":
+        text = "if one of that name exists and its template differs, its nodes are replaced"
+        yield Kind.ADDITION, f"{subject}; {text}"
+    else:
+        yield from _edit(diff, subject)
+
+
+def _edit(diff: FileDiff, subject: str) -> Iterator[Effect]:
+    in_template = [each.path for each in diff.changes if each.path[:2] == ("spec", "template")]
+    if any(path[: len(_REQUIREMENTS)] != _REQUIREMENTS for path in in_template):
+        yield Kind.RECREATION, f"{subject}: all its nodes are replaced, {_ENDS_JOBS}"
+    elif in_template:
+        text = "its nodes that miss the new requirements are replaced"
+        yield Kind.RECREATION, f"{subject}: {text}, {_ENDS_JOBS}"
+    policy = dig(diff.document, "spec", "disruption", "consolidationPolicy")
+    before = (dig(c.before, "consolidationPolicy", default=c.before) for c in diff.changes)
+    if policy != SPARES_BUSY_NODES and SPARES_BUSY_NODES in before:
+        yield Kind.RECREATION, f"{subject}: its busy nodes may now be deleted, {_ENDS_JOBS}"
+    if diff.touches("spec", "limits"):
+        yield Kind.CAPACITY, f"{subject} has new limits; its running nodes stay"
