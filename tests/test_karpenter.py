@@ -256,3 +256,10 @@ def test_the_clusters_fields_lie_beneath_each_pools():
     spec = node_pool(TYPED["cpu"] | {"nodePool": {"spec": {"weight": 6}}}, cluster)["spec"]
     assert (spec["weight"], spec["disruption"]["consolidateAfter"]) == (6, "1h")
     assert node_pool(TYPED["l4"], cluster)["spec"]["weight"] == 5
+
+
+def test_the_readme_asks_for_no_label_that_a_node_pool_sets():
+    pools = {"p": TYPED["l4"] | SLICED | {"labels": {"team": "ml"}}}
+    ours, theirs = (build(policy(pools, each)).files["prod/README.md"] for each in (RENDERED, OWN))
+    assert ("## Node labels" in ours, "## Node labels" in theirs) == (False, True)
+    assert "0 to 4 of g6.12xlarge, g6.16xlarge" in ours

@@ -336,7 +336,7 @@ def _blindness(pool: Pool, cluster: Cluster) -> tuple[str, str] | None:
     state = "state it in the pool's `labels`"
     if cluster.provider.runs_karpenter:
         fix = f"{state}, and in the labels of its NodePool if that is your own"
-        return ("grows by Karpenter", fix) if pool.min_nodes < pool.max_nodes else None
+        return ("grows by Karpenter", fix) if pool.can_grow else None
     if not pool.min_nodes == 0 < pool.max_nodes:
         return None
     how = ", with the tags in the cluster's README" if needs_tags(pool, cluster) else ""

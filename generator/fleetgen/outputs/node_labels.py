@@ -11,9 +11,14 @@ SET_BY_KUBERNETES = frozenset(
 )
 
 
+def required_by_hand(pool: Pool) -> dict[str, str]:
+    """The labels that the output needs, unless it also has the NodePool that sets them."""
+    return {} if pool.name_label else pool.labels.set_by(Origin.REQUIRED)
+
+
 def stated_by_hand(pool: Pool, provider: Provider) -> dict[str, str]:
     """The labels that the policy states, less those that the kubelet or the provider sets."""
-    stated = pool.labels.set_by(Origin.POLICY)
+    stated = {} if pool.name_label else pool.labels.set_by(Origin.POLICY)
     return {key: value for key, value in stated.items() if not _comes_by_itself(key, provider)}
 
 

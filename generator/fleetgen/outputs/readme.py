@@ -12,7 +12,7 @@ from fleetgen.inventory.plugin import describe
 from fleetgen.inventory.pool import Origin, Pool
 from fleetgen.outputs.autoscaler_tags import tags_by_pool
 from fleetgen.outputs.engine import fill_marked
-from fleetgen.outputs.node_labels import stated_by_hand
+from fleetgen.outputs.node_labels import required_by_hand, stated_by_hand
 from fleetgen.outputs.parts import SCHEDULER, File, Manifest, Prerequisite, Release
 from fleetgen.outputs.scheduler import profile
 from fleetgen.placement.budget import gpu_budget
@@ -72,6 +72,7 @@ def _pool(cluster: Cluster, pool: Pool) -> Json:
         "name": pool.name,
         "description": cluster.spec_of(pool).description,
         "nodes": pool.size,
+        "types": some(cluster.spec_of(pool).instance_types),
         "cpu": show("cpu", pool.largest.allocatable["cpu"]),
         "memory": show_bytes(pool.largest.allocatable["memory"]),
         "gpus": ", ".join(cards) + "".join(f", as {n} {profile}" for profile, n in slices.items()),
@@ -79,7 +80,7 @@ def _pool(cluster: Cluster, pool: Pool) -> Json:
         if pool.allocator.uses_plugin
         else f"through {pool.allocator.title}",
         "taints": pool.taints,
-        "to_set": pool.labels.set_by(Origin.REQUIRED),
+        "to_set": required_by_hand(pool),
         "declared": stated_by_hand(pool, cluster.provider),
     }
 

@@ -11,7 +11,7 @@ from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.plugin import UNSHARED, describe
 from fleetgen.inventory.pool import Origin, Pool, pool_names
-from fleetgen.outputs.node_labels import stated_by_hand
+from fleetgen.outputs.node_labels import required_by_hand, stated_by_hand
 from fleetgen.outputs.tree import Tree
 from fleetgen.placement.budget import gpu_ask
 from fleetgen.placement.placed import PlacedPodSet, PlacedWorkload
@@ -119,7 +119,7 @@ def _pool_changes(old: Mapping[str, Pool], new: Mapping[str, Pool]) -> Iterator[
 
 
 def _to_set(pool: Pool, cluster: Cluster) -> dict[str, str]:
-    return stated_by_hand(pool, cluster.provider) | pool.labels.set_by(Origin.REQUIRED)
+    return stated_by_hand(pool, cluster.provider) | required_by_hand(pool)
 
 
 def _label_steps(
@@ -128,6 +128,8 @@ def _label_steps(
     first: list[str] = []
     last: list[str] = []
     for name, pool in new.items():
+        if pool.name_label:
+            continue  # its NodePool labels its nodes
         was = _to_set(old[name], cluster) if name in old else {}
         now = _to_set(pool, cluster)
         for key, value in now.items():
