@@ -261,3 +261,10 @@ def test_a_runner_that_follows_its_job_says_why_it_tolerates_the_taint():
     runners = {"ci": {"mode": "kubernetes-novolume", "gpu": 1}}
     patch = placed(policy({"l4": gpus("l4")}, runners=runners))["runner"].patch
     assert "tolerates nvidia.com/gpu:NoSchedule" in [reason.what for reason in patch.reasons]
+
+
+@pytest.mark.parametrize("keys", [{"pools": "db"}, {"tolerate": "team=db"}])
+def test_a_switched_off_runner_may_name_what_its_cluster_lacks(keys):
+    off, on = (build(policy(TEAMS, runners={"ci": keys | {"max": most}})) for most in (0, 1))
+    assert (errors(off), "switched-off-misfit" in rules(off)) == ([], True)
+    assert errors(on) == ["unknown-name"]

@@ -1,5 +1,7 @@
 """Placement keys that contradict one another, or name what the cluster lacks."""
 
+from fleetgen.inventory.cluster import Cluster
+from fleetgen.pods.pod_set import PlacementIntent
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
@@ -20,7 +22,23 @@ def placement_keys(subject: UnplacedPodSet) -> Iterator[Finding]:
             f"{intent.subject} asks for a GPU, and `borrowGpuNodes` is for pods that need none",
             "remove one; `borrowGpuNodes: false` undoes a profile's",
         )
-    pools = [pool.name for pool in cluster.pools]
+    is_switched_off = subject.pods.max == 0 and not subject.pods.must_fit
+    if not is_switched_off or not cluster.pools:  # or else `switched-off-misfit` warns
+        yield from _unknown_names(intent, cluster)
+    if intent.gpu and not cluster.pools:
+        keys = special_keys(intent.gpu)
+        if intent.gpu.allocator not in (None, DEFAULT_ALLOCATOR):
+            keys.append("allocator")
+        for key in keys:
+            yield MISSING_KEY.at(
+                at("gpu", key),
+                f"gpu.{key} depends on how the nodes are set up, and {cluster} has no `pools`",
+                "describe its pools",
+            )
+
+
+def _unknown_names(intent: PlacementIntent, cluster: Cluster) -> Iterator[Finding]:
+    at, pools = intent.source.at, [pool.name for pool in cluster.pools]
     for key, names in (("pools", intent.pools), ("preferPools", intent.prefer_pools)):
         for index, name in enumerate(names):
             if not any(fnmatchcase(each, name) for each in pools):
@@ -34,16 +52,6 @@ def placement_keys(subject: UnplacedPodSet) -> Iterator[Finding]:
             message = f'no pool of {cluster} has a taint "{key}"'
             fix = suggest(key, taints, "add it to the pool's `taints`, or remove it here")
             yield UNKNOWN_NAME.at(at("tolerate", index), message, fix)
-    if intent.gpu and not pools:
-        keys = special_keys(intent.gpu)
-        if intent.gpu.allocator not in (None, DEFAULT_ALLOCATOR):
-            keys.append("allocator")
-        for key in keys:
-            yield MISSING_KEY.at(
-                at("gpu", key),
-                f"gpu.{key} depends on how the nodes are set up, and {cluster} has no `pools`",
-                "describe its pools",
-            )
 
 
 @check()

@@ -1,5 +1,6 @@
 """Rules on how a runner's mode, format and sidecars go together."""
 
+from fleetgen.placement.no_fit import in_reading_order
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -93,7 +94,7 @@ def switched_off_misfit(placed: PlacedWorkload) -> Iterator[Finding]:
             placed.entry.spec.at("max"),
             f"{first.pods.subject} is switched off, and would fit no pool of {placed.cluster}",
             "correct that before you raise `max`, or ignore this while it is off",
-            tuple(f"{pool.name}: {fit.reasons[0]}" for pool, fit in first.fits.items()),
+            tuple(f"{pool.name}: {first.fits[pool].reasons[0]}" for pool in in_reading_order(first.fits)),
         )
 
 
