@@ -136,8 +136,16 @@ SMALL = {"nodes": {"max": 2}, "instanceTypes": ["c7i.large"]}
         ({"labels": {"team": "a"}}, "recreation", "all its nodes are replaced"),
         ({"taints": ["a:NoSchedule"]}, "recreation", "all its nodes are replaced"),
         ({"instanceTypes": ["m7i.large"]}, "recreation", "that miss the new requirements"),
-        ({"nodePool": {"spec": {"disruption": None}}}, "recreation", "busy nodes may now be deleted"),
-        ({"nodePool": {"spec": {"disruption": {"consolidationPolicy": "Balanced"}}}}, "recreation", "busy nodes"),
+        (
+            {"nodePool": {"spec": {"disruption": None}}},
+            "recreation",
+            "busy nodes may now be deleted",
+        ),
+        (
+            {"nodePool": {"spec": {"disruption": {"consolidationPolicy": "Balanced"}}}},
+            "recreation",
+            "busy nodes",
+        ),
         ({"nodes": {"max": 1}}, "capacity", "its running nodes stay"),
         ({"nodePool": False}, "deletion", "deleting it by hand deletes its nodes"),
         ({"nodePool": {"spec": {"weight": 1}}}, None, None),

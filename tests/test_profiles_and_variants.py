@@ -8,7 +8,19 @@ import yaml
 
 from fleetgen.compile import compile_policy
 from fleetgen.policy.schema import policy_schema
-from tests.support import CPU, HEAD, adopting, build, errors, gpus, job_spec, parsed, policy, render
+from tests.support import (
+    CPU,
+    HEAD,
+    adopting,
+    build,
+    consequences,
+    errors,
+    gpus,
+    job_spec,
+    parsed,
+    policy,
+    render,
+)
 
 FLEET = (
     HEAD
@@ -313,3 +325,9 @@ def test_a_listeners_environment_merges_from_profiles():
     files = render(policy(profiles={"p": {"listener": {"env": {"A": "a"}}}}, runners=runners))
     [listener] = files["values/runners/ci.yaml"]["listenerTemplate"]["spec"]["containers"]
     assert [each["name"] for each in listener["env"]] == ["A", "B"]
+
+
+def test_diff_says_that_a_new_prefix_strands_the_old_label(change):
+    sides = (policy(cluster={"arc": {"prefix": p}}, runners={"ci": {}}) for p in ("a-", "b-"))
+    text = dict(consequences(change, *sides))["recreation"]
+    assert text.startswith('runner set "a-ci" is deleted, and "b-ci" takes its place')

@@ -1,15 +1,15 @@
 """Placement keys that contradict one another, or name what the cluster lacks."""
 
-from fleetgen.inventory.cluster import Cluster
-from fleetgen.pods.pod_set import PlacementIntent
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from fleetgen.core.checks import check
 from fleetgen.core.errors import CONFLICTING_KEYS, MISSING_KEY, UNKNOWN_NAME
 from fleetgen.core.findings import Finding, suggest
+from fleetgen.inventory.cluster import Cluster
 from fleetgen.placement.group import UnplacedPodSet
 from fleetgen.placement.request import special_keys
+from fleetgen.pods.pod_set import PlacementIntent
 from fleetgen.policy.pools import DEFAULT_ALLOCATOR
 
 

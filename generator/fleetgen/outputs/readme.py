@@ -9,7 +9,7 @@ from fleetgen.core.quantity import show, show_bytes
 from fleetgen.core.text import some
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.plugin import describe
-from fleetgen.inventory.pool import Origin, Pool
+from fleetgen.inventory.pool import Pool
 from fleetgen.outputs.autoscaler_tags import tags_by_pool
 from fleetgen.outputs.engine import fill_marked
 from fleetgen.outputs.node_labels import required_by_hand, stated_by_hand

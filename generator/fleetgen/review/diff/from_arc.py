@@ -97,6 +97,9 @@ def _changes(was: _ScaleSet, now: _ScaleSet, clusters: Mapping[str, Tree]) -> It
     elif was.release.name != now.release.name:
         text = f'{now} passes from release "{was.release.name}" to "{now.release.name}"'
         yield Kind.RECREATION, f"{text}, and uninstalling the old one deletes it. {_TWO_MERGES}"
+    elif was.name != now.name:
+        text = f'{was} is deleted, and "{now.name}" takes its place'
+        yield Kind.RECREATION, f"{text}; jobs that ask for the old label will wait in the queue"
     else:
         yield from _edits(was, now)
 

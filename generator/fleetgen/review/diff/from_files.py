@@ -1,6 +1,5 @@
 """Consequences that the rendered files show by themselves."""
 
-from fleetgen.review.diff.from_karpenter import is_node_pool, node_pool_effects
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -14,6 +13,7 @@ from fleetgen.outputs import scheduler
 from fleetgen.outputs.parts import MANAGED_BY, NAMESPACES, is_kept
 from fleetgen.review.diff.consequence import Consequence, Effect, Kind
 from fleetgen.review.diff.files import FileDiff, parse, read
+from fleetgen.review.diff.from_karpenter import is_node_pool, node_pool_effects
 from fleetgen.review.diff.from_objects import edit_effects
 
 ROOT = "gitops/root.yaml"
