@@ -18,6 +18,7 @@ from fleetgen.checks import (
     pod_rules,
     policy_rules,
     pool_rules,
+    preference_rules,
     scenario_rules,
     scheduler_rules,
     spread_rules,

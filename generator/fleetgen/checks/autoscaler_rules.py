@@ -1,4 +1,4 @@
-"""Warns where an autoscaler may add GPU nodes for pods that only borrow them."""
+"""Warns where an autoscaler may add GPU nodes for borrowers, or no node for pods that need one."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,10 @@ from fleetgen.core.data import unique
 from fleetgen.core.findings import Finding
 from fleetgen.core.text import some
 from fleetgen.inventory import vocabulary as v
-from fleetgen.placement.placed import PlacedCluster
+from fleetgen.inventory.cluster import Cluster
+from fleetgen.inventory.pool import Origin, Pool
+from fleetgen.outputs.autoscaler_tags import needs_tags
+from fleetgen.placement.placed import PlacedCluster, PlacedPodSet
 
 _RULE = "borrowers-add-gpu-nodes"
 
@@ -48,3 +51,31 @@ def _way_to_stop(cluster: PlacedCluster) -> str:
     if not cluster.plugin.gfd:
         return "run GPU feature discovery, and set `devicePlugin.gfd: true`"
     return f"leave {v.COUNT} to GPU feature discovery: state it in no pool and no NodePool"
+
+
+@check("scale-from-zero", WARNING)
+def scale_from_zero(placed: PlacedPodSet) -> Iterator[Finding]:
+    """A pool that scales from zero, or that Karpenter grows, is selected by a label that only
+    discovery on a running node sets, so the autoscaler sees no reason to add one."""
+    if placed.intent.borrow:
+        return  # no GPU node should be added for it
+    keys = dict.fromkeys(each.key for each in placed.needs.required_labels if not each.admits(None))
+    for pool in placed.pools if keys else ():
+        discovered = pool.labels.set_by(Origin.DISCOVERY)
+        missing = ", ".join(f"{key}={discovered[key]}" for key in keys if key in discovered)
+        if missing and (blindness := _blindness(pool, placed.cluster)):
+            spec, (grows, fix) = placed.cluster.spec_of(pool), blindness
+            message = f'pool "{pool.name}" {grows}, and pods select it by {missing}'
+            yield Finding(spec.at("nodes"), message, fix, also_about=[spec])
+
+
+def _blindness(pool: Pool, cluster: Cluster) -> tuple[str, str] | None:
+    """When the autoscaler cannot learn a pool's labels from a running node, and how to tell it."""
+    state = "state it in the pool's `labels`"
+    if cluster.provider.runs_karpenter:
+        fix = f"{state}, and in the labels of its NodePool if that is your own"
+        return ("grows by Karpenter", fix) if pool.can_grow else None
+    if not pool.min_nodes == 0 < pool.max_nodes:
+        return None
+    how = ", with the tags in the cluster's README" if needs_tags(pool, cluster) else ""
+    return "scales from zero", f"put that in the node template{how}, and {state}"
