@@ -24,7 +24,7 @@ from fleetgen.importing.sources import Sources
 from fleetgen.importing.suggestions import suggest_for_runner
 from fleetgen.importing.text import policy_text
 from fleetgen.importing.verify import first_difference, verify
-from fleetgen.policy.entries import Arc
+from fleetgen.policy.arc import Arc
 
 _ARC_DEFAULTS = {
     "version": Arc.model_fields["version"].default,

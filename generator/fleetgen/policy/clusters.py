@@ -4,7 +4,8 @@ import re
 from typing import Annotated, ClassVar, Literal
 
 from fleetgen.core.source import Node
-from fleetgen.policy.entries import Arc, Profile
+from fleetgen.policy.arc import Arc
+from fleetgen.policy.entries import Profile
 from fleetgen.policy.fields import (
     ONE_NAME,
     ChartVersion,

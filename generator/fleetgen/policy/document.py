@@ -6,8 +6,9 @@ from functools import cached_property
 from typing import Annotated, Literal
 
 from fleetgen.core.source import Node, Position
+from fleetgen.policy.arc import Arc
 from fleetgen.policy.clusters import ClusterSpec
-from fleetgen.policy.entries import Arc, Profile, RunnerSpec, WorkloadSpec
+from fleetgen.policy.entries import Profile, RunnerSpec, WorkloadSpec
 from fleetgen.policy.fields import ONE_NAME, Count, Items, Map, Text, any_case, matching
 from fleetgen.policy.model import Model, key
 from fleetgen.policy.pools import Described, GpuTypeSpec, PoolSpec
