@@ -13,7 +13,7 @@ from fleetgen.importing.config_maps import read_config_map
 from fleetgen.importing.jobs import read_jobs
 from fleetgen.importing.log import Log
 from fleetgen.importing.manifests import verify_manifests
-from fleetgen.importing.node_pools import verify_node_pools
+from fleetgen.importing.node_pool_fields import verify_node_pools
 from fleetgen.importing.plugin import Plugin, config_facts, configs_in, own_values
 from fleetgen.importing.runner import Runner
 from fleetgen.importing.runner_deployments import read_runner_deployments

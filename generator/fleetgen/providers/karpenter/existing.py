@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 
 from fleetgen.core.data import Json, dig, present
 from fleetgen.core.dump import as_applied, group_and_kind
@@ -12,12 +13,14 @@ from fleetgen.core.source import Node, Position
 from fleetgen.core.taint import Taint
 from fleetgen.fit.selectors import Requirement, is_integer
 from fleetgen.inventory import vocabulary as v
-from fleetgen.inventory.provider import InstanceType
+from fleetgen.inventory.provider import PART_OF_A_CARD, InstanceType
 from fleetgen.outputs.schema import against_schema
 from fleetgen.policy.merge import settle
+from fleetgen.providers.aws import INSTANCE_CARDS
 from fleetgen.providers.aws_instances import InstanceTypes
 from fleetgen.providers.karpenter.own_fields import typed
 
+_KNOWN_CARDS = frozenset(INSTANCE_CARDS.values()) - {PART_OF_A_CARD}
 _PROVIDERS = {"karpenter.k8s.aws": "karpenter-aws", "eks.amazonaws.com": "eks-auto"}
 _IN_THE_TABLE = (
     "family size cpu memory category generation gpu-name gpu-manufacturer gpu-count gpu-memory"
@@ -114,6 +117,18 @@ class NodePool:
             for labels in [{**each.labels, v.INSTANCE_TYPE: each.name, v.ARCH: each.arch}]
             if all(requirement.admits(labels.get(requirement.key)) for requirement in asked)
         ]
+
+    @cached_property
+    def alike_types(self) -> list[list[InstanceType]]:
+        """The types that it admits, by architecture and GPU model."""
+        types = [each for each in self.instance_types if each.card in (None, *_KNOWN_CARDS)]
+        if not self.named_types and not all(each.card for each in types):
+            types = [each for each in types if not each.card]  # AWS launches no GPU for a plain pod
+
+        def kind(each: InstanceType) -> tuple[str, str]:
+            return each.arch, each.card or ""
+
+        return [list(group) for _, group in groupby(sorted(types, key=kind), kind)]
 
 
 def _requirement(item: Json) -> Requirement:
