@@ -5,7 +5,6 @@ import re
 from fleetgen.core.data import dig
 from fleetgen.fit.spacing import REVISION_LABELS, PodLabels
 from fleetgen.pods.pod_set import PodSet
-from fleetgen.policy.entries import RunnerSpec
 
 _OF_A_CONTROLLER = re.compile(
     r"job-name|controller-uid|pod-template-\w+|runner-[\w-]+|actions-runner.*"
@@ -14,7 +13,6 @@ _OF_A_CONTROLLER = re.compile(
     r"|.*\.kubeflow\.org|volcano\.sh|actions\.github\.com)/.*"
 )
 _ALIKE = REVISION_LABELS | {"controller-uid", "batch.kubernetes.io/controller-uid"}
-_ARC_COMPONENTS = {"runner": "runner", "listener": "runner-scale-set-listener"}
 _JOB_NAMES = ("job-name", "batch.kubernetes.io/job-name")
 
 
@@ -28,21 +26,9 @@ def labels_of(pods: PodSet) -> PodLabels:
 def _added(pods: PodSet) -> dict[str, str]:
     """Those whose values are known."""
     if not (parent := pods.parent):
-        return _added_by_arc(pods) if pods.name in _ARC_COMPONENTS else {}
+        return dict(pods.supplied_labels)
     if parent.kind != "Job" or parent.source.child("apiVersion").text not in (None, "", "batch/v1"):
         return {}
     name = parent.source.child("metadata", "name").text
     name = name if name or parent.is_adopted else pods.intent.name
     return dict.fromkeys(_JOB_NAMES, name) if name else {}
-
-
-def _added_by_arc(pods: PodSet) -> dict[str, str]:
-    prefix = pods.owner.arc.prefix if isinstance(pods.owner, RunnerSpec) else ""
-    labels = {
-        "app.kubernetes.io/part-of": "gha-runner-scale-set",
-        "app.kubernetes.io/component": _ARC_COMPONENTS[pods.name],
-        "actions.github.com/scale-set-name": prefix.replace("_", "-") + pods.intent.name,
-    }
-    if pods.name == "runner":  # a listener runs in the controller's namespace
-        labels["actions.github.com/scale-set-namespace"] = pods.namespace
-    return labels

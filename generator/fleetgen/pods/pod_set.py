@@ -94,6 +94,7 @@ class PodSet:
     supplied_images: tuple[str, ...] = ()  # containers whose image a controller fills in
     supplied_volumes: tuple[str, ...] = ()
     supplied_spec: Json = field(default_factory=dict)  # what else a controller adds to each pod
+    supplied_labels: Json = field(default_factory=dict)
     on_every_node: bool = False  # one pod on each node that it fits; placement counts them
     keeps_its_scheduler: bool = False  # it cannot name another, or would gain nothing by it
     has_own_shm: bool = False  # a controller mounts a large /dev/shm

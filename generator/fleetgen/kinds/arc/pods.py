@@ -63,6 +63,8 @@ def _runner(entry: Entry, spec: RunnerSpec, **fields: Any) -> PodSet:
         Node.of(_job_template(entry, spec), spec.at("mode")) if spec.shapes_job_pod else None,
         spec.pod,
         name=RUNNER,
+        supplied_labels=_arcs_labels(entry, spec, "runner")
+        | {"actions.github.com/scale-set-namespace": entry.namespace},
         main_container="runner",
         supplied_volumes=_chart_volumes(spec),
         **fields,
@@ -148,6 +150,7 @@ def _listener(entry: Entry, spec: RunnerSpec) -> PodSet:
         _listener_template(spec),
         own.pod if own else None,
         name=LISTENER,
+        supplied_labels=_arcs_labels(entry, spec, "runner-scale-set-listener"),
         keeps_its_scheduler=not choice.prefer_pools,
         subject=subject,
         namespace=spec.arc.controller.namespace,
@@ -159,6 +162,14 @@ def _listener(entry: Entry, spec: RunnerSpec) -> PodSet:
         supplied_images=("listener",),
         supplied_volumes=(LISTENER_VOLUME,),
     )
+
+
+def _arcs_labels(entry: Entry, spec: RunnerSpec, component: str) -> Json:
+    return {
+        "app.kubernetes.io/part-of": "gha-runner-scale-set",
+        "app.kubernetes.io/component": component,
+        "actions.github.com/scale-set-name": spec.arc.prefix.replace("_", "-") + entry.object_name,
+    }
 
 
 def _listener_template(spec: RunnerSpec) -> Node | None:
