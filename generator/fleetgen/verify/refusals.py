@@ -8,6 +8,7 @@ from fleetgen.core.data import Json, KeyPath, dig
 from fleetgen.core.errors import REFUSED_BY_SERVER
 from fleetgen.core.findings import Finding
 from fleetgen.core.source import Position
+from fleetgen.core.text import some
 from fleetgen.kinds.base import Created
 
 ALREADY_EXISTS = 409  # the server says so only after it has accepted the object
@@ -64,8 +65,7 @@ def findings_of(refused: Iterable[tuple[Created, Json]]) -> Iterator[Finding]:
     for (position, text), (first, *others) in subjects.items():
         more = f", and {len(others)} more" if others else ""
         fix = next((fix for words, fix in _FIXES.items() if words in text), "correct that field")
-        named = ", ".join(others[:_MOST_NAMED]) + (", ..." if len(others) > _MOST_NAMED else "")
-        details = [text, f"also refused: {named}"] if others else [text]
+        details = [text, f"also refused: {some(others, _MOST_NAMED)}"] if others else [text]
         yield REFUSED_BY_SERVER.at(position, f"the API server refuses {first}{more}", fix, details)
 
 
