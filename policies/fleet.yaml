@@ -1,8 +1,9 @@
-# A fleet of three clusters. This file has the CI cluster: start here.
+# A fleet of four clusters. This file has the CI cluster: start here.
 # `make render` turns it into rendered/, and `fleetgen explain build` says where a pod can land.
 apiVersion: fleetgen/v1
 kind: Fleet
-include: [clusters/*.yaml]  # lab: shared GPUs and MIG. serve: fractions, per-GPU replicas, DRA, AMD
+# aws: Karpenter. lab: shared GPUs and MIG. serve: fractions, per-GPU replicas, DRA, AMD.
+include: [clusters/*.yaml]
 
 arc:
   url: https://github.com/example
@@ -13,7 +14,7 @@ clusters:
     provider: gke  # labels and taints the GPU nodes, and runs its own device plugin
     gitops: {tool: argocd, repo: "https://github.com/example/fleet.git"}
     scheduler: {}  # keeps each preference in order, and packs small GPU jobs so that large ones fit
-    pools:  # facts about nodes that exist; fleetgen creates none
+    pools:  # facts about nodes that exist
       cpu: {nodes: {min: 2, max: 4}, cpu: 31, memory: 116Gi}
       l4: {nodes: 2, cpu: 47, memory: 180Gi, gpus: {type: l4, count: 4}}
       a100: {nodes: 2, cpu: 95, memory: 1300Gi, gpus: {type: a100-80gb, count: 8}}
