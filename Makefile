@@ -5,6 +5,7 @@ POLICY ?= policies/fleet.yaml
 BASE ?= HEAD
 WITH ?=
 FORMAT ?= text
+PARTS ?= all
 
 BIN := .venv/bin
 RUNTIME := .venv/.runtime
@@ -43,8 +44,8 @@ tools: $(TOOLS) ## Install the Kubernetes programs from conda-forge
 e2e: $(DEV) $(TOOLS) ## The tests against a real API server, scheduler, helm and flux
 	$(BIN)/pytest -m e2e
 
-bench: $(RUNTIME) $(TOOLS) ## Time fleetgen beside helm and kustomize
-	$(BIN)/python -m tools.bench
+bench: $(RUNTIME) $(TOOLS) ## Time fleetgen beside helm and kustomize. PARTS=render is quicker
+	$(BIN)/python -m tools.bench $(PARTS)
 
 sizes: $(RUNTIME) ## Time large dumps, matrices and profile chains
 	$(BIN)/python -m tools.sizes

@@ -1,8 +1,10 @@
 """Times fleetgen beside helm and kustomize on the same runner sets: `make bench`.
 
 CPU seconds, as the least of a few runs; the ratios matter more than the times.
+`make bench PARTS=render` leaves out `simulate` and `verify`, and `PARTS=fleets` the peers too.
 """
 
+import compileall
 import json
 import os
 import statistics
@@ -14,6 +16,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import fleetgen as package
 from fleetgen.control_plane.plane import API_SERVER_PROGRAMS, control_plane
 from fleetgen.control_plane.programs import find_programs
 from fleetgen.core.data import Json
@@ -83,12 +86,95 @@ def write_policy(folder: Path, sets: int) -> Path:
     return path
 
 
+def unalike_fleet(sets: int) -> Json:
+    """No profile, and each set has its own image, size, volume and toleration: little to reuse."""
+
+    def runner(index: int) -> Json:
+        name = f"set-{index}"
+        main = {
+            "name": "runner",
+            "image": f"ghcr.io/example/{name}:1.{index}",
+            "volumeMounts": [{"name": name, "mountPath": f"/cache/{name}"}],
+        }
+        spec = {
+            "containers": [main],
+            "volumes": [{"name": name, "emptyDir": {"sizeLimit": f"{100 + index}Mi"}}],
+            "tolerations": [{"key": f"example.com/{name}", "operator": "Exists"}],
+        }
+        return {
+            "mode": "dind",
+            "max": 1 + index % 16,
+            "env": {f"SET_{index}": name},
+            "resources": {"requests": {"cpu": f"{1000 + index}m", "memory": f"{4096 + index}Mi"}},
+            "dind": {"resources": {"requests": {"cpu": f"{500 + index}m", "memory": "1Gi"}}},
+            "pod": {"metadata": {"labels": {"team": name}}, "spec": spec},
+        } | ({"gpu": 1 + index % 8} if index % 2 else {"borrowGpuNodes": {"preemptible": True}})
+
+    known = dict.fromkeys(["gpu-with-dind", "privileged-borrower", "small-shm"], "a benchmark")
+    return HEAD | {
+        "arc": ARC,
+        "clusters": {"c": {"provider": "gke", "pools": pools(40, 20), "ignore": known}},
+        "runners": {f"set-{index}": runner(index) for index in range(sets)},
+    }
+
+
+def tainted_fleet(clusters: int, runners: int) -> Json:
+    """The shape of pytorch's osdc, with invented data: 91 tainted pools, in families of five sizes.
+
+    Every cluster has every runner. Its job pod goes to one family, and its other pods to pools of theirs.
+    """
+    cards = [None] * 13 + ["t4", "a10g", "l4", "a100-80gb", "h100-80gb"]
+
+    def pool(family: str, cpu: int, card: str | None = None) -> Json:
+        taints = [f"node-fleet={family}:NoSchedule", f"instance-type={family}-{cpu}:NoSchedule"]
+        return {
+            "nodes": {"max": 50},
+            "cpu": cpu,
+            "memory": f"{cpu * 4}Gi",
+            "labels": {"node-fleet": family, "instance-type": f"{family}-{cpu}"},
+            "taints": taints + ["nvidia.com/gpu=true:NoSchedule"] * bool(card),
+        } | ({"gpus": {"type": card, "count": cpu // 24}} if card else {})
+
+    def on(family: str, container: Json) -> Json:
+        return {
+            "tolerate": [f"node-fleet={family}", "instance-type"],
+            "pod": {"spec": {"nodeSelector": {"node-fleet": family}, "containers": [container]}},
+        }
+
+    def runner(index: int) -> Json:
+        family, size = index % len(cards), 1 + index // len(cards)
+        requests = {"cpu": 10 * size, "memory": f"{30 * size}Gi"}
+        job = on(f"f{family}", {"name": "$job", "resources": {"requests": requests}})
+        return {"extends": ["base"], "job": job} | ({"gpu": size} if cards[family] else {})
+
+    every_pool = {"system": {"nodes": 3, "cpu": 16, "memory": "64Gi"}, "hosts": pool("hosts", 48)}
+    for family, card in enumerate(cards):
+        sizes = (24, 48, 96, 144, 192)[family == 0 :]
+        every_pool |= {f"f{family}-{cpu}": pool(f"f{family}", cpu, card) for cpu in sizes}
+    small = {"requests": {"cpu": "750m", "memory": "512Mi"}}
+    names = [f"c{index}" for index in range(clusters)]
+    base = on("hosts", {"name": "runner", "resources": small}) | {
+        "mode": "kubernetes-novolume",
+        "clusters": names,
+        "max": 20,
+        "job": {"pinned": False},
+        "listener": {"pools": ["system"]},
+    }
+    cluster = {"provider": "karpenter-aws", "pools": every_pool}
+    return HEAD | {
+        "arc": ARC,
+        "clusters": {name: cluster | {"arc": {"url": f"{ARC['url']}-{name}"}} for name in names},
+        "profiles": {"base": base},
+        "runners": {f"set-{index}": runner(index) for index in range(runners)},
+    }
+
+
+def render(policy: Path, out: Path, times: int) -> Cost:
+    return best(times, lambda n: run([FLEETGEN, "render", "-f", policy, "--out", f"{out}-{n}"]))
+
+
 def fleetgen(folder: Path, sets: int, times: int) -> Cost:
-    policy = write_policy(folder, sets)
-    return best(
-        times,
-        lambda n: run([FLEETGEN, "render", "-f", policy, "--out", folder / f"out-{sets}-{n}"]),
-    )
+    return render(write_policy(folder, sets), folder / f"out-{sets}", times)
 
 
 def values_files(folder: Path, sets: int) -> list[Path]:
@@ -191,7 +277,7 @@ def print_verifications(folder: Path) -> None:
         print(f"| `verify`, {name} | {wall:.1f} s, {wall / start:.1f} times that |", flush=True)
 
 
-def main(folder: Path) -> None:
+def print_peers(folder: Path) -> None:
     programs = find_programs(["helm", "kustomize"])
     ours = {
         sets: fleetgen(folder, sets, times) for sets, times in ((100, 3), (1000, 3), (10_000, 1))
@@ -210,10 +296,25 @@ def main(folder: Path) -> None:
     ):
         ratio, own = (
             theirs.cpu / ours[sets].cpu,
-            f"{ours[sets].cpu:.1f} s, {ours[sets].mebibytes} MiB",
+            f"{ours[sets].cpu:.2f} s, {ours[sets].mebibytes} MiB",
         )
         verdict = f"{ratio:.1f} times faster" if ratio > 1 else f"{1 / ratio:.1f} times as long"
         print(f"| {sets:,} | {own} | {name} | {theirs.cpu:.2f} s | {verdict} |", flush=True)
+
+
+def print_fleets(folder: Path) -> None:
+    print("\n| Fleet | fleetgen |\n|---|---|")
+    fleets = {
+        "1,000 sets, no two alike": unalike_fleet(1000),
+        "8 clusters of 91 tainted pools, with 56 runners in each": tainted_fleet(8, 56),
+    }
+    for index, (name, fleet) in enumerate(fleets.items()):
+        (policy := folder / f"fleet-{index}.yaml").write_text(dump(fleet))
+        cost = render(policy, folder / f"fleet-{index}", 3)
+        print(f"| {name} | {cost.cpu:.2f} s, {cost.mebibytes} MiB |", flush=True)
+
+
+def print_commands(folder: Path) -> None:
     borrow = Path(__file__).parent.parent / "tests/cases/good/borrow.yaml"
     print("\n| Command | Wall time |\n|---|---|")
     print(f"| `fleetgen --help` | {best(10, lambda _: run([FLEETGEN, '--help'])).wall:.2f} s |")
@@ -224,6 +325,22 @@ def main(folder: Path) -> None:
     print_verifications(folder)
 
 
-if __name__ == "__main__":
+PARTS = {
+    "all": (print_peers, print_fleets, print_commands),
+    "render": (print_peers, print_fleets),
+    "fleets": (print_fleets,),
+}
+
+
+def main(parts: str = "all") -> None:
+    if parts not in PARTS:
+        sys.exit(f"PARTS must be one of: {', '.join(PARTS)}")
+    # As `pip install` does. Under PYTHONDONTWRITEBYTECODE a checkout is compiled anew in each run.
+    compileall.compile_dir(Path(package.__file__).parent, quiet=1)
     with tempfile.TemporaryDirectory(prefix="fleetgen-bench-") as scratch:
-        main(Path(scratch))
+        for part in PARTS[parts]:
+            part(Path(scratch))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
