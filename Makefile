@@ -13,7 +13,8 @@ DEV := .venv/.dev
 TOOLS := .tools/.installed
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: render check verify diff test snapshots lint tools e2e bench sizes docs figures instances
+.PHONY: render check verify diff test snapshots lint tools e2e bench sizes docs fields figures instances
+
 render: $(RUNTIME) ## Write rendered/ from the policy
 	$(BIN)/fleetgen render --policy '$(POLICY)'
 
@@ -52,6 +53,9 @@ sizes: $(RUNTIME) ## Time large dumps, matrices and profile chains
 
 docs: $(RUNTIME) ## Rewrite the generated reference pages
 	$(BIN)/python -m tools.reference
+
+fields: $(RUNTIME) ## Rewrite the table of Kubernetes fields, after a new `kubernetes` package
+	$(BIN)/python -m tools.kubernetes_fields
 
 figures: $(RUNTIME) $(TOOLS) ## Measure the table in docs/placement.md
 	$(BIN)/python -m tools.placement_figures

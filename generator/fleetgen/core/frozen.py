@@ -1,6 +1,7 @@
 """Plain data that cannot be changed, for whatever is cached or shared."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, wraps
 from typing import Any, NoReturn, TypeVar
 
 K = TypeVar("K")
@@ -28,6 +29,24 @@ class FrozenList(list[V]):
 
     def __hash__(self) -> int:  # type: ignore[override]
         return hash(tuple(self))
+
+
+def once_if_frozen(function: Callable[[Any, K], V]) -> Callable[[Any, K], V]:
+    """Keeps the result on the `FrozenDict` itself, whose values must be frozen too.
+
+    A cache by value would hash all of it, and take `1` for `true` and one order of keys for another.
+    """
+
+    @wraps(function)
+    def remembering(data: Any, argument: K) -> V:
+        if not isinstance(data, FrozenDict):
+            return function(data, argument)
+        results: dict[Any, V] = vars(data).setdefault("_results", {})
+        if (key := (function, argument)) not in results:
+            results[key] = function(data, argument)
+        return results[key]
+
+    return remembering
 
 
 def frozen(data: Any) -> Any:

@@ -4,11 +4,10 @@ The `kubernetes` models say which keys exist and what each holds, so `value: no`
 `hostNetwork: yes` becomes true, and `cpu: 0.5` becomes the string that ARC's CRD needs.
 """
 
-from collections.abc import Iterator, Mapping
-from functools import cache, lru_cache
+from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
-from kubernetes import client
 from pydantic import ValidationError
 
 from fleetgen.core.data import Json, dotted, without_nulls
@@ -17,9 +16,8 @@ from fleetgen.core.findings import Finding, refuse_any, suggest
 from fleetgen.core.frozen import FrozenDict, FrozenList, frozen
 from fleetgen.core.quantity import parse_quantity, quantity_fix
 from fleetgen.core.source import SHARED_NODES, Node, as_boolean, as_integer
+from fleetgen.pods.fields import INT_OR_STRING, fields_of, is_plainly_valid
 
-QUANTITY_FIELDS = frozenset(["requests", "limits", "overhead", "sizeLimit", "divisor"])
-_AS_QUANTITY = {"str": "quantity", "Dict[str, str]": "Dict[str, quantity]"}
 _SCALARS = {"int": ("a whole number", as_integer), "bool": ("true or false", as_boolean)}
 
 
@@ -31,8 +29,7 @@ def shaped(node: Node, model: str, may_be_newer: bool = False) -> Json:
     findings: list[Finding] = []
     data: FrozenDict[str, Any] = _convert(node, model, "", findings)
     refuse_any(each for each in findings if not (may_be_newer and each.rule is UNKNOWN_KEY))
-    if not _is_plainly_valid(data, model):
-        refuse_any(against_model(data, model, node))
+    refuse_any(against_model(data, model, node))
     return data
 
 
@@ -44,6 +41,10 @@ def shaped_leniently(node: Node, model: str) -> tuple[Json, list[Finding]]:
 
 
 def against_model(data: Json, model: str, source: Node) -> Iterator[Finding]:
+    if is_plainly_valid(data, model):
+        return
+    from kubernetes import client
+
     try:
         getattr(client, model).model_validate(data, by_name=False)
     except ValidationError as invalid:
@@ -58,39 +59,10 @@ def against_model(data: Json, model: str, source: Node) -> Iterator[Finding]:
                 yield INVALID_VALUE.at(position, f"`{name}`: {error['msg']}", fix)
 
 
-@lru_cache(maxsize=SHARED_NODES)
-def _is_plainly_valid(data: Any, kind: str) -> bool:
-    """Whether converted data has every required key and no loosely typed one. The model is slower."""
-    if kind.startswith("List["):
-        return all(_is_plainly_valid(item, kind[5:-1]) for item in data)
-    if kind.startswith("Dict[") or kind[0].islower():
-        return kind not in ("object", "datetime")
-    fields = _fields(kind)
-    return _required(kind) <= data.keys() and all(
-        fields[key] == "str" or _is_plainly_valid(value, fields[key]) for key, value in data.items()
-    )
-
-
-@cache
-def _required(model: str) -> frozenset[str]:
-    fields = getattr(client, model).model_fields.items()
-    return frozenset(
-        each.serialization_alias or name for name, each in fields if each.is_required()
-    )
-
-
-@cache
-def _fields(model: str) -> Mapping[str, str]:
-    """The type of each key."""
-    cls = getattr(client, model)
-    fields = {cls.attribute_map[name]: kind for name, kind in cls.openapi_types.items()}
-    for name in QUANTITY_FIELDS & fields.keys():
-        fields[name] = _AS_QUANTITY.get(fields[name], fields[name])
-    return FrozenDict(fields)
-
-
 def _convert(node: Node, kind: str, name: str, findings: list[Finding]) -> Any:
     value = node.value
+    if kind == "str" and isinstance(value, str):
+        return value
     if kind.startswith("List["):
         if isinstance(value, list):
             inner = kind[5:-1]
@@ -117,14 +89,14 @@ def _convert(node: Node, kind: str, name: str, findings: list[Finding]) -> Any:
 
 @lru_cache(maxsize=SHARED_NODES)
 def _object(owner: Node, model: str) -> tuple[Json, tuple[Finding, ...]]:
-    data, fields = {}, _fields(model)
+    data, fields = {}, fields_of(model).kinds
     findings: list[Finding] = []
     for key, node in owner.entries.items():
         if key in fields:
             data[key] = _convert(node, fields[key], key, findings)
         else:
             message = f'Kubernetes has no field "{key}" here'
-            is_the_pods = "template" in fields and key in _fields("V1PodSpec")
+            is_the_pods = "template" in fields and key in fields_of("V1PodSpec").kinds
             fix = "move it under `template.spec`" if is_the_pods else suggest(key, fields)
             findings.append(UNKNOWN_KEY.at(node.position, message, fix))
     return FrozenDict(data), tuple(findings)
@@ -132,7 +104,7 @@ def _object(owner: Node, model: str) -> tuple[Json, tuple[Finding, ...]]:
 
 def _scalar(node: Node, kind: str, name: str, findings: list[Finding]) -> Any:
     text = node.text
-    if kind == "object":  # an integer or a string, such as a port
+    if kind in ("object", INT_OR_STRING):
         return frozen(node.plain()) if text is None or text.isdigit() else text
     if text is None:
         findings.append(_wrong_type(node, name, "one value; quote text that has `: ` or `{`"))

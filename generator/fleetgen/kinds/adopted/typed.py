@@ -11,7 +11,8 @@ from fleetgen.core.names import reads_as_text
 from fleetgen.core.source import Node
 from fleetgen.kinds.adopted.slots import Slot
 from fleetgen.kinds.layouts import kubernetes
-from fleetgen.pods.shape import QUANTITY_FIELDS, shaped
+from fleetgen.pods.fields import QUANTITY_FIELDS
+from fleetgen.pods.shape import shaped
 from fleetgen.policy.merge import settle
 
 
