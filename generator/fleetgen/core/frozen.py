@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from functools import cached_property, wraps
-from typing import Any, NoReturn, TypeVar
+from typing import Any, Concatenate, NoReturn, ParamSpec, TypeVar
 
 K = TypeVar("K")
 V = TypeVar("V")
+P = ParamSpec("P")
 
 
 def _refuse(*_: object, **__: object) -> NoReturn:
@@ -31,19 +32,19 @@ class FrozenList(list[V]):
         return hash(tuple(self))
 
 
-def once_if_frozen(function: Callable[[Any, K], V]) -> Callable[[Any, K], V]:
+def once_if_frozen(function: Callable[Concatenate[Any, P], V]) -> Callable[Concatenate[Any, P], V]:
     """Keeps the result on the `FrozenDict` itself, whose values must be frozen too.
 
     A cache by value would hash all of it, and take `1` for `true` and one order of keys for another.
     """
 
     @wraps(function)
-    def remembering(data: Any, argument: K) -> V:
-        if not isinstance(data, FrozenDict):
-            return function(data, argument)
-        results: dict[Any, V] = vars(data).setdefault("_results", {})
-        if (key := (function, argument)) not in results:
-            results[key] = function(data, argument)
+    def remembering(data: Any, /, *arguments: P.args, **options: P.kwargs) -> V:
+        if options or type(data) is not FrozenDict:
+            return function(data, *arguments, **options)
+        results: dict[Any, V] = data.__dict__
+        if (key := (function, arguments)) not in results:
+            results[key] = function(data, *arguments, **options)
         return results[key]
 
     return remembering

@@ -9,7 +9,7 @@ from jinja2 import PackageLoader, StrictUndefined
 from jinja2.sandbox import SandboxedEnvironment
 
 from fleetgen.core.ownership import marked
-from fleetgen.core.yaml_out import dump, dump_inline
+from fleetgen.core.yaml_out import dump, dump_inline, indented
 
 # Controls, line breaks, and the overrides that can make text read as something else.
 _DISRUPTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -24,8 +24,7 @@ def _inline(value: Any) -> _Written:
 
 
 def _block(value: Any, indent: int = 0) -> _Written:
-    text = dump(value).removesuffix("\n")
-    return _Written(re.sub(r"(?m)^(?=.)", " " * indent, text) if indent else text)
+    return _Written(indented(dump(value).removesuffix("\n"), " " * indent))
 
 
 def _printable(text: str) -> str:
