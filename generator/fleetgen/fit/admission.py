@@ -8,8 +8,10 @@ from fleetgen.fit.requirements import Claim, PodRequirements
 from fleetgen.inventory.provider import Provider
 
 
-def as_admitted(spec: Json, claim: Claim | None, provider: Provider) -> PodRequirements:
-    needs = PodRequirements.of(spec, claim)
+def as_admitted(
+    spec: Json, claim: Claim | None, provider: Provider, passes_assumed_taints: bool = False
+) -> PodRequirements:
+    needs = PodRequirements.of(spec, claim, passes_assumed_taints)
     added = [
         {"key": key, "operator": "Exists", "effect": "NoSchedule"}
         for key in _keys(spec, needs, provider)

@@ -1,17 +1,29 @@
 """One function for each reason for which the scheduler passes over a node."""
 
-from collections.abc import Iterator, Mapping
-from itertools import chain, product
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from fleetgen.core.data import unique
 from fleetgen.core.quantity import show
+from fleetgen.core.taint import Taint
 from fleetgen.fit.capacity import pods_per_node
-from fleetgen.fit.requirements import PodRequirements
-from fleetgen.fit.selectors import Match, Requirement, Term, contradict_each_other, holds, match
+from fleetgen.fit.requirements import PodRequirements, Toleration
+from fleetgen.fit.selectors import (
+    Known,
+    Match,
+    Requirement,
+    Term,
+    contradict_each_other,
+    holds,
+    match,
+)
 from fleetgen.fit.zones import in_each_zone
 from fleetgen.inventory.pool import NodeShape, Pool
 from fleetgen.inventory.vocabulary import ARCH, HOSTNAME, ZONE
+
+# Runners ask alike and clusters repeat their pools, so most verdicts have been reached before.
+_VERDICTS = 2**14
 
 
 class Misfit(NamedTuple):
@@ -61,74 +73,106 @@ class Fit(NamedTuple):
         return len(self.misfits), not self.is_likely
 
 
-def taints(needs: PodRequirements, shape: NodeShape) -> Iterator[Misfit]:
-    barring = [taint for taint in shape.taints if taint.repels and not needs.tolerates(taint)]
-    if needs.passes_assumed_taints:
-        barring = [taint for taint in barring if taint not in shape.assumed_taints]
-    has_gpu = needs.claim or any(map(_suggests_gpus, needs.requests))
-    reserved = (t for t in barring if t.key != ARCH and (has_gpu or not _suggests_gpus(t.key)))
-    named = list(map(shape.way_past, reserved))
-    for taint in barring:
+class _Barrier(NamedTuple):
+    """A taint that repels pods."""
+
+    taint: Taint
+    way_past: str
+    is_assumed: bool
+
+
+def taints(needs: PodRequirements, shape: NodeShape) -> Sequence[Misfit]:
+    if not (barriers := _barriers(shape)):
+        return ()
+    has_gpu = bool(needs.claim) or any(map(_suggests_gpus, needs.requests))
+    return _untolerated(barriers, needs.tolerated, needs.passes_assumed_taints, has_gpu)
+
+
+@lru_cache(maxsize=_VERDICTS)
+def _barriers(shape: NodeShape) -> tuple[_Barrier, ...]:
+    repelling = (taint for taint in shape.taints if taint.repels)
+    return tuple(_Barrier(t, shape.way_past(t), t in shape.assumed_taints) for t in repelling)
+
+
+@lru_cache(maxsize=_VERDICTS)
+def _untolerated(
+    barriers: tuple[_Barrier, ...],
+    tolerated: tuple[Toleration, ...],
+    passes_assumed: bool,
+    has_gpu: bool,
+) -> Sequence[Misfit]:
+    barring = [
+        (taint, way)
+        for taint, way, is_assumed in barriers
+        if not (passes_assumed and is_assumed) and not any(each.covers(taint) for each in tolerated)
+    ]
+    named = [way for t, way in barring if t.key != ARCH and (has_gpu or not _suggests_gpus(t.key))]
+    misfits = []
+    for taint, way in barring:
         fix = f"add `tolerate: [{', '.join(unique(named))}]`"
-        way = shape.way_past(taint)
         if taint.key == ARCH:
             fix = _architecture_fix(taint.value)
         elif way not in named:
             fix = f"add `borrowGpuNodes: true` (or `tolerate: [{way}]`)"
-        yield Misfit(
-            f"taint {taint} is not tolerated",
-            fix,
-            is_by_choice=False,
-            by_hand=f"tolerate {way}",
-        )
+        reason = f"taint {taint} is not tolerated"
+        misfits.append(Misfit(reason, fix, is_by_choice=False, by_hand=f"tolerate {way}"))
+    return tuple(misfits)
 
 
 def _architecture_fix(value: str) -> str:
     return f"set `arch: {value}` (or `any`) if its images are built for that"
 
 
-def labels(needs: PodRequirements, shape: NodeShape) -> Iterator[Misfit | Doubt]:
+def labels(needs: PodRequirements, shape: NodeShape) -> Sequence[Misfit | Doubt]:
     """The selector and one term of each required affinity must hold, all with the same values."""
+    if not needs.node_selector and not needs.required:
+        return ()
     if not all(needs.required):
-        yield Misfit("an empty node affinity term matches no node", "remove the empty term")
-    elif needs.node_selector or needs.required:
-        ways = (tuple(chain(needs.node_selector, *terms)) for terms in product(*needs.required))
-        results = (_as_fit(shape, _label_problems(way, needs, shape)) for way in ways)
+        return [Misfit("an empty node affinity term matches no node", "remove the empty term")]
+    results = [
+        _as_fit(shape, _label_problems(way, needs.node_selector, shape))
+        for way in needs.ways_to_match
+    ]
+    closest = results[0]
+    if results[1:]:
         closest = min(results, key=lambda result: (result.distance, len(result.doubts)))
-        yield from closest.misfits
-        yield from closest.doubts
+    return closest.misfits + closest.doubts
 
 
 def _label_problems(
-    term: Term, needs: PodRequirements, shape: NodeShape
+    way: Sequence[Term], selector: Term, shape: NodeShape
 ) -> Iterator[Misfit | Doubt]:
-    for key in dict.fromkeys(each.key for each in term):
-        asked = tuple(each for each in term if each.key == key)
-        result, value = match(key, asked, shape.labels)
-        if result is Match.YES:
-            continue
-        need = " and ".join(dict.fromkeys(_show_need(each, needs) for each in asked))
-        state = f"{how_to_state(key)} on the pool"
-        if key == HOSTNAME:
-            state = "name that node's pool in `pools`"
-        has = " or ".join(shape.labels.values_of(key))
-        if result is Match.UNKNOWN:
-            known = f"its nodes have {has}" if has else "the pool does not state that label"
-            yield Doubt(f"{need}, and {known}", state, None if value is None else (key, value))
-        elif contradict_each_other(key, asked):
-            yield Misfit(f"{need}, which no node can meet", "correct the selectors")
-        elif has and key == ARCH:
-            fix = _architecture_fix(has)
-            yield Misfit(f"{need}, and its nodes have {has}", fix, by_hand="correct the selector")
-        elif has or key in shape.labels.unstated:
-            yield Misfit(f"{need}, and its nodes have {has or 'it'}", "correct the selector")
-        else:
-            unknown = "its nodes are not known to have that label"
-            yield Misfit(
-                f"{need}, and {unknown}",
-                f"{state} if its nodes have it",
-                by_hand="correct the selector",
-            )
+    for asked in way:
+        if problem := _label_problem(asked, selector, Known.of(asked[0].key, shape.labels)):
+            yield problem
+
+
+@lru_cache(maxsize=_VERDICTS)
+def _label_problem(asked: Term, selector: Term, known: Known) -> Misfit | Doubt | None:
+    key = asked[0].key
+    result, value = match(key, asked, known)
+    if result is Match.YES:
+        return None
+    need = " and ".join(dict.fromkeys(_show_need(each, selector) for each in asked))
+    state = f"{how_to_state(key)} on the pool"
+    if key == HOSTNAME:
+        state = "name that node's pool in `pools`"
+    has = " or ".join(known.values)
+    if result is Match.UNKNOWN:
+        stated = f"its nodes have {has}" if has else "the pool does not state that label"
+        return Doubt(f"{need}, and {stated}", state, None if value is None else (key, value))
+    if contradict_each_other(key, asked):
+        return Misfit(f"{need}, which no node can meet", "correct the selectors")
+    if has and key == ARCH:
+        fix = _architecture_fix(has)
+        return Misfit(f"{need}, and its nodes have {has}", fix, by_hand="correct the selector")
+    if has or known.is_unstated:
+        return Misfit(f"{need}, and its nodes have {has or 'it'}", "correct the selector")
+    return Misfit(
+        f"{need}, and its nodes are not known to have that label",
+        f"{state} if its nodes have it",
+        by_hand="correct the selector",
+    )
 
 
 def how_to_state(key: str) -> str:
@@ -136,8 +180,8 @@ def how_to_state(key: str) -> str:
     return f"state {own_key or f'{key} in `labels`'}"
 
 
-def _show_need(requirement: Requirement, needs: PodRequirements) -> str:
-    if requirement in needs.node_selector:
+def _show_need(requirement: Requirement, selector: Term) -> str:
+    if requirement in selector:
         return f"nodeSelector needs {requirement.key}={requirement.values[0]}"
     return f"node affinity needs {requirement}"
 
@@ -167,9 +211,12 @@ def devices(needs: PodRequirements, shape: NodeShape) -> Iterator[Misfit]:
         yield Misfit("a node has too few cards that can each hold its share", fix)
 
 
+@lru_cache(maxsize=_VERDICTS)
 def fit_shape(needs: PodRequirements, shape: NodeShape) -> Fit:
-    found = (check(needs, shape) for check in (taints, labels, resources, devices))
-    return _as_fit(shape, chain.from_iterable(found))
+    found: list[Misfit | Doubt] = []
+    for check in (taints, labels, resources, devices):
+        found += check(needs, shape)
+    return _as_fit(shape, found)
 
 
 def fit_pool(needs: PodRequirements, pool: Pool) -> Fit:
@@ -223,8 +270,12 @@ def _suggests_gpus(name: str) -> bool:
     return "/gpu" in name or name.startswith("nvidia.com/mig-")
 
 
-def _as_fit(shape: NodeShape, found: Iterator[Misfit | Doubt]) -> Fit:
-    if not (problems := list(found)):
-        return Fit(shape)
-    misfits = tuple(each for each in problems if isinstance(each, Misfit))
-    return Fit(shape, misfits, tuple(each for each in problems if isinstance(each, Doubt)))
+def _as_fit(shape: NodeShape, found: Iterable[Misfit | Doubt]) -> Fit:
+    misfits: list[Misfit] = []
+    doubts: list[Doubt] = []
+    for each in found:
+        if isinstance(each, Misfit):
+            misfits.append(each)
+        else:
+            doubts.append(each)
+    return Fit(shape, tuple(misfits), tuple(doubts))

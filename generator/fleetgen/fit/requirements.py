@@ -3,11 +3,14 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain, product
+from typing import NamedTuple
 
 from fleetgen.core.data import Json, dig, unique
+from fleetgen.core.frozen import FrozenDict, once_if_frozen
 from fleetgen.core.quantity import ONE, amount
 from fleetgen.core.taint import Taint
-from fleetgen.fit.selectors import Requirement, Term, parse_term, term_json
+from fleetgen.fit.selectors import Requirement, Term, by_key, parse_term, term_json
 from fleetgen.inventory.pool import Device, GpuType
 from fleetgen.inventory.vocabulary import HOSTNAME, ZONE
 
@@ -33,6 +36,24 @@ class Claim:
         )
 
 
+class Toleration(NamedTuple):
+    key: str  # empty for any
+    value: str | None  # None for any
+    effect: str  # empty for any
+
+    @staticmethod
+    def of(data: Json) -> "Toleration":
+        value = None if data.get("operator") == "Exists" else data.get("value", "")
+        return Toleration(data.get("key", ""), value, data.get("effect", ""))
+
+    def covers(self, taint: Taint) -> bool:
+        return (
+            self.key in ("", taint.key)
+            and self.value in (None, taint.value)
+            and self.effect in ("", taint.effect)
+        )
+
+
 @dataclass(frozen=True)
 class PodRequirements:
     requests: Mapping[str, int]
@@ -45,8 +66,17 @@ class PodRequirements:
     # While placement is planned. Affinity must not rest on a taint that the policy does not state.
     passes_assumed_taints: bool = False
 
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((*self.requests.items(), self.tolerated, self.node_selector, self.required))
+
     @staticmethod
-    def of(spec: Json, claim: Claim | None = None) -> "PodRequirements":
+    def of(
+        spec: Json, claim: Claim | None = None, passes_assumed_taints: bool = False
+    ) -> "PodRequirements":
         affinity = dig(spec, "affinity", "nodeAffinity", default={})
         required = []
         if REQUIRED in affinity:
@@ -66,6 +96,7 @@ class PodRequirements:
             ),
             host_ports=_host_ports(spec),
             claim=claim,
+            passes_assumed_taints=passes_assumed_taints,
         )
 
     def with_guest(self, guest: "PodRequirements") -> "PodRequirements":
@@ -89,6 +120,16 @@ class PodRequirements:
         ]
 
     @cached_property
+    def ways_to_match(self) -> tuple[tuple[Term, ...], ...]:
+        """Its selector with one term of each required affinity, in every way, and label by label."""
+        ways = (tuple(chain(self.node_selector, *terms)) for terms in product(*self.required))
+        return tuple(map(by_key, ways))
+
+    @cached_property
+    def tolerated(self) -> tuple[Toleration, ...]:
+        return tuple(map(Toleration.of, self.tolerations))
+
+    @cached_property
     def selects_zones(self) -> bool:
         return any(each.key == ZONE for each in self.required_labels)
 
@@ -105,9 +146,6 @@ class PodRequirements:
             if all(named):
                 counts.append(len({name for lists in named for name in lists[0]}))
         return min(counts, default=None)
-
-    def tolerates(self, taint: Taint) -> bool:
-        return any(tolerates(toleration, taint) for toleration in self.tolerations)
 
 
 def requiring(*terms: Iterable[Requirement]) -> Json:
@@ -127,14 +165,6 @@ def selected_labels(pods: Iterable[Json | None]) -> set[str]:
     return keys
 
 
-def tolerates(toleration: Json, taint: Taint) -> bool:
-    return (
-        toleration.get("effect", "") in ("", taint.effect)
-        and toleration.get("key", "") in ("", taint.key)
-        and (toleration.get("operator") == "Exists" or toleration.get("value", "") == taint.value)
-    )
-
-
 def is_sidecar(init_container: Json) -> bool:
     return init_container.get("restartPolicy") == "Always"
 
@@ -143,11 +173,12 @@ def long_lived(spec: Json) -> Iterable[Json]:
     return [*filter(is_sidecar, spec.get("initContainers", ())), *spec.get("containers", ())]
 
 
-def container_requests(container: Json) -> dict[str, int]:
+@once_if_frozen
+def container_requests(container: Json) -> Mapping[str, int]:
     """What a container requests, where a limit without a request is also the request."""
     resources = container.get("resources", {})
     stated = resources.get("limits", {}) | resources.get("requests", {})
-    return {name: amount(text) for name, text in stated.items()}
+    return FrozenDict({name: amount(text) for name, text in stated.items()})
 
 
 def pod_requests(spec: Json) -> dict[str, int]:

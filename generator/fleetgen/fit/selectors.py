@@ -60,6 +60,12 @@ def parse_term(term: Json) -> Term | None:
     )
 
 
+def by_key(term: Term) -> tuple[Term, ...]:
+    """Its requirements on each label."""
+    keys = dict.fromkeys(each.key for each in term)
+    return tuple(tuple(each for each in term if each.key == key) for key in keys)
+
+
 def term_json(term: Iterable[Requirement]) -> Json:
     return {"matchExpressions": [requirement.to_json() for requirement in term]}
 
@@ -68,9 +74,21 @@ def show_term(term: Term) -> str:
     return " and ".join(map(str, term))
 
 
+class Known(NamedTuple):
+    """All that a node's labels say of one key."""
+
+    values: tuple[str, ...]  # the likeliest first
+    is_unstated: bool = False  # it exists, with any value
+    is_possible: bool = False  # it may exist
+
+    @staticmethod
+    def of(key: str, labels: Labels) -> "Known":
+        return Known(labels.values_of(key), key in labels.unstated, key in labels.possible)
+
+
 def holds(term: Term, labels: Labels) -> bool:
     """Whether `term` holds if each label has its likeliest value."""
-    return all(each.admits(_candidates(each.key, (), labels)[0]) for each in term)
+    return all(each.admits(_candidates((), Known.of(each.key, labels))[0]) for each in term)
 
 
 class Match(Enum):
@@ -79,30 +97,31 @@ class Match(Enum):
     UNKNOWN = auto()
 
 
-def match(key: str, requirements: Term, labels: Labels) -> tuple[Match, str | None]:
+def match(key: str, requirements: Term, known: Known) -> tuple[Match, str | None]:
     """Whether the label meets all `requirements`, in at least one of the zones.
 
     The value is one that the label would need, and is given only if its likeliest value fails.
     """
-    candidates = _candidates(key, requirements, labels)
+    candidates = _candidates(requirements, known)
     passing = [value for value in candidates if all(each.admits(value) for each in requirements)]
-    has_each_value = key == ZONE and key in labels  # a pool has nodes in all of its zones
+    has_each_value = key == ZONE and known.values  # a pool has nodes in all of its zones
     if has_each_value or len(passing) in (0, len(candidates)):
         return Match.YES if passing else Match.NO, None
     return Match.UNKNOWN, None if passing[0] == candidates[0] else passing[0]
 
 
 def contradict_each_other(key: str, requirements: Term) -> bool:
-    values = (None, *_candidates(key, requirements, Labels({}, unstated=[key])))
-    return not any(all(each.admits(value) for each in requirements) for value in values)
+    own = tuple(each for each in requirements if each.key == key)
+    values = _candidates(own, Known((), is_possible=True))
+    return not any(all(each.admits(value) for each in own) for value in values)
 
 
-def _candidates(key: str, requirements: Term, labels: Labels) -> Sequence[str | None]:
+def _candidates(requirements: Term, known: Known) -> Sequence[str | None]:
     """The values that the label may have, the likeliest first. None stands for no such label."""
-    if key not in labels.unstated and key not in labels.possible:
-        return labels.values_of(key) or [None]
+    if not known.is_unstated and not known.is_possible:
+        return known.values or [None]
     named = [value for each in requirements for value in each.values]
     neighbours = [
         str(int(value) + step) for value in named if is_integer(value) for step in (-1, 1)
     ]
-    return [*[None] * (key in labels.possible), UNNAMED_VALUE, *named, *neighbours]
+    return [*[None] * known.is_possible, UNNAMED_VALUE, *named, *neighbours]

@@ -1,7 +1,7 @@
 """The pod sets that are placed as one, because their pods must share a node."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import NamedTuple
 
@@ -58,8 +58,7 @@ class PodGroup:
     def needs_of(self, pods: PodSet, patch: PodPatch) -> PodRequirements:
         own = self.share_of(pods, patch)
         spec = pods.as_run(own.template_for(pods)["spec"])
-        needs = as_admitted(spec, own.grant.claim, self.cluster.provider)
-        return replace(needs, passes_assumed_taints=True)
+        return as_admitted(spec, own.grant.claim, self.cluster.provider, passes_assumed_taints=True)
 
     def needs(self, patch: PodPatch) -> PodRequirements:
         """What one node would have to offer all of them under `patch`."""

@@ -109,7 +109,8 @@ def _explained(final: Fit, intended: Fit | None) -> Fit:
 
     The result has both misfits and doubts only if the pod is meant to stay off the pool, and may not.
     """
-    intended = intended or Fit(final.shape)
+    if intended is None:
+        return Fit(final.shape, final.misfits) if final.misfits and final.doubts else final
     if not final.misfits:
         return Fit(final.shape, intended.misfits, final.doubts)
     doubted = tuple(Misfit(each.reason, each.fix) for each in intended.doubts if each.needs_label)
