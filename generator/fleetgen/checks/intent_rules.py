@@ -44,9 +44,7 @@ def _unknown_names(intent: PlacementIntent, cluster: Cluster) -> Iterator[Findin
             if not any(fnmatchcase(each, name) for each in pools):
                 message = f'{cluster} has no pool "{name}"'
                 yield UNKNOWN_NAME.at(at(key, index), message, suggest(name, pools))
-    taints = dict.fromkeys(
-        each for pool in cluster.pools for t in pool.taints for each in t.spellings
-    )
+    taints = cluster.taint_effects
     for index, key in enumerate(intent.tolerate):
         if pools and key not in taints:
             message = f'no pool of {cluster} has a taint "{key}"'

@@ -1,7 +1,7 @@
 """Builds each cluster's pools from what the policy says about them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -79,6 +79,15 @@ class Cluster:
 
     def is_gpu_resource(self, name: str) -> bool:
         return v.is_gpu_resource(name, self._prefixes) or name in self._own_resources
+
+    @cached_property
+    def taint_effects(self) -> Mapping[str, Sequence[str]]:
+        """The effects of the pools' taints, by each `key` and `key=value`."""
+        effects: dict[str, list[str]] = {}
+        for taint in dict.fromkeys(each for pool in self.pools for each in pool.taints):
+            for name in taint.spellings:
+                effects.setdefault(name, []).append(taint.effect)
+        return effects
 
     @cached_property
     def uses_claims(self) -> bool:

@@ -67,9 +67,7 @@ class PodGroup:
 
     def tolerations_for(self, name: str, *always: str) -> list[Json]:
         """A toleration for each effect that the pools give the taints of a `key` or `key=value`."""
-        found = (
-            t.effect for pool in self.cluster.pools for t in pool.taints if name in t.spellings
-        )
+        found = self.cluster.taint_effects.get(name, ())
         effects: list[str | None] = list(dict.fromkeys((*always, *found)))
         key, has_value, value = name.partition("=")
         match = {"operator": "Equal", "value": value} if has_value else {"operator": "Exists"}
