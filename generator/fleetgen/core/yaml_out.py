@@ -65,17 +65,18 @@ def _block_map(data: Any, margin: str) -> str:
         elif not (value and (heading := _heading(key))):
             parts.append(indented(_emitted({key: value}), margin))
         elif isinstance(value, dict):
-            parts += (margin, heading, _block_map(value, f"{margin}  "))
+            parts += (margin, heading, "\n", _block_map(value, f"{margin}  "))
         else:
-            parts += (margin, heading, _block_list(value, margin))
+            parts += (margin, heading, "\n", _block_list(value, margin))
     return "".join(parts)
 
 
+@once_if_frozen
 def _block_list(items: Any, margin: str) -> str:
     parts, inner = [], f"{margin}  "
     for item in items:
         if not isinstance(item, _COLLECTIONS):
-            parts.append(_item(item, margin))
+            parts.append(indented(_item(item), margin))
         elif item and isinstance(item, dict):
             parts += (margin, "- ", _block_map(item, inner).removeprefix(inner))
         else:
@@ -85,19 +86,21 @@ def _block_list(items: Any, margin: str) -> str:
 
 @lru_cache(maxsize=8192, typed=True)
 def _entry(key: Scalar, value: Scalar, margin: str) -> str:
-    return indented(_emitted({key: value}), margin)
+    heading = _heading(key)
+    text = heading + _item(value).removeprefix("-") if heading else _emitted({key: value})
+    return indented(text, margin)
 
 
 @lru_cache(maxsize=8192, typed=True)
-def _item(value: Scalar, margin: str) -> str:
-    return indented(_emitted([value]), margin)
+def _item(value: Scalar) -> str:
+    return _emitted([value])
 
 
 @lru_cache(maxsize=8192, typed=True)
 def _heading(key: Scalar) -> str | None:
-    """The line above a nested collection. None for a key so long that it takes a `?`."""
+    """The key with its colon. None for one so long that it takes a `?`."""
     text = _emitted({key: None})
-    return None if text.startswith("? ") else text.removesuffix(" null\n") + "\n"
+    return None if text.startswith("? ") else text.removesuffix(" null\n")
 
 
 def indented(text: str, margin: str) -> str:
