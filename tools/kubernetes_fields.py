@@ -1,7 +1,6 @@
-"""Writes the fields of the `kubernetes` package's stable models as a table: `make fields`."""
+"""Writes the fields of the `kubernetes` package's models as a table: `make fields`."""
 
 import json
-import re
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +24,7 @@ def _row(model: Any) -> Json:
 
 
 def table() -> str:
-    names = (name for name in dir(models) if re.match(r"([A-Z][a-z]+)?V\d[A-Z]", name))
+    names = (name for name in dir(models) if name[0].isupper())
     rows = (f'"{name}": {json.dumps(_row(getattr(models, name)))}' for name in names)
     return "{\n" + ",\n".join(rows) + "\n}\n"
 

@@ -8,6 +8,7 @@ import json
 from collections.abc import Mapping
 from functools import cache
 from importlib import resources
+from itertools import repeat
 from typing import Any, NamedTuple
 
 from fleetgen.core.data import Json
@@ -48,23 +49,22 @@ def fields_of(model: str) -> Fields:
 
 def is_plainly_valid(data: Any, kind: str) -> bool:
     """Whether the model is sure to accept `data`. It also accepts some that fails here."""
-    if kind in _TYPES:
-        return type(data) in _TYPES[kind]
-    if kind.startswith("List["):
-        inner = kind[5:-1]
-        return isinstance(data, list) and all(is_plainly_valid(item, inner) for item in data)
-    if not isinstance(data, dict):
-        return False
-    if kind.startswith("Dict["):
-        inner = kind[:-1].partition(", ")[2]
-        return all(type(k) is str and is_plainly_valid(item, inner) for k, item in data.items())
-    return kind in _table() and _is_valid_object(data, kind)
+    return type(data) in _TYPES[kind] if kind in _TYPES else _is_valid_collection(data, kind)
 
 
 @once_if_frozen
-def _is_valid_object(data: Json, model: str) -> bool:
-    kinds, required = fields_of(model)
-    for key, value in data.items():
-        if key not in kinds or not is_plainly_valid(value, kinds[key]):
+def _is_valid_collection(data: Any, kind: str) -> bool:
+    if kind in _table():
+        kinds, required = fields_of(kind)
+        if not isinstance(data, dict) or not required <= data.keys() <= kinds.keys():
             return False
-    return required <= data.keys()
+        for key, value in data.items():
+            is_text = type(value) is str and kinds[key] == "str"  # most values are
+            if not is_text and not is_plainly_valid(value, kinds[key]):
+                return False
+        return True
+    if kind.startswith("List[") and isinstance(data, list):
+        return all(map(is_plainly_valid, data, repeat(kind[5:-1])))
+    if kind.startswith("Dict[") and isinstance(data, dict) and {*map(type, data)} <= {str}:
+        return all(map(is_plainly_valid, data.values(), repeat(kind[:-1].partition(", ")[2])))
+    return False
