@@ -148,7 +148,8 @@ class PodSet:
 
 def env_value(container: Json, name: str) -> tuple[int, Json] | None:
     """The index and entry of a variable. If it is given twice, the last one wins."""
-    found = [
-        (i, entry) for i, entry in enumerate(container.get("env", ())) if entry["name"] == name
-    ]
-    return found[-1] if found else None
+    env = container.get("env", ())
+    for index in reversed(range(len(env))):
+        if env[index]["name"] == name:
+            return index, env[index]
+    return None

@@ -60,37 +60,36 @@ def against_model(data: Json, model: str, source: Node) -> Iterator[Finding]:
 
 
 def _convert(node: Node, kind: str, name: str, findings: list[Finding]) -> Any:
-    value = node.value
-    if kind == "str" and isinstance(value, str):
-        return value
-    if kind.startswith("List["):
-        if isinstance(value, list):
-            inner = kind[5:-1]
-            return FrozenList(
-                _convert(x, inner, f"{name}[{i}]", findings) for i, x in enumerate(value)
-            )
-        expected = "a list"
-    elif kind.startswith("Dict["):
-        if isinstance(value, dict):
-            inner = kind[:-1].partition(", ")[2]
-            return FrozenDict({key: _convert(x, inner, key, findings) for key, x in value.items()})
-        expected = "a map"
-    elif kind[0].isupper():
-        if isinstance(value, dict):
-            data, found = _object(node, kind)
-            findings += found
-            return data
-        expected = "a map"
-    else:
+    if kind == "str" and isinstance(node.value, str):
+        return node.value
+    if kind[0].islower():
         return _scalar(node, kind, name, findings)
-    findings.append(_wrong_type(node, name, expected))
-    return None
+    data, found = _collection(node, kind, name)
+    findings += found
+    return data
 
 
 @lru_cache(maxsize=SHARED_NODES)
-def _object(owner: Node, model: str) -> tuple[Json, tuple[Finding, ...]]:
-    data, fields = {}, fields_of(model).kinds
+def _collection(node: Node, kind: str, name: str) -> tuple[Any, tuple[Finding, ...]]:
+    """Pods that share a node get the very same data for it, and so share what is known of that."""
+    value, is_list = node.value, kind.startswith("List[")
     findings: list[Finding] = []
+    data: Any = None
+    if is_list and isinstance(value, list):
+        inner = kind[5:-1]
+        data = FrozenList(_convert(x, inner, f"{name}[{i}]", findings) for i, x in enumerate(value))
+    elif is_list or not isinstance(value, dict):
+        findings.append(_wrong_type(node, name, "a list" if is_list else "a map"))
+    elif kind.startswith("Dict["):
+        inner = kind[:-1].partition(", ")[2]
+        data = FrozenDict({key: _convert(x, inner, key, findings) for key, x in value.items()})
+    else:
+        data = _object(node, kind, findings)
+    return data, tuple(findings)
+
+
+def _object(owner: Node, model: str, findings: list[Finding]) -> Json:
+    data, fields = {}, fields_of(model).kinds
     for key, node in owner.entries.items():
         if key in fields:
             data[key] = _convert(node, fields[key], key, findings)
@@ -99,7 +98,7 @@ def _object(owner: Node, model: str) -> tuple[Json, tuple[Finding, ...]]:
             is_the_pods = "template" in fields and key in fields_of("V1PodSpec").kinds
             fix = "move it under `template.spec`" if is_the_pods else suggest(key, fields)
             findings.append(UNKNOWN_KEY.at(node.position, message, fix))
-    return FrozenDict(data), tuple(findings)
+    return FrozenDict(data)
 
 
 def _scalar(node: Node, kind: str, name: str, findings: list[Finding]) -> Any:

@@ -1,15 +1,15 @@
 """Pods that pass Helm, ARC's CRD and the `kubernetes` models, and that the API server refuses."""
 
 from collections.abc import Collection, Iterable, Iterator
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 from fleetgen.core.checks import check
 from fleetgen.core.data import Json, KeyPath, dig
 from fleetgen.core.errors import INVALID_POD
 from fleetgen.core.findings import Finding, suggest
-from fleetgen.core.frozen import FrozenDict
-from fleetgen.core.source import SHARED_NODES, Position
+from fleetgen.core.frozen import is_frozen, once_if_frozen
+from fleetgen.core.source import Position
 from fleetgen.fit.requirements import is_sidecar
 from fleetgen.pods.pod_set import PodSet
 from fleetgen.pods.valid_parts import PART_CHECKS, STRING_MAPS, At
@@ -33,24 +33,37 @@ def invalid_fields(
     """What is wrong with any field by itself, anywhere in a pod or a part of one."""
     found: list[Finding] = []
     for key, value in data.items():
-        is_list = isinstance(value, list)
-        for index, item in enumerate(value if is_list else [value]):
-            here = (*path, key, index) if is_list else (*path, key)
-            if not isinstance(item, dict):
-                if (problem := value_problem(parent, key, item)) and here not in unchecked:
-                    found.append(Finding(at(*here), *problem))
-                continue
+        if isinstance(value, (dict, list)):
+            is_sound = is_frozen(value) and _is_sound(value, parent, key)
+        else:
+            is_sound = not value_problem(parent, key, value)
+        if not is_sound:
+            found += _invalid_field(value, at, (*path, key), parent, unchecked)
+    return found
+
+
+def _invalid_field(
+    value: Any, at: At, path: KeyPath, parent: str, unchecked: Collection[KeyPath] = ()
+) -> list[Finding]:
+    found: list[Finding] = []
+    key, is_list = str(path[-1]), isinstance(value, list)
+    for index, item in enumerate(value if is_list else [value]):
+        here = (*path, index) if is_list else path
+        if not isinstance(item, dict):
+            if (problem := value_problem(parent, key, item)) and here not in unchecked:
+                found.append(Finding(at(*here), *problem))
+        elif not (is_list and is_frozen(item) and _is_sound(item, parent, key)):
             if part_check := PART_CHECKS.get(f"{parent}.{key}") or PART_CHECKS.get(key):
                 found += part_check(item, partial(at, *here))
-            if key not in _OPAQUE and not (isinstance(item, FrozenDict) and _is_sound(item, key)):
+            if key not in _OPAQUE:
                 found += invalid_fields(item, at, here, key, unchecked)
     return found
 
 
-@lru_cache(maxsize=SHARED_NODES)
-def _is_sound(part: FrozenDict[str, Any], key: str) -> bool:
+@once_if_frozen
+def _is_sound(value: Any, parent: str, key: str) -> bool:
     """Most parts of a pod come from a profile, and so need checking only once."""
-    return not invalid_fields(part, lambda *_: Position(""), parent=key)
+    return not _invalid_field(value, lambda *_: Position(""), (key,), parent)
 
 
 def _container(path: KeyPath, container: Json, pod: PodSet, at: At) -> Iterator[Finding]:
@@ -102,18 +115,20 @@ def valid_spec(pod: PodSet) -> Iterator[Finding]:
 
 @check(INVALID_POD)
 def no_repeats(pod: PodSet) -> Iterator[Finding]:
-    def items(path: KeyPath, owner: Json, key: str) -> Iterator[tuple[KeyPath, Json]]:
-        return (((*path, key, index), item) for index, item in enumerate(owner.get(key, ())))
+    def repeated(what: str, name: str, path: KeyPath, owner: Json, key: str) -> Iterable[Finding]:
+        if len(items := owner.get(key, ())) < 2:
+            return ()
+        return _repeated(pod, what, name, (((*path, key, i), each) for i, each in enumerate(items)))
 
     yield from _repeated(pod, "container", "name", pod.containers)
-    yield from _repeated(pod, "volume", "name", items(("spec",), pod.spec, "volumes"))
-    yield from _repeated(pod, "gate", "name", items(("spec",), pod.spec, "schedulingGates"))
+    yield from repeated("volume", "name", ("spec",), pod.spec, "volumes")
+    yield from repeated("gate", "name", ("spec",), pod.spec, "schedulingGates")
     security = ("spec", "securityContext"), pod.spec.get("securityContext", {})
-    yield from _repeated(pod, "sysctl", "name", items(*security, "sysctls"))
+    yield from repeated("sysctl", "name", *security, "sysctls")
     for path, container in pod.containers:
-        yield from _repeated(pod, "mount", "mountPath", items(path, container, "volumeMounts"))
-        yield from _repeated(pod, "device", "name", items(path, container, "volumeDevices"))
-        yield from _repeated(pod, "port", "name", items(path, container, "ports"))
+        yield from repeated("mount", "mountPath", path, container, "volumeMounts")
+        yield from repeated("device", "name", path, container, "volumeDevices")
+        yield from repeated("port", "name", path, container, "ports")
 
 
 def _repeated(
