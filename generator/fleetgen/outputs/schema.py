@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 from importlib import resources
-from typing import Any
-
-from jsonschema import Draft202012Validator, ValidationError
+from typing import TYPE_CHECKING, Any
 
 from fleetgen.core.data import Json, dotted
 from fleetgen.core.errors import INVALID_VALUE, MISSING_KEY, UNKNOWN_KEY
@@ -13,6 +11,10 @@ from fleetgen.core.findings import Finding, suggest
 from fleetgen.core.frozen import FrozenDict, frozen
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_in import load
+from fleetgen.outputs.plain_schema import plainly_meets
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
 
 
 @cache
@@ -29,13 +31,15 @@ def schema_named(name: str) -> Json:
 
 
 @cache
-def _validator(name: str) -> Draft202012Validator:
-    return Draft202012Validator(_expanded(schema_named(name)))
+def standard_schema(name: str) -> Json:
+    """The named schema in plain JSON Schema."""
+    schema: Json = frozen(_expanded(schema_named(name)))
+    return schema
 
 
 @cache
 def known_keys(schema: str) -> frozenset[str]:
-    return frozenset(_expanded(schema_named(schema))["properties"])
+    return frozenset(standard_schema(schema)["properties"])
 
 
 def _expanded(schema: Any) -> Any:
@@ -54,11 +58,15 @@ def _expanded(schema: Any) -> Any:
 
 
 def against_schema(data: Any, schema: str, source: Node) -> Iterator[Finding]:
-    for error in _validator(schema).iter_errors(data):
+    if plainly_meets(data, standard_schema(schema)):
+        return
+    from jsonschema import Draft202012Validator
+
+    for error in Draft202012Validator(standard_schema(schema)).iter_errors(data):
         yield from _findings(error, schema, source)
 
 
-def _findings(error: ValidationError, name: str, source: Node) -> Iterator[Finding]:
+def _findings(error: "ValidationError", name: str, source: Node) -> Iterator[Finding]:
     path = list(error.absolute_path)
     if error.validator == "additionalProperties":
         assert isinstance(error.schema, dict)
