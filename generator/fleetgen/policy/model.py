@@ -1,7 +1,7 @@
 """The base of every policy model: validates located nodes, and turns failures into findings."""
 
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, ClassVar, Self
 
 from pydantic import (
@@ -9,6 +9,7 @@ from pydantic import (
     ConfigDict,
     Field,
     InstanceOf,
+    ModelWrapValidatorHandler,
     ValidationError,
     ValidationInfo,
     model_validator,
@@ -20,7 +21,7 @@ from pydantic_core import ErrorDetails
 from fleetgen.core.data import Json, dotted
 from fleetgen.core.errors import INVALID_VALUE, MISSING_KEY, UNKNOWN_KEY
 from fleetgen.core.findings import Finding, Refusal, Rule, refuse_any, suggest
-from fleetgen.core.source import Node, Position
+from fleetgen.core.source import SHARED_NODES, Node, Position
 
 _EXPECTED = {
     "bool": "true or false",
@@ -147,6 +148,26 @@ class Model(BaseModel):
         for name in cls._optional_sections():
             data.setdefault(name, Node({}, node.position))
         return data | {"source": node}
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _once_for_a_node(
+        cls, node: Any, validate: ModelWrapValidatorHandler[Self], info: ValidationInfo
+    ) -> Any:
+        """Entries share sections, such as their cluster's `arc`. Only a faultless one is kept."""
+        if not isinstance(node, Node) or not isinstance(unknown_keys := info.context, list):
+            return validate(node)
+        if cls not in (models := _models_of(node)):
+            count, model = len(unknown_keys), validate(node)
+            if len(unknown_keys) > count:
+                return model
+            models[cls] = model
+        return models[cls]
+
+
+@lru_cache(maxsize=SHARED_NODES)
+def _models_of(node: Node) -> dict[type[Model], Model]:
+    return {}
 
 
 def _finding(node: Node, error: ErrorDetails) -> Finding:
