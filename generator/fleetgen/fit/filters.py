@@ -51,7 +51,7 @@ class Fit(NamedTuple):
     @property
     def is_likely(self) -> bool:
         """Whether the pod fits if each label that the pool leaves open has its likeliest value."""
-        return not self.misfits and not self.needed_labels
+        return not self.misfits and not (self.doubts and self.needed_labels)
 
     @property
     def needed_labels(self) -> list[tuple[str, str]]:
@@ -265,6 +265,7 @@ def _weights_earned(needs: PodRequirements, shape: NodeShape) -> int:
     return sum(weight for weight, term in needs.preferred if holds(term, shape.labels))
 
 
+@lru_cache(maxsize=1024)
 def _suggests_gpus(name: str) -> bool:
     """Whether a resource or taint looks like a GPU's. Only the advice depends on it."""
     return "/gpu" in name or name.startswith("nvidia.com/mig-")

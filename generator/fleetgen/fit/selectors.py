@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterable, Sequence
 from enum import Enum, auto
+from functools import lru_cache
 from typing import NamedTuple
 
 from fleetgen.core.data import Json, present
+from fleetgen.core.frozen import frozen
 from fleetgen.inventory.pool import Labels
 from fleetgen.inventory.vocabulary import ZONE
 
@@ -67,7 +69,13 @@ def by_key(term: Term) -> tuple[Term, ...]:
 
 
 def term_json(term: Iterable[Requirement]) -> Json:
-    return {"matchExpressions": [requirement.to_json() for requirement in term]}
+    return _frozen_json(tuple(term))
+
+
+@lru_cache(maxsize=1024)
+def _frozen_json(term: Term) -> Json:
+    data: Json = frozen({"matchExpressions": [requirement.to_json() for requirement in term]})
+    return data
 
 
 def show_term(term: Term) -> str:

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property, lru_cache, reduce
 from typing import NamedTuple
 
 from fleetgen.core.data import Json, present
+from fleetgen.core.frozen import FrozenDict
 from fleetgen.core.source import Position
 from fleetgen.fit.admission import as_admitted
 from fleetgen.fit.requirements import PodRequirements
@@ -69,6 +70,11 @@ class PodGroup:
         """A toleration for each effect that the pools give the taints of a `key` or `key=value`."""
         found = self.cluster.taint_effects.get(name, ())
         effects: list[str | None] = list(dict.fromkeys((*always, *found)))
-        key, has_value, value = name.partition("=")
-        match = {"operator": "Equal", "value": value} if has_value else {"operator": "Exists"}
-        return [present({"key": key, **match, "effect": each}) for each in effects or [None]]
+        return [_toleration(name, each) for each in effects or [None]]
+
+
+@lru_cache(maxsize=1024)
+def _toleration(name: str, effect: str | None) -> Json:
+    key, has_value, value = name.partition("=")
+    match = {"operator": "Equal", "value": value} if has_value else {"operator": "Exists"}
+    return FrozenDict(present({"key": key, **match, "effect": effect}))
