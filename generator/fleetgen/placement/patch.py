@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from fleetgen.core.data import Json, unique
 from fleetgen.core.errors import CONFLICTING_KEYS
+from fleetgen.core.frozen import frozen, once_if_frozen
 from fleetgen.fit.requirements import PREFERRED, REQUIRED
 from fleetgen.fit.selectors import Term, contradict_each_other, parse_term, term_json
 from fleetgen.inventory.vocabulary import ARCH, VISIBLE_DEVICES
@@ -152,12 +153,14 @@ def _own_node_affinity(spec: Json) -> Json:
     return node_affinity
 
 
+@once_if_frozen
 def _without_sight_of_gpus(container: Json) -> Json:
     """CUDA images ask for every GPU, and NVIDIA's runtime would hand them over unaccounted."""
     if env_value(container, VISIBLE_DEVICES):
         return container
     void = {"name": VISIBLE_DEVICES, "value": "void"}
-    return container | {"env": [*container.get("env", ()), void]}
+    hidden: Json = frozen(container | {"env": [*container.get("env", ()), void]})
+    return hidden
 
 
 def _holding(container: Json, grant: Grant) -> Json:
