@@ -43,7 +43,8 @@ class Composer:
         return [root for root in roots if root.value is not None]
 
     def _position(self, event: Any) -> Position:
-        return Position(self._file, event.start_mark.line + 1, event.start_mark.column + 1)
+        mark = event.start_mark
+        return Position(self._file, mark.line + 1, mark.column + 1)
 
     def _node(self, event: Any, key_position: Position | None, depth: int) -> Node:
         position = key_position or self._position(event)

@@ -11,6 +11,7 @@ GIB = 2**30 * ONE
 
 _BINARY = {f"{letter}i": 1024**power for power, letter in enumerate("KMGTPE", start=1)}
 _DECIMAL = {s: Fraction(1000) ** power for power, s in enumerate([*"num", "", *"kMGTPE"], start=-3)}
+_WHOLE_SCALES = {"m": 1, "": ONE} | {suffix: unit * ONE for suffix, unit in _BINARY.items()}
 _QUANTITY = re.compile(
     r"\+?([0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})"
     r"(?:([KMGTPE]i|[numkMGTPE]?)|[eE]([-+]?[0-9]{1,2}))"
@@ -23,6 +24,8 @@ def parse_quantity(text: str) -> int | None:
     if not (match := _QUANTITY.fullmatch(text)):
         return None
     number, suffix, exponent = match.groups()
+    if number.isdigit() and suffix in _WHOLE_SCALES:  # fractions are slow
+        return int(number) * _WHOLE_SCALES[suffix]
     scale = Fraction(10) ** int(exponent) if exponent else _BINARY.get(suffix) or _DECIMAL[suffix]
     return math.ceil(Fraction(number) * scale * ONE)
 

@@ -39,15 +39,14 @@ class Node:
     @staticmethod
     def of(data: Any, position: Position) -> "Node":
         """Generated data as a tree, attributed to the line that caused it."""
-        match data:
-            case Node():
-                return data
-            case dict():
-                return Node({key: Node.of(item, position) for key, item in data.items()}, position)
-            case list() | tuple():
-                return Node([Node.of(item, position) for item in data], position)
-            case str() | None:
-                return Node(data, position, quoted=True)
+        if isinstance(data, str) or data is None:
+            return Node(data, position, True)
+        if isinstance(data, Node):
+            return data
+        if isinstance(data, dict):
+            return Node({key: Node.of(item, position) for key, item in data.items()}, position)
+        if isinstance(data, (list, tuple)):
+            return Node([Node.of(item, position) for item in data], position)
         return Node(str(data).lower(), position)
 
     @property
@@ -75,10 +74,14 @@ class Node:
         """The entry at `path`, or a null that stands where the last map on the way does."""
         node = self
         for key in path:
+            value = node.value
             if isinstance(key, str):
-                node = node.entries.get(key) or Node(None, node.position)
+                found = value.get(key) if isinstance(value, dict) else None
             else:
-                node = node.items[key] if key < len(node.items) else Node(None, node.position)
+                found = value[key] if isinstance(value, list) and key < len(value) else None
+            if found is None:
+                return Node(None, node.position)
+            node = found
         return node
 
     def at(self, *path: str | int) -> Position:
