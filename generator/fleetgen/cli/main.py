@@ -3,6 +3,7 @@
 import atexit
 import gc
 import importlib.util
+import os
 import sys
 from contextlib import suppress
 from typing import Any
@@ -29,6 +30,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         _skip_the_kubernetes_client()
+        # Or pydantic would read the metadata of every installed package.
+        os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
         # A build keeps most of what it allocates, so sweeps find little, at exit least of all.
         gc.set_threshold(1_000_000)
         atexit.register(gc.freeze)

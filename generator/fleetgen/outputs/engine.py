@@ -83,7 +83,9 @@ def _environment() -> SandboxedEnvironment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
         auto_reload=False,
+        optimized=False,  # folding constants takes longer than it saves
     )
+    environment.globals.clear()  # no template uses them, and each use of one would copy them
     environment.filters.update(
         yaml=_inline,
         block=_block,
