@@ -80,19 +80,20 @@ def commit(files: Mapping[str, str], changes: Changes, folder: Path) -> None:
         return
     staging = folder / STAGING
     staging.mkdir()
-    for index, path in enumerate(changes.paths):
-        if path in files:
-            (staging / f"{index}.new").write_bytes(files[path].encode())
+    staged = {path: staging / f"{i}.new" for i, path in enumerate(changes.paths) if path in files}
+    for path, file in staged.items():
+        file.write_bytes(files[path].encode())
     journal = {"paths": changes.paths, "created": len(changes.missing)}
     (staging / "journal.part").write_text(json.dumps(journal))
     (staging / "journal.part").replace(staging / "journal.json")
+    for parent in dict.fromkeys(path.rpartition("/")[0] for path in staged):
+        (folder / parent).mkdir(parents=True, exist_ok=True)
     for index, path in enumerate(changes.paths):
         target = folder / path
         if index >= len(changes.missing):
             target.replace(staging / f"{index}.old")
-        if path in files:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            (staging / f"{index}.new").replace(target)
+        if path in staged:
+            staged[path].replace(target)
     (staging / "journal.json").unlink()  # from here on the new output stands
     _remove_empty_folders(changes.orphaned, folder)
 
