@@ -1,5 +1,7 @@
 """The resource names and node labels of Kubernetes itself and of NVIDIA's components."""
 
+from functools import lru_cache
+
 GPU = "nvidia.com/gpu"
 VISIBLE_DEVICES = "NVIDIA_VISIBLE_DEVICES"
 
@@ -30,6 +32,7 @@ DEPRECATED_ON_CLOUD_NODES = (
 )
 
 
+@lru_cache(maxsize=1024)
 def is_gpu_resource(name: str, prefixes: tuple[str, ...] = ()) -> bool:
     """By name alone. A cluster knows more: its allocators', its `gpuTypes`' and its `perGpu` names."""
     return name.startswith((GPU, "nvidia.com/mig-", *prefixes)) or name.endswith("/gpu")

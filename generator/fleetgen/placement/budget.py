@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from fleetgen.core.quantity import ONE
@@ -37,6 +38,7 @@ class BudgetLine(NamedTuple):
         return sum(_taken(user, user.pods.max or 0, each) for user, each in self.users)
 
 
+@lru_cache(maxsize=4096)  # several rules and the README each ask
 def gpu_ask(placed: PlacedPodSet) -> Ask | None:
     """The GPUs that one pod takes."""
     for allocator in placed.cluster.allocators.values():

@@ -1,6 +1,7 @@
 """What ARC's scale-set chart makes of its values."""
 
 import json
+from functools import cache
 
 from fleetgen.core.data import Json
 from fleetgen.kinds.arc.hooks import HOOKS
@@ -22,6 +23,7 @@ SCALE_SET_FIELDS = {
 }
 
 
+@cache
 def deletes_sets_of(controller_version: str, chart_version: str) -> bool:
     """Whether a controller deletes the scale sets of a chart version. Before 0.12 a patch was enough."""
     if minor_of(controller_version) < (0, 12):

@@ -41,8 +41,9 @@ def pasted_by_the_controller_chart(cluster: Cluster) -> Iterator[Finding]:
 
 
 def _misread(owner: Node, paths: str) -> Iterator[Finding]:
+    stated = owner.entries
     for path in _split(paths):
-        if path[0] not in owner.entries:
+        if path[0] not in stated:
             continue
         node = owner.child(*path)
         keys = {k: v for k, v in node.entries.items() if not _COMES_BACK.fullmatch(k)}
