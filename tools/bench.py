@@ -4,7 +4,6 @@ CPU seconds, as the least of a few runs; the ratios matter more than the times.
 `make bench PARTS=render` leaves out `simulate` and `verify`, and `PARTS=fleets` the peers too.
 """
 
-import compileall
 import json
 import os
 import statistics
@@ -16,7 +15,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import fleetgen as package
 from fleetgen.control_plane.plane import API_SERVER_PROGRAMS, control_plane
 from fleetgen.control_plane.programs import find_programs
 from fleetgen.core.data import Json
@@ -335,8 +333,8 @@ PARTS = {
 def main(parts: str = "all") -> None:
     if parts not in PARTS:
         sys.exit(f"PARTS must be one of: {', '.join(PARTS)}")
-    # As `pip install` does. Under PYTHONDONTWRITEBYTECODE a checkout is compiled anew in each run.
-    compileall.compile_dir(Path(package.__file__).parent, quiet=1)
+    # Time what an installation does from its second run on, when nothing is left to compile.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     with tempfile.TemporaryDirectory(prefix="fleetgen-bench-") as scratch:
         for part in PARTS[parts]:
             part(Path(scratch))
