@@ -65,6 +65,18 @@ def test_a_node_is_shaped_anew_for_each_model():
         assert (data, finding.rule.name) == ({}, "unknown-key")
 
 
+def test_only_parts_that_are_written_alike_become_one():
+    def pod(text):
+        return shaped(node(f"containers: [{text}]"), "V1PodSpec")["containers"]
+
+    assert pod("{name: a, tty: yes}") is pod("{name: a, tty: true}")
+    texts = ["{name: a, image: b}", "{image: b, name: a}", "{name: b, image: a}"]
+    texts += [f"{{name: a, livenessProbe: {{tcpSocket: {{port: {n}}}}}}}" for n in (1, "'1'", 1000)]
+    assert [dump(pod(text)) for text in texts] == [dump([node(text).plain()]) for text in texts]
+    first, second = pod("{name: a}, {name: a}")
+    assert first is not second
+
+
 def test_a_shared_part_is_judged_by_where_it_stands_and_reported_each_time():
     part = frozen([{"name": "A_B"}])
     assert not invalid_fields({"env": part}, lambda *_: Position("f"))

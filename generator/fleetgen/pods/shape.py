@@ -71,7 +71,6 @@ def _convert(node: Node, kind: str, name: str, findings: list[Finding]) -> Any:
 
 @lru_cache(maxsize=SHARED_NODES)
 def _collection(node: Node, kind: str, name: str) -> tuple[Any, tuple[Finding, ...]]:
-    """Pods that share a node get the very same data for it, and so share what is known of that."""
     value, is_list = node.value, kind.startswith("List[")
     findings: list[Finding] = []
     data: Any = None
@@ -85,7 +84,24 @@ def _collection(node: Node, kind: str, name: str) -> tuple[Any, tuple[Finding, .
         data = FrozenDict({key: _convert(x, inner, key, findings) for key, x in value.items()})
     else:
         data = _object(node, kind, findings)
-    return data, tuple(findings)
+    return data and _first_like(data, name), tuple(findings)
+
+
+def _first_like(data: Any, name: str) -> Any:
+    """Equal parts of pods become one object, and so share what `once_if_frozen` knows of it.
+
+    Its own parts are such objects already. `name` keeps two equal containers of one pod apart.
+    """
+    keys, values = (tuple(data), data.values()) if isinstance(data, dict) else (None, data)
+    held = _holder(name, keys, *[each if type(each) is str else id(each) for each in values])
+    if not held:
+        held.append(data)  # which also keeps those ids from being reused
+    return held[0]
+
+
+@lru_cache(maxsize=SHARED_NODES)
+def _holder(*_: object) -> list[Any]:
+    return []
 
 
 def _object(owner: Node, model: str, findings: list[Finding]) -> Json:
