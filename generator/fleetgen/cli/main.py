@@ -33,7 +33,7 @@ class _Commands(click.Group):
         # Or pydantic would read the metadata of every installed package.
         os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
         # A build keeps most of what it allocates, so sweeps find little, at exit least of all.
-        gc.set_threshold(1_000_000)
+        gc.set_threshold(10_000_000)
         atexit.register(gc.freeze)
         exit_on_signals()
         return super().invoke(ctx)
