@@ -9,7 +9,7 @@ from fleetgen.core.data import dig
 from fleetgen.core.findings import Finding
 from fleetgen.fit.filters import preference
 from fleetgen.fit.requirements import PREFERRED
-from fleetgen.fit.selectors import Match, Term, match
+from fleetgen.fit.selectors import Known, Match, Term, match
 from fleetgen.inventory.pool import Pool
 from fleetgen.placement.placed import PlacedPodSet, PlacedWorkload
 from fleetgen.placement.scheduler import is_packed, way_to_pack
@@ -93,7 +93,7 @@ def _may_favour_a_worse_pool(term: Term, placed: PlacedPodSet, scores: Mapping[P
     is_unstated = any(all(each.key not in own for own in labels.values()) for each in term)
     may_match, may_miss = [], []
     for pool, score in scores.items():
-        results = {match(each.key, (each,), labels[pool])[0] for each in term}
+        results = {match(each.key, (each,), Known.of(each.key, labels[pool]))[0] for each in term}
         if is_unstated or Match.NO not in results:
             may_match.append(score)
         if is_unstated or results - {Match.YES}:
