@@ -1,5 +1,6 @@
 """Says once what a diff has for many entries, clusters or files."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -10,7 +11,8 @@ from fleetgen.core.text import FEW, some
 from fleetgen.review.diff.consequence import Consequence, Kind
 from fleetgen.review.diff.files import FileDiff
 
-_EACH_BY_NAME = (Kind.DELETION, Kind.RECREATION)  # a count would hide the one that is a mistake
+# A count would hide the one that is a mistake, or a step that someone must take.
+_EACH_BY_NAME = (Kind.DELETION, Kind.RECREATION, Kind.NODE_LABELS)
 _MOST_LINES = 12  # of one kind; past that, those that differ in figures are joined too
 
 
@@ -30,32 +32,60 @@ def lines_of(consequences: Sequence[Consequence], verbose: bool) -> list[str]:
     """For consequences of one kind."""
     if verbose:
         return list(map(str, consequences))
-    # Joining clusters must not put a step of one ahead of its turn in another.
-    in_turn = sorted(consequences, key=lambda each: each.text.startswith("after the sync"))
-    groups = alike.folded(in_turn, _cause, lambda each: each.sentence)
+    if consequences[0].kind in _EACH_BY_NAME:
+        return list(_naming_each(consequences))
+    groups = alike.folded(consequences, _cause, lambda each: each.sentence)
     if len(groups) > _MOST_LINES:
-        groups = alike.folded(in_turn, _rough_cause, lambda each: each.sentence)
+        groups = alike.folded(consequences, _rough_cause, lambda each: each.sentence)
     return list(map(_line, groups))
 
 
+def _naming_each(consequences: Sequence[Consequence]) -> Iterator[str]:
+    """Joins what is said of several things in the same clusters, and leaves out no name."""
+    # Joining clusters must not put a step of one ahead of its turn in another.
+    in_turn = sorted(consequences, key=lambda each: each.text.startswith("after the sync"))
+    clusters = {
+        same[0]: ", ".join(dict.fromkeys(each.cluster or "" for each in same))
+        for same in alike.grouped(in_turn, lambda each: each.sentence)
+    }
+
+    def cause(each: Consequence) -> object:
+        return each if each.kind is Kind.DELETION else (clusters[each], _cause(each))
+
+    for first, *others in alike.folded(clusters, cause, lambda each: each.sentence):
+        line = f"{clusters[first]}: {first.sentence}" if first.cluster else first.sentence
+        names = ", ".join("/".join(alike.subjects(each.text)) for each in others)
+        yield f"{line} (the same for {names})" if others else line
+
+
 def _cause(consequence: Consequence) -> object:
-    if consequence.kind in _EACH_BY_NAME:
-        return consequence.sentence
     return alike.without_subjects(consequence.text), consequence.images
 
 
 def _rough_cause(consequence: Consequence) -> object:
-    if consequence.kind in _EACH_BY_NAME or consequence.images:
+    if consequence.images:
         return _cause(consequence)
-    return alike.without_figures(alike.without_subjects(consequence.text))
+    return alike.without_figures(alike.without_subjects(consequence.text)), _growth(consequence) < 1
+
+
+def _growth(consequence: Consequence) -> float:
+    """The least ratio of new to old among its figures, so that no loss hides behind a gain."""
+    if not (sides := re.search(r"goes from (.*?) to (.*)", consequence.text)):
+        return 1
+    old, new = (
+        map(float, re.findall(r"(?<![\w.])[0-9]+(?:\.[0-9]+)?", side)) for side in sides.groups()
+    )
+    return min((now / was for was, now in zip(old, new, strict=False) if was), default=1)
 
 
 def _line(group: Sequence[Consequence]) -> str:
-    first, clusters = group[0], list(dict.fromkeys(each.cluster or "" for each in group))
+    first, clusters = (
+        min(group, key=_growth),
+        list(dict.fromkeys(each.cluster or "" for each in group)),
+    )
     if all(each.sentence == first.sentence for each in group):
-        most = len(clusters) if first.kind in _EACH_BY_NAME else FEW
         sentence = alike.with_short_lists(first.sentence)
-        return f"{some(clusters, most)}: {sentence}" if first.cluster else sentence
+        return f"{some(clusters)}: {sentence}" if first.cluster else sentence
     where = [f"clusters {some(clusters)}"] if clusters[1:] else []
     rest = alike.more_like_it([each.text for each in group], *where)
     return f"{alike.with_short_lists(str(first))} ({rest})"

@@ -72,12 +72,17 @@ def as_markdown(diff: Diff, verbose: bool) -> str:
     lines += [f"> {markdown(note[:_MAX_LINE])}\n" for note in diff.notes]
     if _is_empty(diff):
         return "\n".join([*lines, "No change.", ""])
+    is_short = False
     for kind, consequences in _sections(diff):
-        bullet = "1." if kind is Kind.NODE_LABELS else "-"
+        bullet, said = "1." if kind is Kind.NODE_LABELS else "-", lines_of(consequences, verbose)
+        is_short |= len(said) < len(set(consequences))
         items = [
-            f"{bullet} {markdown(each[:_MAX_LINE])}" for each in lines_of(consequences, verbose)
+            f"{bullet} {markdown(each[:_MAX_LINE])}{'...' * (len(each) > _MAX_LINE)}"
+            for each in said
         ]
         lines += [f"### {kind.value}", "", *_within(_SHARE_OF_EACH_KIND, items), ""]
+    if is_short:
+        lines += ["Shown in short; `fleetgen diff --verbose` prints all.", ""]
     for table in filter(None, (entries_table(diff.new_entries), demand_chart(diff.gpu_demand))):
         lines += [*_within(_SHARE_OF_EACH_TABLE, table), ""]
     lines += ["<details>", f"<summary>Files and fields ({len(diff.files)})</summary>", ""]
