@@ -331,3 +331,13 @@ def test_diff_says_that_a_new_prefix_strands_the_old_label(change):
     sides = (policy(cluster={"arc": {"prefix": p}}, runners={"ci": {}}) for p in ("a-", "b-"))
     text = dict(consequences(change, *sides))["recreation"]
     assert text.startswith('runner set "a-ci" is deleted, and "b-ci" takes its place')
+
+
+def test_a_misspelt_removal_of_a_pool_is_refused():
+    [finding] = build(FLEET.replace("old: null", "olds: null")).findings
+    assert (finding.rule.name, finding.fix) == ("unknown-name", "did you mean `old`?")
+
+
+def test_a_bad_name_is_reported_on_the_axis_that_has_it():
+    runners = {"ci": {"variants": [{"Big One": {}}, {"a": {}}]}}
+    assert only_error(policy(runners=runners)) == ("invalid-name", "- Big One: {}")

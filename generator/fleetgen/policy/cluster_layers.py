@@ -1,10 +1,11 @@
 """Builds a cluster and its pools from their layers: their profiles, then their own keys."""
 
+from collections.abc import Iterator
 from functools import partial, reduce
 from typing import NamedTuple
 
-from fleetgen.core.errors import MISSING_KEY
-from fleetgen.core.findings import Refusal, Report, refuse_any
+from fleetgen.core.errors import MISSING_KEY, UNKNOWN_NAME
+from fleetgen.core.findings import Finding, Refusal, Report, refuse_any, suggest
 from fleetgen.core.source import Node
 from fleetgen.policy.clusters import ClusterSpec
 from fleetgen.policy.extends import Profiles, stated_under
@@ -33,9 +34,11 @@ class ClusterLayers:
 
     def resolve(self, cluster: Node) -> ResolvedCluster:
         layers = [ClusterSpec.expand(each) for each in self._profiles.layers(cluster) or [cluster]]
-        merged, refusals = reduce(merge, layers), []
+        merged = reduce(merge, layers)
+        refusals: list[Refusal] = []
         if (pools := merged.child("pools")).entries:
             stated, resolved = stated_under("pools", layers), {}
+            refusals += map(Refusal, _idle_removals(stated) if layers[1:] else ())
             for name in (name for name, pool in pools.entries.items() if pool.value is not None):
                 try:
                     resolved[name] = self._pool(stated_under(name, stated))
@@ -64,6 +67,16 @@ class ClusterLayers:
         _validate_part(ClusterSpec, profile)
         self._entry_profiles.layers(ClusterSpec.expand(profile).child("defaults"))
         self._pool_profiles.layers(*profile.child("pools").entries.values())
+
+
+def _idle_removals(pools_by_layer: list[Node]) -> Iterator[Finding]:
+    """A misspelt `null` would leave the inherited pool in place."""
+    known = [n for layer in pools_by_layer for n, p in layer.entries.items() if p.value is not None]
+    for name, pool in pools_by_layer[-1].entries.items():
+        if name not in known:
+            yield UNKNOWN_NAME.at(
+                pool.position, f'there is no pool "{name}" to remove', suggest(name, known)
+            )
 
 
 def _validate_part(model: type[Model], profile: Node) -> None:

@@ -119,6 +119,7 @@ class PodKeys(NodeChoice, Described):
         **dict.fromkeys(_IN_POD_SPEC.split(), "move it under `pod.spec`"),
         **dict.fromkeys(("labels", "annotations"), "move it under `pod.metadata`"),
         "template": "the pod template goes under `pod`",
+        "prefix": "move it under `arc`",
         "minRunners": "did you mean `min`?",
         "maxRunners": "did you mean `max`?",
     }

@@ -1,6 +1,7 @@
 """Turns a runner or workload with `variants` into one for each combination of its overlays."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -102,7 +103,9 @@ def _combinations(name: str, entry: Node, axes: Sequence[Node]) -> Iterator[Vari
         layers = (entry, *(overlay for _, overlay in choice))
         own = layers if "variants" in entry.entries else (entry,)
         joined = "-".join([name, *(part for part, _ in choice if part)])
-        yield Variant(joined, own[-1].position, layers, own)
+        # A finding on the joined name belongs to the part that spoils it.
+        odd = (overlay for part, overlay in choice if not re.fullmatch(r"[a-z0-9_.-]*", part))
+        yield Variant(joined, next(odd, own[-1]).position, layers, own)
 
 
 def misplaced_variants(layers: Iterable[Node]) -> Iterator[Finding]:
