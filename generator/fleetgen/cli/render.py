@@ -1,6 +1,7 @@
 """`render`, `lint` and `schema`."""
 
 import json
+import sys
 from pathlib import Path
 
 import click
@@ -23,6 +24,9 @@ from fleetgen.cli.common import (
 )
 from fleetgen.cli.streams import print_document
 from fleetgen.core.findings import Severity
+from fleetgen.core.text import FEW
+
+_MOST_PATHS = 40
 
 
 @click.command(epilog=examples("fleetgen render", "fleetgen render --check   # in CI"))
@@ -55,8 +59,16 @@ def render(policy: Path, out: Path | None, check: bool, verbose: bool) -> None:
     total, changes, notes = (writer.check if check else writer.write)(result.files, folder, policy)
     words = ("missing", "stale", "orphaned") if check else ("added", "updated", "removed")
     for word, colour, paths in zip(words, ("green", "yellow", "red"), changes, strict=True):
-        for path in paths:
+        # Programs read this list, and a removal is always worth a look.
+        is_folded = (
+            sys.stdout.isatty() and not verbose and colour != "red" and len(paths) > _MOST_PATHS
+        )
+        for path in paths[:FEW] if is_folded else paths:
             click.echo(f"{style(word.ljust(8), colour)} {folder / path}")
+        if is_folded:
+            click.echo(
+                f"{style(word.ljust(8), colour)} {len(paths) - FEW} more; --verbose lists all"
+            )
     for note in notes:
         print_note(note)
     if check and (changes.paths or was_interrupted(folder)):
