@@ -154,7 +154,7 @@ def test_affinity_to_a_node_by_name(fit, name, room):
 
 
 def test_a_placeholder_excuses_only_what_depends_on_it(fit):
-    assert found(fit(pod(cpu=99).replace("name: pod", "name: $NAME"))[1]) == [("no-fit", 1)]
+    assert found(fit(pod(cpu=99).replace("name: pod", "name: $NAME"))[1]) == [("no-fit", 6)]
     assert found(fit(pod("nodeSelector: {a: $POOL}"))[1]) == [
         ("unread-pods", 1),
         ("unread-pods", 5),

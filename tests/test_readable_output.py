@@ -144,3 +144,55 @@ def test_a_node_is_as_full_as_its_scarcest_resource():
     assert found.resources["nvidia.com/gpu"] == 0.375
     assert node_strip(found.nodes) in ("█▄··", "#4..")
     assert len(node_strip([1] * 5000)) == 32
+
+
+def test_the_worst_of_alike_warnings_leads():
+    runners = {f"r{most}": {"max": most} for most in (221, 222, 9000, 223)}
+    [finding] = by_cause(build(policy({"cpu": CPU}, runners=runners)).findings)
+    assert '"r9000"' in finding.message
+
+
+def test_a_ceiling_that_is_printed_holds_in_every_cluster():
+    clusters = {
+        name: {"provider": "gke", "pools": {"l4": gpus("l4", 4, cpu=cpu)}}
+        for name, cpu in (("a", 90), ("b", 48))
+    }
+    workloads = job(clusters=["a", "b"], gpu=1, resources={"requests": {"cpu": 30}})
+    [finding] = by_cause(build(policy(clusters=clusters, workloads=workloads)).findings)
+    assert finding.fix == "request at most 12 cpu in all"
+
+
+def test_pods_that_fit_nowhere_for_different_reasons_are_not_joined():
+    def selecting(value):
+        return {"pod": {"spec": {"nodeSelector": {"team": value}}}}
+
+    runners = {f"r{n}": selecting("b" if n == 4 else "a") for n in range(5)}
+    found = by_cause(build(policy({"cpu": CPU}, runners=runners)).findings)
+    assert [finding.message.split('"')[1] for finding in found] == ["r0", "r4"]
+
+
+@pytest.mark.parametrize("key", ["resources", "resourcesPerGpu"])
+def test_a_pod_that_is_too_large_is_refused_at_the_line_of_its_size(key):
+    profiles = {"big": {"gpu": 2, key: {"requests": {"cpu": 100}}}}
+    text = policy(profiles=profiles, runners={name: {"extends": "big"} for name in "ab"})
+    [finding] = by_cause(build(text).findings)
+    assert text.splitlines()[finding.position.line - 1].strip() == "cpu: 100"
+
+
+def test_diff_hides_no_loss_behind_a_gain(change):
+    def fleet(nodes):
+        return policy({f"p{i}": CPU | {"nodes": count} for i, count in enumerate(nodes)})
+
+    text = change(fleet(range(10, 30)), fleet([*range(40, 55), 24, 23, 1, 22, 21]))
+    assert 'pool "p0" goes from 10 x' in text
+    assert 'pool "p17" goes from 27 x [16 cpu, 64Gi memory] to 1 x' in text
+
+
+def test_diff_names_every_pool_whose_nodes_need_a_label(change):
+    def fleet(**labels):
+        return policy({f"p{i}": CPU | {"labels": labels} for i in range(14)})
+
+    rest = ", ".join(f"p{i}" for i in range(1, 14))
+    assert f'set team=a on the nodes of pool "p0" (the same for {rest})' in change(
+        fleet(), fleet(team="a")
+    )

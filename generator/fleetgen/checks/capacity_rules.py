@@ -44,9 +44,10 @@ def _beyond(placed: PlacedPodSet, key: str, count: int) -> Finding:
     if pods.counted_in and stated.text != str(count):  # it is multiplied, or held within limits
         has, lower = f"asks for {count} pods", f"lower `{key}`"
     message = f"{pods.intent.subject} {has}, and {placed.cluster} has room for {room}"
+    fix = f"{lower}, or add nodes"
     if limit := limit_of(placed):
-        return Finding(stated.position, f"{message}: {limit.reason}", f"{lower}, or {limit.fix}")
-    return Finding(stated.position, message, f"{lower}, or add nodes")
+        message, fix = f"{message}: {limit.reason}", f"{lower}, or {limit.fix}"
+    return Finding(stated.position, message, fix, gravity=count / max(room, 1))
 
 
 @check(_STRANDED, WARNING)
@@ -73,12 +74,15 @@ def stranded_gpus(placed: PlacedPodSet) -> Iterator[Finding]:
             continue
         tightest, *others = sorted(ceilings, key=ceilings.__getitem__)
         pods, possible = placed.per_node[tightest].pods, by_gpus[tightest]
+        idle = (possible - pods) * ask.amount
         yield Finding(
             placed.pods.at_main("resources", "requests", resource),
-            f'{placed.pods.subject} runs out of {resource} on pool "{tightest.name}" at {pods} of '
-            f"{possible} pods a node, which strands {(possible - pods) * ask.amount:g} GPUs",
+            f'{placed.pods.subject} runs out of {resource} on pool "{tightest.name}" of '
+            f"{placed.cluster} at {pods} of "
+            f"{possible} pods a node, which strands {idle:g} of its GPUs",
             f"request at most {show(resource, ceilings[tightest])} {resource} in all",
             (f"it strands some on {some([pool.name for pool in others])} too",) if others else (),
+            gravity=-ceilings[tightest],
         )
 
 

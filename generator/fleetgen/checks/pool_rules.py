@@ -49,7 +49,7 @@ def unused_pool(cluster: PlacedCluster) -> Iterator[Finding]:
             yield Finding(
                 spec.at(),
                 f"nothing in the policy {'is known to' if to_state else 'can'} "
-                f'run on pool "{pool.name}"',
+                f'run on pool "{pool.name}" of {cluster}',
                 f"{to_state or way_in}, or ignore this if it serves pods from elsewhere",
                 also_about=[spec],
             )

@@ -19,9 +19,14 @@ _NAME = r"(?!(?:and|or|so|where|which) )[\w./=*-]+"
 _LIST = re.compile(rf"(?<![\w./=*-]){_NAME}(?:, {_NAME})+")
 
 
+def subjects(message: str) -> list[str]:
+    """The names of the entries, pools, clusters and objects that a message is about."""
+    return [name for _, name in _SUBJECT.findall(message)]
+
+
 def without_subjects(message: str, advice: str = "") -> str:
     """What is left of a message and its advice without the names of what they are about."""
-    names = {name for _, name in _SUBJECT.findall(message)}
+    names = set(subjects(message))
     advice = _WORD.sub(lambda word: "*" if word[0] in names else word[0], advice)
     return _SUBJECT.sub(r"\1 *", f"{message}\n{advice}")
 

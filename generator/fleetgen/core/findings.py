@@ -64,6 +64,9 @@ class Finding:
     details: tuple[str, ...] = ()
     also_about: Sequence[Ignorer] = field(default=(), compare=False, repr=False)
     rule: Rule = UNNAMED
+    # For `by_cause`: what sets it apart from findings of the same wording, and which of those leads.
+    cause: str = field(default="", compare=False, repr=False)
+    gravity: float = field(default=0, compare=False, repr=False)
 
     @property
     def is_error(self) -> bool:
@@ -129,14 +132,19 @@ def by_cause(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(map(_summary, groups), key=lambda finding: finding.position)
 
 
-def _cause(finding: Finding) -> tuple[str, str]:
+def _cause(finding: Finding) -> tuple[str, ...]:
     """Errors that differ in a figure need different edits, and none of them can be put off."""
     text = alike.without_subjects(finding.message, finding.fix)
-    return finding.rule.name, text if finding.is_error else alike.without_figures(text)
+    return (
+        finding.rule.name,
+        finding.cause,
+        text if finding.is_error else alike.without_figures(text),
+    )
 
 
 def _summary(group: Sequence[Finding]) -> Finding:
-    first, details = group[0], list(group[0].details)
+    first = max(group, key=lambda finding: finding.gravity)
+    details = list(first.details)
     if len(details) > MOST_DETAILS:
         details[FEW:] = [f"and {len(details) - FEW} more"]
     if group[1:]:
@@ -161,5 +169,7 @@ def suggest(word: str, known: Iterable[str], otherwise: str = "") -> str:
         return otherwise or "define it, or remove the reference"
     if len(by_fold) <= _MOST_CHOICES:
         return f"use one of: {', '.join(by_fold.values())}"
-    nearest = difflib.get_close_matches(word.casefold(), by_fold, n=FEW, cutoff=0)
+    nearest = difflib.get_close_matches(word.casefold(), by_fold, n=FEW, cutoff=0.55)
+    if not nearest:
+        return f"check the name; it is like none of the {len(by_fold)} that are known here"
     return f"check the name; the nearest of {len(by_fold)} are {', '.join(map(by_fold.__getitem__, nearest))}"

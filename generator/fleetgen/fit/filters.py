@@ -31,6 +31,7 @@ class Misfit(NamedTuple):
     fix: str = ""
     is_by_choice: bool = True  # the author's own keys exclude the pool, as a selector does
     by_hand: str | None = None  # the fix for a pod that no policy places, if that is another
+    lacks: str | None = None  # the resource of which a node has too little
 
 
 class Doubt(NamedTuple):
@@ -191,7 +192,7 @@ def resources(needs: PodRequirements, shape: NodeShape) -> Iterator[Misfit | Dou
         if name in shape.allocatable:
             if asked > (has := shape.allocatable[name]):
                 reason = f"a node has {show(name, has)} {name}, {show(name, asked)} asked"
-                yield Misfit(reason, f"ask for less {name}", is_by_choice=False)
+                yield Misfit(reason, f"ask for less {name}", is_by_choice=False, lacks=name)
         elif name == "ephemeral-storage":  # every node has some
             reason = f"disk was not judged, as the pool does not state {name}"
             yield Doubt(reason, f"state {name} in the pool's `resources`")

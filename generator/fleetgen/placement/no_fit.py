@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from fleetgen.core.data import unique
+from fleetgen.core.data import dig, unique
 from fleetgen.core.errors import MIXED_NODE, NO_FIT
 from fleetgen.core.findings import MOST_DETAILS, Finding, Refusal
+from fleetgen.core.quantity import amount
+from fleetgen.core.source import Position
 from fleetgen.fit.filters import Fit, Misfit
 from fleetgen.inventory.pool import Pool
 from fleetgen.placement.grant import MIXED
@@ -59,13 +62,28 @@ def no_fit(group: PodGroup, fits: Mapping[Pool, Fit]) -> NoFit:
         fixes = [
             f"{each} under `{section}`" if _NODE_CHOICE.search(each) else each for each in fixes
         ]
+    nearest = min(reasons.values(), key=_distance, default=())
     is_mixed = any(MIXED in found for found in reasons.values())
     finding = (MIXED_NODE if is_mixed else NO_FIT).at(
-        group.at("gpu"),
+        _position(group, nearest),
         f"{group.subject} fits no pool of {group.cluster}",
         MIXED.fix
         if is_mixed
         else ", or ".join(fixes[:3]) or "add a pool that has what it asks for",
         details,
     )
-    return NoFit(finding, fits)
+    return NoFit(replace(finding, cause="; ".join(each.reason for each in nearest)), fits)
+
+
+def _position(group: PodGroup, nearest: Sequence[Misfit]) -> Position:
+    """The largest request, if only its size keeps the pod off the nearest pool."""
+    name = nearest[0].lacks if nearest and all(each.lacks for each in nearest) else None
+    asks = [
+        (amount(text), pods.at(*path, "resources", kind, name))
+        for pods in (group.host, *group.guests)
+        for path, container in pods.containers
+        for kind in ("requests", "limits")
+        if name and (text := dig(container, "resources", kind, name))
+        if kind == "requests" or not dig(container, "resources", "requests", name)
+    ]
+    return max(asks)[1] if asks else group.at("gpu")
