@@ -263,3 +263,13 @@ def test_the_readme_asks_for_no_label_that_a_node_pool_sets():
     ours, theirs = (build(policy(pools, each)).files["prod/README.md"] for each in (RENDERED, OWN))
     assert ("## Node labels" in ours, "## Node labels" in theirs) == (False, True)
     assert "0 to 4 of g6.12xlarge, g6.16xlarge" in ours
+
+
+def test_the_guard_rests_on_no_label_that_the_pod_asks_about():
+    term = {"matchExpressions": [{"key": RUNNING[0], "operator": "NotIn", "values": ["8"]}]}
+    own = {"spec": {"affinity": {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": [term]}}}}}
+    for spec in (
+        job_spec(POOLS, OWN, borrowGpuNodes=True, pod=own),
+        job_spec(POOLS, OWN | {"gpuNodeLabel": RUNNING[0]}, borrowGpuNodes=True),
+    ):
+        assert [each[-1] for each in required(spec)] == [NO_GPU, (f"{GPU}.product", "Exists")]

@@ -50,7 +50,7 @@ def _way_to_stop(cluster: PlacedCluster) -> str:
         )
     if not cluster.plugin.gfd:
         return "run GPU feature discovery, and set `devicePlugin.gfd: true`"
-    return f"leave {v.COUNT} to GPU feature discovery: state it in no pool and no NodePool"
+    return f"leave {v.COUNT} to GPU feature discovery: state it in no pool, NodePool or pod"
 
 
 @check("scale-from-zero", WARNING)

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from fleetgen.core.data import dig, unique
-from fleetgen.fit.requirements import PREFERRED
+from fleetgen.fit.requirements import PREFERRED, selected_labels
 from fleetgen.fit.selectors import Requirement, Term, holds, show_term
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import Cluster
@@ -28,7 +28,7 @@ def guarded(group: PodGroup, patch: PodPatch, wanted: Sequence[Pool]) -> PodPatc
         return patch
     if wanted and not cpu_pools and any(pool.can_grow for pool in cluster.pools):
         patch = _without_vain_preference(patch, wanted)
-    label = _label_set_once_running(cluster, gpu_pools)
+    label = _label_set_once_running(cluster, gpu_pools, _labels_in_use(group, patch))
     if not label or (cluster.pools and not any(pool.can_grow for pool in gpu_pools)):
         return patch
 
@@ -53,13 +53,21 @@ def _without_vain_preference(patch: PodPatch, wanted: Sequence[Pool]) -> PodPatc
     return patch if is_met else patch.without_preference()
 
 
-def _label_set_once_running(cluster: Cluster, gpu_pools: Sequence[Pool]) -> str | None:
-    if not cluster.pools:
-        return v.COUNT if cluster.plugin.gfd else None
+def _labels_in_use(group: PodGroup, patch: PodPatch) -> set[str]:
+    """Karpenter joins all that a pod asks of one label, and the result may let the label be absent."""
+    terms = (*patch.required, *(term for _, term in patch.preferred))
+    return selected_labels([group.host.template]) | {each.key for term in terms for each in term}
+
+
+def _label_set_once_running(
+    cluster: Cluster, gpu_pools: Sequence[Pool], in_use: set[str]
+) -> str | None:
+    if not cluster.plugin.gfd:
+        return None
     declared = {key for pool in cluster.pools for key in _declared_labels(cluster, pool)}
     discovered = [pool.labels.set_by(Origin.DISCOVERY) for pool in gpu_pools]
     usable = (key for key in _SET_ONCE_RUNNING if all(key in each for each in discovered))
-    return next((key for key in usable if key not in declared), None)
+    return next((key for key in usable if key not in declared | in_use), None)
 
 
 def _declared_labels(cluster: Cluster, pool: Pool) -> Iterator[str | None]:
