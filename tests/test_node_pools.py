@@ -157,3 +157,17 @@ def test_diff_says_what_becomes_of_the_nodes(edit, kind, words, change):
     said = [(k, words in text) for k, text in found if 'NodePool "p"' in text]
     assert said == ([(kind, True)] if kind else [])
     assert "node-labels" not in dict(found)
+
+
+def test_a_limit_bounds_the_size_of_an_imported_pool(imported):
+    asked = {f"{AWS}category": ("In", "c", "m", "r"), ARCH: ("In", "amd64")}
+    cluster, result = imported(node_pool("any", asked, limits={"cpu": 100}))
+    pool = cluster["pools"]["any"]
+    assert (pool["cpu"], pool["nodes"], pool["resources"]) == ("95690m", {"max": 2}, {"pods": 737})
+    assert f"adds requirements on {KIND}, kubernetes.io/os to any" in result.stderr
+    assert build(result.stdout).findings == ()
+
+
+def test_node_pools_of_which_none_makes_a_pool(imported):
+    _, result = imported(node_pool("amd", {TYPE: ("In", "g4ad.xlarge")}), code=1)
+    assert "g4ad.xlarge is not a known instance type" in result.stderr

@@ -129,6 +129,10 @@ HUGE = {"cpu": CPU | {"nodes": GROWS, "resources": {"hugepages-2Mi": "4Gi"}}}
 ASKS_HUGE = {"resources": {"limits": {"hugepages-2Mi": "1Gi", "memory": "1Gi"}}}
 GROWING_GPUS = {"cpu": CPU, "l4": gpus("l4", nodes=GROWS)}
 WARNINGS = {
+    "unlaunchable-nodes": (
+        policy({"l4": gpus("l4", 2, cpu=47, memory="170Gi")}, RENDERED),
+        policy({"l4": gpus("l4", 4, cpu=47, memory="170Gi")}, RENDERED),
+    ),
     "borrowers-add-gpu-nodes": (
         runner(GROWING_GPUS, borrowGpuNodes=True),
         runner(borrowGpuNodes=True),

@@ -1,5 +1,6 @@
 """Gives imported pools the `nodePool` that renders their NodePools back, and checks that it does."""
 
+from fleetgen.core.text import some
 from collections.abc import Iterator, Sequence
 
 from fleetgen.core.changes import compare, show_value
@@ -26,6 +27,8 @@ def _rendered_bodies(tree: Tree) -> dict[str, Json]:
 
 def rendering_back(cluster: Json, node_pools: dict[str, NodePool]) -> Json:
     """Give each pool the `nodePool` that turns the generated object into the original."""
+    if not node_pools:
+        return cluster
     ours = {name: cluster["pools"][name] for name in node_pools}
     draft = {"provider": cluster["provider"], "karpenter": cluster["karpenter"], "pools": ours}
     draft["devicePlugin"] = {"install": "none"}
@@ -82,14 +85,21 @@ def _beyond_the_pools_keys(body: Json) -> Json:
 
 def verify_node_pools(node_pools: Sequence[NodePool], tree: Tree, log: Log) -> None:
     bodies = _rendered_bodies(tree)
+    added: dict[str, list[NodePool]] = {}
     for was in (each for each in node_pools if each.name in bodies):
         now = NodePool.of(Node.of(bodies[was.name], was.position))
+        keys = {each.key for each in now.requirements} - {each.key for each in was.requirements}
+        added.setdefault(", ".join(sorted(keys)), []).append(was)
         for change in compare(_facts(was), _facts(now)):
             before, after = show_value(change.before), show_value(change.after)
             log.loss(
                 was.position,
                 f'NodePool "{was.name}": {change.field} was {before}, and renders as {after}',
             )
+    for keys_added, gainers in added.items():
+        if keys_added:
+            text = f"the first sync adds requirements on {keys_added} to {some([p.name for p in gainers])}"
+            log.note(gainers[0].position, f"{text}, and they launch the same nodes as before")
 
 
 def _facts(node_pool: NodePool) -> Json:

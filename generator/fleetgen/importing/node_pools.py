@@ -1,5 +1,6 @@
 """Turns Karpenter's NodePools into pools, which render them back where they can."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from fleetgen.core.data import Json, dig, present
@@ -23,7 +24,7 @@ def with_node_pools(cluster: Json, node_pools: Sequence[NodePool], log: Log) -> 
     if not node_pools:
         return cluster
     first, pools = node_pools[0], dict(cluster.get("pools", {}))
-    if unlimited := [each for each in node_pools if not _limits(each)]:
+    if unlimited := [each for each in node_pools if _is_unlimited(each)]:
         message = f"no limit on cores, GPUs or nodes is set in {some([p.name for p in unlimited])}"
         log.note(
             unlimited[0].position, f"{message}; capacity is judged at `max: {_NODES_WITHOUT_LIMIT}`"
@@ -49,6 +50,8 @@ def with_node_pools(cluster: Json, node_pools: Sequence[NodePool], log: Log) -> 
             log.note(each.position, f"{message}: a pool has one name, architecture and GPU model")
             described = {name: _described_only(keys, each) for name, keys in described.items()}
         pools |= described
+    if not pools:
+        return cluster
     has_gpus = any(group[0].card for each in unshared for group in each.alike_types)
     plugin = cluster.get("devicePlugin", {"install": "none"} if has_gpus else None)
     own = {
@@ -100,7 +103,7 @@ def _pools_of(node_pool: NodePool, names: FreeNames, log: Log) -> Iterator[tuple
         )
     for types in groups:
         suffix = f"-{types[0].card or types[0].arch}" if groups[1:] else ""
-        keys = {"nodes": {"max": _most_nodes(node_pool, types)}} | _size(node_pool, types, log)
+        keys = {"nodes": {"max": math.ceil(node_pool.most_nodes_of(types) or _NODES_WITHOUT_LIMIT)}} | _size(node_pool, types, log)
         kinds = node_pool.values_of(CAPACITY_TYPE, ("spot", "on-demand"))
         keys["spot"] = ("first" if kinds[1:] else True) if "spot" in kinds else None
         keys["zones"] = node_pool.values_of(v.ZONE)
@@ -118,16 +121,9 @@ def _size(node_pool: NodePool, types: Sequence[InstanceType], log: Log) -> Json:
             )
         return {"instanceTypes": [each.name for each in types]}
     cpu, memory = max(each.cpu for each in types), max(each.memory for each in types)
-    return {"cpu": spell(cpu), "memory": spell(memory), "arch": types[0].arch}
+    pods = {"pods": max(each.pods for each in types)}
+    return {"cpu": spell(cpu), "memory": spell(memory), "resources": pods, "arch": types[0].arch}
 
 
-def _limits(node_pool: NodePool) -> dict[str, int]:
-    stated = dig(node_pool.body, "spec", "limits", default={})
-    amounts = {key: parse_quantity(str(stated.get(key))) for key in ("cpu", v.GPU, "nodes")}
-    return {key: amount for key, amount in amounts.items() if amount is not None}
-
-
-def _most_nodes(node_pool: NodePool, types: Sequence[InstanceType]) -> int:
-    sizes = {"cpu": max(t.cores for t in types), v.GPU: max(t.cards for t in types), "nodes": 1}
-    counts = (-(-n // (sizes[key] * ONE)) for key, n in _limits(node_pool).items() if sizes[key])
-    return min(counts, default=_NODES_WITHOUT_LIMIT)
+def _is_unlimited(node_pool: NodePool) -> bool:
+    return any(node_pool.most_nodes_of(types) is None for types in node_pool.alike_types)

@@ -6,11 +6,11 @@ from fleetgen.core.findings import Report, refuse_any
 from fleetgen.core.source import Node
 from fleetgen.outputs.parts import Lifecycle, Part, Prerequisite, manifest, metadata
 from fleetgen.placement.placed import PlacedCluster
-from fleetgen.providers.karpenter import rules
+from fleetgen.providers.karpenter import launch_rules, rules
 from fleetgen.providers.karpenter.node_pools import node_pool
 from fleetgen.providers.karpenter.overlays import overlays
 
-__all__ = ["render", "rules"]
+__all__ = ["launch_rules", "render", "rules"]
 
 
 def render(cluster: PlacedCluster) -> Iterator[Part]:

@@ -1,5 +1,6 @@
 """Reads a NodePool that someone else wrote, from a file or a cluster."""
 
+from fleetgen.core.quantity import ONE, parse_quantity
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -97,9 +98,17 @@ class NodePool:
         listed = next((each.values for each in own if each.operator == "In"), otherwise)
         return [value for value in listed if all(each.admits(value) for each in own)]
 
+    def most_nodes_of(self, types: Sequence[InstanceType]) -> float | None:
+        """How many of the largest of these its limits allow: 0 if not one, and None without limits."""
+        sizes = {"cpu": max(t.cores for t in types), v.GPU: max(t.cards for t in types), "nodes": 1}
+        stated = dig(self.body, "spec", "limits", default={})
+        limits = {key: parse_quantity(str(stated.get(key))) for key in sizes if sizes[key]}
+        least = min((n / ONE / sizes[key] for key, n in limits.items() if n is not None), default=None)
+        return 0 if least is not None and least < 1 else least
+
     @cached_property
     def instance_types(self) -> Sequence[InstanceType]:
-        """Those that it admits, as far as the table has the labels that it asks for."""
+        """Those that it admits and that fit its limits, as far as the table can tell."""
         prefix = f"{self._node['nodeClassRef']['group']}/"
         known = {
             v.INSTANCE_TYPE,
@@ -114,6 +123,7 @@ class NodePool:
         return [
             each
             for each in candidates
+            if self.most_nodes_of([each]) != 0
             for labels in [{**each.labels, v.INSTANCE_TYPE: each.name, v.ARCH: each.arch}]
             if all(requirement.admits(labels.get(requirement.key)) for requirement in asked)
         ]
