@@ -66,6 +66,8 @@ def canonical(value: Any, is_quantity: bool = False) -> Any:
     """One spelling for each quantity, and without the fields that say nothing."""
     if isinstance(value, dict):
         fields = {k: canonical(v, is_quantity or k in _QUANTITIES) for k, v in value.items()}
+        if "operator" in fields and isinstance(fields.get("values"), list):  # a set
+            fields["values"] = sorted(fields["values"], key=str)
         return {key: item for key, item in fields.items() if _says_something(key, item)}
     if isinstance(value, list):
         return [canonical(item) for item in value]

@@ -5,11 +5,14 @@ from collections.abc import Iterator, Sequence
 from fleetgen.core.changes import Change
 from fleetgen.core.findings import Refusal
 from fleetgen.core.source import Node
+from fleetgen.core.text import some
 from fleetgen.inventory.pool import Origin, Pool
 from fleetgen.placement.placed import PlacedCluster
 from fleetgen.providers.karpenter.existing import NodePool, is_node_pool
 from fleetgen.providers.karpenter.labels import NODE_POOL
 from fleetgen.review.drift.report import Drift, DriftReport
+
+_MOST_NAMED = 10
 
 
 def compare_node_pools(cluster: PlacedCluster, dump: Sequence[Node], report: DriftReport) -> None:
@@ -25,10 +28,13 @@ def compare_node_pools(cluster: PlacedCluster, dump: Sequence[Node], report: Dri
             report.notes.append(f"NodePool {name} is not compared: {refusal.findings[0].message}")
             continue
         report.compared += 1
-        if not pools:
-            report.drifts.append(Drift("unmanaged", "NodePool", name))
-        elif changes := [*_differences(cluster, live, pools), *_lost_guards(live, guards)]:
-            report.drifts.append(Drift("changed", "NodePool", name, changes=changes))
+        changes = [
+            *(_differences(cluster, live, pools) if pools else ()),
+            *_lost_guards(live, guards),
+        ]
+        if changes or not pools:
+            status = "changed" if changes else "unmanaged"
+            report.drifts.append(Drift(status, "NodePool", name, changes=changes))
 
 
 def _differences(cluster: PlacedCluster, live: NodePool, pools: Sequence[Pool]) -> Iterator[Change]:
@@ -40,8 +46,10 @@ def _differences(cluster: PlacedCluster, live: NodePool, pools: Sequence[Pool]) 
         if (key in needed or key in live.labels) and live.labels.get(key) != value:
             yield Change(("labels", f"[{key}]"), value, live.labels.get(key))
     stated = {name for pool in pools for name in cluster.spec_of(pool).instance_types}
-    if stated and live.named_types and stated != set(live.named_types):
-        yield Change(("instanceTypes",), sorted(stated), sorted(live.named_types))
+    admitted = set(live.named_types or (each.name for each in live.instance_types))
+    known = stated if live.named_types else stated & cluster.provider.instance_types.keys()
+    if known - admitted or (stated and live.named_types and admitted - stated):
+        yield Change(("instanceTypes",), sorted(stated), some(sorted(admitted), _MOST_NAMED))
 
 
 def _labels_that_guard(cluster: PlacedCluster) -> set[str]:
