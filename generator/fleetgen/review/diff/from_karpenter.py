@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
+from fleetgen.core.changes import Change
 from fleetgen.core.data import dig
 from fleetgen.providers.karpenter.node_pools import SPARES_BUSY_NODES
 from fleetgen.review.diff.consequence import Effect, Kind
 from fleetgen.review.diff.files import FileDiff
 
 _REQUIREMENTS = ("spec", "template", "spec", "requirements")
+_DEFAULT_EXPIRY = "720h"
 _ENDS_JOBS = "which ends the pods that are not marked do-not-disrupt"
 
 
@@ -29,8 +31,26 @@ def node_pool_effects(diff: FileDiff, subject: str, is_pruned: bool) -> Iterator
         yield from _edit(diff, subject)
 
 
+def _spares_the_nodes(change: Change, diff: FileDiff) -> bool:
+    """Whether it only states the default, or admits more than before."""
+    *_, owner, field = change.path
+    if field == "expireAfter":
+        return {change.before, change.after} == {None, _DEFAULT_EXPIRY}
+    if change.path[: len(_REQUIREMENTS)] != _REQUIREMENTS:
+        return False
+    if field == "values" and isinstance(change.before, list) and isinstance(change.after, list):
+        requirements = dig(diff.document, *_REQUIREMENTS, default=())
+        listing = {f"[{each['key']}]" for each in requirements if each["operator"] == "In"}
+        return owner in listing and {*change.before} <= {*change.after}
+    return field == "[order]" or (owner == "requirements" and change.after is None)
+
+
 def _edit(diff: FileDiff, subject: str) -> Iterator[Effect]:
-    in_template = [each.path for each in diff.changes if each.path[:2] == ("spec", "template")]
+    in_template = [
+        each.path
+        for each in diff.changes
+        if each.path[:2] == ("spec", "template") and not _spares_the_nodes(each, diff)
+    ]
     if any(path[: len(_REQUIREMENTS)] != _REQUIREMENTS for path in in_template):
         yield Kind.RECREATION, f"{subject}: all its nodes are replaced, {_ENDS_JOBS}"
     elif in_template:
