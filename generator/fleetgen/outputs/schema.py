@@ -17,6 +17,14 @@ if TYPE_CHECKING:
     from jsonschema import ValidationError
 
 
+_FIXES = {
+    "minimum": "make it {} or more",
+    "maximum": "make it {} or less",
+    "enum": "make it {}",
+    "pattern": "make it match {}",
+}
+
+
 @cache
 def _schemas() -> Json:
     schemas: Json = {}
@@ -83,6 +91,9 @@ def _findings(error: "ValidationError", name: str, source: Node) -> Iterator[Fin
         message = f"{name} cannot use {f'this `{dotted(path)}`' if path else 'this'}"
         expected = error.validator_value
         choices = " or ".join(map(str, expected)) if isinstance(expected, list) else expected
-        yield INVALID_VALUE.at(
-            source.at(*path), message, f"its {error.validator} must be {choices}"
+        fix = _FIXES.get(str(error.validator), f"its {error.validator} must be {{}}").format(
+            choices
         )
+        if error.validator == "dependentRequired":
+            fix = f"add what is missing: {error.message}"
+        yield INVALID_VALUE.at(source.at(*path), message, fix)
