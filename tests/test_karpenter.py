@@ -278,12 +278,18 @@ def test_the_guard_rests_on_no_label_that_the_pod_asks_about():
 @pytest.mark.parametrize(
     ("pool", "words"),
     [
-        (TYPED["cpu"] | {"nodePool": asks("karpenter.k8s.aws/instance-cpu", "Lt", "9")}, "no c7i.8xlarge"),
+        (
+            TYPED["cpu"] | {"nodePool": asks("karpenter.k8s.aws/instance-cpu", "Lt", "9")},
+            "no c7i.8xlarge",
+        ),
         (TYPED["cpu"] | {"nodePool": {"spec": {"limits": {"cpu": 8}}}}, "no c7i.8xlarge"),
         (TYPED["cpu"] | {"nodePool": {"spec": {"limits": {"cpu": 64}}}}, "limits for 2 of"),
         (TYPED["cpu"] | {"arch": "arm64"}, "no c7i.2xlarge, c7i.8xlarge"),
         (TYPED["cpu"] | {"gpus": {"type": "l4"}}, "no known instance type with its GPUs"),
-        (CPU | {"nodePool": asks("karpenter.k8s.aws/instance-cpu", "Lte", "8")}, "more than 7.91 cpu"),
+        (
+            CPU | {"nodePool": asks("karpenter.k8s.aws/instance-cpu", "Lte", "8")},
+            "more than 7.91 cpu",
+        ),
     ],
 )
 def test_a_node_pool_must_be_able_to_launch_what_its_pool_describes(pool, words):

@@ -149,6 +149,8 @@ SMALL = {"nodes": {"max": 2}, "instanceTypes": ["c7i.large"]}
         ({"nodes": {"max": 1}}, "capacity", "its running nodes stay"),
         ({"nodePool": False}, "deletion", "deleting it by hand deletes its nodes"),
         ({"nodePool": {"spec": {"weight": 1}}}, None, None),
+        ({"instanceTypes": ["c7i.large", "m7i.large"]}, None, None),
+        ({"nodePool": {"spec": {"template": {"spec": {"expireAfter": "720h"}}}}}, None, None),
     ],
 )
 def test_diff_says_what_becomes_of_the_nodes(edit, kind, words, change):
@@ -163,7 +165,7 @@ def test_a_limit_bounds_the_size_of_an_imported_pool(imported):
     asked = {f"{AWS}category": ("In", "c", "m", "r"), ARCH: ("In", "amd64")}
     cluster, result = imported(node_pool("any", asked, limits={"cpu": 100}))
     pool = cluster["pools"]["any"]
-    assert (pool["cpu"], pool["nodes"], pool["resources"]) == ("95690m", {"max": 2}, {"pods": 737})
+    assert (pool["cpu"], pool["nodes"], pool["resources"]) == ("95690m", {"max": 2}, {"pods": 1010})
     assert f"adds requirements on {KIND}, kubernetes.io/os to any" in result.stderr
     assert build(result.stdout).findings == ()
 
@@ -171,3 +173,14 @@ def test_a_limit_bounds_the_size_of_an_imported_pool(imported):
 def test_node_pools_of_which_none_makes_a_pool(imported):
     _, result = imported(node_pool("amd", {TYPE: ("In", "g4ad.xlarge")}), code=1)
     assert "g4ad.xlarge is not a known instance type" in result.stderr
+
+
+def test_drift_finds_other_instance_types_and_a_guard_that_a_foreign_node_pool_defeats(drift):
+    pools = {"cpu": CPU, "l4": {"nodes": {"max": 2}, "instanceTypes": "g6.12xlarge"}}
+    text = policy(pools, {"provider": "karpenter-aws"}, workloads=job(borrowGpuNodes=True))
+    assert drift(text, node_pool("l4", {f"{AWS}family": ("In", "g6")})) == []
+    assert drift(
+        text,
+        node_pool("l4", {f"{AWS}family": ("In", "p5")}),
+        node_pool("x", {}, {f"{GPU}.count": "1"}),
+    ) == [("changed", "l4", "instanceTypes"), ("changed", "x", f"labels[{GPU}.count]")]

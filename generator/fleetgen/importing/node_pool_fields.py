@@ -1,11 +1,11 @@
 """Gives imported pools the `nodePool` that renders their NodePools back, and checks that it does."""
 
-from fleetgen.core.text import some
 from collections.abc import Iterator, Sequence
 
 from fleetgen.core.changes import compare, show_value
 from fleetgen.core.data import Json, dig, present
 from fleetgen.core.source import Node
+from fleetgen.core.text import some
 from fleetgen.core.yaml_in import load
 from fleetgen.importing.log import Log
 from fleetgen.importing.patches import patch_to

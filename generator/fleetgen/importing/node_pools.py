@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from fleetgen.core.data import Json, dig, present
 from fleetgen.core.names import FreeNames, slug
-from fleetgen.core.quantity import ONE, parse_quantity, spell
+from fleetgen.core.quantity import spell
 from fleetgen.core.text import some
 from fleetgen.importing.log import Log
 from fleetgen.importing.node_pool_fields import rendering_back
@@ -103,7 +103,9 @@ def _pools_of(node_pool: NodePool, names: FreeNames, log: Log) -> Iterator[tuple
         )
     for types in groups:
         suffix = f"-{types[0].card or types[0].arch}" if groups[1:] else ""
-        keys = {"nodes": {"max": math.ceil(node_pool.most_nodes_of(types) or _NODES_WITHOUT_LIMIT)}} | _size(node_pool, types, log)
+        keys = {
+            "nodes": {"max": math.ceil(node_pool.most_nodes_of(types) or _NODES_WITHOUT_LIMIT)}
+        } | _size(node_pool, types, log)
         kinds = node_pool.values_of(CAPACITY_TYPE, ("spot", "on-demand"))
         keys["spot"] = ("first" if kinds[1:] else True) if "spot" in kinds else None
         keys["zones"] = node_pool.values_of(v.ZONE)

@@ -1,6 +1,5 @@
 """Reads a NodePool that someone else wrote, from a file or a cluster."""
 
-from fleetgen.core.quantity import ONE, parse_quantity
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +9,7 @@ from fleetgen.core.data import Json, dig, present
 from fleetgen.core.dump import as_applied, group_and_kind
 from fleetgen.core.errors import MISSING_KEY, UNSUPPORTED_FIELD
 from fleetgen.core.findings import refuse_any
+from fleetgen.core.quantity import ONE, parse_quantity
 from fleetgen.core.source import Node, Position
 from fleetgen.core.taint import Taint
 from fleetgen.fit.selectors import Requirement, is_integer
@@ -103,7 +103,9 @@ class NodePool:
         sizes = {"cpu": max(t.cores for t in types), v.GPU: max(t.cards for t in types), "nodes": 1}
         stated = dig(self.body, "spec", "limits", default={})
         limits = {key: parse_quantity(str(stated.get(key))) for key in sizes if sizes[key]}
-        least = min((n / ONE / sizes[key] for key, n in limits.items() if n is not None), default=None)
+        least = min(
+            (n / ONE / sizes[key] for key, n in limits.items() if n is not None), default=None
+        )
         return 0 if least is not None and least < 1 else least
 
     @cached_property

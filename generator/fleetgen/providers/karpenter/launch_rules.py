@@ -32,17 +32,25 @@ def unlaunchable_nodes(cluster: PlacedCluster) -> Iterator[Finding]:
 def _may_be_narrowed(spec: PoolSpec) -> bool:
     own = spec.source.child("nodePool", "spec")
     narrows = own.child("limits").entries or own.child("template", "spec", "requirements").items
-    has_aws_labels = any("instance-" in key.partition("/")[2] or key == v.ARCH for key in spec.labels)
+    has_aws_labels = any(
+        "instance-" in key.partition("/")[2] or key == v.ARCH for key in spec.labels
+    )
     return bool(narrows or has_aws_labels or any(map(spec.states, _FROM_THE_TYPES)))
 
 
 def _problem(cluster: PlacedCluster, pool: Pool, rendered: NodePool) -> tuple[str, str] | None:
     """What it cannot do, and the fix."""
-    spec, table, types = cluster.spec_of(pool), cluster.provider.instance_types, rendered.instance_types
+    spec, table, types = (
+        cluster.spec_of(pool),
+        cluster.provider.instance_types,
+        rendered.instance_types,
+    )
     if any(name not in table for name in rendered.named_types):
         return None  # described by hand
     if shut_out := sorted({*rendered.named_types} - {each.name for each in types}):
-        fix = "remove that from `instanceTypes`, or correct the pool's other keys and its `nodePool`"
+        fix = (
+            "remove that from `instanceTypes`, or correct the pool's other keys and its `nodePool`"
+        )
         return f"can launch no {some(shut_out)}, under its requirements and limits", fix
     with_cards = [each for each in types if each.cards >= len(pool.largest.cards)]
     is_part_of_a_card = any(each.card and not each.cards for each in types)
@@ -56,5 +64,8 @@ def _problem(cluster: PlacedCluster, pool: Pool, rendered: NodePool) -> tuple[st
     allowed = rendered.most_nodes_of(types) if rendered.named_types else None
     if allowed is not None and allowed <= pool.max_nodes - 1:
         fix = "lower `nodes.max`, from which the limits follow, and remove those of `nodePool`"
-        return f"has limits for {allowed:g} of its largest nodes, and `max` is {pool.max_nodes}", fix
+        return (
+            f"has limits for {allowed:g} of its largest nodes, and `max` is {pool.max_nodes}",
+            fix,
+        )
     return None
