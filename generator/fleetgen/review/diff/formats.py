@@ -75,7 +75,7 @@ def as_markdown(diff: Diff, verbose: bool) -> str:
     is_short = False
     for kind, consequences in _sections(diff):
         bullet, said = "1." if kind is Kind.NODE_LABELS else "-", lines_of(consequences, verbose)
-        is_short |= len(said) < len(set(consequences))
+        is_short |= len(said) < len({each.sentence for each in consequences})
         items = [
             f"{bullet} {markdown(each[:_MAX_LINE])}{'...' * (len(each) > _MAX_LINE)}"
             for each in said
