@@ -118,6 +118,12 @@ def match(key: str, requirements: Term, known: Known) -> tuple[Match, str | None
     return Match.UNKNOWN, None if passing[0] == candidates[0] else passing[0]
 
 
+def is_satisfiable(term: Term) -> bool:
+    """Whether any labels at all could meet it."""
+    by_key = {key: tuple(r for r in term if r.key == key) for key in {each.key for each in term}}
+    return not any(contradict_each_other(key, asked) for key, asked in by_key.items())
+
+
 def contradict_each_other(key: str, requirements: Term) -> bool:
     own = tuple(each for each in requirements if each.key == key)
     values = _candidates(own, Known((), is_possible=True))

@@ -8,7 +8,7 @@ from fleetgen.core.data import Json, unique
 from fleetgen.core.errors import CONFLICTING_KEYS
 from fleetgen.core.frozen import frozen, once_if_frozen
 from fleetgen.fit.requirements import PREFERRED, REQUIRED
-from fleetgen.fit.selectors import Term, contradict_each_other, parse_term, term_json
+from fleetgen.fit.selectors import Term, is_satisfiable, parse_term, term_json
 from fleetgen.inventory.vocabulary import ARCH, VISIBLE_DEVICES
 from fleetgen.placement.grant import CLAIM_NAME, Grant
 from fleetgen.pods.pod_set import PodSet, env_value
@@ -136,14 +136,11 @@ def require(spec: Json, terms: list[Json]) -> None:
 
 def _drop_impossible_terms(spec: Json) -> None:
     """Karpenter reads "has this value, and lacks the label" as "lacks it", and launches such a node."""
-
-    def is_possible(term: Term) -> bool:
-        by_key = ((key, tuple(r for r in term if r.key == key)) for key in {r.key for r in term})
-        return not any(contradict_each_other(key, asked) for key, asked in by_key)
-
     required = spec["affinity"]["nodeAffinity"][REQUIRED]
     terms = required["nodeSelectorTerms"]
-    required["nodeSelectorTerms"] = [t for t in terms if is_possible(parse_term(t) or ())] or terms
+    required["nodeSelectorTerms"] = [
+        t for t in terms if is_satisfiable(parse_term(t) or ())
+    ] or terms
 
 
 def _own_node_affinity(spec: Json) -> Json:

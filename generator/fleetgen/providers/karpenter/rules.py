@@ -6,7 +6,7 @@ from fleetgen.core.checks import WARNING, check
 from fleetgen.core.data import dig, unique
 from fleetgen.core.findings import Finding
 from fleetgen.core.text import some
-from fleetgen.fit.selectors import contradict_each_other, show_term
+from fleetgen.fit.selectors import is_satisfiable, show_term
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import Pool
 from fleetgen.placement.placed import PlacedCluster, PlacedPodSet, PlacedWorkload
@@ -89,10 +89,7 @@ def karpenter_preference(placed: PlacedPodSet) -> Iterator[Finding]:
         return
     ways = [(*needs.node_selector, *term) for term in next(iter(needs.required), [()])]
     for _, term in (each for each in needs.preferred if each not in placed.patch.preferred):
-        on_its_labels = (
-            [tuple(r for r in (*way, *term) if r.key == each.key) for each in term] for way in ways
-        )
-        if all(any(contradict_each_other(rs[0].key, rs) for rs in way) for way in on_its_labels):
+        if not any(is_satisfiable((*way, *term)) for way in ways):
             yield Finding(
                 at("spec", "affinity"),
                 f"{placed.pods.subject} prefers {show_term(term)}, which it may not have, and "
@@ -133,10 +130,12 @@ def _is_exposed(workload: PlacedWorkload, placed: PlacedPodSet) -> bool:
 def _consolidates(cluster: Cluster, pool: Pool) -> bool:
     """Whether it may remove nodes that have pods. A NodePool of the user's is taken to, by default."""
     spec = cluster.spec_of(pool)
-    if _EVICTABLE in spec.ignore or not pool.name_label:
-        return _EVICTABLE not in spec.ignore
+    if _EVICTABLE in spec.ignore:
+        return False
+    if not pool.name_label:
+        return True
     own = spec.source.child("nodePool", "spec", "disruption")
-    if own.value is None:
+    if own.value is None:  # a stated null removes ours, and leaves Karpenter's default
         return "disruption" in spec.source.child("nodePool", "spec").entries
     is_frozen = own.child("consolidateAfter").text == "Never" or any(
         budget.child("nodes").text in ("0", "0%")
