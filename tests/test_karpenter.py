@@ -295,3 +295,11 @@ def test_the_guard_rests_on_no_label_that_the_pod_asks_about():
 def test_a_node_pool_must_be_able_to_launch_what_its_pool_describes(pool, words):
     [finding] = build(policy({"p": pool}, RENDERED)).findings
     assert (finding.rule.name, words in finding.message) == ("unlaunchable-nodes", True)
+
+
+def test_a_borrower_keeps_the_cpu_nodes_that_the_policy_leaves_out():
+    spec = job_spec({"l4": POOLS["l4"]}, OWN, borrowGpuNodes=True)
+    assert (required(spec), preferred(spec)) == ([[NO_GPU], [RUNNING]], [(100, NO_GPU)])
+    own = {"spec": {"nodeSelector": {GPU_NAME: "l4"}}}
+    spec = job_spec({"l4": POOLS["l4"]}, OWN, borrowGpuNodes=True, pod=own)
+    assert (required(spec), preferred(spec)) == ([[RUNNING]], [])

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from fleetgen.core.data import dig, unique
-from fleetgen.fit.requirements import PREFERRED, selected_labels
+from fleetgen.fit.requirements import PREFERRED, PodRequirements, selected_labels
 from fleetgen.fit.selectors import Requirement, Term, holds, show_term
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import Cluster
@@ -26,18 +26,21 @@ def guarded(group: PodGroup, patch: PodPatch, wanted: Sequence[Pool]) -> PodPatc
     cpu_pools = [pool for pool in wanted if not pool.gpu_types]
     if not cluster.provider.runs_karpenter:
         return patch
-    if wanted and not cpu_pools and any(pool.can_grow for pool in cluster.pools):
+    # Unless its selectors rule them out, it may also use CPU nodes that no pool describes.
+    has_selectors = patch.required or PodRequirements.of(group.host.spec).required_labels
+    needs_gpu_nodes = wanted and not cpu_pools and has_selectors
+    if needs_gpu_nodes and any(pool.can_grow for pool in cluster.pools):
         patch = _without_vain_preference(patch, wanted)
     label = _label_set_once_running(cluster, gpu_pools, _labels_in_use(group, patch))
     if not label or (cluster.pools and not any(pool.can_grow for pool in gpu_pools)):
         return patch
 
     def narrowed(pools: Sequence[Pool], by: Requirement) -> list[Term]:
-        terms = patch.required or ((),)
-        useful = (t for t in terms if not wanted or any(holds(t, pool.labels) for pool in pools))
-        return [tuple(unique([*term, by])) for term in useful]
+        useful = [t for t in patch.required if any(holds(t, pool.labels) for pool in pools)]
+        return [tuple(unique([*term, by])) for term in useful] if patch.required else [(by,)]
 
-    to_launch = narrowed(cpu_pools, Requirement(cluster.provider.node_label, "DoesNotExist"))
+    without_gpus = Requirement(cluster.provider.node_label, "DoesNotExist")
+    to_launch = [] if needs_gpu_nodes else narrowed(cpu_pools, without_gpus)
     to_borrow = narrowed(gpu_pools, Requirement(label, "Exists"))
     whys = dict.fromkeys(to_launch, "Karpenter may launch CPU nodes for it")
     whys |= dict.fromkeys(to_borrow, "only a running GPU node has that, so none is launched for it")
