@@ -303,3 +303,9 @@ def test_a_borrower_keeps_the_cpu_nodes_that_the_policy_leaves_out():
     own = {"spec": {"nodeSelector": {GPU_NAME: "l4"}}}
     spec = job_spec({"l4": POOLS["l4"]}, OWN, borrowGpuNodes=True, pod=own)
     assert (required(spec), preferred(spec)) == ([[RUNNING]], [])
+
+
+def test_an_empty_list_item_says_nothing():
+    own = node(requirements=[None], startupTaints=[None])
+    found = node_pool(TYPED["cpu"] | {"nodePool": own})
+    assert requirements(found) == requirements(node_pool(TYPED["cpu"]))

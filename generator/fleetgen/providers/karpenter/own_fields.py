@@ -59,7 +59,7 @@ def typed(node: Node, key: str = "") -> Any:
     if isinstance(node.value, dict):
         return {name: typed(child, name) for name, child in node.value.items()}
     if isinstance(node.value, list):
-        return [typed(item) for item in node.value]
+        return [typed(item) for item in node.value if item.value is not None]
     is_count = key in _NUMBERS or (not node.quoted and key in ("cpu", v.GPU))
     return int(node.text or "") if is_count and is_integer(node.text) else node.text
 
@@ -102,7 +102,7 @@ def _unworkable(body: Node, karpenter: Karpenter) -> Iterator[Finding]:
             fix = "write hours, minutes or seconds, such as 720h"
             yield INVALID_VALUE.at(body.at(*path), f'"{text}" is not a duration', fix)
     for item in body.child(*_REQUIREMENTS).items:
-        if problem := _problem(typed(item), karpenter):
+        if item.entries and (problem := _problem(typed(item), karpenter)):
             yield INVALID_VALUE.at(item.position, "Karpenter rejects this requirement", problem)
     for name, amount in body.child("spec", "limits").entries.items():
         if "/" not in name and name not in _LIMITED and not name.startswith("hugepages-"):
