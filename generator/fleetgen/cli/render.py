@@ -57,12 +57,11 @@ def render(policy: Path, out: Path | None, check: bool, verbose: bool) -> None:
     if not result.ok:
         raise click.exceptions.Exit(EXIT_FAILED)
     total, changes, notes = (writer.check if check else writer.write)(result.files, folder, policy)
+    may_fold = sys.stdout and sys.stdout.isatty() and not verbose
     words = ("missing", "stale", "orphaned") if check else ("added", "updated", "removed")
     for word, colour, paths in zip(words, ("green", "yellow", "red"), changes, strict=True):
         # Programs read this list, and a removal is always worth a look.
-        is_folded = (
-            sys.stdout.isatty() and not verbose and colour != "red" and len(paths) > _MOST_PATHS
-        )
+        is_folded = may_fold and colour != "red" and len(paths) > _MOST_PATHS
         for path in paths[:FEW] if is_folded else paths:
             click.echo(f"{style(word.ljust(8), colour)} {folder / path}")
         if is_folded:
