@@ -78,7 +78,7 @@ def test_nobody_is_told_to_set_what_the_platform_sets(change):
 
 def test_a_fix_names_only_a_few_of_many_choices():
     known = [f"name-{n}" for n in range(30)]
-    assert [suggest(word, known).count("name-") for word in ("nm-1", "zzz")] == [3, 0]
+    assert [suggest(word, known).count("name-") for word in ("name-of-it", "zzz")] == [3, 0]
     [finding] = build(policy(workloads=job(gpu={"types": ["l5"]}))).findings
     assert "h100" not in finding.fix
     assert "`gpuTypes`" in finding.fix
