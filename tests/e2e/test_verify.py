@@ -62,6 +62,7 @@ def test_the_example_passes_and_kinds_without_a_crd_are_listed(verify):
         "Application",
         "AutoscalingRunnerSet",
         "HorizontalRunnerAutoscaler",
+        "NodePool",
         "RayCluster",
         "RunnerDeployment",
     }
