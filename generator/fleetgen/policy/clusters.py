@@ -1,6 +1,7 @@
 """A cluster, and the components that hand out its GPUs."""
 
 import re
+from functools import cached_property
 from typing import Annotated, ClassVar, Literal
 
 from fleetgen.core.source import Node
@@ -185,7 +186,7 @@ class ClusterSpec(Described):
     karpenter: KarpenterSpec | None = key("Render a NodePool for each pool.", None)
     gitops: GitOps | None = key("Render objects for Argo CD or Flux.", None)
 
-    @property
+    @cached_property
     def tells_spot_apart(self) -> bool:
         """Once one pool says whether it is spot, those that do not are taken to be on-demand."""
         return any(pool.states("spot") for pool in self.pools.values())
