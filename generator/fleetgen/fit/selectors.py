@@ -120,8 +120,7 @@ def match(key: str, requirements: Term, known: Known) -> tuple[Match, str | None
 
 def is_satisfiable(term: Term) -> bool:
     """Whether any labels at all could meet it."""
-    by_key = {key: tuple(r for r in term if r.key == key) for key in {each.key for each in term}}
-    return not any(contradict_each_other(key, asked) for key, asked in by_key.items())
+    return not any(contradict_each_other(key, term) for key in {each.key for each in term})
 
 
 def contradict_each_other(key: str, requirements: Term) -> bool:

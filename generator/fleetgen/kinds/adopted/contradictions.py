@@ -98,9 +98,7 @@ def _other_request(
 
 
 def _exclude_each_other(ours: Term, theirs: Term) -> bool:
-    both = (*ours, *theirs)
-    keys = {each.key for each in ours}
-    return any(contradict_each_other(key, tuple(r for r in both if r.key == key)) for key in keys)
+    return any(contradict_each_other(each.key, (*ours, *theirs)) for each in ours)
 
 
 def _other_selector(pods: PodSet, own: PodRequirements, meant: PlacedPodSet) -> Iterator[Finding]:
