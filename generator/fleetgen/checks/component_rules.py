@@ -14,7 +14,7 @@ from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import pool_names
 from fleetgen.outputs.parts import Component
 from fleetgen.outputs.tree import Tree
-from fleetgen.placement.no_fit import in_reading_order
+from fleetgen.placement.no_fit import first_reasons
 from fleetgen.pods.shape import against_model, shaped_leniently
 from fleetgen.pods.validation import invalid_fields
 from fleetgen.policy.merge import settle
@@ -77,7 +77,7 @@ def _without_a_node(component: Component, cluster: Cluster) -> Iterator[Finding]
             f"no pool of {cluster} takes {component.name}",
             "set its `tolerations` or `nodeSelector` in the chart's `values`, "
             "or describe the pool that runs it",
-            tuple(f"{pool.name}: {fits[pool].reasons[0]}" for pool in in_reading_order(fits)),
+            first_reasons(fits),
         )
 
 

@@ -11,7 +11,7 @@ from fleetgen.core.quantity import show_bytes
 from fleetgen.fit.filters import fit_pool, how_to_state
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.pool import Pool, pool_names
-from fleetgen.placement.no_fit import in_reading_order
+from fleetgen.placement.no_fit import first_reasons
 from fleetgen.placement.placed import PlacedPodSet, PlacedWorkload
 
 
@@ -76,7 +76,7 @@ def nothing_to_borrow(placed: PlacedPodSet) -> Iterator[Finding]:
             f"{placed.intent.subject} is not known to reach any GPU pool of {placed.cluster}",
             _way_to_know(placed, placed.cluster.gpu_pools)
             or "remove `borrowGpuNodes`, or set `gpuTaint` to the key of the GPU nodes' taint",
-            tuple(f"{p.name}: {fits[p].reasons[0]}" for p in in_reading_order(fits)),
+            first_reasons(fits),
         )
 
 

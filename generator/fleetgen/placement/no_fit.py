@@ -47,6 +47,11 @@ def in_reading_order(fits: Mapping[Pool, Fit]) -> list[Pool]:
     return nearest_first(fits) if len(fits) > MOST_DETAILS else list(fits)
 
 
+def first_reasons(fits: Mapping[Pool, Fit]) -> tuple[str, ...]:
+    """A finding's details: for each pool, the first reason why it does not take the pod."""
+    return tuple(f"{pool.name}: {fits[pool].reasons[0]}" for pool in in_reading_order(fits))
+
+
 def no_fit(group: PodGroup, fits: Mapping[Pool, Fit]) -> NoFit:
     reasons = {pool.name: fits[pool].misfits for pool in in_reading_order(fits)}
     width = max(map(len, reasons), default=0) + 1

@@ -11,7 +11,7 @@ from fleetgen.fit.requirements import PodRequirements
 from fleetgen.kinds.arc.pods import JOB, LEGACY_RUNNER, LISTENER, RUNNER
 from fleetgen.kinds.arc.runner_deployments import github_scope
 from fleetgen.placement.budget import gpu_ask
-from fleetgen.placement.no_fit import in_reading_order
+from fleetgen.placement.no_fit import first_reasons
 from fleetgen.placement.placed import PlacedWorkload
 
 # The controller gives a listener this selector, unless its template has one.
@@ -94,10 +94,7 @@ def switched_off_misfit(placed: PlacedWorkload) -> Iterator[Finding]:
             placed.entry.spec.at("max"),
             f"{first.pods.subject} is switched off, and would fit no pool of {placed.cluster}",
             "correct that before you raise `max`, or ignore this while it is off",
-            tuple(
-                f"{pool.name}: {first.fits[pool].reasons[0]}"
-                for pool in in_reading_order(first.fits)
-            ),
+            first_reasons(first.fits),
         )
 
 
