@@ -78,7 +78,7 @@ class Cluster:
         return self.plugin.config_for(self.spec_of(pool), pool.largest.devices)
 
     def is_gpu_resource(self, name: str) -> bool:
-        return v.is_gpu_resource(name, self._prefixes) or name in self._own_resources
+        return v.is_gpu_resource(name, self.resource_prefixes) or name in self._own_resources
 
     @cached_property
     def taint_effects(self) -> Mapping[str, Sequence[str]]:
@@ -102,7 +102,8 @@ class Cluster:
         return has_claim or any(self.is_gpu_resource(k) and amount(n) for k, n in amounts.items())
 
     @cached_property
-    def _prefixes(self) -> tuple[str, ...]:
+    def resource_prefixes(self) -> tuple[str, ...]:
+        """How the names begin of the resources that its allocators bring."""
         return tuple(x for each in self.allocators.values() for x in each.resource_prefixes)
 
     @cached_property

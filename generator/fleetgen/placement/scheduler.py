@@ -73,5 +73,4 @@ def _is_in_a_gang(pods: PodSet) -> bool:
 
 
 def _asks_another_allocator(pods: PodSet, cluster: Cluster) -> bool:
-    prefixes = tuple(x for each in cluster.allocators.values() for x in each.resource_prefixes)
-    return any(name.startswith(prefixes) for name in pod_requests(pods.spec))
+    return any(name.startswith(cluster.resource_prefixes) for name in pod_requests(pods.spec))

@@ -279,9 +279,7 @@ def pinned_job_needs_no_scheduler(placed: PlacedWorkload) -> Iterator[Finding]:
         return
     if hooks.setting(placed.pod_sets[RUNNER].pods, hooks.USE_SCHEDULER) is not None:
         return
-    prefixes = tuple(
-        x for each in placed.cluster.allocators.values() for x in each.resource_prefixes
-    )
+    prefixes = placed.cluster.resource_prefixes
     claims = job.pods.spec.get("resourceClaims", ())
     fix = "use `mode: kubernetes-novolume`, or set `job.pinned: false`"
     if any("resourceClaimTemplateName" in claim for claim in claims):
