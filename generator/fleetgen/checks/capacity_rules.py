@@ -55,7 +55,7 @@ def stranded_gpus(placed: PlacedPodSet) -> Iterator[Finding]:
     """A pod takes a larger share of a node's CPU or memory than of its GPUs, so a full node still
     has idle cards."""
     ask = gpu_ask(placed)
-    if not ask or ask.amount < 1 or (placed.needs.claim and placed.needs.claim.shared):
+    if not ask or ask.amount < 1 or placed.needs.shares_a_card:
         return
     by_gpus = {pool: _pods_by_gpus(placed, ask, pool) for pool in placed.pools}
     stranding = [

@@ -25,8 +25,8 @@ def fragmented_gpus(cluster: PlacedCluster) -> Iterator[Finding]:
     users: dict[str, list[PlacedPodSet]] = defaultdict(list)
     for placed in (each for workload in cluster.workloads for each in workload.scheduled):
         if not placed.pods.on_every_node and _RULE not in placed.pods.owner.ignore:
-            is_shared = placed.needs.claim and placed.needs.claim.shared
-            if (ask := gpu_ask(placed)) and ask.amount >= 1 and not is_shared:
+            ask = gpu_ask(placed)
+            if ask and ask.amount >= 1 and not placed.needs.shares_a_card:
                 users[ask.resource].append(placed)
     for resource, pod_sets in users.items():
         pairs = product(_loads(filter(_is_spread, pod_sets), resource), _loads(pod_sets, resource))

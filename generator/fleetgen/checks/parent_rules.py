@@ -83,8 +83,7 @@ def rollout_deadlock(cluster: PlacedCluster) -> Iterator[Finding]:
         assert pods.parent
         assert pods.surge
         is_full = placed.capacity_in_an_update < pods.min + pods.surge.pods
-        shares_a_card = placed.needs.claim and placed.needs.claim.shared
-        has_no_spare_gpu = not shares_a_card and any(
+        has_no_spare_gpu = not placed.needs.shares_a_card and any(
             line.held() + each * pods.surge.pods > line.exists
             for line in budget
             for user, each in line.users

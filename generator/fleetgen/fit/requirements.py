@@ -99,6 +99,11 @@ class PodRequirements:
             passes_assumed_taints=passes_assumed_taints,
         )
 
+    @property
+    def shares_a_card(self) -> bool:
+        """Whether all pods of the entry use one claim."""
+        return bool(self.claim and self.claim.shared)
+
     def with_guest(self, guest: "PodRequirements") -> "PodRequirements":
         """The sum with a pod that is put on the same node, whose selectors the kubelet checks too."""
         names = sorted({*self.requests, *guest.requests})

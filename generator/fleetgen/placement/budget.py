@@ -81,5 +81,4 @@ def gpu_budget(pod_sets: Iterable[PlacedPodSet]) -> list[BudgetLine]:
 
 
 def _taken(placed: PlacedPodSet, pods: int, each: float) -> float:
-    claim = placed.needs.claim
-    return (min(pods, 1) if claim and claim.shared else pods) * each
+    return (min(pods, 1) if placed.needs.shares_a_card else pods) * each

@@ -103,8 +103,7 @@ class PlacedPodSet:
 
     @property
     def _most_nodes(self) -> int | None:
-        shares_a_card = self.needs.claim and self.needs.claim.shared
-        return 1 if shares_a_card else self.node_needs.most_nodes
+        return 1 if self.needs.shares_a_card else self.node_needs.most_nodes
 
     def _usable_nodes_of(self, pool: Pool) -> Iterator[NodeGroup]:
         return usable_nodes(self.node_needs, pool, self._per_node_by_resources[pool].pods)
