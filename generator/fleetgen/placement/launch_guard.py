@@ -22,10 +22,10 @@ _SET_ONCE_RUNNING = (v.COUNT, v.PRODUCT, v.MEMORY)
 
 def guarded(group: PodGroup, patch: PodPatch, wanted: Sequence[Pool]) -> PodPatch:
     cluster = group.cluster
-    gpu_pools = [pool for pool in wanted if pool.gpu_types]
-    cpu_pools = [pool for pool in wanted if not pool.gpu_types]
     if not cluster.provider.runs_karpenter:
         return patch
+    gpu_pools = [pool for pool in wanted if pool.gpu_types]
+    cpu_pools = [pool for pool in wanted if not pool.gpu_types]
     # Unless its selectors rule them out, it may also use CPU nodes that no pool describes.
     has_selectors = patch.required or PodRequirements.of(group.host.spec).required_labels
     needs_gpu_nodes = wanted and not cpu_pools and has_selectors

@@ -40,8 +40,9 @@ def with_node_choice(group: PodGroup, patch: PodPatch) -> PodPatch:
 def _for_architecture(group: PodGroup, patch: PodPatch, arch: str) -> PodPatch:
     cluster, why = group.cluster, f"`arch` is {arch}"
     taints = [each.taint for each in cluster.provider.added_taints]
-    for taint in unique([*taints, *(each for pool in cluster.pools for each in pool.taints)]):
-        if taint.key == v.ARCH and arch in ("any", taint.value):
+    taints += [each for pool in cluster.pools for each in pool.taints]
+    for taint in unique(each for each in taints if each.key == v.ARCH):
+        if arch in ("any", taint.value):
             patch = tolerating(group, patch, taint.spellings[1], why, taint.effect)
     if arch == "any":
         return patch
