@@ -9,6 +9,7 @@ from fleetgen.policy.merge import merge
 from fleetgen.policy.pools import PoolSpec
 
 TEMPLATE = ("spec", "template")
+REQUIREMENTS = (*TEMPLATE, "spec", "requirements")
 
 
 def refuse_without_karpenter(cluster: ClusterSpec, provider: Provider) -> None:

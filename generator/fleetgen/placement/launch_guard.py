@@ -12,7 +12,7 @@ from fleetgen.fit.requirements import PREFERRED, PodRequirements, selected_label
 from fleetgen.fit.selectors import Requirement, Term, holds, show_term
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import Cluster
-from fleetgen.inventory.node_pools import TEMPLATE
+from fleetgen.inventory.node_pools import REQUIREMENTS
 from fleetgen.inventory.pool import Origin, Pool
 from fleetgen.placement.group import PodGroup
 from fleetgen.placement.patch import PodPatch, Reason
@@ -75,7 +75,7 @@ def _label_set_once_running(
 
 def _declared_labels(cluster: Cluster, pool: Pool) -> Iterator[str | None]:
     """Those that its NodePool has, or may have as the policy states them."""
-    own = cluster.spec_of(pool).source.child("nodePool", *TEMPLATE, "spec", "requirements")
+    own = cluster.spec_of(pool).source.child("nodePool", *REQUIREMENTS)
     yield from (requirement.child("key").text for requirement in own.items)
     yield from pool.labels.set_by(Origin.POLICY)
 

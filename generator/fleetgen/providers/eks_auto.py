@@ -9,6 +9,7 @@ from fleetgen.inventory.cluster import Cluster, StatedPool
 from fleetgen.inventory.provider import Karpenter, Provider, under
 from fleetgen.providers import aws, karpenter
 from fleetgen.providers.aws_instances import InstanceTypes
+from fleetgen.providers.karpenter.labels import NODE_POOL
 
 _PREFIX = "eks.amazonaws.com/"
 _GPU_NAME, _GPU_MEMORY = f"{_PREFIX}instance-gpu-name", f"{_PREFIX}instance-gpu-memory"
@@ -21,7 +22,7 @@ PROVIDER = Provider(
     fixed_labels={f"{_PREFIX}instance-gpu-manufacturer": "nvidia"},
     card_labels=aws.card_labels(_GPU_NAME, _GPU_MEMORY),
     family_label=f"{_PREFIX}instance-family",
-    pool_label="karpenter.sh/nodepool",
+    pool_label=NODE_POOL,
     usual_labels=(*aws.karpenter_labels(_PREFIX), *under(_PREFIX, "compute-type nodeclass")),
     has_own_plugin=True,
     instance_types=InstanceTypes(_PREFIX),

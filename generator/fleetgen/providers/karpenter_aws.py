@@ -3,10 +3,10 @@
 from fleetgen.inventory.provider import Karpenter, Provider, under
 from fleetgen.providers import aws, karpenter
 from fleetgen.providers.aws_instances import InstanceTypes
+from fleetgen.providers.karpenter.labels import NODE_POOL
 
 GPU_NAME = "karpenter.k8s.aws/instance-gpu-name"
 _GPU_MEMORY = "karpenter.k8s.aws/instance-gpu-memory"
-_NODE_POOL = "karpenter.sh/nodepool"
 PROVIDER = Provider(
     type_label=GPU_NAME,
     node_label=GPU_NAME,
@@ -15,7 +15,7 @@ PROVIDER = Provider(
     fixed_labels={"karpenter.k8s.aws/instance-gpu-manufacturer": "nvidia"},
     card_labels=aws.card_labels(GPU_NAME, _GPU_MEMORY),
     family_label="karpenter.k8s.aws/instance-family",
-    pool_label=_NODE_POOL,
+    pool_label=NODE_POOL,
     usual_labels=(
         *aws.karpenter_labels("karpenter.k8s.aws/"),
         *under("karpenter.k8s.aws/", "ec2nodeclass instance-pods"),

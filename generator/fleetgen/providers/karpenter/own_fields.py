@@ -12,7 +12,7 @@ from fleetgen.core.quantity import parse_quantity
 from fleetgen.core.source import Node
 from fleetgen.fit.selectors import is_integer
 from fleetgen.inventory import vocabulary as v
-from fleetgen.inventory.node_pools import TEMPLATE
+from fleetgen.inventory.node_pools import REQUIREMENTS, TEMPLATE
 from fleetgen.inventory.provider import Karpenter
 from fleetgen.outputs.schema import against_schema
 from fleetgen.policy.merge import PATCH, merge, settle
@@ -20,7 +20,6 @@ from fleetgen.policy.pools import PoolSpec
 from fleetgen.providers.karpenter.labels import CAPACITY_TYPE, is_restricted
 
 _NODE = (*TEMPLATE, "spec")
-_REQUIREMENTS = (*_NODE, "requirements")
 _NUMBERS = ("weight", "minValues", "replicas")  # every other scalar of a NodePool is text
 _KEYS_OF_THE_POOL = {v.INSTANCE_TYPE: "instanceTypes", v.ARCH: "arch", v.ZONE: "zones"}
 _LIMITED = ("cpu", "memory", "nodes", "pods", "ephemeral-storage")
@@ -38,12 +37,12 @@ def with_own_fields(generated: Json, pool: PoolSpec, karpenter: Karpenter) -> Js
         return generated
     base = Node.of(generated, pool.at())
     refuse_any(
-        _owned(own, pool, {each.child("key").text for each in base.child(*_REQUIREMENTS).items})
+        _owned(own, pool, {each.child("key").text for each in base.child(*REQUIREMENTS).items})
     )
     merged = merge(base, own)
-    if isinstance(own.child(*_REQUIREMENTS).value, list):
-        items = _requirements(base.child(*_REQUIREMENTS).items, own.child(*_REQUIREMENTS).items)
-        by_key = Node(list(items), own.at(*_REQUIREMENTS))
+    if isinstance(own.child(*REQUIREMENTS).value, list):
+        items = _requirements(base.child(*REQUIREMENTS).items, own.child(*REQUIREMENTS).items)
+        by_key = Node(list(items), own.at(*REQUIREMENTS))
         merged = merge(
             merged,
             Node.of({"spec": {"template": {"spec": {"requirements": by_key}}}}, own.position),
@@ -83,7 +82,7 @@ def _owned(own: Node, pool: PoolSpec, required: set[str | None]) -> Iterator[Fin
             yield OWNED_KEY.at(
                 own.at(*path), f"fleetgen writes `{path[-1]}`", f"set it through {key}"
             )
-    for item in own.child(*_REQUIREMENTS).items:
+    for item in own.child(*REQUIREMENTS).items:
         label = item.child("key").text or ""
         has_spot = "spot" in (each.text for each in item.child("values").items)
         keeps_spot = item.child("operator").text in (None, "In") and has_spot == bool(pool.spot)
@@ -101,7 +100,7 @@ def _unworkable(body: Node, karpenter: Karpenter) -> Iterator[Finding]:
         if text is not None and not re.fullmatch(r"([0-9]+[smh])+" + "|Never" * takes_never, text):
             fix = "write hours, minutes or seconds, such as 720h"
             yield INVALID_VALUE.at(body.at(*path), f'"{text}" is not a duration', fix)
-    for item in body.child(*_REQUIREMENTS).items:
+    for item in body.child(*REQUIREMENTS).items:
         if item.entries and (problem := _problem(typed(item), karpenter)):
             yield INVALID_VALUE.at(item.position, "Karpenter rejects this requirement", problem)
     for name, amount in body.child("spec", "limits").entries.items():

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from fleetgen.core.changes import Change
 from fleetgen.core.data import dig
+from fleetgen.inventory.node_pools import REQUIREMENTS
 from fleetgen.providers.karpenter.node_pools import SPARES_BUSY_NODES
 from fleetgen.review.diff.consequence import Effect, Kind
 from fleetgen.review.diff.files import FileDiff
 
-_REQUIREMENTS = ("spec", "template", "spec", "requirements")
 _DEFAULT_EXPIRY = "720h"
 _ENDS_JOBS = "which ends the pods that are not marked do-not-disrupt"
 
@@ -36,10 +36,10 @@ def _spares_the_nodes(change: Change, diff: FileDiff) -> bool:
     *_, owner, field = change.path
     if field == "expireAfter":
         return {change.before, change.after} == {None, _DEFAULT_EXPIRY}
-    if change.path[: len(_REQUIREMENTS)] != _REQUIREMENTS:
+    if change.path[: len(REQUIREMENTS)] != REQUIREMENTS:
         return False
     if field == "values" and isinstance(change.before, list) and isinstance(change.after, list):
-        requirements = dig(diff.document, *_REQUIREMENTS, default=())
+        requirements = dig(diff.document, *REQUIREMENTS, default=())
         listing = {f"[{each['key']}]" for each in requirements if each["operator"] == "In"}
         return owner in listing and {*change.before} <= {*change.after}
     return field == "[order]" or (owner == "requirements" and change.after is None)
@@ -51,7 +51,7 @@ def _edit(diff: FileDiff, subject: str) -> Iterator[Effect]:
         for each in diff.changes
         if each.path[:2] == ("spec", "template") and not _spares_the_nodes(each, diff)
     ]
-    if any(path[: len(_REQUIREMENTS)] != _REQUIREMENTS for path in in_template):
+    if any(path[: len(REQUIREMENTS)] != REQUIREMENTS for path in in_template):
         yield Kind.RECREATION, f"{subject}: all its nodes are replaced, {_ENDS_JOBS}"
     elif in_template:
         text = "its nodes that miss the new requirements are replaced"
