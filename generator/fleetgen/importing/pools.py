@@ -149,9 +149,14 @@ def _pool_name(node: LiveNode, cards: Json, provider: Provider) -> str:
     return name if name[0].isalpha() else f"pool-{name}"
 
 
-def _sizes(nodes: Sequence[LiveNode]) -> Json:
+def most_allocatable(nodes: Sequence[LiveNode]) -> dict[str, int]:
+    """Of each resource, the most that any of the nodes has."""
     names = dict.fromkeys(name for node in nodes for name in node.allocatable)
-    largest = {name: max(n.allocatable.get(name, 0) for n in nodes) for name in names}
+    return {name: max(node.allocatable.get(name, 0) for node in nodes) for name in names}
+
+
+def _sizes(nodes: Sequence[LiveNode]) -> Json:
+    largest = most_allocatable(nodes)
     others = {
         name: spell(amount)
         for name, amount in largest.items()

@@ -10,7 +10,7 @@ from fleetgen.core.frozen import FrozenDict
 from fleetgen.core.names import FreeNames
 from fleetgen.core.quantity import GIB
 from fleetgen.importing.log import Log
-from fleetgen.importing.pools import Group, describe_nodes
+from fleetgen.importing.pools import Group, describe_nodes, most_allocatable
 from fleetgen.importing.text import compile_text, policy_text
 from fleetgen.inventory.pool import Label, Labels, Origin, Pool, with_contested_keys
 from fleetgen.judging.named_nodes import labelled_with_its_name
@@ -61,8 +61,7 @@ def _as_its_nodes(pool: Pool, group: Group) -> Pool:
     facts = {
         key: Label((value,), Origin.POLICY) for key, value in values.items() if value is not None
     }
-    names = dict.fromkeys(name for node in group.nodes for name in node.allocatable)
-    amounts = {name: max(node.allocatable.get(name, 0) for node in group.nodes) for name in names}
+    amounts = most_allocatable(group.nodes)
     shape = replace(
         pool.largest,
         allocatable=FrozenDict({"pods": pool.largest.allocatable["pods"]} | amounts),
