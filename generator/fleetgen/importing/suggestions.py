@@ -7,12 +7,13 @@ from fleetgen.core.findings import Refusal
 from fleetgen.core.quantity import ONE
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_out import dump_inline
-from fleetgen.fit.requirements import PodRequirements, container_requests, pod_requests
+from fleetgen.fit.requirements import PodRequirements, pod_requests
 from fleetgen.fit.selectors import Requirement, Term
 from fleetgen.importing.log import Log
 from fleetgen.importing.runner import Runner
 from fleetgen.inventory.catalogue import Catalogue
 from fleetgen.inventory.vocabulary import GPU, PRODUCT, is_gpu_resource
+from fleetgen.kinds.per_gpu import gpus_of
 from fleetgen.outputs.tree import Tree
 from fleetgen.placement.placed import PlacedPodSet
 from fleetgen.pods.shape import shaped
@@ -56,7 +57,7 @@ def _text(subject: str, keys: Json, replaced: str) -> str:
 def _suggestions(
     spec: Json, main: Json, catalogue: Catalogue, gets_replicas: bool = False
 ) -> Iterator[tuple[Json, str]]:
-    asked = {k: n // ONE for k, n in container_requests(main).items() if n and is_gpu_resource(k)}
+    asked = {name: amount // ONE for name, amount in gpus_of(main).items()}
     for resource, count in asked.items():
         own = PodRequirements.of(spec)
         best_first = sorted(own.preferred, key=lambda each: -each[0])
