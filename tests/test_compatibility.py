@@ -1,6 +1,7 @@
 """What a release stored or promised still works. Nothing under tests/releases/ is ever edited."""
 
 import shutil
+from fnmatch import fnmatchcase
 
 import pytest
 
@@ -17,7 +18,19 @@ STORED = {
 }
 
 # Output that was wrong as released: a heading of docs/upgrading.md, and the stored files it changes.
+ARGO_CLUSTERS = [
+    "1.0.0/example/rendered/ci",
+    "1.0.0/runners/deploy/fleet/no-pools",
+    "1.1.0/example/rendered/ci",
+    "1.2.0/example/rendered/ci",
+    "1.2.0/synced/rendered/east",
+]
 CORRECTIONS = {
+    "Argo CD's Applications": [
+        f"{cluster}/gitops/{files}.yaml"
+        for cluster in ARGO_CLUSTERS
+        for files in ("runners/release-*",)
+    ],
     "Job pods": ["1.0.0/runners/deploy/fleet/plain/manifests/configmap-unpinned-job-template.yaml"],
     "NVIDIA's components and Koordinator": [
         "1.0.0/clouds/rendered/metal/values/koordinator.yaml",
@@ -31,12 +44,10 @@ CORRECTIONS = {
 @pytest.mark.parametrize("name", STORED)
 def test_a_released_tree_passes_the_check(name, fleetgen):
     shutil.copytree(STORED[name], ".", dirs_exist_ok=True)
-    corrected = {
-        path.removeprefix(f"{name}/")
-        for paths in CORRECTIONS.values()
-        for path in paths
-        if path.startswith(f"{name}/")
-    }
+    build = compile_policy("policies/fleet.yaml")
+    files = (f"{build.policy.settings.output}/{path}" for path in build.files)
+    patterns = [pattern for each in CORRECTIONS.values() for pattern in each]
+    corrected = {file for file in files if any(fnmatchcase(f"{name}/{file}", p) for p in patterns)}
     result = fleetgen("render", "--check")
     lines = [line.split() for line in result.stdout.splitlines()]
     differing = {line[1] for line in lines if line[0] in ("missing", "stale", "orphaned")}

@@ -198,8 +198,8 @@ def test_flux_revisions(revision, ref):
         ("argocd", {"patch": {"metadata": {"finalizers": ["x"]}}}, "owned-key"),
         (
             "argocd",
-            {"patch": {"spec": {"syncPolicy": {"syncOptions": ["PruneLast=true"]}}}},
-            "missing-key",
+            {"patch": {"spec": {"syncPolicy": {"syncOptions": ["ServerSideApply=false"]}}}},
+            "owned-key",
         ),
         ("flux", {"project": "team"}, "conflicting-keys"),
     ],

@@ -9,7 +9,7 @@ from fleetgen.core.checks import WARNING, check
 from fleetgen.core.errors import CONFLICTING_KEYS, INVALID_VALUE, MISSING_KEY, OWNED_KEY
 from fleetgen.core.findings import Finding
 from fleetgen.core.source import Node
-from fleetgen.outputs.gitops.argocd import IN_CLUSTER
+from fleetgen.outputs.gitops.argocd import IN_CLUSTER, SYNC_OPTIONS
 from fleetgen.outputs.parts import ARGO_OPTIONS_KEY, FLUX_PRUNE_KEY
 from fleetgen.placement.placed import PlacedCluster
 from fleetgen.policy.clusters import GitOps
@@ -22,7 +22,6 @@ _GUARDED = (
     ("metadata", "annotations", FLUX_PRUNE_KEY),
     ("spec", "syncPolicy", "automated", "prune"),
 )
-_NEEDED_OPTIONS = ("ServerSideApply=true", "ApplyOutOfSyncOnly=true")
 
 
 @check()
@@ -55,14 +54,15 @@ def _patch(patch: Node) -> Iterator[Finding]:
         if path[-1] in owner.entries:
             message = f"fleetgen sets `{'.'.join(path)}` for each object by itself"
             yield OWNED_KEY.at(owner.at(path[-1]), message, "remove it from the patch")
-    policy = patch.child("spec", "syncPolicy")
-    if "syncOptions" in policy.entries:
-        given = {option.text for option in policy.child("syncOptions").items}
-        if missing := [option for option in _NEEDED_OPTIONS if option not in given]:
-            message = "this list replaces the generated one"
-            yield MISSING_KEY.at(
-                policy.at("syncOptions"), message, f"add {', '.join(missing)} to it"
-            )
+    options = patch.child(*SYNC_OPTIONS)
+    if options.text or options.entries:
+        yield INVALID_VALUE.at(
+            options.position, f"`syncOptions` cannot be {options.shape}", "make it a list"
+        )
+    for option in options.items:
+        if option.text in ("ServerSideApply=false", "ApplyOutOfSyncOnly=false"):
+            message = "fleetgen sets this option for each Application by itself"
+            yield OWNED_KEY.at(option.position, message, "remove it from the patch")
 
 
 def _repo(gitops: GitOps) -> Iterator[Finding]:

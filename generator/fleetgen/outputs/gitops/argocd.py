@@ -3,10 +3,16 @@
 from collections.abc import Iterator
 
 from fleetgen.core.data import present
-from fleetgen.outputs.gitops.layout import Layout, Stage
+from fleetgen.core.source import Node
+from fleetgen.core.yaml_in import read_documents
+from fleetgen.outputs.gitops.layout import Layout, Stage, patched
 from fleetgen.outputs.parts import File, Release
+from fleetgen.policy.merge import merge
 
 IN_CLUSTER = {"server": "https://kubernetes.default.svc"}
+SYNC_OPTIONS = ("spec", "syncPolicy", "syncOptions")
+
+_NEEDED_OPTIONS = ("ServerSideApply", "ApplyOutOfSyncOnly", "PrunePropagationPolicy")
 
 
 def render(layout: Layout) -> Iterator[File]:
@@ -23,9 +29,8 @@ def render(layout: Layout) -> Iterator[File]:
         yield layout.listing(stage.folder, paths)
         children.append(stage.folder)
     yield layout.listing("gitops", children)
-    root = layout.document(
-        "application",
-        patched=True,
+    root = _application(
+        layout,
         metadata=layout.metadata(layout.name("root"), is_kept=False),
         destination=IN_CLUSTER | {"namespace": layout.namespace},
         path=layout.path("gitops"),
@@ -41,9 +46,8 @@ def _child(layout: Layout, stage: Stage, release: Release | None = None) -> str:
     cluster = present({"server": given.server, "name": given.name}) if given else IN_CLUSTER
     name = layout.release_name(release) if release else layout.name(stage.name)
     wave = {"argocd.argoproj.io/sync-wave": str(stage.wave)}
-    return layout.document(
-        "application",
-        patched=True,
+    return _application(
+        layout,
         metadata=layout.metadata(name, stage.is_kept, annotations=wave),
         destination=cluster | {"namespace": release.namespace if release else "default"},
         path=layout.path(release.file.path if release else stage.folder),
@@ -51,3 +55,27 @@ def _child(layout: Layout, stage: Stage, release: Release | None = None) -> str:
         is_root=False,
         is_kept=stage.is_kept,
     )
+
+
+def _application(layout: Layout, **data: object) -> str:
+    text, patch = layout.document("application", **data), layout.gitops.patch
+    if patch and "syncOptions" in patch.child(*SYNC_OPTIONS[:-1]).entries:
+        generated, own = (
+            read_documents(text, "")[0].child(*SYNC_OPTIONS),
+            patch.child(*SYNC_OPTIONS),
+        )
+        options = {"syncOptions": _with_needed_options(own, generated)}
+        patch = merge(patch, Node.of({"spec": {"syncPolicy": options}}, own.position))
+    return patched(text, patch)
+
+
+def _with_needed_options(own: Node, generated: Node) -> Node:
+    """Return the patch's list of sync options, with those that a safe sync needs as generated."""
+    needed = [each for each in generated.items if _option_name(each) in _NEEDED_OPTIONS]
+    names = {*map(_option_name, needed), "ApplyOutOfSyncOnly"}
+    others = [each for each in own.items if _option_name(each) not in names]
+    return Node([*needed, *others], own.position)
+
+
+def _option_name(option: Node) -> str:
+    return (option.text or "").partition("=")[0]

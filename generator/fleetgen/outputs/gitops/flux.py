@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from fleetgen.core.data import Json, digest
 from fleetgen.core.names import slug
-from fleetgen.outputs.gitops.layout import Layout, Stage
+from fleetgen.outputs.gitops.layout import Layout, Stage, patched
 from fleetgen.outputs.parts import File, Release
 
 _WATCHED = {"reconcile.fluxcd.io/watch": "Enabled"}  # an edit upgrades the release at once
@@ -69,12 +69,12 @@ def _releases(layout: Layout, stage: Stage) -> Iterator[File]:
         name = layout.release_name(release)
         helm_release = layout.document(
             "flux-release",
-            patched=True,
             metadata=layout.metadata(name, stage.is_kept),
             release=release,
             chart_source=layout.name("chart", _chart_name(release)),
             after=layout.name("controller", release.after) if release.after else None,
         )
+        helm_release = patched(helm_release, layout.gitops.patch)
         metadata = layout.metadata(name, stage.is_kept, labels=_WATCHED)
         values = layout.document("flux-values", metadata=metadata, text=release.file.text)
         yield layout.file(f"{stage.folder}/release-{release.name}.yaml", helm_release, values)

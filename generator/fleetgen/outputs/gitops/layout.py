@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from fleetgen.core.data import Json, digest
 from fleetgen.core.ownership import marked
+from fleetgen.core.source import Node
 from fleetgen.core.yaml_in import read_documents
 from fleetgen.core.yaml_out import dump
 from fleetgen.inventory.cluster import Cluster
@@ -97,11 +98,8 @@ class Layout:
         lifecycle = Lifecycle.KEEP if is_kept else Lifecycle.ORDINARY
         return metadata(self.cluster, name, self.namespace, lifecycle, own)
 
-    def document(self, template: str, patched: bool = False, **data: object) -> str:
-        text = fill(f"gitops/{template}.yaml", gitops=self.gitops, **data)
-        if patched and self.gitops.patch:
-            return dump(settle(merge(read_documents(text, template)[0], self.gitops.patch)).plain())
-        return text
+    def document(self, template: str, **data: object) -> str:
+        return fill(f"gitops/{template}.yaml", gitops=self.gitops, **data)
 
     def file(self, path: str, *documents: str) -> File:
         text = marked("---\n".join(documents), is_markdown=False)
@@ -109,3 +107,8 @@ class Layout:
 
     def listing(self, folder: str, resources: Iterable[str]) -> File:
         return kustomization(folder, resources, self.gitops.source)
+
+
+def patched(text: str, patch: Node | None) -> str:
+    """Merge the user's patch over a generated object. Without one, its comments stay."""
+    return dump(settle(merge(read_documents(text, "")[0], patch)).plain()) if patch else text

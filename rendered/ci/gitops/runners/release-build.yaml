@@ -8,7 +8,8 @@ metadata:
     argocd.argoproj.io/sync-wave: "3"
   labels:
     app.kubernetes.io/managed-by: fleetgen
-  finalizers: [resources-finalizer.argocd.argoproj.io]
+  # A deletion in the foreground would take busy runner pods before their jobs end.
+  finalizers: [resources-finalizer.argocd.argoproj.io/background]
 spec:
   project: default
   destination:
@@ -30,6 +31,7 @@ spec:
     - ServerSideApply=true  # ARC's CRDs are too big for client-side apply
     - ApplyOutOfSyncOnly=true  # or every sync would start a replaceable Job again
     - SkipDryRunOnMissingResource=true
+    - PrunePropagationPolicy=background  # as the finalizer, for a set that is renamed
     # By default Argo CD does not wait between waves of Applications, so an early sync must retry.
     retry:
       limit: 10

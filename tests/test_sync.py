@@ -1,0 +1,50 @@
+"""The settings that runs under the real Argo CD and Flux proved necessary."""
+
+import pytest
+import yaml
+
+from tests.support import CASES, build, parsed
+
+SYNC = CASES / "field" / "sync"
+
+
+def case(name, **gitops):
+    """Return a field case's policy, with more keys in its `gitops`."""
+    policy = yaml.safe_load((SYNC / f"{name}.yaml").read_text())
+    for cluster in policy["clusters"].values():
+        cluster["gitops"] |= gitops
+    return yaml.safe_dump(policy)
+
+
+def objects(policy, kind):
+    files = parsed(build(policy)).values()
+    found = (each for data in files for each in (data if isinstance(data, list) else [data]))
+    return {each["metadata"]["name"]: each for each in found if each.get("kind") == kind}
+
+
+def sync_options(application):
+    return application["spec"]["syncPolicy"]["syncOptions"]
+
+
+def with_sync_options(*options):
+    return {"spec": {"syncPolicy": {"syncOptions": list(options)}}}
+
+
+@pytest.mark.parametrize(
+    "patch", [None, with_sync_options("ServerSideApply=true", "PrunePropagationPolicy=foreground")]
+)
+def test_argo_cd_deletes_a_runner_set_in_the_background(patch):
+    applications = objects(case("argo-removal-kills-running-jobs", patch=patch), "Application")
+    runner = applications["c.runner.old"]
+    assert runner["metadata"]["finalizers"] == ["resources-finalizer.argocd.argoproj.io/background"]
+    policies = [each for each in sync_options(runner) if each.startswith("PrunePropagation")]
+    assert policies == ["PrunePropagationPolicy=background"]
+
+
+def test_a_patch_keeps_its_own_sync_options_beside_the_needed_ones():
+    policy = case("argo-removal-kills-running-jobs", patch=with_sync_options("PruneLast=true"))
+    assert sync_options(objects(policy, "Application")["c.namespaces"]) == [
+        "ServerSideApply=true",
+        "ApplyOutOfSyncOnly=true",
+        "PruneLast=true",
+    ]
