@@ -29,7 +29,7 @@ CORRECTIONS = {
     "Argo CD's Applications": [
         f"{cluster}/gitops/{files}.yaml"
         for cluster in ARGO_CLUSTERS
-        for files in ("runners/release-*",)
+        for files in ("*/release-*", "markers/*")
     ],
     "Job pods": ["1.0.0/runners/deploy/fleet/plain/manifests/configmap-unpinned-job-template.yaml"],
     "NVIDIA's components and Koordinator": [

@@ -60,7 +60,7 @@ def walk(result):
         elif "sources" in spec:
             chart, git = spec["sources"]
             [values] = chart["helm"]["valueFiles"]
-            assert "path" not in git
+            visit(f"{git['path']}/{git['directory']['include']}")
             reached[values.removeprefix(f"${git['ref']}/")] += 1
         elif each["kind"] == "HelmRelease":
             [reference] = spec["valuesFrom"]

@@ -48,3 +48,18 @@ def test_a_patch_keeps_its_own_sync_options_beside_the_needed_ones():
         "ApplyOutOfSyncOnly=true",
         "PruneLast=true",
     ]
+
+
+@pytest.mark.parametrize(
+    "patch", [None, with_sync_options("ServerSideApply=true", "ApplyOutOfSyncOnly=true")]
+)
+def test_argo_cds_first_sync_of_a_release_differs_and_applies_everything(patch):
+    files = parsed(build(case("argo-plain-helm-hand-over", patch=patch)))
+    for path in ("runners/release-build", "controllers/release-arc"):
+        application = files[f"c/gitops/{path}.yaml"]
+        chart, git = application["spec"]["sources"]
+        marker = files[f"{git['path']}/{git['directory']['include']}".removeprefix("rendered/")]
+        assert marker["metadata"]["namespace"] == application["spec"]["destination"]["namespace"]
+        assert "ApplyOutOfSyncOnly=true" not in sync_options(application)
+        # ARC hashes its values, so a marker among them would restart the listener.
+        assert chart["helm"].keys() == {"releaseName", "valueFiles"}

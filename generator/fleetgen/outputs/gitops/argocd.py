@@ -6,10 +6,11 @@ from fleetgen.core.data import present
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_in import read_documents
 from fleetgen.outputs.gitops.layout import Layout, Stage, patched
-from fleetgen.outputs.parts import File, Release
+from fleetgen.outputs.parts import File, Release, metadata
 from fleetgen.policy.merge import merge
 
 IN_CLUSTER = {"server": "https://kubernetes.default.svc"}
+MARKERS = "gitops/markers"
 SYNC_OPTIONS = ("spec", "syncPolicy", "syncOptions")
 
 _NEEDED_OPTIONS = ("ServerSideApply", "ApplyOutOfSyncOnly", "PrunePropagationPolicy")
@@ -26,6 +27,7 @@ def render(layout: Layout) -> Iterator[File]:
             f"{stage.folder}/release-{release.name}.yaml": release for release in stage.releases
         }
         yield from (layout.file(path, _child(layout, stage, each)) for path, each in paths.items())
+        yield from (_marker(layout, stage, each) for each in stage.releases)
         yield layout.listing(stage.folder, paths)
         children.append(stage.folder)
     yield layout.listing("gitops", children)
@@ -52,9 +54,21 @@ def _child(layout: Layout, stage: Stage, release: Release | None = None) -> str:
         destination=cluster | {"namespace": release.namespace if release else "default"},
         path=layout.path(release.file.path if release else stage.folder),
         release=release,
+        markers=layout.path(MARKERS),
+        marker=release and _marker_file(stage, release),
         is_root=False,
         is_kept=stage.is_kept,
     )
+
+
+def _marker_file(stage: Stage, release: Release) -> str:
+    return f"{stage.name}-{release.name}.yaml"
+
+
+def _marker(layout: Layout, stage: Stage, release: Release) -> File:
+    own = metadata(layout.cluster, f"{release.name}-synced-by-argocd", release.namespace)
+    text = layout.document("marker", metadata=own)
+    return layout.file(f"{MARKERS}/{_marker_file(stage, release)}", text)
 
 
 def _application(layout: Layout, **data: object) -> str:

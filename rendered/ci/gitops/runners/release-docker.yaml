@@ -25,11 +25,12 @@ spec:
   - repoURL: "https://github.com/example/fleet.git"
     targetRevision: main
     ref: values
+    path: rendered/ci/gitops/markers
+    directory: {include: runners-docker.yaml}
   syncPolicy:
     automated: {prune: true, selfHeal: true}
     syncOptions:
     - ServerSideApply=true  # ARC's CRDs are too big for client-side apply
-    - ApplyOutOfSyncOnly=true  # or every sync would start a replaceable Job again
     - SkipDryRunOnMissingResource=true
     - PrunePropagationPolicy=background  # as the finalizer, for a set that is renamed
     # By default Argo CD does not wait between waves of Applications, so an early sync must retry.
