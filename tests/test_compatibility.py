@@ -29,7 +29,7 @@ CORRECTIONS = {
     "Argo CD's Applications": [
         f"{cluster}/gitops/{files}.yaml"
         for cluster in ARGO_CLUSTERS
-        for files in ("*/release-*", "markers/*")
+        for files in ("*/release-*", "markers/*", "root", "namespaces", "scheduler", "manifests")
     ],
     "Job pods": ["1.0.0/runners/deploy/fleet/plain/manifests/configmap-unpinned-job-template.yaml"],
     "NVIDIA's components and Koordinator": [

@@ -63,3 +63,12 @@ def test_argo_cds_first_sync_of_a_release_differs_and_applies_everything(patch):
         assert "ApplyOutOfSyncOnly=true" not in sync_options(application)
         # ARC hashes its values, so a marker among them would restart the listener.
         assert chart["helm"].keys() == {"releaseName", "valueFiles"}
+
+
+def test_every_application_is_compared_on_the_server():
+    applications = objects(case("argo-claims-never-synced"), "Application")
+    assert "c.manifests" in applications
+    assert {
+        each["metadata"]["annotations"]["argocd.argoproj.io/compare-options"]
+        for each in applications.values()
+    } == {"ServerSideDiff=true"}

@@ -6,6 +6,7 @@ metadata:
   namespace: argocd
   annotations:
     argocd.argoproj.io/sync-wave: "2"
+    argocd.argoproj.io/compare-options: "ServerSideDiff=true"
   labels:
     app.kubernetes.io/managed-by: fleetgen
   finalizers: [resources-finalizer.argocd.argoproj.io]

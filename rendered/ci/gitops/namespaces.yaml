@@ -8,6 +8,7 @@ metadata:
   annotations:
     argocd.argoproj.io/sync-options: "Prune=false,Delete=false"
     argocd.argoproj.io/sync-wave: "0"
+    argocd.argoproj.io/compare-options: "ServerSideDiff=true"
   labels:
     app.kubernetes.io/managed-by: fleetgen
 spec:

@@ -5,6 +5,8 @@ kind: Application
 metadata:
   name: ci.root
   namespace: argocd
+  annotations:
+    argocd.argoproj.io/compare-options: "ServerSideDiff=true"
   labels:
     app.kubernetes.io/managed-by: fleetgen
 spec:

@@ -13,6 +13,8 @@ IN_CLUSTER = {"server": "https://kubernetes.default.svc"}
 MARKERS = "gitops/markers"
 SYNC_OPTIONS = ("spec", "syncPolicy", "syncOptions")
 
+# The default diff misses the server's defaults inside atomic lists, and so never reaches Synced.
+_DIFF = {"argocd.argoproj.io/compare-options": "ServerSideDiff=true"}
 _NEEDED_OPTIONS = ("ServerSideApply", "ApplyOutOfSyncOnly", "PrunePropagationPolicy")
 
 
@@ -33,7 +35,7 @@ def render(layout: Layout) -> Iterator[File]:
     yield layout.listing("gitops", children)
     root = _application(
         layout,
-        metadata=layout.metadata(layout.name("root"), is_kept=False),
+        metadata=layout.metadata(layout.name("root"), is_kept=False, annotations=_DIFF),
         destination=IN_CLUSTER | {"namespace": layout.namespace},
         path=layout.path("gitops"),
         release=None,
@@ -50,7 +52,7 @@ def _child(layout: Layout, stage: Stage, release: Release | None = None) -> str:
     wave = {"argocd.argoproj.io/sync-wave": str(stage.wave)}
     return _application(
         layout,
-        metadata=layout.metadata(name, stage.is_kept, annotations=wave),
+        metadata=layout.metadata(name, stage.is_kept, annotations=wave | _DIFF),
         destination=cluster | {"namespace": release.namespace if release else "default"},
         path=layout.path(release.file.path if release else stage.folder),
         release=release,

@@ -6,6 +6,7 @@ metadata:
   namespace: argocd
   annotations:
     argocd.argoproj.io/sync-wave: "3"
+    argocd.argoproj.io/compare-options: "ServerSideDiff=true"
   labels:
     app.kubernetes.io/managed-by: fleetgen
   # A deletion in the foreground would take busy runner pods before their jobs end.
