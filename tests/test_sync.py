@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from tests.support import CASES, build, parsed
+from tests.support import CASES, build, errors, parsed, rules
 
 SYNC = CASES / "field" / "sync"
 
@@ -72,3 +72,35 @@ def test_every_application_is_compared_on_the_server():
         each["metadata"]["annotations"]["argocd.argoproj.io/compare-options"]
         for each in applications.values()
     } == {"ServerSideDiff=true"}
+
+
+MIRROR_LOGIN = {"secretRef": {"name": "mirror"}, "certSecretRef": {"name": "ca"}, "insecure": True}
+
+
+@pytest.mark.parametrize("given", [MIRROR_LOGIN, {"spec": MIRROR_LOGIN}])
+def test_chart_source_reaches_each_source_of_flux(given):
+    policy = case("flux-private-mirror", chartSource=given)
+    sources = objects(policy, "OCIRepository").values()
+    assert [MIRROR_LOGIN.items() <= each["spec"].items() for each in sources] == [True, True]
+    assert all(each["spec"]["url"].startswith("oci://mirror.example.com/") for each in sources)
+    assert "unmirrored-chart" not in rules(build(policy))
+
+
+def test_chart_source_reaches_a_helm_repository_and_notes_charts_from_upstream():
+    policy = case("flux-bad-controller-blocks-everything", chartSource=MIRROR_LOGIN)
+    [source] = objects(policy, "HelmRepository").values()
+    assert source["spec"]["secretRef"] == {"name": "mirror"}
+    assert "unmirrored-chart" in rules(build(policy))
+
+
+@pytest.mark.parametrize(
+    ("gitops", "rule"),
+    [
+        ({"chartSource": {"secretref": {"name": "a"}}}, "unknown-key"),
+        ({"chartSource": {"secretRef": "a"}}, "invalid-value"),
+        ({"chartSource": {"url": "oci://other"}}, "owned-key"),
+        ({"chartSource": MIRROR_LOGIN, "tool": "argocd"}, "conflicting-keys"),
+    ],
+)
+def test_a_chart_source_that_could_not_work_is_refused(gitops, rule):
+    assert errors(build(case("flux-private-mirror", **gitops))) == [rule]

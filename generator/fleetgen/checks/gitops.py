@@ -2,19 +2,22 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from fleetgen.checks.subjects import PlacedPolicy, StatedPolicy
-from fleetgen.core.checks import WARNING, check
+from fleetgen.core.checks import NOTE, WARNING, check
 from fleetgen.core.errors import CONFLICTING_KEYS, INVALID_VALUE, MISSING_KEY, OWNED_KEY
 from fleetgen.core.findings import Finding
 from fleetgen.core.source import Node
+from fleetgen.core.text import some
 from fleetgen.outputs.gitops.argocd import IN_CLUSTER, SYNC_OPTIONS
+from fleetgen.outputs.gitops.flux import chart_source_patch
 from fleetgen.outputs.parts import ARGO_OPTIONS_KEY, FLUX_PRUNE_KEY
+from fleetgen.outputs.tree import Tree
 from fleetgen.placement.placed import PlacedCluster
 from fleetgen.policy.clusters import GitOps
 
-_ONLY_FOR = {"project": "argocd", "destination": "argocd", "secret": "flux"}
+_ONLY_FOR = {"project": "argocd", "destination": "argocd", "secret": "flux", "chartSource": "flux"}
 _GUARDED = (
     ("metadata", "name"),
     ("metadata", "finalizers"),
@@ -22,6 +25,7 @@ _GUARDED = (
     ("metadata", "annotations", FLUX_PRUNE_KEY),
     ("spec", "syncPolicy", "automated", "prune"),
 )
+_CHART_ADDRESS = (("metadata", "namespace"), ("spec", "url"), ("spec", "ref"))
 
 
 @check()
@@ -29,7 +33,10 @@ def gitops_settings(stated: StatedPolicy) -> Iterator[Finding]:
     for gitops in filter(None, (cluster.gitops for cluster in stated.policy.clusters.values())):
         yield from _keys(gitops, stated.policy.settings.output)
         yield from _repo(gitops)
-        yield from _patch(gitops.source.child("patch"))
+        yield from _owned_keys(gitops.source.child("patch"), _GUARDED)
+        yield from _sync_options(gitops.source.child("patch", *SYNC_OPTIONS))
+        if patch := chart_source_patch(gitops):
+            yield from _owned_keys(patch, _GUARDED + _CHART_ADDRESS)
 
 
 def _keys(gitops: GitOps, output: str) -> Iterator[Finding]:
@@ -47,14 +54,16 @@ def _keys(gitops: GitOps, output: str) -> Iterator[Finding]:
         )
 
 
-def _patch(patch: Node) -> Iterator[Finding]:
-    """A patch reaches the controllers too, so it must leave their protection alone."""
-    for path in _GUARDED:
+def _owned_keys(patch: Node, paths: Iterable[tuple[str, ...]]) -> Iterator[Finding]:
+    """Refuse keys that differ from object to object, such as what protects the controllers."""
+    for path in paths:
         owner = patch.child(*path[:-1])
         if path[-1] in owner.entries:
             message = f"fleetgen sets `{'.'.join(path)}` for each object by itself"
             yield OWNED_KEY.at(owner.at(path[-1]), message, "remove it from the patch")
-    options = patch.child(*SYNC_OPTIONS)
+
+
+def _sync_options(options: Node) -> Iterator[Finding]:
     if options.text or options.entries:
         yield INVALID_VALUE.at(
             options.position, f"`syncOptions` cannot be {options.shape}", "make it a list"
@@ -102,3 +111,18 @@ def shared_destination(policy: PlacedPolicy) -> Iterator[Finding]:
                 "set gitops.destination, or ignore this if each cluster runs its own Argo CD",
                 also_about=[cluster.spec, first.spec],
             )
+
+
+@check("unmirrored-chart", NOTE)
+def unmirrored_chart(tree: Tree) -> Iterator[Finding]:
+    """`gitops.chartSource` holds a mirror's credentials, and also reaches a chart that comes from
+    upstream. Flux may send them there."""
+    gitops = tree.cluster.spec.gitops
+    patch = gitops and chart_source_patch(gitops)
+    charts = sorted({each.chart.name for each in tree.releases if not each.chart.mirror})
+    if patch and charts and patch.child("spec", "secretRef").entries:
+        yield Finding(
+            patch.at("spec", "secretRef"),
+            f"Flux also uses this Secret for the upstream repository of {some(charts)}",
+            "mirror those charts too, and name the mirror in each one's `repository`",
+        )

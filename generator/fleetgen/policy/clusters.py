@@ -147,6 +147,11 @@ class GitOps(Model):
     )
     secret: ObjectName | None = key("The Secret with which Flux reads `repo`.", None)
     patch: Raw | None = key("Merged into each Application or HelmRelease.", None)
+    chart_source: Raw | None = key(
+        "Merged into each of Flux's chart sources, such as a mirror's `spec.secretRef`. "
+        "The fields of `spec` may stand without it.",
+        None,
+    )
 
 
 def _expand_defaults(node: Node) -> Node:

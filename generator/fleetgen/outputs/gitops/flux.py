@@ -2,11 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from fleetgen.core.data import Json, digest
 from fleetgen.core.names import slug
+from fleetgen.core.source import Node
 from fleetgen.outputs.gitops.layout import Layout, Stage, patched
 from fleetgen.outputs.parts import File, Release
+from fleetgen.policy.clusters import GitOps
+from fleetgen.policy.merge import merge
 
 _WATCHED = {"reconcile.fluxcd.io/watch": "Enabled"}  # an edit upgrades the release at once
 
@@ -60,11 +64,21 @@ def _chart_name(release: Release) -> str:
     return f"{name}-{digest(chart.mirror)}" if chart.mirror else name
 
 
+def chart_source_patch(gitops: GitOps) -> Node | None:
+    """Return `chartSource` as a whole object, with any loose fields moved under `spec`."""
+    if not (given := gitops.chart_source):
+        return None
+    loose = given.without("metadata", "spec")
+    return merge(Node({"spec": loose}, given.position), given.without(*loose.entries))
+
+
 def _releases(layout: Layout, stage: Stage) -> Iterator[File]:
     for name, chart in {_chart_name(r): r.chart for r in stage.releases}.items():
         metadata = layout.metadata(layout.name("chart", name), stage.is_kept)
         text = layout.document("flux-chart", metadata=metadata, chart=chart)
-        yield layout.file(f"{stage.folder}/chart-{name}.yaml", text)
+        patch = chart_source_patch(layout.gitops)
+        file = layout.file(f"{stage.folder}/chart-{name}.yaml", patched(text, patch))
+        yield replace(file, source=patch) if patch else file
     for release in stage.releases:
         name = layout.release_name(release)
         helm_release = layout.document(

@@ -71,14 +71,33 @@ GitRepository:
   properties:
     spec: {x-keys: interval url ref secretRef, required: [interval, url]}
 
+# These take `gitops.chartSource`.
 HelmRepository:
   properties:
-    spec: {x-keys: interval, properties: {url: {pattern: "^https?://"}}}
+    metadata: *metadata
+    spec:
+      x-keys: accessFrom
+      properties:
+        <<: &chart-source
+          interval: *duration
+          timeout: {type: string, pattern: '^([0-9]+(\.[0-9]+)?(ms|s|m))+$'}
+          secretRef: &reference {x-keys: "", required: [name], properties: {name: {type: string}}}
+          certSecretRef: *reference
+          provider: {enum: [generic, aws, azure, gcp]}
+          insecure: &switch {type: boolean}
+          suspend: *switch
+        url: {pattern: "^https?://"}
+        passCredentials: *switch
 
 OCIRepository:
   properties:
-    spec: {x-keys: interval ref layerSelector, properties: {url: {pattern: "^oci://"}}}
-
+    metadata: *metadata
+    spec:
+      x-keys: ref layerSelector verify ignore serviceAccountName
+      properties:
+        <<: *chart-source
+        url: {pattern: "^oci://"}
+        proxySecretRef: *reference
 
 # These take a pool's `nodePool`.
 NodePool:
