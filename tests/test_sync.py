@@ -104,3 +104,24 @@ def test_chart_source_reaches_a_helm_repository_and_notes_charts_from_upstream()
 )
 def test_a_chart_source_that_could_not_work_is_refused(gitops, rule):
     assert errors(build(case("flux-private-mirror", **gitops))) == [rule]
+
+
+@pytest.mark.parametrize("patch", [None, with_sync_options("ServerSideApply=true")])
+def test_argo_cd_applies_a_key_vault_runner_client_side(patch):
+    runner = objects(case("key-vault-never-syncs", patch=patch), "Application")["c.runner.build"]
+    assert "ServerSideApply=true" not in sync_options(runner)
+    assert "Validate=false" in sync_options(runner)
+    assert "ServerSideDiff=false" in runner["metadata"]["annotations"].values()
+    [ignored] = runner["spec"]["ignoreDifferences"]
+    assert ignored["jsonPointers"] == ["/spec/vaultConfig/azureKeyVault/secretKey"]
+
+
+def test_flux_removes_the_undeclared_field_of_a_key_vault_runner():
+    releases = objects(case("key-vault-never-syncs", tool="flux"), "HelmRelease")
+    [renderer] = releases["c.runner.build"]["spec"]["postRenderers"]
+    [patch] = renderer["kustomize"]["patches"]
+    assert patch["target"] == {"kind": "AutoscalingRunnerSet"}
+    assert yaml.safe_load(patch["patch"])["spec"] == {
+        "vaultConfig": {"azureKeyVault": {"secretKey": None}}
+    }
+    assert "postRenderers" not in releases["c.controller.arc"]["spec"]

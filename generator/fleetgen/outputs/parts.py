@@ -47,6 +47,14 @@ class Chart(NamedTuple):
         return self.repository.startswith("oci://")
 
 
+class UndeclaredField(NamedTuple):
+    """A field that a chart writes and its CRD lacks. Server-side apply refuses such an object."""
+
+    api_version: str
+    kind: str
+    path: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class Release:
     name: str
@@ -56,6 +64,7 @@ class Release:
     file: File
     is_controller: bool = True  # installed before its users, and never pruned
     after: str | None = None  # the controller's release that it waits for
+    undeclared_field: UndeclaredField | None = None
 
     def section(self, *path: str) -> Json:
         """A map within its values, or an empty one if something else stands there."""

@@ -21,6 +21,7 @@ from fleetgen.outputs.parts import (
     Part,
     Prerequisite,
     Release,
+    UndeclaredField,
     controller,
     manifest,
     metadata,
@@ -35,6 +36,11 @@ CONTROLLER_CHART = f"{SCALE_SET_CHART}-controller"
 ROLE_RULES = "kubernetesModeAdditionalRoleRules"
 # With either label copied to a listener, Argo CD would claim it and prune it, over and over.
 ARGO_TRACKING_LABELS = ("argocd.argoproj.io/instance", "app.kubernetes.io/instance")
+_VAULT_KEY = UndeclaredField(
+    "actions.github.com/v1alpha1",
+    "AutoscalingRunnerSet",
+    ("spec", "vaultConfig", "azureKeyVault", "secretKey"),
+)
 
 
 def scale_sets_in(cluster: PlacedCluster) -> list[PlacedWorkload]:
@@ -113,6 +119,7 @@ def _scale_set(placed: PlacedWorkload, spec: RunnerSpec) -> Release:
         file=File(f"values/runners/{entry.name}.yaml", text, own),
         is_controller=False,
         after=installed.release if installed.install else None,
+        undeclared_field=_VAULT_KEY if own.child("keyVault", "type").text else None,
     )
 
 

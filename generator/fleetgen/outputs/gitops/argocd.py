@@ -2,20 +2,22 @@
 
 from collections.abc import Iterator
 
-from fleetgen.core.data import present
+from fleetgen.core.data import Json, present
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_in import read_documents
 from fleetgen.outputs.gitops.layout import Layout, Stage, patched
-from fleetgen.outputs.parts import File, Release, metadata
+from fleetgen.outputs.parts import File, Release, UndeclaredField, metadata
 from fleetgen.policy.merge import merge
 
 IN_CLUSTER = {"server": "https://kubernetes.default.svc"}
+COMPARE_OPTIONS_KEY = "argocd.argoproj.io/compare-options"
 MARKERS = "gitops/markers"
 SYNC_OPTIONS = ("spec", "syncPolicy", "syncOptions")
 
 # The default diff misses the server's defaults inside atomic lists, and so never reaches Synced.
-_DIFF = {"argocd.argoproj.io/compare-options": "ServerSideDiff=true"}
-_NEEDED_OPTIONS = ("ServerSideApply", "ApplyOutOfSyncOnly", "PrunePropagationPolicy")
+_SERVER_DIFF = {COMPARE_OPTIONS_KEY: "ServerSideDiff=true"}
+_LOCAL_DIFF = {COMPARE_OPTIONS_KEY: "ServerSideDiff=false"}
+_NEEDED_OPTIONS = ("ServerSideApply", "ApplyOutOfSyncOnly", "PrunePropagationPolicy", "Validate")
 
 
 def render(layout: Layout) -> Iterator[File]:
@@ -35,7 +37,8 @@ def render(layout: Layout) -> Iterator[File]:
     yield layout.listing("gitops", children)
     root = _application(
         layout,
-        metadata=layout.metadata(layout.name("root"), is_kept=False, annotations=_DIFF),
+        metadata=layout.metadata(layout.name("root"), is_kept=False, annotations=_SERVER_DIFF),
+        ignored=None,
         destination=IN_CLUSTER | {"namespace": layout.namespace},
         path=layout.path("gitops"),
         release=None,
@@ -50,9 +53,12 @@ def _child(layout: Layout, stage: Stage, release: Release | None = None) -> str:
     cluster = present({"server": given.server, "name": given.name}) if given else IN_CLUSTER
     name = layout.release_name(release) if release else layout.name(stage.name)
     wave = {"argocd.argoproj.io/sync-wave": str(stage.wave)}
+    undeclared = release and release.undeclared_field
+    annotations = wave | (_LOCAL_DIFF if undeclared else _SERVER_DIFF)
     return _application(
         layout,
-        metadata=layout.metadata(name, stage.is_kept, annotations=wave | _DIFF),
+        metadata=layout.metadata(name, stage.is_kept, annotations=annotations),
+        ignored=undeclared and _ignored_difference(undeclared),
         destination=cluster | {"namespace": release.namespace if release else "default"},
         path=layout.path(release.file.path if release else stage.folder),
         release=release,
@@ -61,6 +67,14 @@ def _child(layout: Layout, stage: Stage, release: Release | None = None) -> str:
         is_root=False,
         is_kept=stage.is_kept,
     )
+
+
+def _ignored_difference(field: UndeclaredField) -> Json:
+    return {
+        "group": field.api_version.rpartition("/")[0],
+        "kind": field.kind,
+        "jsonPointers": [f"/{'/'.join(field.path)}"],
+    }
 
 
 def _marker_file(stage: Stage, release: Release) -> str:
@@ -88,7 +102,7 @@ def _application(layout: Layout, **data: object) -> str:
 def _with_needed_options(own: Node, generated: Node) -> Node:
     """Return the patch's list of sync options, with those that a safe sync needs as generated."""
     needed = [each for each in generated.items if _option_name(each) in _NEEDED_OPTIONS]
-    names = {*map(_option_name, needed), "ApplyOutOfSyncOnly"}
+    names = {*map(_option_name, needed), "ServerSideApply", "ApplyOutOfSyncOnly"}
     others = [each for each in own.items if _option_name(each) not in names]
     return Node([*needed, *others], own.position)
 

@@ -7,8 +7,9 @@ from dataclasses import replace
 from fleetgen.core.data import Json, digest
 from fleetgen.core.names import slug
 from fleetgen.core.source import Node
+from fleetgen.core.yaml_out import dump
 from fleetgen.outputs.gitops.layout import Layout, Stage, patched
-from fleetgen.outputs.parts import File, Release
+from fleetgen.outputs.parts import File, Release, UndeclaredField
 from fleetgen.policy.clusters import GitOps
 from fleetgen.policy.merge import merge
 
@@ -72,6 +73,15 @@ def chart_source_patch(gitops: GitOps) -> Node | None:
     return merge(Node({"spec": loose}, given.position), given.without(*loose.entries))
 
 
+def _removal(field: UndeclaredField) -> Json:
+    """Return a kustomize patch that removes the field, and does not fail if a chart drops it."""
+    nulled: Json = {field.path[-1]: None}
+    for key in reversed(field.path[:-1]):
+        nulled = {key: nulled}
+    identity = {"apiVersion": field.api_version, "kind": field.kind, "metadata": {"name": "any"}}
+    return {"target": {"kind": field.kind}, "patch": dump(identity | nulled)}
+
+
 def _releases(layout: Layout, stage: Stage) -> Iterator[File]:
     for name, chart in {_chart_name(r): r.chart for r in stage.releases}.items():
         metadata = layout.metadata(layout.name("chart", name), stage.is_kept)
@@ -85,6 +95,7 @@ def _releases(layout: Layout, stage: Stage) -> Iterator[File]:
             "flux-release",
             metadata=layout.metadata(name, stage.is_kept),
             release=release,
+            removal=release.undeclared_field and _removal(release.undeclared_field),
             chart_source=layout.name("chart", _chart_name(release)),
             after=layout.name("controller", release.after) if release.after else None,
         )
