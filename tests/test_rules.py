@@ -69,6 +69,9 @@ ERRORS = {
     "invalid-yaml": HEAD + "clusters: [",
     "limit-exceeded": HEAD + "clusters: " + "[" * 100 + "]" * 100,
     "invalid-include": policy(include=["nothing/*.yaml"]),
+    "synced-job-ttl": policy(
+        workloads=job(sync=True, object={"spec": {"ttlSecondsAfterFinished": 5}})
+    ),
     "duplicate-key": policy() + "kind: Fleet\n",
     "unknown-key": plugin_values(config={"flags": {"renameByDefault": True}}),
     "missing-key": policy({"cpu": {"nodes": 1, "cpu": 1}}),
@@ -377,6 +380,10 @@ SAME_ARGO = {"gitops": {"tool": "argocd", "repo": "https://example.com/fleet.git
 WORKFLOWS = runner(gpu=1) + "workflows: {paths: [ci.yml]}\n"
 # Rules that need a second cluster, or a file beside the policy.
 WITH_FILES = {
+    "unmirrored-chart": (
+        runner(cluster={"gitops": {"tool": "flux", "chartSource": {"secretRef": {"name": "a"}}}}),
+        {},
+    ),
     "foreign-file": (policy(), {"rendered/prod/README.md": "mine"}),
     "shared-destination": (
         HEAD + json.dumps({"clusters": {"a": SAME_ARGO, "b": SAME_ARGO}})[1:-1],

@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from tests.support import CASES, build, errors, parsed, rules
+from tests.support import CASES, adopting, build, errors, parsed, rules, sample
 
 SYNC = CASES / "field" / "sync"
 
@@ -125,3 +125,34 @@ def test_flux_removes_the_undeclared_field_of_a_key_vault_runner():
         "vaultConfig": {"azureKeyVault": {"secretKey": None}}
     }
     assert "postRenderers" not in releases["c.controller.arc"]["spec"]
+
+
+@pytest.mark.parametrize("tool", ["argocd", "flux"])
+def test_a_synced_job_with_a_ttl_is_refused(tool):
+    policy = case("argo-job-with-ttl-runs-for-ever", tool=tool)
+    assert errors(build(policy)) == ["synced-job-ttl"]
+    assert build(policy.replace("sync: true", "sync: false")).ok
+
+
+TTL = "ttlSecondsAfterFinished: 0"
+HOOK = ("metadata: {", "metadata: {annotations: {argocd.argoproj.io/hook: PreSync}, ")
+
+
+@pytest.mark.parametrize(
+    ("kind", "field", "edit", "keys", "is_refused"),
+    [
+        ("job", TTL, (), {"sync": True}, True),
+        ("job", TTL, (), {}, False),
+        ("job", TTL, HOOK, {"sync": True}, False),
+        ("jobset", TTL, (), {"sync": True}, True),
+        ("volcano", TTL, (), {"sync": True}, True),
+        ("pytorchjob", f"runPolicy: {{{TTL}}}", (), {"sync": True}, True),
+        ("rayjob", f"shutdownAfterJobFinishes: true\n  {TTL}", (), {"sync": True}, False),
+        ("unknown", f"runPolicy: {{{TTL}}}", (), {}, True),
+    ],
+)
+def test_a_manifest_that_deletes_itself_may_not_be_synced(kind, field, edit, keys, is_refused):
+    manifest = sample(kind, "\nspec:\n", f"\nspec:\n  {field}\n", *edit)
+    cluster = {"gitops": {"tool": "argocd", "repo": "https://example.com/fleet.git"}}
+    result = build(adopting(None, cluster, **keys), manifest)
+    assert errors(result) == ["synced-job-ttl"] * is_refused

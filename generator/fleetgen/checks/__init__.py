@@ -22,6 +22,7 @@ from fleetgen.checks import (
     scenario_rules,
     scheduler_rules,
     spread_rules,
+    synced_jobs,
 )
 from fleetgen.checks.workflows import rules
 from fleetgen.pods import validation
