@@ -1,5 +1,6 @@
 """One effect of a change, in a reviewer's words."""
 
+from collections.abc import Iterable, Iterator
 from enum import Enum
 from typing import NamedTuple
 
@@ -28,13 +29,10 @@ class Kind(Enum):
         return self.name.lower().replace("_", "-")
 
 
-Effect = tuple[Kind, str]
-
-
 class Consequence(NamedTuple):
     kind: Kind
-    cluster: str | None
     text: str
+    cluster: str | None = None
     images: tuple[str, ...] = ()  # the new ones, where they are a cause
 
     @property
@@ -42,9 +40,15 @@ class Consequence(NamedTuple):
         return f"{self.text}; new image: {some(self.images)}" if self.images else self.text
 
     def masked(self, mask: Mask) -> "Consequence":
-        cluster = self.cluster and mask.message(self.cluster)
-        text, *images = map(mask.message, (self.text, *self.images))
-        return Consequence(self.kind, cluster, text, tuple(images))
+        return self._replace(
+            text=mask.message(self.text),
+            cluster=self.cluster and mask.message(self.cluster),
+            images=tuple(map(mask.message, self.images)),
+        )
 
     def __str__(self) -> str:
         return f"{self.cluster}: {self.sentence}" if self.cluster else self.sentence
+
+
+def in_cluster(name: str, consequences: Iterable[Consequence]) -> Iterator[Consequence]:
+    return (each._replace(cluster=name) for each in consequences)

@@ -8,7 +8,7 @@ from fleetgen.kinds.arc.chart import deletes_sets_of
 from fleetgen.kinds.arc.scale_sets import CONTROLLER_CHART, scale_sets_in
 from fleetgen.outputs.parts import Release
 from fleetgen.outputs.tree import Tree
-from fleetgen.review.diff.consequence import Consequence, Effect, Kind
+from fleetgen.review.diff.consequence import Consequence, Kind, in_cluster
 
 _TWO_MERGES = "Take two merges: remove it, wait until it is gone, then add it again"
 
@@ -55,24 +55,24 @@ def arc_consequences(
 ) -> Iterator[Consequence]:
     for name in filter(before.__contains__, after):
         effects = (*_upgrade(before[name], after[name]), *_take_over(before[name], after[name]))
-        yield from (Consequence(kind, name, text) for kind, text in effects)
+        yield from in_cluster(name, effects)
     old, new = _scale_sets(before), _scale_sets(after)
     by_identity = {each.on_github: each for each in old.values()}
     for key, now in new.items():
         was = by_identity.get(now.on_github) or old.get(key)
-        for kind, text in _changes(was, now, after) if was else ():
-            yield Consequence(kind, now.cluster, text)
+        if was:
+            yield from in_cluster(now.cluster, _changes(was, now, after))
 
 
 def _installed_controller(tree: Tree) -> Release | None:
     return next((each for each in tree.releases if each.chart.name == CONTROLLER_CHART), None)
 
 
-def _upgrade(old: Tree, new: Tree) -> Iterator[Effect]:
+def _upgrade(old: Tree, new: Tree) -> Iterator[Consequence]:
     was, now = old.cluster.spec.arc.version, new.cluster.spec.arc.version
     has_sets = any(not each.is_controller for each in (*old.releases, *new.releases))
     if scale_sets_in(old.cluster) and has_sets and deletes_sets_of(now, was):
-        yield (
+        yield Consequence(
             Kind.RECREATION,
             f"every runner set: ARC goes from {was} to {now}, and its controller deletes sets of the "
             "other version. Take three merges: set `arc.scaleSets: false` and wait until the sets are "
@@ -80,26 +80,32 @@ def _upgrade(old: Tree, new: Tree) -> Iterator[Effect]:
         )
 
 
-def _take_over(old: Tree, new: Tree) -> Iterator[Effect]:
+def _take_over(old: Tree, new: Tree) -> Iterator[Consequence]:
     controller = _installed_controller(new)
     if controller and scale_sets_in(old.cluster) and not _installed_controller(old):
-        yield (
+        yield Consequence(
             Kind.SYNC,
             f"the ARC controller that runs now must be the release {controller.namespace}/{controller.name}, "
             "or a second one is installed; if it is not, set arc.controller.release and namespace",
         )
 
 
-def _changes(was: _ScaleSet, now: _ScaleSet, clusters: Mapping[str, Tree]) -> Iterator[Effect]:
+def _changes(was: _ScaleSet, now: _ScaleSet, clusters: Mapping[str, Tree]) -> Iterator[Consequence]:
     places = [f"{each.cluster}/{each.release.namespace}" for each in (was, now)]
     if places[0] != places[1]:
-        yield Kind.RECREATION, _move(was, now, places, is_cluster_gone=was.cluster not in clusters)
+        yield Consequence(
+            Kind.RECREATION, _move(was, now, places, is_cluster_gone=was.cluster not in clusters)
+        )
     elif was.release.name != now.release.name:
         text = f'{now} passes from release "{was.release.name}" to "{now.release.name}"'
-        yield Kind.RECREATION, f"{text}, and uninstalling the old one deletes it. {_TWO_MERGES}"
+        yield Consequence(
+            Kind.RECREATION, f"{text}, and uninstalling the old one deletes it. {_TWO_MERGES}"
+        )
     elif was.name != now.name:
         text = f'{was} is deleted, and "{now.name}" takes its place'
-        yield Kind.RECREATION, f"{text}; jobs that ask for the old label will wait in the queue"
+        yield Consequence(
+            Kind.RECREATION, f"{text}; jobs that ask for the old label will wait in the queue"
+        )
     else:
         yield from _edits(was, now)
 
@@ -115,20 +121,20 @@ def _move(was: _ScaleSet, now: _ScaleSet, places: list[str], is_cluster_gone: bo
     )
 
 
-def _edits(was: _ScaleSet, now: _ScaleSet) -> Iterator[Effect]:
+def _edits(was: _ScaleSet, now: _ScaleSet) -> Iterator[Consequence]:
     if was.chart_account not in (None, now.chart_account):
-        yield (
+        yield Consequence(
             Kind.RECREATION,
             f"{now} changes its mode or account, which leaves its ServiceAccount "
             f"*-{was.chart_account} Terminating, and a later removal hangs on that. {_TWO_MERGES}",
         )
     if was.on_github[1] != "default" and not now.group:
-        yield (
+        yield Consequence(
             Kind.SYNC,
             f'{now} stays in the GitHub group "{was.group}"; to move it, set `group: Default`',
         )
     if (was.on_github[0], was.group) != (now.on_github[0], now.group):
-        yield (
+        yield Consequence(
             Kind.SYNC,
             f"{now} gets a second listener for its new group or URL; after the sync, delete the older "
             "AutoscalingListener in the controller's namespace",

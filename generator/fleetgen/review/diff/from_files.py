@@ -11,7 +11,7 @@ from fleetgen.kinds.layouts import layout_of
 from fleetgen.kinds.layouts.unknown import seems_to_have_pods
 from fleetgen.outputs import scheduler
 from fleetgen.outputs.parts import MANAGED_BY, NAMESPACES, is_kept
-from fleetgen.review.diff.consequence import Consequence, Effect, Kind
+from fleetgen.review.diff.consequence import Consequence, Kind
 from fleetgen.review.diff.files import FileDiff, parse, read
 from fleetgen.review.diff.from_karpenter import is_node_pool, node_pool_effects
 from fleetgen.review.diff.from_objects import edit_effects
@@ -49,10 +49,10 @@ class _Sync:
         )
         return _Sync(was, now, f"{cluster}/{ROOT}" in before and f"{cluster}/{ROOT}" in after)
 
-    def fate(self, subject: str, is_pruned: bool = True) -> Effect:
+    def fate(self, subject: str, is_pruned: bool = True) -> Consequence:
         if self.prunes and is_pruned:
-            return Kind.DELETION, f"{subject} is deleted"
-        return (
+            return Consequence(Kind.DELETION, f"{subject} is deleted")
+        return Consequence(
             Kind.DELETION,
             f"{subject} is no longer rendered; no sync prunes it, so remove it by hand",
         )
@@ -89,68 +89,80 @@ def file_consequences(
             )
         else:
             continue
-        for kind, text in effects:
-            images = diff.new_images if kind in _CAUSED_BY_IMAGES else ()
-            yield Consequence(kind, diff.cluster, text, images)
+        for each in effects:
+            images = diff.new_images if each.kind in _CAUSED_BY_IMAGES else ()
+            yield each._replace(cluster=diff.cluster, images=images)
 
 
-def _root(diff: FileDiff) -> Iterator[Effect]:
+def _root(diff: FileDiff) -> Iterator[Consequence]:
     if diff.status == "removed":
-        yield (
+        yield Consequence(
             Kind.SYNC,
             "nothing syncs this cluster any more. Suspend its root before you merge; deleting a "
             "Flux root, or its children, uninstalls the runners",
         )
     elif diff.status == "added":
-        yield Kind.SYNC, f"apply {ROOT} once, after the merge"
+        yield Consequence(Kind.SYNC, f"apply {ROOT} once, after the merge")
     elif diff.changes:
-        yield Kind.SYNC, f"{ROOT} does not sync itself: apply it again after the merge"
+        yield Consequence(Kind.SYNC, f"{ROOT} does not sync itself: apply it again after the merge")
 
 
-def _scale_set(diff: FileDiff, subject: str, sync: _Sync) -> Iterator[Effect]:
+def _scale_set(diff: FileDiff, subject: str, sync: _Sync) -> Iterator[Consequence]:
     if diff.status == "removed":
-        kind, text = sync.fate(subject)
-        yield kind, f"{text}; jobs that ask for it will then wait in the queue"
+        text = f"{sync.fate(subject).text}; jobs that ask for it will then wait in the queue"
+        yield Consequence(Kind.DELETION, text)
     elif diff.status == "added":
-        yield Kind.ADDITION, subject
+        yield Consequence(Kind.ADDITION, subject)
     elif diff.touches("scaleSetLabels"):
-        yield Kind.RECREATION, f"{subject}: GitHub takes labels only when a set is created"
+        yield Consequence(
+            Kind.RECREATION, f"{subject}: GitHub takes labels only when a set is created"
+        )
     elif diff.touches("githubConfigUrl"):
-        yield Kind.RECREATION, f"{subject}: it is registered under another GitHub URL"
+        yield Consequence(Kind.RECREATION, f"{subject}: it is registered under another GitHub URL")
     elif any(map(diff.touches, _RUNNER_VALUES)):
-        yield Kind.ROLLOUT, f"{subject} replaces its idle runners and its listener"
+        yield Consequence(Kind.ROLLOUT, f"{subject} replaces its idle runners and its listener")
     elif diff.changes:
-        yield Kind.ROLLOUT, f"{subject} restarts its listener; its runners stay"
+        yield Consequence(Kind.ROLLOUT, f"{subject} restarts its listener; its runners stay")
     for change in diff.changes:
         if change.field in ("minRunners", "maxRunners"):
             before, after = ("unset" if n is None else n for n in (change.before, change.after))
-            yield Kind.CAPACITY, f"{subject}: {change.field} goes from {before} to {after}"
+            yield Consequence(
+                Kind.CAPACITY, f"{subject}: {change.field} goes from {before} to {after}"
+            )
 
 
-def _controller(diff: FileDiff, name: str, sync: _Sync) -> Iterator[Effect]:
+def _controller(diff: FileDiff, name: str, sync: _Sync) -> Iterator[Consequence]:
     if diff.status == "removed":
         yield sync.fate(name, is_pruned=False)
     elif diff.status == "added":
-        yield Kind.ADDITION, f"{name} is installed"
+        yield Consequence(Kind.ADDITION, f"{name} is installed")
     elif name in PLUGIN_RELEASES and any(c.path[0] not in _NOT_THE_PLUGINS for c in diff.changes):
-        yield Kind.PLUGIN_RESTART, "the plugin restarts on every GPU node; new GPU pods wait for it"
+        yield Consequence(
+            Kind.PLUGIN_RESTART, "the plugin restarts on every GPU node; new GPU pods wait for it"
+        )
     elif diff.changes:
-        yield Kind.ROLLOUT, f"{name} is upgraded with new values"
+        yield Consequence(Kind.ROLLOUT, f"{name} is upgraded with new values")
     if diff.touches("migManager"):
-        yield Kind.PLUGIN_RESTART, "MIG layouts change; cutting a node anew stops its GPU pods"
+        yield Consequence(
+            Kind.PLUGIN_RESTART, "MIG layouts change; cutting a node anew stops its GPU pods"
+        )
 
 
-def _scheduler(diff: FileDiff, sync: _Sync) -> Iterator[Effect]:
+def _scheduler(diff: FileDiff, sync: _Sync) -> Iterator[Consequence]:
     """Its Deployment stands for all its objects, and follows its config through a checksum."""
     subject = f'scheduler "{dig(diff.document, "metadata", "name", default="")}"'
     if diff.status == "removed":
         yield sync.fate(subject, is_pruned=False)
     elif diff.status == "added":
-        yield Kind.ADDITION, f"{subject} is installed"
+        yield Consequence(Kind.ADDITION, f"{subject} is installed")
     elif diff.touches("metadata", "name") or diff.touches("metadata", "namespace"):
-        yield Kind.RECREATION, f"{subject} is installed anew; no sync prunes the old one"
+        yield Consequence(
+            Kind.RECREATION, f"{subject} is installed anew; no sync prunes the old one"
+        )
     elif diff.touches("spec", "template"):
-        yield Kind.ROLLOUT, f"{subject} restarts; running pods stay, and new ones wait for it"
+        yield Consequence(
+            Kind.ROLLOUT, f"{subject} restarts; running pods stay, and new ones wait for it"
+        )
 
 
 def _subject(document: Mapping[str, object]) -> str:
@@ -159,18 +171,22 @@ def _subject(document: Mapping[str, object]) -> str:
 
 def _listing(
     cluster: str, sync: _Sync, before: Mapping[str, str], after: Mapping[str, str]
-) -> Iterator[Effect]:
+) -> Iterator[Consequence]:
     """Jobs and Pods that stay in the policy, but gain or lose `sync`."""
     for file in sorted(sync.was_listed ^ sync.is_listed):
         if (path := f"{cluster}/manifests/{file}") in before and path in after:
             subject = _subject(parse(path, after[path]))
             if file in sync.is_listed:
-                yield Kind.ROLLOUT, f"{subject} is now synced, which starts it"
+                yield Consequence(Kind.ROLLOUT, f"{subject} is now synced, which starts it")
             elif sync.prunes:
-                yield Kind.DELETION, f"{subject} is no longer synced, and so is deleted"
+                yield Consequence(
+                    Kind.DELETION, f"{subject} is no longer synced, and so is deleted"
+                )
 
 
-def _manifest(diff: FileDiff, file: str, sync: _Sync, old: Node, new: Node) -> Iterator[Effect]:
+def _manifest(
+    diff: FileDiff, file: str, sync: _Sync, old: Node, new: Node
+) -> Iterator[Consequence]:
     subject = _subject(diff.document)
     is_prunable = file in sync.was_listed and not is_kept(diff.document)
     if is_node_pool(diff):
@@ -178,35 +194,39 @@ def _manifest(diff: FileDiff, file: str, sync: _Sync, old: Node, new: Node) -> I
     elif diff.status == "removed":
         yield sync.fate(subject, is_prunable)
     elif diff.status == "added":
-        yield Kind.ADDITION, subject
+        yield Consequence(Kind.ADDITION, subject)
     elif diff.touches("metadata", "namespace"):
-        yield Kind.RECREATION, f"{subject} moves to another namespace"
+        yield Consequence(Kind.RECREATION, f"{subject} moves to another namespace")
     elif diff.touches("metadata", "name"):
-        yield Kind.RECREATION, f"{subject} replaces {title_of(old)}"
+        yield Consequence(Kind.RECREATION, f"{subject} replaces {title_of(old)}")
     else:
         yield from _edit(diff, subject, old, new)
     for change in diff.changes:
         if change.field in _SCALE_FIELDS:
-            yield (
+            yield Consequence(
                 Kind.CAPACITY,
                 f"{subject}: {change.path[1]} goes from {change.before} to {change.after}",
             )
 
 
-def _edit(diff: FileDiff, subject: str, old: Node, new: Node) -> Iterator[Effect]:
+def _edit(diff: FileDiff, subject: str, old: Node, new: Node) -> Iterator[Consequence]:
     kind = str(diff.document.get("kind"))
     if kind == "DaemonSet" and _is_generated(diff) and diff.touches("spec", "template"):
-        yield Kind.PLUGIN_RESTART, f"{subject} restarts on its nodes"
+        yield Consequence(Kind.PLUGIN_RESTART, f"{subject} restarts on its nodes")
     elif layout := layout_of(new):
-        yield from ((each, f"{subject} {text}") for each, text in edit_effects(layout, old, new))
+        yield from (
+            each._replace(text=f"{subject} {each.text}") for each in edit_effects(layout, old, new)
+        )
     elif kind.startswith("ResourceClaim") and diff.touches("spec"):
-        yield Kind.ROLLOUT, f"{subject} replaces the claim of the old name"
+        yield Consequence(Kind.ROLLOUT, f"{subject} replaces the claim of the old name")
     elif diff.touches("spec", "template") and _is_generated(diff):
-        yield Kind.ROLLOUT, f"{subject} replaces its pods"
+        yield Consequence(Kind.ROLLOUT, f"{subject} replaces its pods")
     elif diff.touches("spec") and not _is_generated(diff) and seems_to_have_pods(new):
-        yield Kind.ROLLOUT, f"{subject} changes; what its controller does then is not known"
+        yield Consequence(
+            Kind.ROLLOUT, f"{subject} changes; what its controller does then is not known"
+        )
     elif diff.path.endswith("-job-template.yaml") and diff.touches("data"):
-        yield Kind.ROLLOUT, f"{subject} changes the job pods that start from now on"
+        yield Consequence(Kind.ROLLOUT, f"{subject} changes the job pods that start from now on")
 
 
 def _is_generated(diff: FileDiff) -> bool:

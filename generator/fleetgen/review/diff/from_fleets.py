@@ -15,7 +15,7 @@ from fleetgen.outputs.node_labels import required_by_hand, stated_by_hand
 from fleetgen.outputs.tree import Tree
 from fleetgen.placement.budget import gpu_ask
 from fleetgen.placement.placed import PlacedPodSet, PlacedWorkload
-from fleetgen.review.diff.consequence import Consequence, Effect, Kind
+from fleetgen.review.diff.consequence import Consequence, Kind, in_cluster
 from fleetgen.review.diff.from_arc import arc_consequences
 from fleetgen.review.diff.from_scheduler import scheduler_effects
 
@@ -28,9 +28,7 @@ def fleet_consequences(
 ) -> Iterator[Consequence]:
     if (gone := before.keys() - after.keys()) and (come := after.keys() - before.keys()):
         text = f"if {', '.join(sorted(gone))} is renamed to {', '.join(sorted(come))}, its releases stay"
-        yield Consequence(
-            Kind.SYNC, None, f"{text}, and the new root adopts them; orphan the old one"
-        )
+        yield Consequence(Kind.SYNC, f"{text}, and the new root adopts them; orphan the old one")
     yield from arc_consequences(before, after)
     for name, new in after.items():
         old = before.get(name)
@@ -45,19 +43,19 @@ def fleet_consequences(
             was = {placed.entry.name: placed for placed in old.cluster.workloads}
             for placed in (each for each in new.cluster.workloads if each.entry.name in was):
                 effects += _workload(was[placed.entry.name], placed)
-        yield from (Consequence(kind, name, text) for kind, text in effects)
+        yield from in_cluster(name, effects)
 
 
 def _pools(tree: Tree | None) -> dict[str, Pool]:
     return {pool.name: pool for pool in tree.cluster.pools} if tree else {}
 
 
-def _wiring(old: Tree, new: Tree) -> Iterator[Effect]:
+def _wiring(old: Tree, new: Tree) -> Iterator[Consequence]:
     was, now = old.cluster.spec.gitops, new.cluster.spec.gitops
     if not was or not now:
         return
     if was.tool != now.tool:
-        yield (
+        yield Consequence(
             Kind.SYNC,
             f"{now.tool} takes over from {was.tool}; suspend the old root before you merge",
         )
@@ -66,10 +64,12 @@ def _wiring(old: Tree, new: Tree) -> Iterator[Effect]:
         for g in (was, now)
     ]
     if targets[0] != targets[1] and was.tool == now.tool:
-        yield Kind.SYNC, f"every release and manifest moves from {targets[0]} to {targets[1]}"
+        yield Consequence(
+            Kind.SYNC, f"every release and manifest moves from {targets[0]} to {targets[1]}"
+        )
 
 
-def _releases(old: Tree, new: Tree) -> Iterator[Effect]:
+def _releases(old: Tree, new: Tree) -> Iterator[Consequence]:
     was = {release.file.path: release for release in old.releases}
     for release in new.releases:
         if (previous := was.get(release.file.path)) is None:
@@ -80,14 +80,14 @@ def _releases(old: Tree, new: Tree) -> Iterator[Effect]:
         ):
             text = f'release "{previous.name}" becomes {release.namespace}/{release.name}'
             outage = "; the old one must go first, and all that needs it is down meanwhile"
-            yield Kind.RECREATION, text + outage
+            yield Consequence(Kind.RECREATION, text + outage)
         if previous.chart.repository != release.chart.repository:
             text = f'release "{release.name}" takes its chart from {release.chart.repository}'
-            yield Kind.SYNC, f"{text}, which must have version {release.chart.version}"
+            yield Consequence(Kind.SYNC, f"{text}, which must have version {release.chart.version}")
         if previous.chart.version != release.chart.version:
             charts = f"{previous.chart.version} to {release.chart.version}"
             text = f'release "{release.name}" goes from chart {charts}'
-            yield Kind.PLUGIN_RESTART if is_plugin(release) else Kind.ROLLOUT, text
+            yield Consequence(Kind.PLUGIN_RESTART if is_plugin(release) else Kind.ROLLOUT, text)
 
 
 def _size(pool: Pool) -> str:
@@ -99,20 +99,22 @@ def _size(pool: Pool) -> str:
     return f"{pool.max_nodes} x [{', '.join(filter(None, [*amounts, gpus]))}{types}]"
 
 
-def _pool_changes(old: Mapping[str, Pool], new: Mapping[str, Pool]) -> Iterator[Effect]:
+def _pool_changes(old: Mapping[str, Pool], new: Mapping[str, Pool]) -> Iterator[Consequence]:
     for name in {**old, **new}:
         if name not in new:
-            yield Kind.DELETION, f'pool "{name}" leaves the policy: {_size(old[name])}'
+            yield Consequence(Kind.DELETION, f'pool "{name}" leaves the policy: {_size(old[name])}')
         elif name not in old:
-            yield Kind.CAPACITY, f'pool "{name}" is new: {_size(new[name])}'
+            yield Consequence(Kind.CAPACITY, f'pool "{name}" is new: {_size(new[name])}')
         elif _size(old[name]) != _size(new[name]):
-            yield Kind.CAPACITY, f'pool "{name}" goes from {_size(old[name])} to {_size(new[name])}'
+            yield Consequence(
+                Kind.CAPACITY, f'pool "{name}" goes from {_size(old[name])} to {_size(new[name])}'
+            )
             was, now = (
                 {offer.resource for offer in side[name].largest.offers} for side in (old, new)
             )
             if was - now:
                 text = f'pool "{name}" stops advertising {", ".join(sorted(was - now))}'
-                yield (
+                yield Consequence(
                     Kind.RESOURCE_NAME,
                     f"{text}; pods from elsewhere that ask for it lose the pool",
                 )
@@ -124,7 +126,7 @@ def _to_set(pool: Pool, cluster: Cluster) -> dict[str, str]:
 
 def _label_steps(
     old: Mapping[str, Pool], new: Mapping[str, Pool], cluster: Cluster
-) -> Iterator[Effect]:
+) -> Iterator[Consequence]:
     first: list[str] = []
     last: list[str] = []
     for name, pool in new.items():
@@ -145,25 +147,29 @@ def _label_steps(
     for name in sorted(old.keys() - new.keys()):
         keys = [key for key in _CONFIG_LABELS if key in old[name].labels]
         first += [f'remove {key} from any node left of pool "{name}"' for key in keys]
-    yield from ((Kind.NODE_LABELS, f"before the sync, {step}") for step in first)
-    yield from ((Kind.NODE_LABELS, f"after the sync, {step}") for step in last)
+    yield from (Consequence(Kind.NODE_LABELS, f"before the sync, {step}") for step in first)
+    yield from (Consequence(Kind.NODE_LABELS, f"after the sync, {step}") for step in last)
 
 
-def _pod_set(old: PlacedPodSet, new: PlacedPodSet) -> Iterator[Effect]:
+def _pod_set(old: PlacedPodSet, new: PlacedPodSet) -> Iterator[Consequence]:
     subject = new.intent.subject if new.pods.same_node_as else new.pods.subject
     was, now = ({pool.name: pool for pool in side.pools} for side in (old, new))
     has_pools = old.cluster.pools and new.cluster.pools
     for verb, pools, others in (("loses", was, now), ("gains", now, was)):
         if has_pools and (changed := [pool for name, pool in pools.items() if name not in others]):
-            yield Kind.REACH, f"{subject} {verb} {pool_names(changed)}"
+            yield Consequence(Kind.REACH, f"{subject} {verb} {pool_names(changed)}")
     if has_pools and not new.pods.is_helper and old.capacity != new.capacity:
-        yield Kind.CAPACITY, f"{subject}: room goes from {old.capacity} to {new.capacity} pods"
+        yield Consequence(
+            Kind.CAPACITY, f"{subject}: room goes from {old.capacity} to {new.capacity} pods"
+        )
     resources = [ask.resource if (ask := gpu_ask(side)) else "no GPU" for side in (old, new)]
     if resources[0] != resources[1]:
-        yield Kind.RESOURCE_NAME, f"{subject} asks for {resources[1]} in place of {resources[0]}"
+        yield Consequence(
+            Kind.RESOURCE_NAME, f"{subject} asks for {resources[1]} in place of {resources[0]}"
+        )
 
 
-def _workload(old: PlacedWorkload, new: PlacedWorkload) -> Iterator[Effect]:
+def _workload(old: PlacedWorkload, new: PlacedWorkload) -> Iterator[Consequence]:
     """The pods that do the work are compared with each other, even if a new mode renames them."""
     if old.has_roles or new.has_roles:
         for name in filter(old.pod_sets.get, new.pod_sets):
@@ -213,4 +219,4 @@ def job_consequences(before: Dispatch, after: Dispatch) -> Iterator[Consequence]
         if job in old and old[job] != new:
             was, now = (" or ".join(sorted(side)) for side in (old[job], new))
             text = f"{job} moves from {was} to {now}; its timings will not be comparable"
-            yield Consequence(Kind.JOB_HARDWARE, None, text)
+            yield Consequence(Kind.JOB_HARDWARE, text)

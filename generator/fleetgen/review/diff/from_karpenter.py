@@ -6,7 +6,7 @@ from fleetgen.core.changes import Change
 from fleetgen.core.data import dig
 from fleetgen.inventory.node_pools import REQUIREMENTS
 from fleetgen.providers.karpenter.node_pools import SPARES_BUSY_NODES
-from fleetgen.review.diff.consequence import Effect, Kind
+from fleetgen.review.diff.consequence import Consequence, Kind
 from fleetgen.review.diff.files import FileDiff
 
 _DEFAULT_EXPIRY = "720h"
@@ -18,15 +18,15 @@ def is_node_pool(diff: FileDiff) -> bool:
     return (group, diff.document.get("kind")) == ("karpenter.sh", "NodePool")
 
 
-def node_pool_effects(diff: FileDiff, subject: str, is_pruned: bool) -> Iterator[Effect]:
+def node_pool_effects(diff: FileDiff, subject: str, is_pruned: bool) -> Iterator[Consequence]:
     if diff.status == "removed" and is_pruned:
-        yield Kind.DELETION, f"{subject} is deleted, and with it all its nodes"
+        yield Consequence(Kind.DELETION, f"{subject} is deleted, and with it all its nodes")
     elif diff.status == "removed":
         text = "is no longer rendered, and keeps launching nodes; deleting it by hand deletes its nodes"
-        yield Kind.DELETION, f"{subject} {text}"
+        yield Consequence(Kind.DELETION, f"{subject} {text}")
     elif diff.status == "added":
         text = "if one of that name exists and its template differs, its nodes are replaced"
-        yield Kind.ADDITION, f"{subject}; {text}"
+        yield Consequence(Kind.ADDITION, f"{subject}; {text}")
     else:
         yield from _edit(diff, subject)
 
@@ -45,20 +45,22 @@ def _spares_the_nodes(change: Change, diff: FileDiff) -> bool:
     return field == "[order]" or (owner == "requirements" and change.after is None)
 
 
-def _edit(diff: FileDiff, subject: str) -> Iterator[Effect]:
+def _edit(diff: FileDiff, subject: str) -> Iterator[Consequence]:
     in_template = [
         each.path
         for each in diff.changes
         if each.path[:2] == ("spec", "template") and not _spares_the_nodes(each, diff)
     ]
     if any(path[: len(REQUIREMENTS)] != REQUIREMENTS for path in in_template):
-        yield Kind.RECREATION, f"{subject}: all its nodes are replaced, {_ENDS_JOBS}"
+        yield Consequence(Kind.RECREATION, f"{subject}: all its nodes are replaced, {_ENDS_JOBS}")
     elif in_template:
         text = "its nodes that miss the new requirements are replaced"
-        yield Kind.RECREATION, f"{subject}: {text}, {_ENDS_JOBS}"
+        yield Consequence(Kind.RECREATION, f"{subject}: {text}, {_ENDS_JOBS}")
     policy = dig(diff.document, "spec", "disruption", "consolidationPolicy")
     before = (dig(c.before, "consolidationPolicy", default=c.before) for c in diff.changes)
     if policy != SPARES_BUSY_NODES and SPARES_BUSY_NODES in before:
-        yield Kind.RECREATION, f"{subject}: its busy nodes may now be deleted, {_ENDS_JOBS}"
+        yield Consequence(
+            Kind.RECREATION, f"{subject}: its busy nodes may now be deleted, {_ENDS_JOBS}"
+        )
     if diff.touches("spec", "limits"):
-        yield Kind.CAPACITY, f"{subject} has new limits; its running nodes stay"
+        yield Consequence(Kind.CAPACITY, f"{subject} has new limits; its running nodes stay")

@@ -6,13 +6,13 @@ from fleetgen.core.data import Json
 from fleetgen.core.findings import Refusal
 from fleetgen.core.source import Node
 from fleetgen.kinds.layouts.base import Edit, Fate, Layout, Role
-from fleetgen.review.diff.consequence import Effect, Kind
+from fleetgen.review.diff.consequence import Consequence, Kind
 from fleetgen.review.drift.additions import canonical
 
 _KINDS = {Fate.ROLLS_OUT: Kind.ROLLOUT, Fate.REFUSED: Kind.RECREATION, Fate.IGNORED: Kind.IGNORED}
 
 
-def edit_effects(layout: Layout, before: Node, after: Node) -> Iterator[Effect]:
+def edit_effects(layout: Layout, before: Node, after: Node) -> Iterator[Consequence]:
     """Each text follows the object's name."""
     try:
         was, now = ({role.name: role for role in layout.roles(side)} for side in (before, after))
@@ -34,17 +34,17 @@ def edit_effects(layout: Layout, before: Node, after: Node) -> Iterator[Effect]:
     if was.keys() != now.keys() and layout.runs_once:
         edited.add("roles")
     if fixed:
-        yield (
+        yield Consequence(
             Kind.RECREATION,
             f"cannot change its `{fixed[0]}`: an apply is refused until it is deleted",
         )
     elif edited:
         fate, text = layout.on_edit(Edit(before, after, frozenset(edited)))
-        yield _KINDS[fate], text
+        yield Consequence(_KINDS[fate], text)
     if len(was) > 1 or len(now) > 1:
         for name in {**was, **now}:
             if (old := _pods(was.get(name))) != (new := _pods(now.get(name))):
-                yield Kind.CAPACITY, f'goes from {old} to {new} pods of role "{name}"'
+                yield Consequence(Kind.CAPACITY, f'goes from {old} to {new} pods of role "{name}"')
 
 
 def _edited(old: Role, new: Role) -> Iterator[str]:

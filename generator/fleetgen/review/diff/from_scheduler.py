@@ -7,28 +7,28 @@ from fleetgen.outputs.scheduler import profile
 from fleetgen.placement.placed import PlacedCluster
 from fleetgen.placement.scheduler import is_packed
 from fleetgen.policy.clusters import DEFAULT_SCHEDULER
-from fleetgen.review.diff.consequence import Effect, Kind
+from fleetgen.review.diff.consequence import Consequence, Kind
 
 _MOST_NAMED = 5
 
 
-def scheduler_effects(old: PlacedCluster, new: PlacedCluster) -> Iterator[Effect]:
+def scheduler_effects(old: PlacedCluster, new: PlacedCluster) -> Iterator[Consequence]:
     was, now = old.spec.scheduler, new.spec.scheduler
     if was and was.name != DEFAULT_SCHEDULER and not (now and now.name == was.name):
         fate = f'becomes "{now.name}"' if now else "leaves the policy"
-        yield (
+        yield Consequence(
             Kind.DELETION,
             f'scheduler "{was.name}" {fate}. Removing it strands, as Pending, each new pod that '
             f"still names it{_users(old)}. Keep it until all of those are updated or gone",
         )
     elif was and now and was.install and (not now.install or now.namespace != was.namespace):
-        yield (
+        yield Consequence(
             Kind.SYNC,
             f'two schedulers will answer to "{was.name}" under different leases: delete the '
             f"Deployment in {was.namespace} as soon as the other runs",
         )
     elif was and now and now.install and not was.install:
-        yield (
+        yield Consequence(
             Kind.SYNC,
             f'take the profile "{was.name}" out of your own scheduler as this one starts',
         )
@@ -38,7 +38,7 @@ def scheduler_effects(old: PlacedCluster, new: PlacedCluster) -> Iterator[Effect
             text = (
                 f'before the sync, load the profile "{now.name}" from README.md into your scheduler'
             )
-            yield Kind.SYNC, text
+            yield Consequence(Kind.SYNC, text)
 
 
 def _users(cluster: PlacedCluster) -> str:
