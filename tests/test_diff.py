@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from fleetgen.core.changes import compare
+from fleetgen.core.changes import Change, compare, show_change
 from tests.support import CPU, as_file, consequences, git, gpus, job, policy
 
 ARGO = {"tool": "argocd", "repo": "https://example.com/fleet.git"}
@@ -173,3 +173,20 @@ def test_whole_gpus_are_labelled_before_a_shared_config_becomes_the_default(chan
     )
     step = 'before the sync, set nvidia.com/device-plugin.config=unshared on the nodes of pool "b"'
     assert step in change(before, after)
+
+
+LONG = [f"--option-{n}" for n in range(40)]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "shown"),
+    [
+        (LONG, [*LONG, "--new"], ("[...]", '[..., "--new"]')),
+        (["--a", *LONG, "--z"], ["--b", *LONG], ('["--a", ..., "--z"]', '["--b", ...]')),
+        ("x" * 300 + "1", "x" * 300 + "2", (f'...{"x" * 40}1"', f'...{"x" * 40}2"')),
+        (["a"], ["a", "b"], ('["a"]', '["a", "b"]')),
+    ],
+    ids=["appended", "both-ends", "text", "short"],
+)
+def test_a_long_value_is_shown_where_it_changes(before, after, shown):
+    assert show_change(Change(("args",), before, after)) == shown

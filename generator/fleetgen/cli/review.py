@@ -107,13 +107,13 @@ def drift(
 
 
 def _print_drift(found: "Drift") -> None:
-    from fleetgen.core.changes import show_value
+    from fleetgen.core.changes import show_change
 
     name = "/".join(filter(None, [found.namespace, found.name]))
     nodes = f", on {some(found.nodes)}" if found.nodes else ""
     click.echo(f"{style(found.status, 'yellow')} {printable(f'{found.kind} {name}{nodes}')}")
     for change in found.changes:
-        sides = f"policy {show_value(change.before)}, cluster {show_value(change.after)}"
+        sides = "policy {}, cluster {}".format(*show_change(change))
         click.echo(printable(f"  {change.field}: {sides}"))
 
 

@@ -2,6 +2,9 @@
 
 import json
 from collections.abc import Iterator
+from difflib import SequenceMatcher
+from itertools import chain
+from os.path import commonprefix
 from typing import Any, NamedTuple
 
 from fleetgen.core.data import Json
@@ -10,6 +13,8 @@ from fleetgen.core.source import Node
 from fleetgen.core.yaml_in import read_documents
 
 _MAX_SHOWN = 200  # characters of a value
+_CONTEXT = 40  # characters before the first that differs
+_CUT = "..."
 
 
 class Change(NamedTuple):
@@ -25,8 +30,35 @@ class Change(NamedTuple):
 
 
 def show_value(value: Any) -> str:
-    text = "(none)" if value is None else json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= _MAX_SHOWN else f"{text[: _MAX_SHOWN - 3]}..."
+    return _shortened(_written(value))
+
+
+def show_change(change: Change) -> tuple[str, str]:
+    """Show both sides of a change. Of long lists and texts, show the part that differs."""
+    sides = before, after = change.before, change.after
+    if all(len(json.dumps(side)) <= _MAX_SHOWN for side in sides):
+        return show_value(before), show_value(after)
+    if isinstance(before, list) and isinstance(after, list):
+        old, new = ([json.dumps(item, ensure_ascii=False) for item in side] for side in sides)
+        edits = SequenceMatcher(None, old, new).get_opcodes()
+        parts = [
+            ([_CUT],) * 2 if tag == "equal" else (old[a:b], new[c:d]) for tag, a, b, c, d in edits
+        ]
+        left, right = (f"[{', '.join(chain(*side))}]" for side in zip(*parts, strict=True))
+    else:
+        left, right = (_written(side) for side in sides)
+    start = len(commonprefix([left, right])) - _CONTEXT
+    if start > 0:
+        left, right = _CUT + left[start:], _CUT + right[start:]
+    return _shortened(left), _shortened(right)
+
+
+def _written(value: Any) -> str:
+    return "(none)" if value is None else json.dumps(value, ensure_ascii=False)
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _MAX_SHOWN else text[: _MAX_SHOWN - len(_CUT)] + _CUT
 
 
 def by_identity(items: list[Any]) -> dict[str, Json] | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from fleetgen.core.changes import show_value
+from fleetgen.core.changes import show_change
 from fleetgen.core.data import Json
 from fleetgen.outputs.engine import code, markdown
 from fleetgen.review.diff.compare import Diff
@@ -57,9 +57,7 @@ def as_text(diff: Diff, verbose: bool) -> Iterator[Line]:
     for block in blocks:
         yield Line(f"{block.status} {block.paths[0]}{block.rest}", _COLOURS[block.status])
         for change in block.changes:
-            yield Line(
-                f"  {change.field}: {show_value(change.before)} -> {show_value(change.after)}"
-            )
+            yield Line(f"  {change.field}: {' -> '.join(show_change(change))}")
     if is_short or any(block.rest for block in blocks):
         yield from (
             Line(""),
@@ -95,7 +93,7 @@ def as_markdown(diff: Diff, verbose: bool) -> str:
 def _block_lines(block: Block) -> Iterator[str]:
     yield f"- {block.status} {code(block.paths[0])}{block.rest}"
     for change in block.changes:
-        before, after = (code(show_value(value)) for value in (change.before, change.after))
+        before, after = map(code, show_change(change))
         yield f"  - {code(change.field[:_MAX_LINE])}: {before} → {after}"
 
 
