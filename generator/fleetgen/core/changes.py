@@ -71,7 +71,7 @@ def by_identity(items: list[Any]) -> dict[str, Json] | None:
 
 
 def compare(before: Any, after: Any, path: tuple[str, ...] = ()) -> Iterator[Change]:
-    if before == after:
+    if before == after and _types_agree(before, after):
         return
     if isinstance(before, dict) and isinstance(after, dict):
         for key in before | after:
@@ -82,6 +82,15 @@ def compare(before: Any, after: Any, path: tuple[str, ...] = ()) -> Iterator[Cha
         yield from compare(old, new, path)
     else:
         yield Change(path, _embedded(before, path) or before, _embedded(after, path) or after)
+
+
+def _types_agree(before: Any, after: Any) -> bool:
+    """Tell whether equal data is also equal to Kubernetes. In Python, `1 == True`."""
+    if isinstance(before, dict):
+        return all(_types_agree(value, after[key]) for key, value in before.items())
+    if isinstance(before, list):
+        return all(map(_types_agree, before, after))
+    return isinstance(before, bool) == isinstance(after, bool)
 
 
 def _compare_lists(before: list[Any], after: list[Any], path: tuple[str, ...]) -> Iterator[Change]:
