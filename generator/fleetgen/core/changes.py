@@ -3,8 +3,7 @@
 import json
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from itertools import chain
-from os.path import commonprefix
+from itertools import chain, zip_longest
 from typing import Any, NamedTuple
 
 from fleetgen.core.data import Json
@@ -47,8 +46,8 @@ def show_change(change: Change) -> tuple[str, str]:
         left, right = (f"[{', '.join(chain(*side))}]" for side in zip(*parts, strict=True))
     else:
         left, right = (_written(side) for side in sides)
-    start = len(commonprefix([left, right])) - _CONTEXT
-    if start > 0:
+    differing = (index for index, (a, b) in enumerate(zip_longest(left, right)) if a != b)
+    if (start := next(differing, 0) - _CONTEXT) > 0:
         left, right = _CUT + left[start:], _CUT + right[start:]
     return _shortened(left), _shortened(right)
 

@@ -156,13 +156,6 @@ def sync_annotations(cluster: Cluster, lifecycle: Lifecycle) -> dict[str, str]:
     return annotations
 
 
-def is_kept(document: Json) -> bool:
-    """Whether a rendered object tells its GitOps tool never to prune it."""
-    annotations = dig(document, "metadata", "annotations", default={})
-    has_argos = annotations.get(ARGO_OPTIONS_KEY) == _ARGO_OPTIONS[Lifecycle.KEEP]
-    return bool(has_argos or annotations.get(FLUX_PRUNE_KEY) == "disabled")
-
-
 def metadata(
     cluster: Cluster,
     name: str,

@@ -11,6 +11,7 @@ from fleetgen.policy.merge import merge
 
 IN_CLUSTER = {"server": "https://kubernetes.default.svc"}
 COMPARE_OPTIONS_KEY = "argocd.argoproj.io/compare-options"
+FINALIZER = "resources-finalizer.argocd.argoproj.io"
 MARKERS = "gitops/markers"
 SYNC_OPTIONS = ("spec", "syncPolicy", "syncOptions")
 

@@ -1,7 +1,7 @@
 """Compares a build with what was committed at a git ref."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from fleetgen.checks.workflows.jobs import survey
@@ -12,10 +12,15 @@ from fleetgen.core.ownership import is_marked, is_output_path
 from fleetgen.core.scratch import scratch_folder
 from fleetgen.outputs.tree import Tree
 from fleetgen.policy.document import Policy, Workflows
-from fleetgen.review.diff.consequence import Consequence, Kind
+from fleetgen.review.diff.clusters import ClusterChange, Side, cluster_changes, renamed_clusters
+from fleetgen.review.diff.consequence import Consequence, in_cluster, in_reading_order
 from fleetgen.review.diff.files import FileDiff, compare_trees
-from fleetgen.review.diff.from_files import file_consequences
+from fleetgen.review.diff.from_arc import arc_consequences
 from fleetgen.review.diff.from_fleets import fleet_consequences, job_consequences
+from fleetgen.review.diff.from_gitops import gitops_consequences
+from fleetgen.review.diff.from_manifests import manifest_consequences
+from fleetgen.review.diff.from_releases import release_consequences
+from fleetgen.review.diff.from_scheduler import scheduler_consequences
 from fleetgen.review.diff.git import Commit
 from fleetgen.review.diff.gpu_demand import Demand, changed_demand
 from fleetgen.review.diff.new_entries import NewEntry, new_entries
@@ -51,33 +56,44 @@ def diff_against(ref: str, build: Build, policy: Policy, policy_path: Path) -> D
     committed = Output(output, policy_path, clusters, marked).own_files
     rendered = build.files
     mask = Mask([*build.credentials, *(base.credentials if base else ())])
-    files = compare_trees(committed, rendered, mask)
-    consequences, notes = list(file_consequences(files, committed, rendered)), []
-    old_trees: Mapping[str, Tree] = build.trees  # so nothing differs, if they cannot be known
+    notes, old_trees = [], base.trees if base and base.ok and committed else {}
     if not committed:
-        old_trees = {}
         notes.append(f"{ref} has no rendered output in {output}, so everything is new.")
-        consequences += fleet_consequences({}, build.trees)
-    elif base and base.ok and old_jobs:
-        old_trees = base.trees
-        consequences += fleet_consequences(base.trees, build.trees)
-        consequences += job_consequences(old_jobs, _dispatch(workflows, build, Path()))
-        if _without_readmes(base.files) != _without_readmes(committed):
-            notes.append(f"The output at {ref} is not what its policy renders to now.")
-    else:
+    elif not (base and base.ok):
         notes.append(
             f"The policy at {ref} is missing or has errors, so pools and jobs are not compared."
         )
-    order = list(Kind)
-    consequences.sort(key=lambda each: order.index(each.kind))
+    elif _without_readmes(base.files) != _without_readmes(committed):
+        notes.append(f"The output at {ref} is not what its policy renders to now.")
+    renamed = renamed_clusters(old_trees, build.trees)
+    files = compare_trees(committed, rendered, renamed, mask)
+    sides = Side(committed, old_trees), Side(rendered, build.trees)
+    consequences: list[Consequence] = []
+    for change in cluster_changes(*sides, renamed, files, policy.settings.output):
+        consequences += in_cluster(change.name, _consequences(change, build.trees))
+    old_trees = {renamed.get(name, name): tree for name, tree in old_trees.items()}
+    consequences += arc_consequences(old_trees, build.trees)
+    if old_trees and old_jobs:
+        consequences += job_consequences(old_jobs, _dispatch(workflows, build, Path()))
+    if committed and not old_trees:
+        old_trees = build.trees  # so nothing differs, as they cannot be known
     return Diff(
         ref,
-        [each.masked(mask) for each in consequences],
-        [replace(file, path=mask.message(file.path)) for file in files],
+        [each.masked(mask) for each in in_reading_order(consequences)],
+        [file.masked(mask) for file in files],
         list(map(mask.message, notes)),
         [each.masked(mask) for each in new_entries(old_trees, build.trees)],
         [each.masked(mask) for each in changed_demand(old_trees, build.trees)],
     )
+
+
+def _consequences(change: ClusterChange, fleet: Mapping[str, Tree]) -> Iterator[Consequence]:
+    yield from gitops_consequences(change)
+    yield from release_consequences(change, fleet)
+    yield from manifest_consequences(change)
+    yield from scheduler_consequences(change)
+    if change.new.tree and (change.old.tree or not change.old.files):
+        yield from fleet_consequences(change.old.tree, change.new.tree)
 
 
 def _check_out_sources(commit: Commit, policy_file: Path, folder: Path) -> None:

@@ -28,25 +28,32 @@ class Block(NamedTuple):
         return f" and {len(self.paths) - 1} more" if self.paths[1:] else ""
 
 
-def lines_of(consequences: Sequence[Consequence], verbose: bool) -> list[str]:
+class Item(NamedTuple):
+    """A line that stands for one or more consequences, and the commands that they share."""
+
+    text: str
+    commands: tuple[str, ...]
+
+
+def items_of(consequences: Sequence[Consequence], verbose: bool) -> list[Item]:
     """For consequences of one kind."""
     if verbose:
-        return list(map(str, consequences))
+        return [Item(str(each), each.commands) for each in consequences]
     if consequences[0].kind in _EACH_BY_NAME:
         return list(_naming_each(consequences))
     groups = alike.folded(consequences, _cause, lambda each: each.sentence)
     if len(groups) > _MOST_LINES:
         groups = alike.folded(consequences, _rough_cause, lambda each: each.sentence)
-    return list(map(_line, groups))
+    return [Item(_line(group), group[0].commands) for group in groups]
 
 
-def _naming_each(consequences: Sequence[Consequence]) -> Iterator[str]:
+def _naming_each(consequences: Sequence[Consequence]) -> Iterator[Item]:
     """Joins what is said of several things in the same clusters, and leaves out no name."""
     # Joining clusters must not put a step of one ahead of its turn in another.
     in_turn = sorted(consequences, key=lambda each: each.text.startswith("after the sync"))
     clusters = {
         same[0]: ", ".join(dict.fromkeys(each.cluster or "" for each in same))
-        for same in alike.grouped(in_turn, lambda each: each.sentence)
+        for same in alike.grouped(in_turn, lambda each: (each.sentence, each.commands))
     }
 
     def cause(each: Consequence) -> object:
@@ -55,15 +62,15 @@ def _naming_each(consequences: Sequence[Consequence]) -> Iterator[str]:
     for first, *others in alike.folded(clusters, cause, lambda each: each.sentence):
         line = f"{clusters[first]}: {first.sentence}" if first.cluster else first.sentence
         names = ", ".join("/".join(alike.subjects(each.text)) for each in others)
-        yield f"{line} (the same for {names})" if others else line
+        yield Item(f"{line} (the same for {names})" if others else line, first.commands)
 
 
 def _cause(consequence: Consequence) -> object:
-    return alike.without_subjects(consequence.text), consequence.images
+    return alike.without_subjects(consequence.text), consequence.images, consequence.commands
 
 
 def _rough_cause(consequence: Consequence) -> object:
-    if consequence.images:
+    if consequence.images or consequence.commands:
         return _cause(consequence)
     return alike.without_figures(alike.without_subjects(consequence.text)), _growth(consequence) < 1
 
@@ -93,18 +100,19 @@ def _line(group: Sequence[Consequence]) -> str:
 
 def blocks_of(files: Sequence[FileDiff], verbose: bool) -> Iterator[Block]:
     """What more than a few files have in common is taken out of each."""
-    keys = {file.path: list(map(_key, file.changes)) or [(file.status,)] for file in files}
-    counts = Counter(key for own in keys.values() for key in own)
+    files = [file for file in files if not file.is_bookkeeping]
+    keys = [list(map(_key, file.changes)) or [(file.status,)] for file in files]
+    counts = Counter(key for own in keys for key in own)
     paths: dict[tuple[str, ...], list[str]] = {}
     found = []
-    for file in files:
-        for index, key in enumerate(keys[file.path]):
+    for file, own in zip(files, keys, strict=True):
+        for index, key in enumerate(own):
             is_common = not verbose and counts[key] > FEW
             sharing = paths.setdefault(key if is_common else (file.path, *key), [])
             sharing.append(file.path)
             if not sharing[1:]:
                 found.append(Block(file.status, sharing, file.changes[index : index + 1]))
-    for group in alike.grouped(found, lambda block: tuple(block.paths)):
+    for group in alike.grouped(found, lambda block: (block.status, *block.paths)):
         yield group[0]._replace(changes=[change for block in group for change in block.changes])
 
 

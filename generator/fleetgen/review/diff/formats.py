@@ -9,7 +9,7 @@ from fleetgen.core.data import Json
 from fleetgen.outputs.engine import code, markdown
 from fleetgen.review.diff.compare import Diff
 from fleetgen.review.diff.consequence import Consequence, Kind
-from fleetgen.review.diff.folding import Block, blocks_of, lines_of
+from fleetgen.review.diff.folding import Block, Item, blocks_of, items_of
 from fleetgen.review.diff.tables import demand_chart, entries_table
 
 COMMENT_MARKER = "<!-- fleetgen diff -->"  # by which the workflow finds its comment
@@ -39,7 +39,7 @@ def _sections(diff: Diff) -> Iterator[tuple[Kind, list[Consequence]]]:
 
 
 def _is_empty(diff: Diff) -> bool:
-    return not diff.files and not diff.consequences
+    return all(file.is_bookkeeping for file in diff.files) and not diff.consequences
 
 
 def as_text(diff: Diff, verbose: bool) -> Iterator[Line]:
@@ -48,10 +48,12 @@ def as_text(diff: Diff, verbose: bool) -> Iterator[Line]:
         yield Line(f"No change against {diff.base}.")
     is_short = False
     for kind, consequences in _sections(diff):
-        lines = lines_of(consequences, verbose)
-        is_short |= set(lines) != set(map(str, consequences))
+        items = items_of(consequences, verbose)
+        is_short |= {item.text for item in items} != set(map(str, consequences))
         yield Line(kind.value, _COLOURS.get(kind, "blue"))
-        yield from (Line(f"  - {each}") for each in lines)
+        for item in items:
+            yield Line(f"  - {item.text}")
+            yield from (Line(f"      {each}") for each in item.commands)
         yield Line("")
     blocks = list(blocks_of(diff.files, verbose))
     for block in blocks:
@@ -72,22 +74,30 @@ def as_markdown(diff: Diff, verbose: bool) -> str:
         return "\n".join([*lines, "No change.", ""])
     is_short = False
     for kind, consequences in _sections(diff):
-        bullet, said = "1." if kind is Kind.NODE_LABELS else "-", lines_of(consequences, verbose)
+        bullet, said = "1." if kind is Kind.NODE_LABELS else "-", items_of(consequences, verbose)
         is_short |= len(said) < len({each.sentence for each in consequences})
-        items = [
-            f"{bullet} {markdown(each[:_MAX_LINE])}{'...' * (len(each) > _MAX_LINE)}"
-            for each in said
-        ]
+        items = [_list_item(bullet, each) for each in said]
         lines += [f"### {kind.value}", "", *_within(_SHARE_OF_EACH_KIND, items), ""]
     if is_short:
         lines += ["Shown in short; `fleetgen diff --verbose` prints all.", ""]
     for table in filter(None, (entries_table(diff.new_entries), demand_chart(diff.gpu_demand))):
         lines += [*_within(_SHARE_OF_EACH_TABLE, table), ""]
-    lines += ["<details>", f"<summary>Files and fields ({len(diff.files)})</summary>", ""]
+    if not (count := sum(not file.is_bookkeeping for file in diff.files)):
+        return "\n".join(lines)
+    lines += ["<details>", f"<summary>Files and fields ({count})</summary>", ""]
     room = COMMENT_LIMIT - _size(lines) - 200
     blocks = blocks_of(diff.files, verbose)
     lines += _within(room, [line for block in blocks for line in _block_lines(block)])
     return "\n".join([*lines, "", "</details>", ""])
+
+
+def _list_item(bullet: str, item: Item) -> str:
+    """Write an item with its commands as one piece, so that a comment has all of them or none."""
+    text = f"{bullet} {markdown(item.text[:_MAX_LINE])}{'...' * (len(item.text) > _MAX_LINE)}"
+    # A name cannot end the block: it has no line of its own, as its line breaks are escaped.
+    script = [each.encode("unicode_escape").decode() for each in item.commands]
+    block = ["```sh", *script, "```"] if script else []
+    return "\n".join([text, *(" " * (len(bullet) + 1) + line for line in block)])
 
 
 def _block_lines(block: Block) -> Iterator[str]:
@@ -122,6 +132,8 @@ def as_json(diff: Diff) -> Json:
                 "cluster": each.cluster,
                 "text": each.text,
                 "images": each.images,
+                "commands": each.commands,
+                "losesData": each.loses_data,
             }
             for each in diff.consequences
         ],
@@ -133,6 +145,7 @@ def as_json(diff: Diff) -> Json:
         "files": [
             {
                 "path": file.path,
+                "oldPath": file.old_path,
                 "status": file.status,
                 "changes": [
                     {"field": c.field, "before": c.before, "after": c.after} for c in file.changes

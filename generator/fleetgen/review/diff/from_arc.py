@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from fleetgen.core.data import dig
+from fleetgen.core.source import Node
+from fleetgen.core.text import some
 from fleetgen.kinds.arc.chart import deletes_sets_of
 from fleetgen.kinds.arc.scale_sets import CONTROLLER_CHART, scale_sets_in
 from fleetgen.outputs.parts import Release
@@ -31,8 +33,7 @@ class _ScaleSet(NamedTuple):
 
     @property
     def on_github(self) -> tuple[str, str, str]:
-        url = self.release.values["githubConfigUrl"].rstrip("/")
-        return url.lower(), (self.group or "default").lower(), self.name
+        return _github_id(self.release.values["githubConfigUrl"], self.group, self.name)
 
     @property
     def chart_account(self) -> str | None:
@@ -50,6 +51,37 @@ def _scale_sets(trees: Mapping[str, Tree]) -> dict[tuple[str, str], _ScaleSet]:
     return {(each.cluster, each.release.file.path): each for each in found}
 
 
+def fate_of_jobs(name: str, values: Node, fleet: Mapping[str, Tree]) -> str:
+    """Say what becomes of the jobs that ask for a removed scale set: who serves them, or that they wait."""
+    url, group = (values.child(key).text or "" for key in ("githubConfigUrl", "runnerGroup"))
+    labels = [name, *(each.text or "" for each in values.child("scaleSetLabels").items)]
+    servers: dict[str, list[str]] = {}
+    for entry in (each.entry for tree in fleet.values() for each in tree.cluster.workloads):
+        if not (spec := entry.runner) or spec.max == 0:
+            continue
+        own, removed = (
+            _github_id(spec.arc.url or "", spec.group, entry.label),
+            _github_id(url, group, name),
+        )
+        # A set with the removed one's id on GitHub never gets a runner.
+        runs_a_set = "scale-set" in spec.formats and spec.arc.scale_sets and own != removed
+        if own[0] == removed[0] and (runs_a_set or "runner-deployment" in spec.formats):
+            offered = {each.lower() for each in (entry.label, *spec.more_labels)}
+            for label in (each for each in labels if each.lower() in offered):
+                where = f" (in group {spec.group})" if spec.group else ""
+                servers.setdefault(label, []).append(f"{entry.cluster}{where}")
+    if not servers:
+        return "jobs that ask for it will then wait in the queue"
+    fates = [f"{label} is still served by {some(each)}" for label, each in servers.items()]
+    if lost := [label for label in labels if label not in servers]:
+        fates.append(f"jobs that ask for {', '.join(lost)} will wait in the queue")
+    return "; ".join(fates)
+
+
+def _github_id(url: str, group: str | None, name: str) -> tuple[str, str, str]:
+    return url.rstrip("/").lower(), (group or "default").lower(), name
+
+
 def arc_consequences(
     before: Mapping[str, Tree], after: Mapping[str, Tree]
 ) -> Iterator[Consequence]:
@@ -61,7 +93,10 @@ def arc_consequences(
     for key, now in new.items():
         was = by_identity.get(now.on_github) or old.get(key)
         if was:
-            yield from in_cluster(now.cluster, _changes(was, now, after))
+            yield from (
+                each._replace(cluster=now.cluster, releases=(key[1],))
+                for each in _changes(was, now)
+            )
 
 
 def _installed_controller(tree: Tree) -> Release | None:
@@ -77,6 +112,7 @@ def _upgrade(old: Tree, new: Tree) -> Iterator[Consequence]:
             f"every runner set: ARC goes from {was} to {now}, and its controller deletes sets of the "
             "other version. Take three merges: set `arc.scaleSets: false` and wait until the sets are "
             "gone; change the version and wait for the controller; then remove `arc.scaleSets`",
+            releases=tuple(each.file.path for each in new.releases if not each.is_controller),
         )
 
 
@@ -90,12 +126,10 @@ def _take_over(old: Tree, new: Tree) -> Iterator[Consequence]:
         )
 
 
-def _changes(was: _ScaleSet, now: _ScaleSet, clusters: Mapping[str, Tree]) -> Iterator[Consequence]:
+def _changes(was: _ScaleSet, now: _ScaleSet) -> Iterator[Consequence]:
     places = [f"{each.cluster}/{each.release.namespace}" for each in (was, now)]
     if places[0] != places[1]:
-        yield Consequence(
-            Kind.RECREATION, _move(was, now, places, is_cluster_gone=was.cluster not in clusters)
-        )
+        yield Consequence(Kind.RECREATION, _move(was, now, places))
     elif was.release.name != now.release.name:
         text = f'{now} passes from release "{was.release.name}" to "{now.release.name}"'
         yield Consequence(
@@ -110,13 +144,12 @@ def _changes(was: _ScaleSet, now: _ScaleSet, clusters: Mapping[str, Tree]) -> It
         yield from _edits(was, now)
 
 
-def _move(was: _ScaleSet, now: _ScaleSet, places: list[str], is_cluster_gone: bool) -> str:
+def _move(was: _ScaleSet, now: _ScaleSet, places: list[str]) -> str:
     text = f"{now} moves from {places[0]} to {places[1]}"
     if was.on_github != now.on_github:
         return text
-    unless = "Unless the cluster is only renamed, the" if is_cluster_gone else "The"
     return (
-        f"{text}. {unless} new set would take the old one's id on GitHub, which the old one then "
+        f"{text}. The new set would take the old one's id on GitHub, which the old one then "
         f"deletes, and never get a runner. {_TWO_MERGES}"
     )
 

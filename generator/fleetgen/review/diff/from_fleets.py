@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 
-from fleetgen.allocators.device_plugin.output import is_plugin
 from fleetgen.checks.workflows.rules import Dispatch
 from fleetgen.core.data import dig
 from fleetgen.core.quantity import amount, show
@@ -15,79 +14,23 @@ from fleetgen.outputs.node_labels import required_by_hand, stated_by_hand
 from fleetgen.outputs.tree import Tree
 from fleetgen.placement.budget import gpu_ask
 from fleetgen.placement.placed import PlacedPodSet, PlacedWorkload
-from fleetgen.review.diff.consequence import Consequence, Kind, in_cluster
-from fleetgen.review.diff.from_arc import arc_consequences
-from fleetgen.review.diff.from_scheduler import scheduler_effects
+from fleetgen.review.diff.consequence import Consequence, Kind
 
 # These name a config, and a node whose label names a missing one loses its plugin.
 _CONFIG_LABELS = (v.PLUGIN_CONFIG, v.MIG_CONFIG)
 
 
-def fleet_consequences(
-    before: Mapping[str, Tree], after: Mapping[str, Tree]
-) -> Iterator[Consequence]:
-    if (gone := before.keys() - after.keys()) and (come := after.keys() - before.keys()):
-        text = f"if {', '.join(sorted(gone))} is renamed to {', '.join(sorted(come))}, its releases stay"
-        yield Consequence(Kind.SYNC, f"{text}, and the new root adopts them; orphan the old one")
-    yield from arc_consequences(before, after)
-    for name, new in after.items():
-        old = before.get(name)
-        effects = list(_label_steps(_pools(old), _pools(new), new.cluster))
-        if old:
-            effects += [
-                *scheduler_effects(old.cluster, new.cluster),
-                *_wiring(old, new),
-                *_releases(old, new),
-                *_pool_changes(_pools(old), _pools(new)),
-            ]
-            was = {placed.entry.name: placed for placed in old.cluster.workloads}
-            for placed in (each for each in new.cluster.workloads if each.entry.name in was):
-                effects += _workload(was[placed.entry.name], placed)
-        yield from in_cluster(name, effects)
+def fleet_consequences(old: Tree | None, new: Tree) -> Iterator[Consequence]:
+    yield from _label_steps(_pools(old), _pools(new), new.cluster)
+    if old:
+        yield from _pool_changes(_pools(old), _pools(new))
+        was = {placed.entry.name: placed for placed in old.cluster.workloads}
+        for placed in (each for each in new.cluster.workloads if each.entry.name in was):
+            yield from _workload(was[placed.entry.name], placed)
 
 
 def _pools(tree: Tree | None) -> dict[str, Pool]:
     return {pool.name: pool for pool in tree.cluster.pools} if tree else {}
-
-
-def _wiring(old: Tree, new: Tree) -> Iterator[Consequence]:
-    was, now = old.cluster.spec.gitops, new.cluster.spec.gitops
-    if not was or not now:
-        return
-    if was.tool != now.tool:
-        yield Consequence(
-            Kind.SYNC,
-            f"{now.tool} takes over from {was.tool}; suspend the old root before you merge",
-        )
-    targets = [
-        (g.destination.server or g.destination.name) if g.destination else "in-cluster"
-        for g in (was, now)
-    ]
-    if targets[0] != targets[1] and was.tool == now.tool:
-        yield Consequence(
-            Kind.SYNC, f"every release and manifest moves from {targets[0]} to {targets[1]}"
-        )
-
-
-def _releases(old: Tree, new: Tree) -> Iterator[Consequence]:
-    was = {release.file.path: release for release in old.releases}
-    for release in new.releases:
-        if (previous := was.get(release.file.path)) is None:
-            continue
-        if release.is_controller and (previous.namespace, previous.name) != (
-            release.namespace,
-            release.name,
-        ):
-            text = f'release "{previous.name}" becomes {release.namespace}/{release.name}'
-            outage = "; the old one must go first, and all that needs it is down meanwhile"
-            yield Consequence(Kind.RECREATION, text + outage)
-        if previous.chart.repository != release.chart.repository:
-            text = f'release "{release.name}" takes its chart from {release.chart.repository}'
-            yield Consequence(Kind.SYNC, f"{text}, which must have version {release.chart.version}")
-        if previous.chart.version != release.chart.version:
-            charts = f"{previous.chart.version} to {release.chart.version}"
-            text = f'release "{release.name}" goes from chart {charts}'
-            yield Consequence(Kind.PLUGIN_RESTART if is_plugin(release) else Kind.ROLLOUT, text)
 
 
 def _size(pool: Pool) -> str:

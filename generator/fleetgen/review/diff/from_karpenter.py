@@ -9,22 +9,21 @@ from fleetgen.providers.karpenter.node_pools import SPARES_BUSY_NODES
 from fleetgen.review.diff.consequence import Consequence, Kind
 from fleetgen.review.diff.files import FileDiff
 
+NODE_POOL = ("karpenter.sh", "NodePool")
+
 _DEFAULT_EXPIRY = "720h"
 _ENDS_JOBS = "which ends the pods that are not marked do-not-disrupt"
 
 
-def is_node_pool(diff: FileDiff) -> bool:
-    group = str(diff.document.get("apiVersion")).partition("/")[0]
-    return (group, diff.document.get("kind")) == ("karpenter.sh", "NodePool")
+def node_pool_removal(subject: str, is_pruned: bool) -> str:
+    if is_pruned:
+        return f"{subject} is deleted, and with it all its nodes"
+    by_hand = "deleting it by hand deletes its nodes"
+    return f"{subject} is no longer rendered, and keeps launching nodes; {by_hand}"
 
 
-def node_pool_effects(diff: FileDiff, subject: str, is_pruned: bool) -> Iterator[Consequence]:
-    if diff.status == "removed" and is_pruned:
-        yield Consequence(Kind.DELETION, f"{subject} is deleted, and with it all its nodes")
-    elif diff.status == "removed":
-        text = "is no longer rendered, and keeps launching nodes; deleting it by hand deletes its nodes"
-        yield Consequence(Kind.DELETION, f"{subject} {text}")
-    elif diff.status == "added":
+def node_pool_effects(diff: FileDiff, subject: str) -> Iterator[Consequence]:
+    if diff.status == "added":
         text = "if one of that name exists and its template differs, its nodes are replaced"
         yield Consequence(Kind.ADDITION, f"{subject}; {text}")
     else:
@@ -39,7 +38,7 @@ def _spares_the_nodes(change: Change, diff: FileDiff) -> bool:
     if change.path[: len(REQUIREMENTS)] != REQUIREMENTS:
         return False
     if field == "values" and isinstance(change.before, list) and isinstance(change.after, list):
-        requirements = dig(diff.document, *REQUIREMENTS, default=())
+        requirements = dig(diff.after.plain(), *REQUIREMENTS, default=())
         listing = {f"[{each['key']}]" for each in requirements if each["operator"] == "In"}
         return owner in listing and {*change.before} <= {*change.after}
     return field == "[order]" or (owner == "requirements" and change.after is None)
@@ -56,11 +55,12 @@ def _edit(diff: FileDiff, subject: str) -> Iterator[Consequence]:
     elif in_template:
         text = "its nodes that miss the new requirements are replaced"
         yield Consequence(Kind.RECREATION, f"{subject}: {text}, {_ENDS_JOBS}")
-    policy = dig(diff.document, "spec", "disruption", "consolidationPolicy")
+    policy = dig(diff.after.plain(), "spec", "disruption", "consolidationPolicy")
     before = (dig(c.before, "consolidationPolicy", default=c.before) for c in diff.changes)
-    if policy != SPARES_BUSY_NODES and SPARES_BUSY_NODES in before:
+    ends_busy_nodes = policy != SPARES_BUSY_NODES and SPARES_BUSY_NODES in before
+    if ends_busy_nodes:
         yield Consequence(
             Kind.RECREATION, f"{subject}: its busy nodes may now be deleted, {_ENDS_JOBS}"
         )
-    if diff.touches("spec", "limits"):
+    if diff.touches("spec", "limits") and not (in_template or ends_busy_nodes):
         yield Consequence(Kind.CAPACITY, f"{subject} has new limits; its running nodes stay")

@@ -1,18 +1,52 @@
 """What becomes of the pods that name a cluster's `scheduler` when it changes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from fleetgen.core.dump import object_name
 from fleetgen.core.text import some
-from fleetgen.outputs.scheduler import profile
+from fleetgen.outputs.parts import SCHEDULER
+from fleetgen.outputs.scheduler import DEPLOYMENT, profile
 from fleetgen.placement.placed import PlacedCluster
 from fleetgen.placement.scheduler import is_packed
 from fleetgen.policy.clusters import DEFAULT_SCHEDULER
+from fleetgen.review.diff import commands
+from fleetgen.review.diff.clusters import ClusterChange
 from fleetgen.review.diff.consequence import Consequence, Kind
+from fleetgen.review.diff.files import FileDiff
+from fleetgen.review.diff.objects import ObjectId
 
 _MOST_NAMED = 5
 
 
-def scheduler_effects(old: PlacedCluster, new: PlacedCluster) -> Iterator[Consequence]:
+def scheduler_consequences(change: ClusterChange) -> Iterator[Consequence]:
+    yield from _objects(
+        [each for each in change.files if each.within_cluster.startswith(f"{SCHEDULER}/")]
+    )
+    if change.old.tree and change.new.tree:
+        yield from _settings(change.old.tree.cluster, change.new.tree.cluster)
+
+
+def _objects(files: Sequence[FileDiff]) -> Iterator[Consequence]:
+    """Let its Deployment stand for all its objects. It follows its config through a checksum."""
+    for diff in (each for each in files if each.within_cluster == DEPLOYMENT):
+        subject = f'scheduler "{object_name(diff.document)}"'
+        if diff.status == "removed":
+            removed = (
+                each for each in files if each.status == "removed" and not each.is_bookkeeping
+            )
+            steps = commands.kubectl("delete", (ObjectId.of(each.before) for each in removed))
+            text = (
+                f"the old {subject} keeps running; after the sync, delete it once no pod needs it"
+            )
+            yield Consequence(Kind.DELETION, text, tuple(steps))
+        elif diff.status == "added":
+            yield Consequence(Kind.ADDITION, f"{subject} is installed")
+        elif diff.touches("spec", "template"):
+            text = f"{subject} restarts; running pods stay, and new ones wait for it"
+            yield Consequence(Kind.ROLLOUT, text, images=diff.new_images)
+
+
+def _settings(old: PlacedCluster, new: PlacedCluster) -> Iterator[Consequence]:
     was, now = old.spec.scheduler, new.spec.scheduler
     if was and was.name != DEFAULT_SCHEDULER and not (now and now.name == was.name):
         fate = f'becomes "{now.name}"' if now else "leaves the policy"

@@ -1,0 +1,186 @@
+"""What a sync does with the Helm releases that a change adds, edits and removes."""
+
+from collections.abc import Iterator, Mapping
+
+from fleetgen.allocators.device_plugin.output import PLUGIN_RELEASES, is_plugin
+from fleetgen.outputs.gitops.argocd import FINALIZER
+from fleetgen.outputs.parts import Release
+from fleetgen.outputs.tree import Tree
+from fleetgen.review.diff import commands
+from fleetgen.review.diff.clusters import ClusterChange
+from fleetgen.review.diff.consequence import Consequence, Kind
+from fleetgen.review.diff.files import RUNNER_VALUES, FileDiff, scale_set_name
+from fleetgen.review.diff.from_arc import fate_of_jobs
+from fleetgen.review.diff.objects import ObjectId
+
+# Values that ARC hashes to decide whether a set's runners are current.
+_RUNNER_VALUES = (
+    "template",
+    "containerMode",
+    "runnerGroup",
+    "runnerScaleSetName",
+    "githubConfigSecret",
+    "proxy",
+    "githubServerTLS",
+)
+_NOT_THE_PLUGINS = "nfd node-feature-discovery gfd dcgm dcgmExporter migManager operator".split()
+_CAUSED_BY_IMAGES = (Kind.ROLLOUT, Kind.RECREATION, Kind.PLUGIN_RESTART)
+
+
+def release_consequences(change: ClusterChange, fleet: Mapping[str, Tree]) -> Iterator[Consequence]:
+    """`fleet` has all clusters after the change."""
+    for diff in (each for each in change.files if each.within_cluster.startswith("values/")):
+        path = diff.within_cluster
+        is_runner = path.startswith(RUNNER_VALUES)
+        for each in _scale_set(diff, change, fleet) if is_runner else _controller(diff, change):
+            images = diff.new_images if each.kind in _CAUSED_BY_IMAGES else ()
+            yield each._replace(images=images, releases=(path,))
+    for path, new in change.new.releases.items():
+        if old := change.old.releases.get(path):
+            yield from (each._replace(releases=(path,)) for each in _installation(old, new, change))
+
+
+def _scale_set(
+    diff: FileDiff, change: ClusterChange, fleet: Mapping[str, Tree]
+) -> Iterator[Consequence]:
+    subject = f'runner set "{scale_set_name(diff.path, diff.document)}"'
+    if diff.status == "removed":
+        yield _scale_set_removal(diff, subject, change, fleet)
+    elif diff.status == "added":
+        yield Consequence(Kind.ADDITION, subject)
+    elif diff.touches("scaleSetLabels"):
+        yield Consequence(
+            Kind.RECREATION, f"{subject}: GitHub takes labels only when a set is created"
+        )
+    elif diff.touches("githubConfigUrl"):
+        yield Consequence(Kind.RECREATION, f"{subject}: it is registered under another GitHub URL")
+    elif any(map(diff.touches, _RUNNER_VALUES)):
+        yield Consequence(Kind.ROLLOUT, f"{subject} replaces its idle runners and its listener")
+    elif diff.changes:
+        yield Consequence(Kind.ROLLOUT, f"{subject} restarts its listener; its runners stay")
+    for each in diff.changes:
+        if each.field in ("minRunners", "maxRunners"):
+            before, after = ("unset" if n is None else n for n in (each.before, each.after))
+            yield Consequence(
+                Kind.CAPACITY, f"{subject}: {each.field} goes from {before} to {after}"
+            )
+
+
+def _scale_set_removal(
+    diff: FileDiff, subject: str, change: ClusterChange, fleet: Mapping[str, Tree]
+) -> Consequence:
+    jobs = fate_of_jobs(scale_set_name(diff.path, diff.before), diff.before, fleet)
+    release = change.old.releases.get(diff.within_cluster)
+    if not change.stays_synced:
+        text = f"{subject} is no longer rendered; no sync prunes it, so remove it by hand; {jobs}"
+        return Consequence(Kind.DELETION, text, _helm_uninstall(release, change))
+    installers = change.old.documents(_installer_file(release)) if release else ()
+    finalizers = (
+        item.text for each in installers for item in each.child("metadata", "finalizers").items
+    )
+    if FINALIZER in finalizers:
+        jobs += (
+            ". Its running jobs are killed, as an earlier fleetgen rendered its Application: "
+            "first merge only a fresh render"
+        )
+    return Consequence(Kind.DELETION, f"{subject} is deleted; {jobs}")
+
+
+def _controller(diff: FileDiff, change: ClusterChange) -> Iterator[Consequence]:
+    name = diff.path.rpartition("/")[2].removesuffix(".yaml")
+    if diff.status == "removed":
+        yield _controller_removal(name, change.old.releases.get(diff.within_cluster), change)
+    elif diff.status == "added":
+        yield Consequence(Kind.ADDITION, f"{name} is installed")
+    elif name in PLUGIN_RELEASES and any(c.path[0] not in _NOT_THE_PLUGINS for c in diff.changes):
+        text = "the plugin restarts on every GPU node; new GPU pods wait for it"
+        yield Consequence(Kind.PLUGIN_RESTART, text)
+    elif diff.changes:
+        yield Consequence(Kind.ROLLOUT, f"{name} is upgraded with new values")
+    if diff.touches("migManager"):
+        text = "MIG layouts change; partitioning a node anew stops its GPU pods"
+        yield Consequence(Kind.PLUGIN_RESTART, text)
+    if name in PLUGIN_RELEASES and change.stays_synced and change.new.is_under_argo_cd:
+        yield from _superseded_configs(diff, change)
+
+
+def _superseded_configs(diff: FileDiff, change: ClusterChange) -> Iterator[Consequence]:
+    """Name the GPU Operator's old ConfigMaps, which Argo CD does not prune from a controller."""
+    if not diff.old_path or not (release := change.new.releases.get(diff.within_cluster)):
+        return
+    for key in ("devicePlugin", "migManager"):
+        was, now = (side.child(key, "config") for side in (diff.before, diff.after))
+        name = was.child("name").text
+        if name and name != now.child("name").text and was.child("create").plain() is True:
+            stale = ObjectId("", "ConfigMap", release.namespace, name)
+            text = (
+                f"after the sync, delete the old {stale}; its Application is OutOfSync until then"
+            )
+            yield Consequence(Kind.SYNC, text, tuple(commands.kubectl("delete", [stale])))
+
+
+def _installer_file(release: Release) -> str:
+    stage = "controllers" if release.is_controller else "runners"
+    return f"gitops/{stage}/release-{release.name}.yaml"
+
+
+def _installers(release: Release, change: ClusterChange) -> list[ObjectId]:
+    """Return a release's Application, or its HelmRelease with what only that one uses."""
+    source = f"gitops/controllers/chart-{release.chart.name}.yaml"
+    leaving = [] if source in change.new.files else [source]
+    return change.old.objects([_installer_file(release), *leaving])
+
+
+def _helm_uninstall(release: Release | None, change: ClusterChange) -> tuple[str, ...]:
+    if release is None or change.old.is_under_argo_cd:  # Argo CD keeps no Helm release
+        return ()
+    return (commands.command("helm", "uninstall", release.name, namespace=release.namespace),)
+
+
+def _controller_removal(name: str, release: Release | None, change: ClusterChange) -> Consequence:
+    text = f"{name} is no longer rendered, and keeps running"
+    installers = _installers(release, change) if release and change.stays_synced else []
+    if not installers:
+        text += "; uninstall it by hand once nothing needs it"
+        return Consequence(Kind.DELETION, text, _helm_uninstall(release, change))
+    text += (
+        f". {installers[0]} stays too, and would undo an uninstall by hand. After the sync, choose"
+    )
+    steps = (
+        "# To keep it running, and manage it yourself:",
+        *commands.abandon(installers),
+        "# Or, to uninstall it once nothing needs it:",
+        *commands.uninstall(installers),
+    )
+    return Consequence(Kind.DELETION, text, steps)
+
+
+def _installation(old: Release, new: Release, change: ClusterChange) -> Iterator[Consequence]:
+    """Report what only the policy shows of a release: its name, its namespace and its chart."""
+    if new.is_controller and (old.namespace, old.name) != (new.namespace, new.name):
+        text = (
+            f'release "{old.name}" becomes {new.namespace}/{new.name}. Uninstall the old one first, '
+            "or both will run; all that needs it is down meanwhile"
+        )
+        yield Consequence(Kind.RECREATION, text, _replacement_steps(old, change))
+    if old.chart.repository != new.chart.repository:
+        text = f'release "{new.name}" takes its chart from {new.chart.repository}'
+        yield Consequence(Kind.SYNC, f"{text}, which must have version {new.chart.version}")
+    if old.chart.version != new.chart.version:
+        text = f'release "{new.name}" goes from chart {old.chart.version} to {new.chart.version}'
+        yield Consequence(Kind.PLUGIN_RESTART if is_plugin(new) else Kind.ROLLOUT, text)
+
+
+def _replacement_steps(old: Release, change: ClusterChange) -> tuple[str, ...]:
+    if not change.stays_synced:
+        return _helm_uninstall(old, change)
+    # Whatever applies the release's own object would bring it back.
+    parent = "gitops/root.yaml" if change.old.is_under_argo_cd else "gitops/controllers.yaml"
+    parents = change.old.objects([parent])
+    return (
+        "# Just before the merge:",
+        *commands.pause(parents),
+        *commands.uninstall(_installers(old, change)),
+        "# Once the tool has fetched the merge:",
+        *commands.resume(parents),
+    )

@@ -1,0 +1,30 @@
+"""The identity of a Kubernetes object, by which the two sides of a diff are paired."""
+
+from typing import NamedTuple
+
+from fleetgen.core.dump import group_and_kind, object_name
+from fleetgen.core.source import Node
+from fleetgen.kinds.adopted.output import is_namespaced
+
+
+class ObjectId(NamedTuple):
+    group: str
+    kind: str
+    namespace: str | None  # None for a kind that has none
+    name: str
+
+    @staticmethod
+    def of(document: Node) -> "ObjectId":
+        group, kind = group_and_kind(document)
+        namespace = document.child("metadata", "namespace").text or "default"
+        is_scoped = is_namespaced(document) and group != "karpenter.sh"
+        return ObjectId(group, kind, namespace if is_scoped else None, object_name(document))
+
+    @property
+    def reference(self) -> str:
+        """Return the object's name for kubectl, with its group so that no other kind matches."""
+        return f"{self.kind.lower()}.{self.group}".removesuffix(".") + f"/{self.name}"
+
+    def __str__(self) -> str:
+        place = "" if self.namespace in (None, "default") else f"{self.namespace}/"
+        return f'{self.kind or "object"} "{place}{self.name}"'
