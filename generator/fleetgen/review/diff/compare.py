@@ -1,6 +1,8 @@
 """Compares a build with what was committed at a git ref."""
 
+import os
 from collections.abc import Iterator, Mapping
+from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +17,7 @@ from fleetgen.policy.document import Policy, Workflows
 from fleetgen.review.diff.clusters import ClusterChange, Side, cluster_changes, renamed_clusters
 from fleetgen.review.diff.consequence import Consequence, in_cluster, in_reading_order
 from fleetgen.review.diff.files import FileDiff, compare_trees
+from fleetgen.review.diff.findings import FindingChanges, changed_findings
 from fleetgen.review.diff.from_arc import arc_consequences
 from fleetgen.review.diff.from_fleets import fleet_consequences, job_consequences
 from fleetgen.review.diff.from_gitops import gitops_consequences
@@ -36,6 +39,7 @@ class Diff:
     notes: list[str]
     new_entries: list[NewEntry]
     gpu_demand: list[Demand]
+    findings: FindingChanges
 
 
 def diff_against(ref: str, build: Build, policy: Policy, policy_path: Path) -> Diff:
@@ -45,10 +49,11 @@ def diff_against(ref: str, build: Build, policy: Policy, policy_path: Path) -> D
     with scratch_folder() as folder:
         _check_out_sources(commit, policy_file, folder)
         root = folder / commit.relative(Path())
-        base = (
-            compile_policy(folder / policy_file, root) if (folder / policy_file).exists() else None
-        )
-        old_jobs = _dispatch(workflows, base, root) if base else None
+        root.mkdir(parents=True, exist_ok=True)
+        with chdir(root):  # so that findings name the same files on both sides
+            old_policy = Path(os.path.relpath(folder / policy_file, root))
+            base = compile_policy(old_policy) if old_policy.exists() else None
+            old_jobs = _dispatch(workflows, base) if base else None
     if base and base.policy:
         output = Path(base.policy.settings.output)
     clusters = {*policy.clusters, *(base.policy.clusters if base and base.policy else ())}
@@ -61,7 +66,8 @@ def diff_against(ref: str, build: Build, policy: Policy, policy_path: Path) -> D
         notes.append(f"{ref} has no rendered output in {output}, so everything is new.")
     elif not (base and base.ok):
         notes.append(
-            f"The policy at {ref} is missing or has errors, so pools and jobs are not compared."
+            f"The policy at {ref} is missing or has errors, so pools and jobs are not compared, "
+            "and a finding may be listed as added although it is not new."
         )
     elif _without_readmes(base.files) != _without_readmes(committed):
         notes.append(f"The output at {ref} is not what its policy renders to now.")
@@ -74,7 +80,7 @@ def diff_against(ref: str, build: Build, policy: Policy, policy_path: Path) -> D
     old_trees = {renamed.get(name, name): tree for name, tree in old_trees.items()}
     consequences += arc_consequences(old_trees, build.trees)
     if old_trees and old_jobs:
-        consequences += job_consequences(old_jobs, _dispatch(workflows, build, Path()))
+        consequences += job_consequences(old_jobs, _dispatch(workflows, build))
     if committed and not old_trees:
         old_trees = build.trees  # so nothing differs, as they cannot be known
     return Diff(
@@ -84,6 +90,7 @@ def diff_against(ref: str, build: Build, policy: Policy, policy_path: Path) -> D
         list(map(mask.message, notes)),
         [each.masked(mask) for each in new_entries(old_trees, build.trees)],
         [each.masked(mask) for each in changed_demand(old_trees, build.trees)],
+        changed_findings(base.findings if base else (), build.findings),
     )
 
 
@@ -121,7 +128,7 @@ def _without_readmes(files: Mapping[str, str]) -> dict[str, str]:
     return {path: text for path, text in files.items() if not path.endswith("/README.md")}
 
 
-def _dispatch(workflows: Workflows, build: Build, root: Path) -> Dispatch:
+def _dispatch(workflows: Workflows, build: Build) -> Dispatch:
     return Dispatch(
-        workflows, survey(workflows, root), [tree.cluster for tree in build.trees.values()]
+        workflows, survey(workflows, Path()), [tree.cluster for tree in build.trees.values()]
     )

@@ -6,16 +6,18 @@ from typing import NamedTuple
 
 from fleetgen.core.changes import show_change
 from fleetgen.core.data import Json
+from fleetgen.core.findings import Finding, by_cause
 from fleetgen.outputs.engine import code, markdown
 from fleetgen.review.diff.compare import Diff
 from fleetgen.review.diff.consequence import Consequence, Kind
 from fleetgen.review.diff.folding import Block, Item, blocks_of, items_of
-from fleetgen.review.diff.tables import demand_chart, entries_table
+from fleetgen.review.diff.tables import demand_chart, demand_lines, entries_table
+from fleetgen.review.formats import finding_json
 
 COMMENT_MARKER = "<!-- fleetgen diff -->"  # by which the workflow finds its comment
 COMMENT_LIMIT = 65_536
 
-_SHARE_OF_EACH_KIND = 4_000  # so that a flood of one kind hides no other
+_SHARE_OF_EACH_KIND = 3_500  # so that a flood of one kind hides no other
 _SHARE_OF_EACH_TABLE = 5_000
 _MAX_LINE = 1_000
 _COLOURS: dict[Kind | str, str] = {
@@ -39,7 +41,27 @@ def _sections(diff: Diff) -> Iterator[tuple[Kind, list[Consequence]]]:
 
 
 def _is_empty(diff: Diff) -> bool:
-    return all(file.is_bookkeeping for file in diff.files) and not diff.consequences
+    has_news = diff.consequences or diff.gpu_demand or any(diff.findings)
+    return not has_news and all(file.is_bookkeeping for file in diff.files)
+
+
+def _finding_sections(diff: Diff, verbose: bool) -> Iterator[tuple[str, list[list[str]]]]:
+    """Yield each heading with its findings, each as a first line and further ones."""
+    added, resolved = (each if verbose else by_cause(each) for each in diff.findings)
+    if added:
+        lines = [
+            [f"{each.position}: {_headline(each)}", *each.details, f"fix: {each.fix}"]
+            for each in added
+        ]
+        yield "Findings that this adds", lines
+    if resolved:
+        count = len(diff.findings.resolved) - len(resolved)
+        more = [[f"and {count} more like these"]] if count else []
+        yield "Findings that this resolves", [*([_headline(each)] for each in resolved), *more]
+
+
+def _headline(finding: Finding) -> str:
+    return f"{finding.rule.severity}[{finding.rule.name}]: {finding.message}"
 
 
 def as_text(diff: Diff, verbose: bool) -> Iterator[Line]:
@@ -55,6 +77,13 @@ def as_text(diff: Diff, verbose: bool) -> Iterator[Line]:
             yield Line(f"  - {item.text}")
             yield from (Line(f"      {each}") for each in item.commands)
         yield Line("")
+    budget = [[line] for line in demand_lines(diff.gpu_demand)]
+    for heading, entries in (*_finding_sections(diff, verbose), ("GPUs at peak", budget)):
+        if entries:
+            yield Line(heading, "blue")
+            for first, *rest in entries:
+                yield from (Line(f"  - {first}"), *(Line(f"      {each}") for each in rest))
+            yield Line("")
     blocks = list(blocks_of(diff.files, verbose))
     for block in blocks:
         yield Line(f"{block.status} {block.paths[0]}{block.rest}", _COLOURS[block.status])
@@ -78,6 +107,9 @@ def as_markdown(diff: Diff, verbose: bool) -> str:
         is_short |= len(said) < len({each.sentence for each in consequences})
         items = [_list_item(bullet, each) for each in said]
         lines += [f"### {kind.value}", "", *_within(_SHARE_OF_EACH_KIND, items), ""]
+    for heading, entries in _finding_sections(diff, verbose):
+        items = ["- " + "\n  - ".join(map(_paragraph, entry)) for entry in entries]
+        lines += [f"### {heading}", "", *_within(_SHARE_OF_EACH_KIND, items), ""]
     if is_short:
         lines += ["Shown in short; `fleetgen diff --verbose` prints all.", ""]
     for table in filter(None, (entries_table(diff.new_entries), demand_chart(diff.gpu_demand))):
@@ -91,9 +123,13 @@ def as_markdown(diff: Diff, verbose: bool) -> str:
     return "\n".join([*lines, "", "</details>", ""])
 
 
+def _paragraph(text: str) -> str:
+    return markdown(text[:_MAX_LINE]) + "..." * (len(text) > _MAX_LINE)
+
+
 def _list_item(bullet: str, item: Item) -> str:
     """Write an item with its commands as one piece, so that a comment has all of them or none."""
-    text = f"{bullet} {markdown(item.text[:_MAX_LINE])}{'...' * (len(item.text) > _MAX_LINE)}"
+    text = f"{bullet} {_paragraph(item.text)}"
     # A name cannot end the block: it has no line of its own, as its line breaks are escaped.
     script = [each.encode("unicode_escape").decode() for each in item.commands]
     block = ["```sh", *script, "```"] if script else []
@@ -137,6 +173,10 @@ def as_json(diff: Diff) -> Json:
             }
             for each in diff.consequences
         ],
+        "findings": {
+            "added": list(map(finding_json, diff.findings.added)),
+            "resolved": list(map(finding_json, diff.findings.resolved)),
+        },
         "newEntries": [each._asdict() for each in diff.new_entries],
         "gpuDemand": [
             each._asdict() | {"before": each.before._asdict(), "after": each.after._asdict()}

@@ -1,6 +1,6 @@
-"""The pull-request comment's table of new entries, and its chart of GPUs."""
+"""The table of new runners and workloads, and the GPU budget as a chart and in words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from fleetgen.core.alike import grouped
 from fleetgen.core.text import some
@@ -51,6 +51,21 @@ def demand_chart(demands: Sequence[Demand]) -> list[str]:
     legend = f"{_USED} asked and there, {_SPARE} spare, {_LACKING} asked and lacking"
     head = _head("Clusters", "GPUs", "", legend, "Asked of existing")
     return ["### GPUs at peak", "", *head, *rows] if rows else []
+
+
+def demand_lines(demands: Sequence[Demand]) -> Iterator[str]:
+    """Say in words what the chart shows."""
+    for group in grouped(demands, lambda each: each._replace(cluster="")):
+        _, resource, pools, before, after = group[0]
+        where = f"{some([each.cluster for each in group])}: {resource} on {some(pools)}"
+        is_short = after.peak is None or after.peak > after.exists
+        verdict = ", which is more than there are" if is_short else ""
+        yield f"{where}: pods ask for {_share(after)}{verdict} (before: {_share(before)})"
+
+
+def _share(balance: Balance) -> str:
+    peak = "unlimited" if balance.peak is None else f"{balance.peak:g}"
+    return f"{peak} of {balance.exists:g}"
 
 
 def _bar(balance: Balance, scale: float) -> tuple[str, str]:
