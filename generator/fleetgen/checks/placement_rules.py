@@ -1,6 +1,6 @@
 """Warnings on where a pod set can land."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from itertools import groupby
 
@@ -8,7 +8,7 @@ from fleetgen.core.checks import WARNING, check
 from fleetgen.core.data import unique
 from fleetgen.core.findings import Finding
 from fleetgen.core.quantity import show_bytes
-from fleetgen.fit.filters import fit_pool, how_to_state
+from fleetgen.fit.filters import Fit, fit_pool, how_to_state
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.pool import Pool, pool_names
 from fleetgen.placement.no_fit import first_reasons
@@ -74,10 +74,27 @@ def nothing_to_borrow(placed: PlacedPodSet) -> Iterator[Finding]:
         yield Finding(
             placed.intent.source.at("borrowGpuNodes"),
             f"{placed.intent.subject} is not known to reach any GPU pool of {placed.cluster}",
-            _way_to_know(placed, placed.cluster.gpu_pools)
-            or "remove `borrowGpuNodes`, or set `gpuTaint` to the key of the GPU nodes' taint",
+            _way_to_know(placed, placed.cluster.gpu_pools) or _way_to_borrow(placed, fits),
             first_reasons(fits),
         )
+
+
+def _way_to_borrow(placed: PlacedPodSet, fits: Mapping[Pool, Fit]) -> str:
+    """Return the fix for the GPU pool that comes closest to taking the pods."""
+    removal = "remove `borrowGpuNodes`"
+    if not fits:
+        return removal
+    pool, fit = min(fits.items(), key=lambda item: item[1].distance)
+    tolerated = placed.node_needs.tolerated
+    taints = [t for t in pool.taints if t.repels and not any(each.covers(t) for each in tolerated)]
+    if len(taints) != len(fit.misfits) or any(taint.key == v.ARCH for taint in taints):
+        fixes = unique(misfit.fix for misfit in fit.misfits)
+        return f"{' and '.join(fixes)}, or {removal}" if fixes and all(fixes) else removal
+    if all(taint.key != placed.cluster.spec.gpu_taint for taint in pool.taints):
+        removal = f"set `gpuTaint` to the key of the GPU nodes' taint, or {removal}"
+    # With its value, so that it opens no other pool that gets this key later.
+    names = (taint.spellings[bool(taint.value)] for taint in taints)
+    return f"add `tolerate: [{', '.join(names)}]`, or {removal}"
 
 
 @check("unreachable-pool", WARNING)
