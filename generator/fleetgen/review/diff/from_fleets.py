@@ -96,6 +96,8 @@ def _label_steps(
 
 def _pod_set(old: PlacedPodSet, new: PlacedPodSet) -> Iterator[Consequence]:
     subject = new.intent.subject if new.pods.same_node_as else new.pods.subject
+    if not new.pods.is_helper:
+        yield from _traits(old, new, subject)
     was, now = ({pool.name: pool for pool in side.pools} for side in (old, new))
     has_pools = old.cluster.pools and new.cluster.pools
     for verb, pools, others in (("loses", was, now), ("gains", now, was)):
@@ -110,6 +112,36 @@ def _pod_set(old: PlacedPodSet, new: PlacedPodSet) -> Iterator[Consequence]:
         yield Consequence(
             Kind.RESOURCE_NAME, f"{subject} asks for {resources[1]} in place of {resources[0]}"
         )
+
+
+def _architectures(placed: PlacedPodSet) -> list[str]:
+    """Return those of the nodes that the pods can land on, as far as the policy states them."""
+    asked = [
+        each
+        for each in placed.node_needs.required_labels
+        if each.key == v.ARCH and each.operator == "In"
+    ]
+    offered = {name for pool in placed.pools for name in pool.labels.values_of(v.ARCH)}
+    allowed = {name for each in asked for name in each.values}
+    return sorted(offered & allowed if offered and allowed else offered or allowed)
+
+
+def _priority(placed: PlacedPodSet) -> str:
+    name = placed.pods.spec.get("priorityClassName")
+    return f"the priority class {name}" if name else "the default priority"
+
+
+def _traits(old: PlacedPodSet, new: PlacedPodSet, subject: str) -> Iterator[Consequence]:
+    was, now = _architectures(old), _architectures(new)
+    # A pool that states no architecture nearly always has amd64.
+    if (was or ["amd64"]) != (now or ["amd64"]):
+        sides = (" or ".join(each) or "an unstated architecture" for each in (was, now))
+        advice = "; its images must be built for that" if {*now} - {*was} else ""
+        yield Consequence(Kind.POD_TRAITS, f"{subject} goes from {' to '.join(sides)}{advice}")
+    if _priority(old) != _priority(new):
+        risk = ", so other pods may evict it" if new.patch.preemptible else ""
+        text = f"{subject} goes from {_priority(old)} to {_priority(new)}{risk}"
+        yield Consequence(Kind.POD_TRAITS, text)
 
 
 def _workload(old: PlacedWorkload, new: PlacedWorkload) -> Iterator[Consequence]:
@@ -142,6 +174,8 @@ def _hardware(workload: PlacedWorkload) -> str:
     if ask := gpu_ask(placed):
         types = sorted({gpu.name for pool in placed.pools for gpu in pool.gpu_types})
         parts.append(f"{ask.amount:g} {ask.resource}" + (f" ({', '.join(types)})" if types else ""))
+    if (architectures := _architectures(placed)) not in ([], ["amd64"]):
+        parts.append(" or ".join(architectures))
     return ", ".join(parts) or "no requests"
 
 
