@@ -32,6 +32,7 @@ class Tree:
     manifests: Sequence[Manifest]
     other_files: Sequence[File]
     components: Sequence[Component]
+    prerequisites: Sequence[Prerequisite]
 
     @property
     def files(self) -> list[File]:
@@ -62,4 +63,4 @@ def render_tree(cluster: PlacedCluster, kinds: "Iterable[Kind]", output: str) ->
     first = [*spaces, *limits] if limits or SCHEDULER in listed else []
     privileged = privileged_users(cluster, components)
     other_files.append(readme(cluster, releases, manifests, list(prerequisites), first, privileged))
-    return Tree(cluster, releases, manifests, other_files, components)
+    return Tree(cluster, releases, manifests, other_files, components, list(prerequisites))

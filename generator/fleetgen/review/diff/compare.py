@@ -22,6 +22,7 @@ from fleetgen.review.diff.from_arc import arc_consequences
 from fleetgen.review.diff.from_fleets import fleet_consequences, job_consequences
 from fleetgen.review.diff.from_gitops import gitops_consequences
 from fleetgen.review.diff.from_manifests import manifest_consequences
+from fleetgen.review.diff.from_prerequisites import prerequisite_consequences
 from fleetgen.review.diff.from_releases import release_consequences
 from fleetgen.review.diff.from_scheduler import scheduler_consequences
 from fleetgen.review.diff.git import Commit
@@ -101,6 +102,8 @@ def _consequences(change: ClusterChange, fleet: Mapping[str, Tree]) -> Iterator[
     yield from scheduler_consequences(change)
     if change.new.tree and (change.old.tree or not change.old.files):
         yield from fleet_consequences(change.old.tree, change.new.tree)
+    if change.new.tree and change.old.tree:
+        yield from prerequisite_consequences(change.old.tree, change.new.tree)
 
 
 def _check_out_sources(commit: Commit, policy_file: Path, folder: Path) -> None:

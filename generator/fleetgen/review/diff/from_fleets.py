@@ -23,7 +23,7 @@ _CONFIG_LABELS = (v.PLUGIN_CONFIG, v.MIG_CONFIG)
 def fleet_consequences(old: Tree | None, new: Tree) -> Iterator[Consequence]:
     yield from _label_steps(_pools(old), _pools(new), new.cluster)
     if old:
-        yield from _pool_changes(_pools(old), _pools(new))
+        yield from _pool_changes(_pools(old), _pools(new), new.cluster)
         was = {placed.entry.name: placed for placed in old.cluster.workloads}
         for placed in (each for each in new.cluster.workloads if each.entry.name in was):
             yield from _workload(was[placed.entry.name], placed)
@@ -42,7 +42,9 @@ def _size(pool: Pool) -> str:
     return f"{pool.max_nodes} x [{', '.join(filter(None, [*amounts, gpus]))}{types}]"
 
 
-def _pool_changes(old: Mapping[str, Pool], new: Mapping[str, Pool]) -> Iterator[Consequence]:
+def _pool_changes(
+    old: Mapping[str, Pool], new: Mapping[str, Pool], cluster: Cluster
+) -> Iterator[Consequence]:
     for name in {**old, **new}:
         if name not in new:
             yield Consequence(Kind.DELETION, f'pool "{name}" leaves the policy: {_size(old[name])}')
@@ -56,7 +58,8 @@ def _pool_changes(old: Mapping[str, Pool], new: Mapping[str, Pool]) -> Iterator[
                 {offer.resource for offer in side[name].largest.offers} for side in (old, new)
             )
             if was - now:
-                text = f'pool "{name}" stops advertising {", ".join(sorted(was - now))}'
+                when = "once you reconfigure it, " if cluster.plugin.install == "none" else ""
+                text = f'{when}pool "{name}" stops advertising {", ".join(sorted(was - now))}'
                 yield Consequence(
                     Kind.RESOURCE_NAME,
                     f"{text}; pods from elsewhere that ask for it lose the pool",
