@@ -12,7 +12,10 @@ arc:
 clusters:
   ci:
     provider: gke  # labels and taints the GPU nodes, and runs its own device plugin
-    gitops: {tool: argocd, repo: "https://github.com/example/fleet.git"}
+    gitops:
+      tool: argocd
+      repo: https://github.com/example/fleet.git
+      patch: {spec: {syncPolicy: {retry: {refresh: true}}}}  # a fix overtakes a bad commit; Argo CD 3.2
     scheduler: {}  # keeps each preference in order, and packs small GPU jobs so that large ones fit
     pools:  # facts about nodes that exist
       cpu: {nodes: {min: 2, max: 4}, cpu: 31, memory: 116Gi}

@@ -1,9 +1,12 @@
 """The settings that runs under the real Argo CD and Flux proved necessary."""
 
+import re
+
 import pytest
 import yaml
 
-from tests.support import CASES, adopting, build, errors, parsed, rules, sample
+from fleetgen import compile_policy
+from tests.support import CASES, EXAMPLE, ROOT, adopting, build, errors, parsed, rules, sample
 
 SYNC = CASES / "field" / "sync"
 
@@ -156,3 +159,26 @@ def test_a_manifest_that_deletes_itself_may_not_be_synced(kind, field, edit, key
     cluster = {"gitops": {"tool": "argocd", "repo": "https://example.com/fleet.git"}}
     result = build(adopting(None, cluster, **keys), manifest)
     assert errors(result) == ["synced-job-ttl"] * is_refused
+
+
+def has_the_advised_patch(document):
+    if document["kind"] == "Application":
+        return document["spec"]["syncPolicy"]["retry"].get("refresh") is True
+    return document["spec"].get("driftDetection") == {"mode": "enabled"}
+
+
+@pytest.mark.parametrize(("tool", "kind"), [("argocd", "Application"), ("flux", "HelmRelease")])
+def test_the_starter_lets_fixes_overtake_and_heals_drift(tool, kind):
+    starter = (ROOT / "templates/init/fleet.yaml").read_text()
+    block = re.search(rf"    # gitops:\n    #   tool: {tool}\n(    #   .*\n)+", starter)[0]
+    found = objects(starter.replace(block, block.replace("    # ", "    ")), kind)
+    assert len(found) > 3
+    assert all(map(has_the_advised_patch, found.values()))
+
+
+def test_the_example_lets_fixes_overtake_and_heals_drift():
+    files = parsed(compile_policy(EXAMPLE)).values()
+    found = (each for data in files for each in (data if isinstance(data, list) else [data]))
+    installers = [each for each in found if each.get("kind") in ("Application", "HelmRelease")]
+    assert {each["kind"] for each in installers} == {"Application", "HelmRelease"}
+    assert all(map(has_the_advised_patch, installers))

@@ -2,7 +2,10 @@
 clusters:
   lab:
     devicePlugin: {install: gpu-operator}
-    gitops: {tool: flux, repo: "https://github.com/example/fleet.git"}
+    gitops:
+      tool: flux
+      repo: https://github.com/example/fleet.git
+      patch: {spec: {driftDetection: {mode: enabled}}}  # undoes edits and deletions by hand
     pools:
       cpu: {nodes: 2, cpu: 31, memory: 120Gi}
       whole:

@@ -17,7 +17,16 @@ clusters:
     provider: generic  # or gke, eks, eks-auto, karpenter-aws, aks, oke
     kubernetes: "1.34"
     devicePlugin: {install: helm, version: 0.20.0, namespace: nvidia-device-plugin}
-    # gitops: {tool: argocd, repo: "https://github.com/my-org/fleet.git"}
+    # For Argo CD. The patch lets a fix overtake a bad commit, and needs 3.2:
+    # gitops:
+    #   tool: argocd
+    #   repo: https://github.com/my-org/fleet.git
+    #   patch: {spec: {syncPolicy: {retry: {refresh: true}}}}
+    # For Flux. The patch undoes edits and deletions by hand:
+    # gitops:
+    #   tool: flux
+    #   repo: https://github.com/my-org/fleet.git
+    #   patch: {spec: {driftDetection: {mode: enabled}}}
     pools:  # describe the nodes that you have
       cpu: {nodes: 3, cpu: 15, memory: 60Gi}
       gpu:

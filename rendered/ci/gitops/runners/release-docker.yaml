@@ -9,8 +9,8 @@ metadata:
     argocd.argoproj.io/compare-options: "ServerSideDiff=true"
   labels:
     app.kubernetes.io/managed-by: fleetgen
-  # A deletion in the foreground would take busy runner pods before their jobs end.
-  finalizers: [resources-finalizer.argocd.argoproj.io/background]
+  finalizers:
+  - resources-finalizer.argocd.argoproj.io/background
 spec:
   project: default
   destination:
@@ -22,19 +22,26 @@ spec:
     targetRevision: "0.14.2"
     helm:
       releaseName: docker
-      valueFiles: ["$values/rendered/ci/values/runners/docker.yaml"]
+      valueFiles:
+      - "$values/rendered/ci/values/runners/docker.yaml"
   - repoURL: "https://github.com/example/fleet.git"
     targetRevision: main
     ref: values
     path: rendered/ci/gitops/markers
-    directory: {include: runners-docker.yaml}
+    directory:
+      include: runners-docker.yaml
   syncPolicy:
-    automated: {prune: true, selfHeal: true}
+    automated:
+      prune: true
+      selfHeal: true
     syncOptions:
-    - ServerSideApply=true  # ARC's CRDs are too big for client-side apply
-    - SkipDryRunOnMissingResource=true
-    - PrunePropagationPolicy=background  # as the finalizer, for a set that is renamed
-    # By default Argo CD does not wait between waves of Applications, so an early sync must retry.
+    - "ServerSideApply=true"
+    - "SkipDryRunOnMissingResource=true"
+    - "PrunePropagationPolicy=background"
     retry:
       limit: 10
-      backoff: {duration: 10s, factor: 2, maxDuration: 3m}
+      backoff:
+        duration: "10s"
+        factor: 2
+        maxDuration: "3m"
+      refresh: true

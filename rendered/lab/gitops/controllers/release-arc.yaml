@@ -10,15 +10,26 @@ metadata:
     kustomize.toolkit.fluxcd.io/prune: disabled
     kustomize.toolkit.fluxcd.io/substitute: disabled
 spec:
-  interval: 10m
+  interval: "10m"
   releaseName: arc
   targetNamespace: arc-systems
   storageNamespace: arc-systems
-  chartRef: {kind: OCIRepository, name: lab.chart.gha-runner-scale-set-controller}
-  valuesFrom: [{kind: ConfigMap, name: lab.controller.arc, valuesKey: values.yaml}]
-  timeout: 15m
-  install: {crds: CreateReplace, remediation: {retries: 3}}
-  upgrade: {crds: CreateReplace}
+  chartRef:
+    kind: OCIRepository
+    name: lab.chart.gha-runner-scale-set-controller
+  valuesFrom:
+  - kind: ConfigMap
+    name: lab.controller.arc
+    valuesKey: values.yaml
+  timeout: "15m"
+  install:
+    crds: CreateReplace
+    remediation:
+      retries: 3
+  upgrade:
+    crds: CreateReplace
+  driftDetection:
+    mode: enabled
 ---
 # A copy of the release's values file: Flux reads values from the cluster, not from git.
 apiVersion: v1

@@ -10,7 +10,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/prune: disabled
     kustomize.toolkit.fluxcd.io/substitute: disabled
 spec:
-  interval: 10m
+  interval: "10m"
   releaseName: gpu-operator
   targetNamespace: gpu-operator
   storageNamespace: gpu-operator
@@ -18,11 +18,22 @@ spec:
     spec:
       chart: gpu-operator
       version: v26.7.0
-      sourceRef: {kind: HelmRepository, name: lab.chart.gpu-operator}
-  valuesFrom: [{kind: ConfigMap, name: lab.controller.gpu-operator, valuesKey: values.yaml}]
-  timeout: 15m
-  install: {crds: CreateReplace, remediation: {retries: 3}}
-  upgrade: {crds: CreateReplace}
+      sourceRef:
+        kind: HelmRepository
+        name: lab.chart.gpu-operator
+  valuesFrom:
+  - kind: ConfigMap
+    name: lab.controller.gpu-operator
+    valuesKey: values.yaml
+  timeout: "15m"
+  install:
+    crds: CreateReplace
+    remediation:
+      retries: 3
+  upgrade:
+    crds: CreateReplace
+  driftDetection:
+    mode: enabled
 ---
 # A copy of the release's values file: Flux reads values from the cluster, not from git.
 apiVersion: v1

@@ -9,14 +9,24 @@ metadata:
   annotations:
     kustomize.toolkit.fluxcd.io/substitute: disabled
 spec:
-  interval: 10m
+  interval: "10m"
   releaseName: lab-gpu
   targetNamespace: arc-runners
   storageNamespace: arc-runners
-  chartRef: {kind: OCIRepository, name: lab.chart.gha-runner-scale-set-0-14-2}
-  valuesFrom: [{kind: ConfigMap, name: lab.runner.lab-gpu, valuesKey: values.yaml}]
-  install: {remediation: {retries: 3}}
-  dependsOn: [{name: lab.controller.arc}]
+  chartRef:
+    kind: OCIRepository
+    name: lab.chart.gha-runner-scale-set-0-14-2
+  valuesFrom:
+  - kind: ConfigMap
+    name: lab.runner.lab-gpu
+    valuesKey: values.yaml
+  install:
+    remediation:
+      retries: 3
+  dependsOn:
+  - name: lab.controller.arc
+  driftDetection:
+    mode: enabled
 ---
 # A copy of the release's values file: Flux reads values from the cluster, not from git.
 apiVersion: v1
