@@ -70,8 +70,14 @@ def test_a_policy_cannot_inject_a_workflow_command(fleetgen, write_policy):
     write_policy(policy(runners={"ci": {"x%\n::add-mask::y": 1}}))
     [line] = fleetgen("lint", "--format", "github").stdout.splitlines()
     assert line.startswith("::error file=policies/fleet.yaml,line=")
-    assert 'title=unknown-key::unknown key "x%25%0A::add-mask::y"%0Afix: ' in line
+    assert ': unknown key "x%25%0A::add-mask::y"%0Afix: ' in line
     assert "\n::add-mask" not in fleetgen("lint").stdout
+
+
+def test_an_annotation_repeats_its_position_in_its_message(fleetgen, write_policy):
+    write_policy(NO_FIT.read_text())
+    [line] = fleetgen("lint", "--format", "github").stdout.splitlines()
+    assert ",line=12,col=5,title=no-fit::policies/fleet.yaml:12:5: " in line
 
 
 def test_explain_gives_fit_rank_room_and_reasons(fleetgen):

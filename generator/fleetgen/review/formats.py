@@ -24,13 +24,18 @@ def _full_text(finding: Finding) -> str:
 
 
 def github_annotation(finding: Finding) -> str:
+    """Format a finding as a workflow command.
+
+    The message repeats the position: GitHub shows 10 of each level, and logs only the messages.
+    """
+
     def escaped(text: str, also: str = "") -> str:
         return "".join(f"%{ord(c):02X}" if c in f"%\r\n{also}" else c for c in text)
 
     file, line, column = finding.position
     level = "notice" if finding.rule.severity is Severity.NOTE else finding.rule.severity
     where = f"file={escaped(file, ':,')},line={line},col={column},title={finding.rule.name}"
-    return f"::{level} {where}::{escaped(_full_text(finding))}"
+    return f"::{level} {where}::{escaped(f'{finding.position}: {_full_text(finding)}')}"
 
 
 def sarif(findings: Sequence[Finding]) -> Json:
