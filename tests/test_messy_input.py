@@ -83,6 +83,7 @@ def test_same_output(name):
 
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{i}: &a{i} [{f'*a{i - 1}, ' * 9}]\n" for i in range(1, 12))
 DEEP_ALIASES = "a0: &a0 x\n" + "".join(f"a{i}: &a{i} [*a{i - 1}]\n" for i in range(1, 2000))
+LONG = "x" * 10_000
 REFUSED = {
     "tabs": (edited("    max: 4", "\tmax: 4"), 14, "tab"),
     "no-break-spaces": (edited("    max: 4", "\xa0\xa0\xa0\xa0max: 4"), 14, "no-break spaces"),
@@ -97,6 +98,17 @@ REFUSED = {
     "nesting": ("a: " + "[" * 100_000, 1, "64 levels"),
     "nesting-through-aliases": (DEEP_ALIASES, 65, "64 levels"),
     "alias-expansion": (LAUGHS, 8, "aliases expand"),
+    "aliased-empty-lists": (LAUGHS.replace("[x, x]", "[[], []]"), 8, "5,000,000 values"),
+    "aliased-long-value": (f"a: &a {LONG}\nb: [{'*a, ' * 4000}]", 2, "32 MiB"),
+    "aliased-wide-characters": (f"a: &a {'😀' * 10_000}\nb: [{'*a, ' * 1000}]", 2, "32 MiB"),
+    "alias-as-a-key": (f"a: &a {LONG}\nb: [{'{*a : 1}, ' * 4000}]", 2, "32 MiB"),
+    "merged-long-key": (f"a: &a {{? {LONG} : 1}}\nb: [{'{<<: *a}, ' * 4000}]", 2, "32 MiB"),
+    "aliased-aliases": (f"a: &a {LONG}\nb: &b [{'*a, ' * 70}]\nc: [{'*b, ' * 70}]", 3, "32 MiB"),
+    "aliased-lines-far-indented": (
+        'a: &a "' + "x\\n" * 5000 + '"\nb: ' + "[" * 60 + "*a, " * 100 + "]" * 60,
+        2,
+        "32 MiB",
+    ),
 }
 
 
@@ -107,6 +119,10 @@ def test_the_message_names_the_cause_and_comes_quickly(name):
     [finding] = [finding for finding in build(text).findings if finding.is_error]
     assert (cause in finding.message, finding.position.line) == (True, line), finding
     assert time.process_time() - start < 5
+
+
+def test_a_long_value_may_be_aliased_a_thousand_times():
+    assert errors(build(f"{CLEAN}x-a: &a {LONG}\nx-b: [{'*a, ' * 1000}]")) == []
 
 
 def test_size_limit(monkeypatch):

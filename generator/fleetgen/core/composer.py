@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Collection, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from ruamel.yaml import events
 
@@ -13,11 +13,24 @@ from fleetgen.core.source import Node, Position
 
 MAX_DEPTH = 64
 MAX_ALIASED_VALUES = 5_000_000
+MAX_ALIASED_BYTES = 32 * 2**20
 
 _NULLS = frozenset(["", "~", "null", "Null", "NULL"])
 _STANDARD_TAG = re.compile(r"(tag:yaml\.org,2002:|!!)(str|int|float|bool|null|map|seq|merge)|!")
 
 Keys = tuple[str, ...]  # the way to a value, without the indexes of lists
+
+_INDENT = 2  # bytes that each level of nesting adds to a line of the output
+
+
+class _Anchor(NamedTuple):
+    """An anchored node, and what each alias to it expands to."""
+
+    node: Node
+    values: int
+    lines: int
+    size: int  # in bytes, with the indentation that it has within itself
+    height: int
 
 
 class Composer:
@@ -29,9 +42,9 @@ class Composer:
         self._file = file
         self._unread = unread
         self._keys: Keys = ()
-        self._anchors: dict[str, tuple[Node, int, int]] = {}  # with its size and its height
-        self._values = 0
-        self._aliased = 0
+        self._anchors: dict[str, _Anchor] = {}
+        self._values = self._lines = self._size = 0  # so far, with aliases expanded
+        self._aliased_values = self._aliased_size = 0
         self._deepest = 0
 
     def documents(self) -> list[Node]:
@@ -52,9 +65,14 @@ class Composer:
             return self._alias(event.anchor, position, depth)
         if event.anchor is None:
             return self._content(event, position, depth)
-        values, deepest, self._deepest = self._values, self._deepest, depth
+        values, lines, size = self._values, self._lines, self._size
+        deepest, self._deepest = self._deepest, depth
         node = self._content(event, position, depth)
-        self._anchors[event.anchor] = (node, self._values - values, self._deepest - depth)
+        lines = self._lines - lines
+        size = self._size - size - lines * depth * _INDENT
+        self._anchors[event.anchor] = _Anchor(
+            node, self._values - values, lines, size, self._deepest - depth
+        )
         self._deepest = max(deepest, self._deepest)
         return node
 
@@ -66,6 +84,9 @@ class Composer:
                 position, f"the tag {tag} is not supported", "quote text that starts with `!`"
             )
         if type(event) is events.ScalarEvent:
+            lines = event.value.count("\n") + 1
+            self._lines += lines
+            self._size += len(event.value.encode()) + lines * depth * _INDENT
             quoted = bool(event.style) or bool(tag and tag.endswith("str"))
             is_null = not quoted and event.value in _NULLS
             return Node(None if is_null else event.value, position, quoted)
@@ -108,15 +129,17 @@ class Composer:
                 f"*{anchor} refers to no complete anchor above it in this file",
                 f"define &{anchor} first, or quote text that starts with `*`",
             )
-        node, size, height = self._anchors[anchor]
-        self._values += size
-        self._aliased += size
-        if self._aliased > MAX_ALIASED_VALUES:
-            raise LIMIT_EXCEEDED.refuse(
-                position,
-                f"aliases expand to more than {MAX_ALIASED_VALUES:,} values",
-                "share settings through `profiles` instead",
-            )
+        node, values, lines, size, height = self._anchors[anchor]
+        size += lines * depth * _INDENT
+        self._values += values
+        self._lines += lines
+        self._size += size
+        self._aliased_values += values
+        self._aliased_size += size
+        if self._aliased_values > MAX_ALIASED_VALUES:
+            raise _too_many_aliases(position, f"{MAX_ALIASED_VALUES:,} values")
+        if self._aliased_size > MAX_ALIASED_BYTES:
+            raise _too_many_aliases(position, f"{MAX_ALIASED_BYTES >> 20} MiB")
         self._reach(depth + height, position)
         return Node(node.value, position, node.quoted)
 
@@ -124,6 +147,11 @@ class Composer:
         self._deepest = max(self._deepest, depth)
         if depth > MAX_DEPTH:
             raise too_deep(position)
+
+
+def _too_many_aliases(position: Position, limit: str) -> Refusal:
+    fix = "use fewer aliases; in a policy, share settings through `profiles`"
+    return LIMIT_EXCEEDED.refuse(position, f"aliases expand to more than {limit}", fix)
 
 
 def too_deep(position: Position) -> Refusal:
