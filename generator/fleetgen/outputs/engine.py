@@ -16,6 +16,8 @@ from fleetgen.outputs.compiled import CompiledTemplates
 
 # Controls, line breaks, and the overrides that can make text read as something else.
 _DISRUPTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+# Mermaid reads a label as Markdown and HTML, and finds `direction LR` even inside quotes.
+_MERMAID_SYNTAX = re.compile(r"[^\w ./-]|(?<![^\W_])[_-]|_(?![^\W_])|(?<=\.) |(?<=direction) ")
 
 
 class _Written(str):
@@ -67,7 +69,18 @@ def _with_code(own_markdown: str, *values: object) -> _Written:
 
 
 def _shell(value: object) -> _Written:
-    return _Written(shlex.quote(str(value)))
+    """Quote one word of a command, on one line, so that it cannot close its code fence."""
+    text = str(value)
+    if not _DISRUPTIVE.search(text):
+        return _Written(shlex.quote(text))
+    escaped = text.encode("unicode_escape").decode().replace("'", "\\'")
+    return _Written(f"$'{escaped}'")
+
+
+def _mermaid(value: object) -> _Written:
+    """Escape a node's quoted label with Mermaid's entity codes, which it decodes last."""
+    text = " ".join(_readable(str(value)).split()) or "\xa0"  # an empty label is a syntax error
+    return _Written(_MERMAID_SYNTAX.sub(lambda found: f"#{ord(found[0])};", text))
 
 
 def _only_filtered(value: object) -> _Written:
@@ -98,6 +111,7 @@ def _environment() -> SandboxedEnvironment:
         code=code,
         with_code=_with_code,
         sh=_shell,
+        mermaid=_mermaid,
     )
     return environment
 
