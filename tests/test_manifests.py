@@ -515,7 +515,7 @@ def test_a_namespace_is_added_only_where_it_is_needed():
 
     def namespaces(policy_text):
         found = objects(build(policy_text, text))
-        assert found["namespace-team"]["metadata"] == {"name": "team"}
+        assert "labels" not in found["namespace-team"]["metadata"]
         return found["service-web"]["metadata"].get("namespace")
 
     assert namespaces(adopting()) is None

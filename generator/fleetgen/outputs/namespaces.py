@@ -2,9 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
+from fleetgen.core.data import Json
 from fleetgen.core.dump import group_and_kind, object_name
+from fleetgen.inventory.cluster import Cluster
 from fleetgen.outputs.parts import (
+    ARGO_OPTIONS_KEY,
     CRITICAL_CLASSES,
+    FLUX_PRUNE_KEY,
     NAMESPACES,
     Component,
     Lifecycle,
@@ -13,6 +17,7 @@ from fleetgen.outputs.parts import (
     has_critical_priority,
     manifest,
     metadata,
+    sync_annotations,
 )
 from fleetgen.placement.placed import PlacedCluster
 from fleetgen.pods.privileges import is_privileged
@@ -42,6 +47,21 @@ def namespaces(cluster: PlacedCluster, parts: Sequence[Release | Manifest]) -> I
                 _folder(cluster),
                 metadata=own,
             )
+
+
+def with_prune_guard(own: object, cluster: Cluster) -> Json:
+    """Return a user's Namespace annotations with those that stop pruning. The user's own win."""
+    annotations = dict(own) if isinstance(own, dict) else {}
+    guard = sync_annotations(cluster, Lifecycle.KEEP)
+    if FLUX_PRUNE_KEY in guard and not annotations.get(FLUX_PRUNE_KEY):
+        annotations[FLUX_PRUNE_KEY] = guard[FLUX_PRUNE_KEY]
+    if ARGO_OPTIONS_KEY in guard:
+        stated = str(annotations.get(ARGO_OPTIONS_KEY) or "")
+        names = {option.partition("=")[0].strip() for option in stated.split(",")}
+        options = guard[ARGO_OPTIONS_KEY].split(",")
+        if added := [option for option in options if option.partition("=")[0] not in names]:
+            annotations[ARGO_OPTIONS_KEY] = ",".join(filter(None, [stated, *added]))
+    return annotations
 
 
 def quotas(cluster: PlacedCluster, components: Sequence[Component]) -> Iterator[Manifest]:

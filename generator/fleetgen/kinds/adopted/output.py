@@ -14,6 +14,7 @@ from fleetgen.kinds.adopted.typed import data_of, pod_template
 from fleetgen.kinds.base import workload_spec
 from fleetgen.kinds.layouts import layout_of
 from fleetgen.outputs.engine import fill_marked
+from fleetgen.outputs.namespaces import with_prune_guard
 from fleetgen.outputs.parts import (
     File,
     Manifest,
@@ -86,6 +87,8 @@ def _written(document: Node, workload: PlacedWorkload, slots: Sequence[Slot]) ->
         own = metadata.get("annotations")
         marks = replacement_annotations(workload.cluster)
         metadata["annotations"] = marks | (own if isinstance(own, dict) else {})
+    if group_and_kind(document) == ("", "Namespace") and workload.cluster.spec.gitops:
+        metadata["annotations"] = with_prune_guard(metadata.get("annotations"), workload.cluster)
     return written
 
 
