@@ -1,5 +1,6 @@
 """`render` replaces and prunes only what this policy wrote at that path."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -235,3 +236,77 @@ def test_diff_follows_a_policy_that_was_renamed(render, fleetgen):
     assert fleetgen("diff", "HEAD", "-f", "policies/new.yaml").stdout.endswith(
         "No change against HEAD.\n"
     )
+
+
+@pytest.mark.parametrize("new_name", ["policies/prod.yaml", "policies/old/fleet.yml", "a/b.yaml"])
+@pytest.mark.parametrize("is_included", [False, True])
+@pytest.mark.parametrize("options", [(), ("--out", "deploy")], ids=str)
+def test_a_renamed_policy_keeps_its_output_when_another_takes_its_name(
+    new_name, is_included, options, render, fleetgen, write_policy
+):
+    def text(path):
+        part = os.path.relpath("policies/parts/prod.yaml", Path(path).parent)
+        return f"{HEAD}include: [{part}]\n" if is_included else fleet("a", "b")
+
+    folder = Path(options[-1] if options else "rendered", "prod")
+    write_policy(fleet("a", "b").removeprefix(HEAD), "parts/prod.yaml")
+    render(text("policies/fleet.yaml"), "fleet.yaml", *options)
+    before = files_in(folder)
+    write_policy(text(new_name), f"../{new_name}")
+    for check in ((), (), ("--check",)):
+        result = render(fleet("c", cluster="dev"), "fleet.yaml", *options, *check)
+        assert (result.exit_code, files_in(folder)) == (0, before)
+        assert f"{folder} is left alone, as {new_name} seems to define" in result.stderr
+
+    assert render(fleet("a"), f"../{new_name}", *options).exit_code == 0
+    assert f"policy: ../{new_name}\n" in (folder / ".fleetgen").read_text()
+    assert not (folder / "values/runners/b.yaml").exists()
+    assert "note:" not in fleetgen("render", "--check", *options).stderr
+
+
+def test_two_policies_may_swap_their_names(render, write_policy):
+    render(fleet("a"))
+    render(fleet("b", cluster="lab"), "lab.yaml")
+    before = files_in("rendered").keys()
+    write_policy(fleet("a"), "lab.yaml")
+    for text, name in ((fleet("b", cluster="lab"), "fleet.yaml"), (fleet("a"), "lab.yaml")):
+        assert (render(text, name).exit_code, files_in("rendered").keys()) == (0, before)
+
+
+@pytest.mark.parametrize("text", [fleet("a") + "a: [", HEAD + "include: [moved/*.yaml]"])
+def test_a_renamed_policy_keeps_its_output_while_it_has_an_error(text, render, write_policy):
+    render(fleet("a"))
+    write_policy(text, "prod.yaml")
+    assert render(fleet("a", cluster="dev")).exit_code == 0
+    assert RECORD.exists()
+
+
+def test_a_policy_with_an_error_does_not_lose_its_cluster_to_a_second(render, write_policy):
+    render(fleet("a"))
+    write_policy(fleet("a") + "a: [")
+    assert "error[foreign-file]" in render(fleet("b"), "other.yaml").stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("lab.yaml", fleet("prod", cluster="lab")),
+        ("staging.yaml", fleet("a") + "output: staging"),
+        ("parts/prod.yaml", fleet("a").removeprefix(HEAD)),
+        ("../tests/cases/fleet.yaml", fleet("a")),
+    ],
+    ids=["same-word", "other-output", "no-longer-included", "sample"],
+)
+def test_a_removed_cluster_is_pruned_though_another_file_names_it(name, text, render, write_policy):
+    render(fleet("a"))
+    write_policy(text, name)
+    render(fleet("a", cluster="dev"))
+    assert not RECORD.parent.exists()
+
+
+def test_a_removed_cluster_is_pruned_though_another_project_renders_its_like(render, tmp_path):
+    render(fleet("a"))
+    for folder in ("policies", "rendered"):
+        shutil.copytree(folder, tmp_path / "team" / folder)
+    render(fleet("a", cluster="dev"))
+    assert not RECORD.parent.exists()

@@ -77,6 +77,11 @@ def _left_alone(wanted: Mapping[str, str], output: Output) -> Iterator[str]:
                 f"{output.folder / path} is left alone, as this policy did not write it there; "
                 "delete it, or remove its first line to keep it as your own"
             )
+    for name, owner in output.moved_clusters.items():
+        yield (
+            f"{output.folder / name} is left alone, as {os.path.relpath(owner)} seems to define that "
+            "cluster now; render that policy, or delete the folder if the cluster is gone"
+        )
     for name in output.ownerless_clusters:
         yield (
             f"{output.folder / name} is left alone, as nothing shows that this policy wrote it; "

@@ -8,6 +8,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from fleetgen.core.ownership import RECORD, is_marked, is_output_path
+from fleetgen.writer.other_policies import PolicyOutline, other_policies
 from fleetgen.writer.record import Record
 from fleetgen.writer.unrecorded import inferred_record
 
@@ -75,12 +76,39 @@ class Output:
         return {name: each for name, each in self._found.items() if each and each.cluster == name}
 
     def other_owner(self, cluster: str) -> Path | None:
-        """The policy that wrote the cluster's folder, if that is another one and still exists."""
+        """Return the policy that wrote the cluster's folder, if that is another and keeps it."""
         record = self.records.get(cluster)
         if record is None or record.policy in (None, self.policy_name):
             return None
         path = os.path.normpath(f"{os.path.realpath(self.folder)}/{record.policy}")
-        return Path(path) if os.path.isfile(path) else None  # noqa: PTH113 (it never raises)
+        if not os.path.isfile(path):  # noqa: PTH113 (it never raises)
+            return None
+        # After a rename, another policy may bear the name that the record has.
+        if cluster in self.clusters and not PolicyOutline.read(Path(path)).may_define(cluster):
+            return None
+        return Path(path)
+
+    @cached_property
+    def _others(self) -> list[PolicyOutline]:
+        return other_policies(self.policy)
+
+    @cached_property
+    def _usual_output(self) -> str:
+        return PolicyOutline.read(self.policy).output
+
+    def new_owner(self, cluster: str) -> Path | None:
+        """Return another policy that defines the cluster now, and would render it to this folder."""
+        folder = self.folder / cluster
+        return next(
+            (p.path for p in self._others if p.may_render(folder, self._usual_output)), None
+        )
+
+    @cached_property
+    def moved_clusters(self) -> dict[str, Path]:
+        """Map each cluster that left this policy for another one to that policy."""
+        written = (name for name, each in self.records.items() if each.policy == self.policy_name)
+        gone = (name for name in written if name not in self.clusters)
+        return {name: owner for name in gone if (owner := self.new_owner(name))}
 
     @cached_property
     def own_clusters(self) -> list[str]:
@@ -91,7 +119,7 @@ class Output:
         return [
             name
             for name, record in self.records.items()
-            if record.policy == self.policy_name
+            if (record.policy == self.policy_name and name not in self.moved_clusters)
             or (record.policy is None and wrote_unrecorded and not self._is_named_nearby(name))
             or (name in self.clusters and not self.other_owner(name))
         ]
@@ -126,5 +154,5 @@ class Output:
     @property
     def ownerless_clusters(self) -> list[str]:
         """Those that fleetgen wrote for a policy that cannot be found."""
-        others = self.records.keys() - set(self.own_clusters)
+        others = self.records.keys() - {*self.own_clusters, *self.moved_clusters}
         return sorted(name for name in others if not self.other_owner(name))
