@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from fleetgen.core.composer import defined_twice
@@ -14,19 +14,21 @@ from fleetgen.core.errors import (
     LIMIT_EXCEEDED,
     MISSING_KEY,
 )
-from fleetgen.core.findings import Refusal, Report, Unavailable
+from fleetgen.core.findings import Refusal, Report, Unavailable, suggest
 from fleetgen.core.source import Node, Position
 from fleetgen.core.yaml_in import read_file
 from fleetgen.policy.document import EXTENSION_PREFIX, SECTIONS, PolicyFile
 from fleetgen.policy.extends import listed
+from fleetgen.policy.recognition import foreign_keys, is_policy, resembles_policy, unquoted
 
 MAX_INCLUDE_DEPTH = 16
 
 _REPEATABLE = ("apiVersion", "kind")
+_INCLUDE_ONLY_POLICIES = "include only files with a policy's sections, such as `runners`"
 
 
 def read_tree(path: Path, report: Report) -> Node:
-    documents = list(_documents(path, (), {path.resolve()}, report))
+    documents = list(_documents(path, read_file(path, report), (), {path.resolve()}, report))
     if not documents:
         raise MISSING_KEY.refuse(
             Position(str(path)),
@@ -65,11 +67,17 @@ def _as_map(node: Node, what: str) -> Node:
 
 
 def _documents(
-    path: Path, via: tuple[Path, ...], seen: set[Path], report: Report
+    path: Path, own: Sequence[Node], via: tuple[Path, ...], seen: set[Path], report: Report
 ) -> Iterator[Node]:
     chain = (*via, path.resolve())
-    for document in read_file(path, report):
+    for document in own:
         report.mask.learn(find_credentials(document))
+        if document.text is not None:  # the whole of a .env or a key
+            raise INVALID_VALUE.refuse(
+                document.position,
+                "a policy file cannot be plain text",
+                "make it a map: `name: ...`",
+            )
         yield _as_map(document, "a policy file")
         if via and "output" in document.entries:
             raise CONFLICTING_KEYS.refuse(
@@ -82,10 +90,41 @@ def _documents(
                     continue
                 seen.add(included.resolve())
                 try:
-                    yield from _documents(included, chain, seen, report)
+                    documents = _read_included(included, pattern, report)
                 except Unavailable as error:
                     fix = "correct the path, which starts at the including file"
                     raise INVALID_INCLUDE.refuse(pattern.position, str(error), fix) from error
+                yield from _documents(included, documents, chain, seen, report)
+
+
+def _read_included(path: Path, pattern: Node, report: Report) -> list[Node]:
+    """Read an included file. If it is no policy, refuse it at `pattern` and quote none of it."""
+    duplicates, subject = Report(), f"the included file {path}"
+    try:
+        documents = read_file(path, duplicates)
+    except Refusal as refusal:
+        if resembles_policy(path):
+            raise
+        fix = f"correct that line, or {_INCLUDE_ONLY_POLICIES}"
+        raise unquoted(refusal.findings[0], pattern.position, subject, fix) from None
+    for document in documents:
+        if not is_policy(document):
+            raise _not_a_policy(document, pattern.position, subject)
+    report.add(*duplicates.findings)
+    return documents
+
+
+def _not_a_policy(document: Node, included_at: Position, subject: str) -> Refusal:
+    fix = _INCLUDE_ONLY_POLICIES
+    if stated := [key for key in _REPEATABLE if document.child(key).text is not None]:
+        detail = f"{document.at(stated[0])}: `{stated[0]}` is not that of a policy"
+    elif foreign := foreign_keys(document):
+        detail = f"{document.at(foreign[0])}: this is not a section of a policy"
+        if foreign[0] not in PolicyFile.known_keys():
+            fix = suggest(foreign[0], PolicyFile.known_keys(), fix)
+    else:
+        detail = f"{document.position}: this is {'a list' if document.items else 'plain text'}"
+    return INVALID_VALUE.refuse(included_at, f"{subject} is not a policy", fix, [detail])
 
 
 def _matches(pattern: Node, including: Path, chain: tuple[Path, ...]) -> list[Path]:

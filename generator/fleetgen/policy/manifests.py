@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from fleetgen.core.credentials.documents import find_credentials
-from fleetgen.core.dump import group_and_kind, object_name, objects_in, title_of
+from fleetgen.core.dump import IsTemplate, group_and_kind, object_name, objects_in, title_of
 from fleetgen.core.errors import INVALID_MANIFEST
 from fleetgen.core.findings import Finding, Refusal, Report, Unavailable, refuse_any
 from fleetgen.core.ownership import is_marked
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_in import decode, read_bytes
+from fleetgen.policy.recognition import resembles_manifest, unquoted
 
 
 def manifest_folders(policy: Path, root: Path) -> list[Path]:
@@ -56,9 +58,19 @@ class Manifests:
         if is_marked(content):
             fix = "name your own file; from a copy of this one, remove the first line"
             raise _refusal(key, "is a file that fleetgen rendered", fix)
-        if not (objects := objects_in(decode(content, str(path)), str(path))):
+        try:
+            objects = objects_in(decode(content, str(path)), str(path))
+        except Refusal as refusal:
+            if isinstance(refusal, IsTemplate) or resembles_manifest(path):
+                raise
+            subject = f"the manifest {key.shape}"
+            fix = "correct that line, or name a file of Kubernetes objects that has no Secret"
+            raise unquoted(refusal.findings[0], key.position, subject, fix) from None
+        if not objects:
             raise _refusal(key, "holds no object", "name a file of Kubernetes objects")
-        refuse_any(finding for each in objects for finding in barred_from_manifests(each))
+        barred = (finding for each in objects for finding in barred_from_manifests(each))
+        named_at = (f"`manifest` names this file at {key.position}",)
+        refuse_any(replace(finding, details=named_at) for finding in barred)
         for each in objects:
             self._report.mask.learn(find_credentials(each))
         return tuple(objects)
