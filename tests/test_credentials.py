@@ -8,6 +8,7 @@ import pytest
 from fleetgen.core.credentials.documents import find_credentials
 from fleetgen.core.credentials.text import credentials_in
 from fleetgen.core.source import Node, Position
+from tests.support import adopting
 
 X = "Zq7LEAKmn4"
 LONG = X * 4
@@ -76,6 +77,25 @@ SECRET_TEXTS = [
     f"<password>{X}</password>",
     f"os.environ['API_TOKEN'] = '{X}'",
     f"db:\n  password: {X}\n",
+    f"params:\n- key: password\n  value: {X}\n",
+    f'[{{"Key": "db.password", "Value": "{X}"}}]',
+    f"--parameters ParameterKey=DbPassword,ParameterValue={X}",
+    f'<add key="ApiToken" value="{X}"/>',
+    f"<name>fs.s3a.secret.key</name>\n  <value>{X}</value>",
+    f"requirepass {X}",
+    f'port 6379\nmasterauth "two {X}"\nsave 60 1\n',
+    f"port 6379 requirepass {X} save 60 1",
+    f"user worker on ~jobs:* +@all >{X}",
+    f"sentinel auth-pass main {X}",
+    f"[OUTPUT]\n    HTTP_Passwd   a!{X}\r\n    Port 443\n",
+    f"authentication {{\n\tauth_pass\t{X}-1  # shared\n}}",
+    f"rootpw {X}",
+    f"machine example.com\n  login me\n  password {X}%\n",
+    f"user admin insecure-password {X} groups a",
+    f"stats auth admin:{X}",
+    f'proxy_set_header Authorization "Basic {X}";',
+    f"proxy_set_header X-Api-Key {X};",
+    f"SetEnv DB_PASSWORD {X}",
 ]
 ORDINARY = [
     ("TOKENIZERS_PARALLELISM", "false"),
@@ -123,6 +143,13 @@ ORDINARY = [
     ("SCRIPT", "docker build --secret id=npm,src=.npmrc ."),
     ("SCRIPT", 'echo "no token: skipping"'),
     ("CONFIG", "secret:\n  name: tls\n"),
+    ("CONFIG", "proxy_pass http://backend;\nfastcgi_pass php:9000;\nuwsgi_pass backend01;"),
+    ("CONFIG", "ssl_certificate_key /etc/tls/tls.key;\nauth_basic off;\nserver_tokens off;"),
+    ("CONFIG", "PasswordAuthentication no\nHostKey /etc/ssh/host_key\nauth required pam_env.so"),
+    ("CONFIG", "requirepass ${REDIS_PASSWORD}\nmasterauth $(PASSWORD)\npassword_file users.db"),
+    ("SCRIPT", "get_token registry01\npasswd runner\nkubectl get secret tls2024\npass # later"),
+    ("description", "Password rotation"),
+    ("description", "Rotates the\ntoken daily.\n"),
     ("description", "Needs a token: see the wiki. The bearer token is mounted."),
 ]
 
@@ -161,6 +188,48 @@ def test_a_word_of_a_command_is_judged_with_those_before_it(container):
     assert set(found_in(container)) == {X}
 
 
+@pytest.mark.parametrize(
+    "pair",
+    [
+        {"key": "password", "value": X},
+        {"name": "first", "key": "password", "value": X},
+        {"Name": "API_TOKEN", "Value": X},
+        {"ParameterKey": "DbPassword", "ParameterValue": X},
+        {"header": "Authorization", "values": [X]},
+        {"name": "password", "default": X},
+    ],
+    ids=str,
+)
+def test_by_the_name_that_stands_beside_it(pair):
+    assert found_in({"params": [pair]}) == [X]
+
+
+def test_the_key_of_a_toleration_or_selector_names_no_credential():
+    selector = {"key": "auth", "operator": "In", "values": ["oidc"]}
+    assert found_in({"tolerations": [{"key": "secret", "value": "team-a"}], "a": selector}) == []
+
+
+@pytest.mark.parametrize("text", ["requirepass hunter", "login me\npassword hunter\n"])
+def test_a_password_directive_may_hold_a_plain_word(text):
+    assert credentials_in(text) == ("hunter",)
+
+
+@pytest.mark.parametrize("form", ["text", "markdown", "json"])
+def test_diff_hides_a_directive_and_a_pair(form, change, write_policy):
+    def manifest(password):
+        return (
+            "{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, "
+            f"data: {{redis.conf: requirepass {password}1}}}}\n---\n"
+            "{apiVersion: x.io/v1, kind: T, metadata: {name: t}, "
+            f"spec: {{params: [{{key: password, value: {password}2}}]}}}}"
+        )
+
+    write_policy(manifest(X), "old.yaml")
+    write_policy(manifest(f"new{X}"), "new.yaml")
+    output = change(adopting(manifest="old.yaml"), adopting(manifest="new.yaml"), "--format", form)
+    assert ("LEAK" in output, "hidden" in output) == (False, True)
+
+
 def test_base64_is_judged_by_its_content_or_else_by_its_randomness():
     assert credentials_in(base64.b64encode(f'{{"auth": "{X}"}}'.encode()).decode())
     assert not credentials_in(base64.b64encode(b"an ordinary start-up script").decode())
@@ -177,6 +246,9 @@ def test_base64_is_judged_by_its_content_or_else_by_its_randomness():
         "set ",
         "echo a",
         "name: ",
+        "password ",
+        "user a on ",
+        "key=a ",
     ],
 )
 def test_time_is_linear(piece):

@@ -5,12 +5,17 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
+from fleetgen.core.credentials.names import NAME_FIELDS, VALUE_FIELDS, mentions_a_secret
 from fleetgen.core.credentials.text import credential_spans, credentials_in
 from fleetgen.core.source import Node
 
 # The keys of these maps are chosen freely, and their values are no credentials by their name.
 _UNNAMED_MAPS = ("ignore", "launch", "pools", "limits", "requests")
 _LABEL_MAPS = ("labels", "nodeSelector", "matchLabels")
+_LABEL_FIELDS = (
+    "operator",
+    "effect",
+)  # of a selector, toleration or taint, whose `key` is a label's
 _SHORTEST_SECRET_LABEL = 12  # `auth: oidc` is a label like any other
 
 
@@ -46,10 +51,22 @@ def find_credentials(node: Node, name: str = "") -> Iterator[Credential]:
 
 def _name_of(key: str, owner: Node, owners_name: str) -> str:
     value = owner.entries[key].text
+    if key.lower() in VALUE_FIELDS and (paired := _paired_secret_name(key, owner, owners_name)):
+        return paired
     if key in ("value", "valueFrom"):
         return owner.child("name").text or owners_name
     is_plain_label = owners_name in _LABEL_MAPS and len(value or "") < _SHORTEST_SECRET_LABEL
     return "" if value and (owners_name in _UNNAMED_MAPS or is_plain_label) else key
+
+
+def _paired_secret_name(key: str, pair: Node, owners_name: str) -> str | None:
+    """Return the name in a pair such as `{key: password, value: x}`, if it means a secret."""
+    if owners_name == "tolerations" or any(field in pair.entries for field in _LABEL_FIELDS):
+        values = pair.entries[key].items or [pair.entries[key]]
+        if all(len(value.text or "") < _SHORTEST_SECRET_LABEL for value in values):
+            return None
+    names = (node.text for field, node in pair.entries.items() if field.lower() in NAME_FIELDS)
+    return next((name for name in names if name and mentions_a_secret(name)), None)
 
 
 def _in_command(items: Sequence[Node], name: str) -> Iterator[Credential]:

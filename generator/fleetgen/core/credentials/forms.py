@@ -68,6 +68,9 @@ _PATTERNS = {
         rf"\b(?:echo|printf) +(?:-n +)?{VALUE} ?\|[^\n;|&]{{0,120}}?(?:-stdin|--with-token|chpasswd)"
     ),
     "login --password-stdin <<< x": rf"(?:-stdin|--with-token){_LATER}<<< ?{VALUE}",
+    "Redis: user me on >x": rf"\b(?:user|SETUSER) \S{{1,64}}+ on (?:\S{{1,64}}+ ){{0,8}}?>{VALUE}",
+    "Redis: sentinel auth-pass group x": rf"\bsentinel auth-pass \S{{1,64}}+ {VALUE}",
+    "HAProxy: stats auth me:x": rf"\bstats auth [^\s:]{{1,64}}+:{VALUE}",
     "openssl -pass pass:x": rf"(?<![\w-])pass:{VALUE}",
 }
 FORMS = tuple(map(re.compile, _PATTERNS.values()))

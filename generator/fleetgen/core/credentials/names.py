@@ -3,12 +3,19 @@
 import re
 from functools import lru_cache
 
+# The fields of a pair that holds one setting, in lower case.
+NAME_FIELDS = tuple(
+    """name key id param parameter parameterkey parametername option optionname property setting
+    variable var field header""".split()
+)
+VALUE_FIELDS = tuple("value values val default defaultvalue stringvalue parametervalue".split())
+
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 # Also at the end of a longer word, as in PGPASSWORD.
 _SECRET_ENDINGS = tuple(
     """token secret password passwd passphrase passcode credential credentials apikey accesskey
     secretkey privatekey authkey sshpass dbpass storepass keypass requirepass jitconfig
-    connectionstring""".split()
+    connectionstring masterauth rootpw bindpw authpass""".split()
 )
 _SECRET_WORDS = frozenset("pass pat pwd psk creds dsn jwt authorization".split())
 _SECRET_LAST_WORDS = frozenset(
@@ -39,7 +46,7 @@ _OTHER_MEANINGS = {
     for words, qualifiers in {
         "key keys": """cache restore sort partition primary foreign public pub topology label
             annotation taint selector object routing group concurrency idempotency config map
-            lock shard index project bucket path artifact state input output text metric num""",
+            lock shard index project bucket path artifact state input output text metric num parameter""",
         "token": "eos bos pad unk sep mask cls stop start end per max min first next last",
         "pass": "first second single multi one two forward backward",
     }.items()

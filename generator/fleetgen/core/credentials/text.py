@@ -7,15 +7,23 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from fleetgen.core.credentials.forms import FORMS, GAP, VALUE
-from fleetgen.core.credentials.names import is_secret_name, mentions_a_secret, names_a_secret_object
+from fleetgen.core.credentials.names import (
+    NAME_FIELDS,
+    VALUE_FIELDS,
+    is_secret_name,
+    mentions_a_secret,
+    names_a_secret_object,
+)
 
 Span = tuple[int, int]
 
+_IS = r"""["']?(?:: ?| ?= ?|>)"""
 # A name, and what separates it from its value.
 _NAMED = re.compile(
     r"(?<![\w.-])(?:"
-    # name: TOKEN, value: x
-    r"""name["']?: ?["']?(?P<field>[\w.-]{1,128}+)["']?,?\s{0,40}+["']?value["']?: ?"""
+    # name: TOKEN, value: x; key="token" value="x"; <name>token</name><value>x
+    rf"""(?!KEY\b)(?i:{"|".join(NAME_FIELDS)}){_IS}["']?(?P<field>[\w.-]{{1,128}}+)"""
+    rf"""(?:["']|</\w{{1,16}}>)?,?\s{{0,40}}+["'<]?(?i:{"|".join(VALUE_FIELDS)}){_IS}"""
     # aws configure set token x
     r"|(?:set|ENV|login +\S{1,64}+) +(?P<setting>[\w./:-]{1,128}+) ++(?![=:])"
     # TOKEN=x, "token": "x", env["TOKEN"] = x, <token>x, --token x
@@ -40,6 +48,14 @@ _EXPANSION = re.compile(r"[`$]|\{\{")  # a script reads the value from elsewhere
 _OBJECT_NAME = re.compile(r"[a-z0-9][a-z0-9_./-]*")
 _RANDOM_RUN = re.compile(r"(?=[a-z]{0,15}[0-9])[a-z0-9]{16}")
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{16,}+={0,2}")
+_LINE_END = re.compile(r";?[ \t]*+(?:[\r\n]|$)|;?[ \t]++#")
+_WORDS = re.compile(r"[A-Za-z][a-z]*+(?:[_-][a-z]++)*+[.,:!?]?")
+_PASSWORD_DIRECTIVE = re.compile(r"(?i).+(?:pass|passwd|password|pw)|masterauth")
+# These name an upstream server, or are commands.
+_NO_DIRECTIVE = re.compile(
+    r"(?i)(?:proxy|fastcgi|uwsgi|scgi|grpc|memcached)_?pass|pass$|(?:ch|ht|mk)?passwd$"
+    r"|(?:get|set|read|check|create|fetch|reset)[_-]"
+)
 _CHECKSUM = re.compile(r"(?i)sha|md5|hash|sum|digest|public|cert|fingerprint|id$")
 
 
@@ -91,7 +107,7 @@ def _is_assignment(found: re.Match[str], value: re.Match[str]) -> bool:
     """As against prose, an image's tag, or an ARN."""
     name, separator, text = found["name"], found["separator"], found.string
     if not separator.strip("\\ \t\n"):
-        return name.startswith("-")
+        return name.startswith("-") or _is_directive(found, value)
     if separator == ">":
         return text[found.start() - 1] == "<" and text.startswith("</", value.end())
     if separator == ":" and "\n" not in value[0]:
@@ -102,6 +118,21 @@ def _is_assignment(found: re.Match[str], value: re.Match[str]) -> bool:
         and " " in (text[value.end() : value.end() + 1], text[found.start() - 1 : found.start()])
     )
     return not is_a_sentence or "\n" in text[max(found.start() - 40, 0) : found.start()]
+
+
+def _is_directive(found: re.Match[str], value: re.Match[str]) -> bool:
+    """Return whether the match is a config file's `name value`, and not prose or a command."""
+    name, text, secret = found["name"], found.string, value["secret"]
+    if _NO_DIRECTIVE.match(name) or "\n" in value[0]:
+        return False
+    if _looks_generated(secret.strip("\"'")):
+        return True
+    indent = text[max(found.start() - 40, 0) : found.start()].rpartition("\n")[2]
+    if indent.strip() or not _LINE_END.match(text, value.end()) or re.search(r"^#|[({]", secret):
+        return False
+    if _WORDS.fullmatch(secret):  # `requirepass foobared`, but not `token expired`
+        return bool(_PASSWORD_DIRECTIVE.fullmatch(name)) or (name == "password" and "\n" in text)
+    return True
 
 
 def _is_literal(value: str, name: str) -> bool:
