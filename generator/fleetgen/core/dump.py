@@ -38,9 +38,8 @@ _PASSING_TAINTS = (
 
 
 _TEMPLATE_MARKER = re.compile(r"(?m)^[^#\n'\"]*?\{[{%]")
-_SET_BY_THE_SERVER = (
-    "uid resourceVersion generation creationTimestamp managedFields selfLink".split()
-)
+_SET_BY_THE_SERVER = """uid resourceVersion generation creationTimestamp managedFields selfLink
+    deletionTimestamp deletionGracePeriodSeconds""".split()
 _BOOKKEEPING = (
     "kubectl.kubernetes.io/last-applied-configuration",
     "deployment.kubernetes.io/revision",

@@ -10,6 +10,7 @@ from fleetgen.core.dump import IsTemplate, group_and_kind, object_name, objects_
 from fleetgen.core.errors import INVALID_MANIFEST
 from fleetgen.core.findings import Finding, Refusal, Report, Unavailable, refuse_any
 from fleetgen.core.ownership import is_marked
+from fleetgen.core.saved import creatable
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_in import decode, read_bytes
 from fleetgen.policy.recognition import resembles_manifest, unquoted
@@ -73,7 +74,7 @@ class Manifests:
         refuse_any(replace(finding, details=named_at) for finding in barred)
         for each in objects:
             self._report.mask.learn(find_credentials(each))
-        return tuple(objects)
+        return tuple(map(creatable, objects))
 
 
 def _refusal(key: Node, problem: str, fix: str) -> Refusal:

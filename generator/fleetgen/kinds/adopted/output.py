@@ -9,6 +9,7 @@ from fleetgen.core.data import Json, KeyPath, dig, digest, follow
 from fleetgen.core.dump import as_applied, group_and_kind, object_name
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_out import as_written
+from fleetgen.kinds.adopted.saved_pods import without_stale_class_fields
 from fleetgen.kinds.adopted.slots import Slot, slots_of
 from fleetgen.kinds.adopted.typed import data_of, pod_template
 from fleetgen.kinds.base import workload_spec
@@ -77,7 +78,8 @@ def _written(document: Node, workload: PlacedWorkload, slots: Sequence[Slot]) ->
         placed, before = workload.pod_sets[slot.name], data_of(pod_template(slot), slot)
         if placed.pods.template != before:
             own = as_written(slot.role.template) if slot.role.path else written
-            written = _with(written, slot.role.path, _grafted(own, before, placed.pods.template))
+            after = without_stale_class_fields(before, placed.pods.template, slot)
+            written = _with(written, slot.role.path, _grafted(own, before, after))
         if slot.layout.finish:
             slot.layout.finish(written, slot.role, placed)
     spec, metadata, layout = workload_spec(workload.entry), written["metadata"], layout_of(document)

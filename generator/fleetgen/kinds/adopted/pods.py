@@ -9,6 +9,7 @@ from fleetgen.core.findings import Finding, Report, refuse_any, suggest
 from fleetgen.core.names import FreeNames, slug
 from fleetgen.core.quantity import ONE
 from fleetgen.core.source import Node
+from fleetgen.kinds.adopted.saved_pods import without_old_node
 from fleetgen.kinds.adopted.slots import Slot, slots_of
 from fleetgen.kinds.adopted.typed import data_of, pod_template, refuse_invalid_fields
 from fleetgen.kinds.base import workload_spec
@@ -72,7 +73,7 @@ def _keys(entry: Entry, slot: Slot, inherited: Sequence[str]) -> RoleSpec:
 
 def _pod_set(entry: Entry, slot: Slot, keys: RoleSpec, subject: str, name: str) -> PodSet:
     role, layout, document = slot.role, slot.layout, slot.document
-    source = pod_template(slot)
+    source = without_old_node(pod_template(slot), slot, keys)
     main = _main_container(data_of(source, slot), slot, keys)
     if keys.pod:
         if main["name"] != "main" and all(map(_has_one_named_main, (source, keys.pod))):

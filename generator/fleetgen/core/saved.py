@@ -1,0 +1,98 @@
+"""Removes from a saved Job or Pod what ties it to its first run, so that it can be created again.
+
+Other kinds are applied over the live object, and keep fields such as `clusterIP` and `volumeName`.
+"""
+
+from collections.abc import Callable
+
+from fleetgen.core.dump import group_and_kind, is_live
+from fleetgen.core.source import Node
+
+_UID_LABELS = ("controller-uid", "batch.kubernetes.io/controller-uid")
+_JOB_LABELS = (*_UID_LABELS, "job-name", "batch.kubernetes.io/job-name")
+_CONTROLLER_FINALIZERS = ("batch.kubernetes.io/job-tracking", "foregroundDeletion", "orphan")
+_TERMS_WITH_LABEL_KEYS = (
+    "topologySpreadConstraints.*",
+    *(
+        f"affinity.{kind}.{terms}"
+        for kind in ("podAffinity", "podAntiAffinity")
+        for terms in (
+            "requiredDuringSchedulingIgnoredDuringExecution.*",
+            "preferredDuringSchedulingIgnoredDuringExecution.*.podAffinityTerm",
+        )
+    ),
+)
+
+
+def creatable(document: Node) -> Node:
+    """Return the object without what the API server would refuse, or a controller delete it for."""
+    kind = group_and_kind(document)
+    if kind == ("batch", "Job"):
+        job = _without_generated_selector(document)
+        return _disowned(job) if is_live(job) else job
+    if kind == ("", "Pod") and is_live(document):
+        return _disowned(_before_admission(document))
+    return document
+
+
+def _without_generated_selector(job: Node) -> Node:
+    """Drop the selector and labels that name the old Job, also if its `uid` was removed by hand."""
+    selected = job.child("spec", "selector", "matchLabels").entries
+    if job.child("spec", "manualSelector").plain() is True or selected.keys().isdisjoint(
+        _UID_LABELS
+    ):
+        return job
+    job = _dropped(job, "spec", "selector")
+    job = _dropped(job, "spec.template.metadata.labels", *_JOB_LABELS)
+    return _dropped(job, "metadata.labels", *_JOB_LABELS)
+
+
+def _disowned(document: Node) -> Node:
+    """Drop the owners: the garbage collector deletes an object whose owner's `uid` is gone."""
+    if document.child("metadata", "ownerReferences").items:
+        document = _dropped(document, "metadata", "ownerReferences")
+        if document.child("kind").text == "Pod":  # or its Job or ReplicaSet adopts it again
+            document = _dropped(document, "metadata.labels", *_UID_LABELS, "pod-template-hash")
+    return _filtered(
+        document, "metadata", "finalizers", lambda name: name.text not in _CONTROLLER_FINALIZERS
+    )
+
+
+def _before_admission(pod: Node) -> Node:
+    for path in _TERMS_WITH_LABEL_KEYS:
+        pod = _edited(pod, f"spec.{path}", _without_merged_label_keys)
+    return _dropped(pod, "spec", "ephemeralContainers")
+
+
+def _without_merged_label_keys(term: Node) -> Node:
+    """Undo the server's copy of `matchLabelKeys` into the selector. It refuses a key in both."""
+    keys = {key.text for key in term.child("matchLabelKeys").items}
+    return _filtered(
+        term, "labelSelector", "matchExpressions", lambda rule: rule.child("key").text not in keys
+    )
+
+
+def _filtered(node: Node, path: str, key: str, keeps: Callable[[Node], bool]) -> Node:
+    """Keep some items of the list under `key`, and drop a list that this empties."""
+    items = node.child(path, key).items
+    if len(kept := list(filter(keeps, items))) == len(items):
+        return node
+    if not kept:
+        return _dropped(node, path, key)
+    return _edited(node, f"{path}.{key}", lambda old: Node(kept, old.position))
+
+
+def _dropped(node: Node, path: str, *keys: str) -> Node:
+    return _edited(node, path, lambda owner: owner.without(*keys))
+
+
+def _edited(node: Node, path: str, edit: Callable[[Node], Node]) -> Node:
+    """Apply `edit` at a dotted path if that exists. A `*` stands for each item of a list."""
+    if not path:
+        return edit(node)
+    step, _, rest = path.partition(".")
+    if step == "*" and node.items:
+        return Node([_edited(item, rest, edit) for item in node.items], node.position)
+    if step in node.entries:
+        return node.with_entries({step: _edited(node.entries[step], rest, edit)})
+    return node
