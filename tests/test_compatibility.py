@@ -26,6 +26,7 @@ ARGO_CLUSTERS = [
     "1.2.0/synced/rendered/east",
 ]
 CORRECTIONS = {
+    "A manifest's own Namespace": ["1.2.0/synced/rendered/*/manifests/namespace-shop.yaml"],
     "Argo CD's Applications": [
         f"{cluster}/gitops/{files}.yaml"
         for cluster in ARGO_CLUSTERS

@@ -293,3 +293,12 @@ def test_a_name_stays_text_in_a_command_and_in_its_code_block(change, write_poli
     output = change(adopting(), policy(), "--format=markdown")
     script = "kubectl delete 't.x.io/a; rm $(b)\\n```\\n# c' --namespace default"
     assert f"  ```sh\n  {script}\n  ```\n" in output
+
+
+def test_a_cluster_that_moves_to_another_policy_is_not_deleted(change, write_policy, fleetgen):
+    before = policy(None, FLUX, workloads=job(kind="Deployment"))
+    change(before, before.replace("  prod:", "  dev:"))
+    write_policy(before, "prod.yaml")
+    output = fleetgen("diff", "HEAD").stdout
+    assert 'dev: Deployment "job"' in output
+    assert "prod" not in output

@@ -3,8 +3,9 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import chdir
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from fleetgen.checks.workflows.jobs import survey
 from fleetgen.checks.workflows.rules import Dispatch
@@ -16,7 +17,7 @@ from fleetgen.outputs.tree import Tree
 from fleetgen.policy.document import Policy, Workflows
 from fleetgen.review.diff.clusters import ClusterChange, Side, cluster_changes, renamed_clusters
 from fleetgen.review.diff.consequence import Consequence, in_cluster, in_reading_order
-from fleetgen.review.diff.files import FileDiff, compare_trees
+from fleetgen.review.diff.files import FileDiff, cluster_of, compare_trees
 from fleetgen.review.diff.findings import FindingChanges, changed_findings
 from fleetgen.review.diff.from_arc import arc_consequences
 from fleetgen.review.diff.from_fleets import fleet_consequences, job_consequences
@@ -43,56 +44,81 @@ class Diff:
     findings: FindingChanges
 
 
+class _Base(NamedTuple):
+    """What a commit holds. Its trees and jobs are known only if its policy has no errors."""
+
+    build: Build
+    output: Side
+    jobs: Dispatch | None
+    notes: list[str]
+
+
 def diff_against(ref: str, build: Build, policy: Policy, policy_path: Path) -> Diff:
     require_project_folder(policy_path, policy.settings.output, policy.clusters)
-    commit, workflows = Commit.named(ref), policy.settings.workflows
-    policy_file, output = commit.relative(policy_path), Path(policy.settings.output)
-    with scratch_folder() as folder:
-        _check_out_sources(commit, policy_file, folder)
-        root = folder / commit.relative(Path())
-        root.mkdir(parents=True, exist_ok=True)
-        with chdir(root):  # so that findings name the same files on both sides
-            old_policy = Path(os.path.relpath(folder / policy_file, root))
-            base = compile_policy(old_policy) if old_policy.exists() else None
-            old_jobs = _dispatch(workflows, base) if base else None
-    if base and base.policy:
-        output = Path(base.policy.settings.output)
-    clusters = {*policy.clusters, *(base.policy.clusters if base and base.policy else ())}
-    marked = _committed_output(commit, commit.relative(output))
-    committed = Output(output, policy_path, clusters, marked).own_files
-    rendered = build.files
-    mask = Mask([*build.credentials, *(base.credentials if base else ())])
-    notes, old_trees = [], base.trees if base and base.ok and committed else {}
-    if not committed:
-        notes.append(f"{ref} has no rendered output in {output}, so everything is new.")
-    elif not (base and base.ok):
-        notes.append(
-            f"The policy at {ref} is missing or has errors, so pools and jobs are not compared, "
-            "and a finding may be listed as added although it is not new."
-        )
-    elif _without_readmes(base.files) != _without_readmes(committed):
-        notes.append(f"The output at {ref} is not what its policy renders to now.")
-    renamed = renamed_clusters(old_trees, build.trees)
-    files = compare_trees(committed, rendered, renamed, mask)
-    sides = Side(committed, old_trees), Side(rendered, build.trees)
+    base, head = _read_base(ref, policy, policy_path), Side(build.files, build.trees)
+    mask = Mask([*build.credentials, *base.build.credentials])
+    renamed = renamed_clusters(base.output.trees, head.trees)
+    files = compare_trees(base.output.files, head.files, renamed, mask)
     consequences: list[Consequence] = []
-    for change in cluster_changes(*sides, renamed, files, policy.settings.output):
-        consequences += in_cluster(change.name, _consequences(change, build.trees))
-    old_trees = {renamed.get(name, name): tree for name, tree in old_trees.items()}
-    consequences += arc_consequences(old_trees, build.trees)
-    if old_trees and old_jobs:
-        consequences += job_consequences(old_jobs, _dispatch(workflows, build))
-    if committed and not old_trees:
-        old_trees = build.trees  # so nothing differs, as they cannot be known
+    for change in cluster_changes(base.output, head, renamed, files, policy.settings.output):
+        consequences += in_cluster(change.name, _consequences(change, head.trees))
+    old_trees = {renamed.get(name, name): tree for name, tree in base.output.trees.items()}
+    consequences += arc_consequences(old_trees, head.trees)
+    if base.jobs:
+        consequences += job_consequences(base.jobs, _dispatch(policy.settings.workflows, build))
+    if base.output.files and not old_trees:
+        old_trees = dict(head.trees)  # so nothing differs, as they cannot be known
     return Diff(
         ref,
         [each.masked(mask) for each in in_reading_order(consequences)],
         [file.masked(mask) for file in files],
-        list(map(mask.message, notes)),
-        [each.masked(mask) for each in new_entries(old_trees, build.trees)],
-        [each.masked(mask) for each in changed_demand(old_trees, build.trees)],
-        changed_findings(base.findings if base else (), build.findings),
+        list(map(mask.message, base.notes)),
+        [each.masked(mask) for each in new_entries(old_trees, head.trees)],
+        [each.masked(mask) for each in changed_demand(old_trees, head.trees)],
+        changed_findings(base.build.findings, build.findings),
     )
+
+
+def _read_base(ref: str, policy: Policy, policy_path: Path) -> _Base:
+    commit = Commit.named(ref)
+    build, jobs = _compile_at(commit, policy_path, policy.settings.workflows)
+    old_policy = build.policy or policy
+    folder = Path(old_policy.settings.output)
+    marked = _committed_output(commit, commit.relative(folder))
+    now = Output(folder, policy_path, policy.clusters, marked)
+    # A cluster that has moved to another policy is not deleted.
+    kept = [
+        name for name in old_policy.clusters if name in policy.clusters or not now.new_owner(name)
+    ]
+    committed = replace(now, clusters={*policy.clusters, *kept}).own_files
+    if not committed:
+        note = f"{ref} has no rendered output in {folder}, so everything is new."
+        return _Base(build, Side({}, {}), None, [note])
+    if not build.trees:
+        note = (
+            f"The policy at {ref} is missing or has errors, so pools and jobs are not compared, "
+            "and a finding may be listed as added although it is not new."
+        )
+        return _Base(build, Side(committed, {}), None, [note])
+    rendered = {path: text for path, text in build.files.items() if cluster_of(path) in kept}
+    is_current = _without_readmes(rendered) == _without_readmes(committed)
+    notes = [] if is_current else [f"The output at {ref} is not what its policy renders to now."]
+    return _Base(build, Side(committed, {name: build.trees[name] for name in kept}), jobs, notes)
+
+
+def _compile_at(
+    commit: Commit, policy_path: Path, workflows: Workflows
+) -> tuple[Build, Dispatch | None]:
+    policy_file = commit.relative(policy_path)
+    with scratch_folder() as folder:
+        _check_out_sources(commit, policy_file, folder)
+        if not (folder / policy_file).exists():
+            return Build(()), None
+        root = folder / commit.relative(Path())
+        root.mkdir(parents=True, exist_ok=True)
+        with chdir(root):  # so that findings name the same files on both sides
+            build = compile_policy(os.path.relpath(folder / policy_file, root))
+            return build, _dispatch(workflows, build)
 
 
 def _consequences(change: ClusterChange, fleet: Mapping[str, Tree]) -> Iterator[Consequence]:
