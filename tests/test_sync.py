@@ -182,3 +182,17 @@ def test_the_example_lets_fixes_overtake_and_heals_drift():
     installers = [each for each in found if each.get("kind") in ("Application", "HelmRelease")]
     assert {each["kind"] for each in installers} == {"Application", "HelmRelease"}
     assert all(map(has_the_advised_patch, installers))
+
+
+@pytest.mark.parametrize(
+    ("tool", "kind", "is_marked"),
+    [("argocd", "deployment", True), ("argocd", "job", False), ("flux", "deployment", False)],
+)
+def test_a_manifest_from_a_chart_differs_from_its_live_copy(tool, kind, is_marked):
+    manifest = yaml.safe_load(sample(kind))
+    manifest["metadata"]["labels"] = {"app.kubernetes.io/instance": "web"}
+    cluster = {"gitops": {"tool": tool, "repo": "https://example.com/fleet.git"}}
+    files = parsed(build(adopting(None, cluster, sync=True), yaml.safe_dump(manifest)))
+    written = files[f"prod/manifests/{kind}-{kind}.yaml"]
+    assert ("fleetgen/synced-by" in written["metadata"].get("annotations", {})) == is_marked
+    assert written["spec"]["template"] == manifest["spec"]["template"]

@@ -156,6 +156,16 @@ def sync_annotations(cluster: Cluster, lifecycle: Lifecycle) -> dict[str, str]:
     return annotations
 
 
+def take_over_annotations(cluster: Cluster, labels: object) -> dict[str, str]:
+    """Make an object differ from its live copy, where Argo CD would otherwise never track it.
+
+    Argo CD takes a live object with the instance label for its own, and applies only what differs.
+    """
+    is_under_argo_cd = cluster.spec.gitops and cluster.spec.gitops.tool == "argocd"
+    has_label = dig(labels, "app.kubernetes.io/instance") is not None
+    return {"fleetgen/synced-by": "argocd"} if is_under_argo_cd and has_label else {}
+
+
 def metadata(
     cluster: Cluster,
     name: str,
@@ -166,6 +176,8 @@ def metadata(
     own = own or {}
     labels = MANAGED_BY | own.get("labels", {})
     annotations = sync_annotations(cluster, lifecycle) | own.get("annotations", {})
+    if lifecycle is not Lifecycle.REPLACE:  # a new annotation would start it again
+        annotations |= take_over_annotations(cluster, labels)
     identity = {"name": name, "namespace": namespace}
     return present(identity | own | {"labels": labels, "annotations": annotations})
 

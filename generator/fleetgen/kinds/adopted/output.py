@@ -22,6 +22,7 @@ from fleetgen.outputs.parts import (
     Part,
     Prerequisite,
     replacement_annotations,
+    take_over_annotations,
 )
 from fleetgen.placement.placed import PlacedCluster, PlacedWorkload
 from fleetgen.policy.entries import WorkloadSpec
@@ -85,9 +86,12 @@ def _written(document: Node, workload: PlacedWorkload, slots: Sequence[Slot]) ->
     spec, metadata, layout = workload_spec(workload.entry), written["metadata"], layout_of(document)
     if is_namespaced(document) and not metadata.get("namespace") and _needs_a_namespace(workload):
         metadata["namespace"] = workload.entry.namespace
-    if layout and layout.runs_once and spec.sync:
+    if layout and layout.runs_once:
+        marks = replacement_annotations(workload.cluster) if spec.sync else {}
+    else:
+        marks = take_over_annotations(workload.cluster, metadata.get("labels"))
+    if marks:
         own = metadata.get("annotations")
-        marks = replacement_annotations(workload.cluster)
         metadata["annotations"] = marks | (own if isinstance(own, dict) else {})
     if group_and_kind(document) == ("", "Namespace") and workload.cluster.spec.gitops:
         metadata["annotations"] = with_prune_guard(metadata.get("annotations"), workload.cluster)
