@@ -93,7 +93,7 @@ def _read_base(ref: str, policy: Policy, policy_path: Path) -> _Base:
     committed = replace(now, clusters={*policy.clusters, *kept}).own_files
     if not committed:
         note = f"{ref} has no rendered output in {folder}, so everything is new."
-        return _Base(build, Side({}, {}), None, [note])
+        return _Base(replace(build, findings=()), Side({}, {}), None, [note])
     if not build.trees:
         note = (
             f"The policy at {ref} is missing or has errors, so pools and jobs are not compared, "
