@@ -380,6 +380,12 @@ SAME_ARGO = {"gitops": {"tool": "argocd", "repo": "https://example.com/fleet.git
 WORKFLOWS = runner(gpu=1) + "workflows: {paths: [ci.yml]}\n"
 # Rules that need a second cluster, or a file beside the policy.
 WITH_FILES = {
+    "local-diff": (
+        adopting(
+            None, {"gitops": {"tool": "argocd", "repo": "https://example.com/a.git"}}, sync=True
+        ),
+        {"policies/m.yaml": sample("jobset") + "---\n" + sample("raycluster")},
+    ),
     "unmirrored-chart": (
         runner(cluster={"gitops": {"tool": "flux", "chartSource": {"secretRef": {"name": "a"}}}}),
         {},

@@ -77,6 +77,15 @@ def test_every_application_is_compared_on_the_server():
     } == {"ServerSideDiff=true"}
 
 
+def test_a_synced_job_is_compared_locally_so_that_it_can_be_replaced():
+    policy = yaml.safe_load(case("argo-claims-never-synced"))
+    policy["workloads"]["migrate"] = {"image": "example.com/migrate:1", "sync": True}
+    application = objects(yaml.safe_dump(policy), "Application")["c.manifests"]
+    assert "ServerSideDiff=false" in application["metadata"]["annotations"].values()
+    ignored = {each["kind"] for each in application["spec"]["ignoreDifferences"]}
+    assert ignored == {"ResourceClaim", "ResourceClaimTemplate"}
+
+
 MIRROR_LOGIN = {"secretRef": {"name": "mirror"}, "certSecretRef": {"name": "ca"}, "insecure": True}
 
 

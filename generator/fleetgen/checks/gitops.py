@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from fleetgen.checks.subjects import PlacedPolicy, StatedPolicy
 from fleetgen.core.checks import NOTE, WARNING, check
+from fleetgen.core.dump import group_and_kind, title_of
 from fleetgen.core.errors import CONFLICTING_KEYS, INVALID_VALUE, MISSING_KEY, OWNED_KEY
 from fleetgen.core.findings import Finding
 from fleetgen.core.source import Node
@@ -126,3 +127,21 @@ def unmirrored_chart(tree: Tree) -> Iterator[Finding]:
             f"Flux also uses this Secret for the upstream repository of {some(charts)}",
             "mirror those charts too, and name the mirror in each one's `repository`",
         )
+
+
+@check("local-diff", NOTE)
+def local_diff(tree: Tree) -> Iterator[Finding]:
+    """Under Argo CD, a synced Job rules out the server-side diff that a custom resource beside it may
+    need to reach Synced."""
+    gitops, synced = tree.cluster.spec.gitops, [each for each in tree.manifests if each.is_synced]
+    if not gitops or gitops.tool != "argocd" or not any(each.runs_once for each in synced):
+        return
+    for document in (each.file.source for each in synced if each.is_adopted):
+        group = group_and_kind(document)[0]
+        if "." in group and not group.endswith(".k8s.io"):
+            yield Finding(
+                document.position,
+                f"Argo CD may show {title_of(document)} as OutOfSync for good, because {tree.cluster} "
+                "has a workload with `sync: true`, and so cannot use a server-side diff",
+                "if it does, write the server's defaults into this object, or remove `sync: true`",
+            )

@@ -128,7 +128,7 @@ def _manifest(workload: PlacedWorkload) -> Manifest:
         kind=entry.kind,
         spec=fields,
     )
-    return replace(result, is_synced=spec.sync or not runs_once)
+    return replace(result, is_synced=spec.sync or not runs_once, runs_once=runs_once)
 
 
 @check()

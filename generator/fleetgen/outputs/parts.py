@@ -78,6 +78,7 @@ class Manifest:
     namespace: str | None
     is_synced: bool = True
     is_adopted: bool = False  # a user's own object, which `file.source` is
+    runs_once: bool = False  # a sync applies an edit by replacing it
 
 
 class Prerequisite(NamedTuple):

@@ -42,8 +42,12 @@ def is_namespaced(document: Node) -> bool:
 
 
 def is_synced(document: Node, spec: WorkloadSpec) -> bool:
+    return spec.sync or not _runs_once(document)
+
+
+def _runs_once(document: Node) -> bool:
     layout = layout_of(document)
-    return spec.sync or not (layout and layout.runs_once)
+    return bool(layout and layout.runs_once)
 
 
 def render(cluster: PlacedCluster) -> Iterator[Part]:
@@ -63,6 +67,7 @@ def render(cluster: PlacedCluster) -> Iterator[Part]:
                 str(namespace) if namespace and is_namespaced(document) else None,
                 is_synced=is_synced(document, workload_spec(workload.entry)),
                 is_adopted=True,
+                runs_once=_runs_once(document),
             )
         for layout in (slot.layout for slot in slots if slot.layout.operator):
             yield Prerequisite(f"The CRD of {{}}, and {layout.operator}.", (layout.kind,))
@@ -83,10 +88,10 @@ def _written(document: Node, workload: PlacedWorkload, slots: Sequence[Slot]) ->
             written = _with(written, slot.role.path, _grafted(own, before, after))
         if slot.layout.finish:
             slot.layout.finish(written, slot.role, placed)
-    spec, metadata, layout = workload_spec(workload.entry), written["metadata"], layout_of(document)
+    spec, metadata = workload_spec(workload.entry), written["metadata"]
     if is_namespaced(document) and not metadata.get("namespace") and _needs_a_namespace(workload):
         metadata["namespace"] = workload.entry.namespace
-    if layout and layout.runs_once:
+    if _runs_once(document):
         marks = replacement_annotations(workload.cluster) if spec.sync else {}
     else:
         marks = take_over_annotations(workload.cluster, metadata.get("labels"))

@@ -39,7 +39,8 @@ def render(layout: Layout) -> Iterator[File]:
     root = _application(
         layout,
         metadata=layout.metadata(layout.name("root"), is_kept=False, annotations=_SERVER_DIFF),
-        ignored=None,
+        undeclared=None,
+        replaces_objects=False,
         destination=IN_CLUSTER | {"namespace": layout.namespace},
         path=layout.path("gitops"),
         release=None,
@@ -55,11 +56,13 @@ def _child(layout: Layout, stage: Stage, release: Release | None = None) -> str:
     name = layout.release_name(release) if release else layout.name(stage.name)
     wave = {"argocd.argoproj.io/sync-wave": str(stage.wave)}
     undeclared = release and release.undeclared_field
-    annotations = wave | (_LOCAL_DIFF if undeclared else _SERVER_DIFF)
+    # The server refuses the dry run of such an object, and the Application then syncs nothing.
+    annotations = wave | (_LOCAL_DIFF if undeclared or stage.replaces_objects else _SERVER_DIFF)
     return _application(
         layout,
         metadata=layout.metadata(name, stage.is_kept, annotations=annotations),
-        ignored=undeclared and _ignored_difference(undeclared),
+        undeclared=undeclared and _ignored_difference(undeclared),
+        replaces_objects=stage.replaces_objects,
         destination=cluster | {"namespace": release.namespace if release else "default"},
         path=layout.path(release.file.path if release else stage.folder),
         release=release,

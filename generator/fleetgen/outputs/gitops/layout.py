@@ -36,6 +36,7 @@ class Stage:
     folder: str
     is_kept: bool  # nothing in it is ever pruned
     releases: Sequence[Release] = ()
+    replaces_objects: bool = False  # it has a Job or the like, which cannot be edited in place
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class Layout:
         manifests: Sequence[Manifest],
     ) -> "Layout":
         folders = {posixpath.dirname(m.file.path) for m in manifests if m.is_synced}
+        has_jobs = any(each.is_synced and each.runs_once for each in manifests)
         stages = [
             Stage(0, "namespaces", NAMESPACES, True),
             Stage(
@@ -64,7 +66,7 @@ class Layout:
                 [r for r in releases if r.is_controller],
             ),
             Stage(1, "scheduler", SCHEDULER, True),
-            Stage(2, "manifests", "manifests", False),
+            Stage(2, "manifests", "manifests", False, replaces_objects=has_jobs),
             Stage(
                 3, "runners", "gitops/runners", False, [r for r in releases if not r.is_controller]
             ),
