@@ -430,6 +430,9 @@ WITH_FILES = {
     },
 }
 
+# Versions and feature gates.
+WITH_FILES["unknown-feature-gate"] = (policy(cluster={"featureGates": ["MemoryQoS"]}), {})
+
 
 def test_every_rule_has_a_case():
     needs_a_server = {"refused-by-server"}  # in e2e/test_verify.py

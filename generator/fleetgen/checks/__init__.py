@@ -23,6 +23,7 @@ from fleetgen.checks import (
     scheduler_rules,
     spread_rules,
     synced_jobs,
+    version_rules,
 )
 from fleetgen.checks.workflows import rules
 from fleetgen.pods import validation

@@ -45,7 +45,9 @@ def template_is_whole(pods: PodSet) -> Iterator[Finding]:
 def sidecars_are_supported(subject: UnplacedPodSet) -> Iterator[Finding]:
     """An older server drops the field, and the pod then waits for ever for the sidecar to end."""
     pods, cluster = subject
-    for path, container in pods.containers if cluster.spec.minor_version < 29 else ():
+    if cluster.spec.has_gate("SidecarContainers"):
+        return
+    for path, container in pods.containers:
         if "initContainers" in path and is_sidecar(container):
             yield Finding(
                 pods.at(*path, "restartPolicy"),

@@ -7,10 +7,12 @@ from typing import Annotated, ClassVar, Literal
 from fleetgen.core.source import Node
 from fleetgen.policy.arc import Arc
 from fleetgen.policy.entries import Profile
+from fleetgen.policy.feature_gates import is_on_by_default
 from fleetgen.policy.fields import (
     ONE_NAME,
     ChartVersion,
     DnsLabel,
+    GateName,
     Items,
     LabelKey,
     Namespace,
@@ -171,6 +173,9 @@ class ClusterSpec(Described):
     kubernetes: Annotated[
         Text, matching(r"v?1\.[0-9]{2,3}(\.[0-9]+\S*)?", "a Kubernetes version", '"1.34"')
     ] = key("Its minor version, which gates features.", "1.34")
+    feature_gates: Items[GateName] = key(
+        "Feature gates that are on beyond that version's defaults.", (), also=ONE_NAME
+    )
     gpu_type_label: LabelKey | None = key("The node label that names the GPU type.", None)
     gpu_node_label: LabelKey | None = key("A label that GPU nodes have and others lack.", None)
     gpu_taint: LabelKey = key('The key of the taint that means "GPU node".', "nvidia.com/gpu")
@@ -202,6 +207,10 @@ class ClusterSpec(Described):
     @property
     def minor_version(self) -> int:
         return int(self.kubernetes.split(".")[1])
+
+    def has_gate(self, name: str) -> bool:
+        """Return whether a feature gate is on, by default or through `featureGates`."""
+        return name in self.feature_gates or is_on_by_default(name, self.minor_version)
 
     @property
     def upstream_version(self) -> str:

@@ -105,6 +105,10 @@ LabelValue = Annotated[Text, _named("label value", names.label_value)]
 TaintName = Annotated[str, _named("taint", _taint_name)]
 ReleaseName = Annotated[str, _named("release name", lambda n: names.dns_subdomain(n, limit=53))]
 Word = Annotated[Text, matching(r"[^\s-]\S*", "one word", "main, with no spaces")]
+GateName = Annotated[
+    Text,
+    matching(r"[A-Za-z][A-Za-z0-9]*", "the name of a feature gate", "ImageVolume, without =true"),
+]
 ChartVersion = Annotated[
     Text, matching(r"v?[0-9]{1,9}(\.[0-9]{1,9}){2}(-[A-Za-z0-9.-]+)?", "an exact version", "0.14.2")
 ]
