@@ -432,6 +432,9 @@ WITH_FILES = {
 
 # Versions and feature gates.
 WITH_FILES["unknown-feature-gate"] = (policy(cluster={"featureGates": ["MemoryQoS"]}), {})
+WARNINGS["unstated-version"] = [
+    runner(cluster=stated, **spec(hostnameOverride="a")) for stated in ({}, {"kubernetes": "1.35"})
+]
 
 
 def test_every_rule_has_a_case():

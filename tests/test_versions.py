@@ -2,7 +2,15 @@
 
 import pytest
 
-from tests.support import build, errors, policy, rules
+from fleetgen import compile_policy
+from fleetgen.pods.fields import fields_of
+from fleetgen.pods.gated_fields import GATED_FIELDS
+from fleetgen.policy.feature_gates import GATES
+from tests.support import CASES, adopting, build, errors, job, policy, rules, sample
+
+
+def case(name):
+    return compile_policy(CASES / "field" / "versions" / f"{name}.yaml")
 
 
 def on(version, *gates, **keys):
@@ -34,3 +42,93 @@ def test_a_gate_allows_sidecars_before_they_are_the_default():
 
     assert found(on("1.28")) == ["unsupported-version"]
     assert found(on("1.28", "SidecarContainers")) == []
+
+
+def test_pod_level_resources_are_refused_before_they_are_on():
+    [finding] = case("pod-level-resources-too-early").findings
+    assert (finding.rule.name, finding.position.line) == ("unsupported-version", 7)
+    assert "Kubernetes 1.34 or the gate PodLevelResources on 1.32 or later" in finding.message
+
+
+def with_pod(cluster, spec):
+    return build(policy({}, cluster, workloads=job(pod={"spec": spec})))
+
+
+SPREAD = {"topologyKey": "zone", "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}
+IMAGE_VOLUME = {"volumes": [{"name": "model", "image": {"reference": "example.com/model:1"}}]}
+SIDECAR = {"name": "side", "image": "example.com/side:1", "restartPolicy": "Always"}
+
+
+@pytest.mark.parametrize(
+    ("spec", "gate", "first", "default_from"),
+    [
+        ({"resources": {"limits": {"cpu": 1}}}, "PodLevelResources", 32, 34),
+        ({"hostUsers": False}, "UserNamespacesSupport", 28, 33),
+        ({"hostnameOverride": "a"}, "HostnameOverride", 34, 35),
+        (IMAGE_VOLUME, "ImageVolume", 31, 35),
+        (
+            {"resourceClaims": [{"name": "nic", "resourceClaimName": "nic"}]},
+            "DynamicResourceAllocation",
+            31,
+            34,
+        ),
+        (
+            {"topologySpreadConstraints": [SPREAD | {"minDomains": 2}]},
+            "MinDomainsInPodTopologySpread",
+            24,
+            27,
+        ),
+        (
+            {"initContainers": [SIDECAR | {"lifecycle": {"preStop": {"sleep": {"seconds": 5}}}}]},
+            "PodLifecycleSleepAction",
+            29,
+            30,
+        ),
+        (
+            {"initContainers": [SIDECAR | {"restartPolicy": "Never"}]},
+            "ContainerRestartRules",
+            34,
+            35,
+        ),
+        ({"schedulingGroup": {"podGroupName": "gang"}}, "GenericWorkload", 36, 38),
+        ({"volumes": [{"name": "a", "emptyDir": {"mode": 448}}]}, "EmptyDirVolumeMode", 37, 38),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_pod_field_needs_its_version_or_its_gate(spec, gate, first, default_from):
+    def found(minor, *gates):
+        return set(errors(with_pod(on(f"1.{minor}", *gates), spec)))
+
+    assert found(first - 1, gate) == found(default_from - 1) == {"unsupported-version"}
+    assert found(first, gate) == found(default_from) == set()
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"hostUsers": True},
+        {"resources": {}},
+        {"initContainers": [SIDECAR | {"securityContext": {"procMount": "Default"}}]},
+    ],
+)
+def test_a_field_that_changes_nothing_needs_no_gate(spec):
+    assert errors(with_pod(on("1.29"), spec)) == []
+
+
+def test_a_gated_field_is_only_a_warning_where_no_version_is_stated():
+    result = with_pod({}, IMAGE_VOLUME)
+    assert result.ok
+    assert "unstated-version" in rules(result)
+
+
+def test_a_manifest_is_held_to_the_version_too():
+    text = sample("pod", "\nspec:\n", "\nspec:\n  hostUsers: false\n")
+    [finding] = (f for f in build(adopting({}, on("1.32")), text).findings if f.is_error)
+    assert finding.rule.name == "unsupported-version"
+    assert finding.position.file.endswith("m.yaml")
+
+
+def test_each_gated_field_is_a_field_and_has_a_known_gate():
+    for model, fields in GATED_FIELDS.items():
+        assert fields.keys() <= fields_of(model).kinds.keys()
+        assert {field.gate for field in fields.values()} <= GATES.keys()
