@@ -6,7 +6,7 @@ from fleetgen import compile_policy
 from fleetgen.pods.fields import fields_of
 from fleetgen.pods.gated_fields import GATED_FIELDS
 from fleetgen.policy.feature_gates import GATES
-from tests.support import CASES, adopting, build, errors, job, policy, rules, sample
+from tests.support import CASES, adopting, build, errors, job, parsed, policy, render, rules, sample
 
 
 def case(name):
@@ -132,3 +132,31 @@ def test_each_gated_field_is_a_field_and_has_a_known_gate():
     for model, fields in GATED_FIELDS.items():
         assert fields.keys() <= fields_of(model).kinds.keys()
         assert {field.gate for field in fields.values()} <= GATES.keys()
+
+
+TAINT_RULES = {
+    "apiGroups": ["resource.k8s.io"],
+    "resources": ["devicetaintrules"],
+    "verbs": ["list", "watch"],
+}
+
+
+def test_the_scheduler_of_1_37_may_list_device_taint_rules():
+    role = parsed(case("scheduler-1.37"))["prod/manifests/scheduler/clusterrole.yaml"]
+    assert TAINT_RULES in role["rules"]
+
+
+@pytest.mark.parametrize(
+    ("cluster", "is_granted"),
+    [
+        (on("1.34"), False),
+        (on("1.34", "DRADeviceTaints"), True),
+        (on("1.35", "DRADeviceTaints"), False),
+        (on("1.36"), False),
+        (on("1.36", "DRADeviceTaintRules"), True),
+        (on("1.38"), True),
+    ],
+)
+def test_an_older_scheduler_gets_that_right_with_its_gate(cluster, is_granted):
+    role = render(policy({}, cluster | {"scheduler": {}}))["manifests/scheduler/clusterrole.yaml"]
+    assert (TAINT_RULES in role["rules"]) is is_granted

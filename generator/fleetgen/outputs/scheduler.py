@@ -84,8 +84,9 @@ def render(cluster: PlacedCluster) -> Iterator[Part]:
     config, placement = _configuration(cluster, spec), _placement(cluster)
     for stem in ("serviceaccount", "role", "rolebinding"):
         yield part(stem, spec.name, spec.namespace)
-    for stem in ("clusterrole", "clusterrolebinding"):
-        yield part(stem, f"fleetgen:{spec.name}", None)  # so that `name: view` replaces no role
+    role = f"fleetgen:{spec.name}"  # so that `name: view` replaces no role
+    yield part("clusterrole", role, None, lists_taint_rules=cluster.spec.has_device_taint_rules)
+    yield part("clusterrolebinding", role, None)
     yield part("configmap", spec.name, spec.namespace, data={CONFIG_KEY: dump(config)})
     yield part(
         "deployment",

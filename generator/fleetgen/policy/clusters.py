@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar, Literal
 from fleetgen.core.source import Node
 from fleetgen.policy.arc import Arc
 from fleetgen.policy.entries import Profile
-from fleetgen.policy.feature_gates import is_on_by_default
+from fleetgen.policy.feature_gates import GATES, is_on_by_default
 from fleetgen.policy.fields import (
     ONE_NAME,
     ChartVersion,
@@ -211,6 +211,12 @@ class ClusterSpec(Described):
     def has_gate(self, name: str) -> bool:
         """Return whether a feature gate is on, by default or through `featureGates`."""
         return name in self.feature_gates or is_on_by_default(name, self.minor_version)
+
+    @property
+    def has_device_taint_rules(self) -> bool:
+        """Return whether schedulers list DeviceTaintRules, which had no gate of their own at first."""
+        has_own_gate = self.minor_version >= GATES["DRADeviceTaintRules"].since
+        return self.has_gate("DRADeviceTaintRules" if has_own_gate else "DRADeviceTaints")
 
     @property
     def upstream_version(self) -> str:
