@@ -160,3 +160,14 @@ def test_the_scheduler_of_1_37_may_list_device_taint_rules():
 def test_an_older_scheduler_gets_that_right_with_its_gate(cluster, is_granted):
     role = render(policy({}, cluster | {"scheduler": {}}))["manifests/scheduler/clusterrole.yaml"]
     assert (TAINT_RULES in role["rules"]) is is_granted
+
+
+def scheduler_container(cluster):
+    files = render(policy({}, cluster | {"scheduler": {}}))
+    return files["manifests/scheduler/deployment.yaml"]["spec"]["template"]["spec"]["containers"][0]
+
+
+def test_the_scheduler_gets_only_the_gates_that_it_needs():
+    cluster = on("1.33", "PodLevelResources", "SidecarContainers", "ImageVolume", "Misspelt")
+    assert scheduler_container(cluster)["args"][2:] == ["--feature-gates=PodLevelResources=true"]
+    assert scheduler_container(on("1.37"))["args"][2:] == []

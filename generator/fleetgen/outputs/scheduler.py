@@ -18,7 +18,8 @@ from fleetgen.outputs.parts import (
     metadata,
 )
 from fleetgen.placement.placed import PlacedCluster
-from fleetgen.policy.clusters import SchedulerSpec
+from fleetgen.policy.clusters import ClusterSpec, SchedulerSpec
+from fleetgen.policy.feature_gates import GATES, is_on_by_default
 
 CONFIG_KEY = "config.yaml"
 DEPLOYMENT = f"{SCHEDULER}/deployment.yaml"
@@ -95,9 +96,21 @@ def render(cluster: PlacedCluster) -> Iterator[Part]:
         checksum=digest(config),
         image=spec.image or f"{_IMAGE}:{cluster.spec.upstream_version}",
         placement=placement,
+        feature_gates=",".join(f"{name}=true" for name in _feature_gates(cluster.spec)),
         ready_path="/readyz" if cluster.spec.minor_version >= _FIRST_WITH_READYZ else "/healthz",
     )
     yield Component("the scheduler", spec.namespace, placement, spec.source, is_privileged=False)
+
+
+def _feature_gates(cluster: ClusterSpec) -> list[str]:
+    """Return the cluster's gates that change scheduling. It would exit on one that it does not know."""
+    return [
+        name
+        for name, gate in GATES.items()
+        if gate.for_scheduler
+        and name in cluster.feature_gates
+        and not is_on_by_default(name, cluster.minor_version)
+    ]
 
 
 def _configuration(cluster: PlacedCluster, spec: SchedulerSpec) -> Json:
