@@ -171,3 +171,9 @@ def test_the_scheduler_gets_only_the_gates_that_it_needs():
     cluster = on("1.33", "PodLevelResources", "SidecarContainers", "ImageVolume", "Misspelt")
     assert scheduler_container(cluster)["args"][2:] == ["--feature-gates=PodLevelResources=true"]
     assert scheduler_container(on("1.37"))["args"][2:] == []
+
+
+def test_a_pod_in_a_scheduling_group_keeps_the_default_scheduler():
+    cluster = on("1.36", "GenericWorkload", scheduler={})
+    files = parsed(with_pod(cluster, {"schedulingGroup": {"podGroupName": "gang"}}))
+    assert "schedulerName" not in files["prod/manifests/job-job.yaml"]["spec"]["template"]["spec"]

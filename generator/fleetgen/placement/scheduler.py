@@ -42,6 +42,7 @@ def may_be_packed(pods: PodSet, cluster: Cluster) -> bool:
     return not (
         has_no_choice
         or pods.keeps_its_scheduler
+        or pods.spec.get("schedulingGroup")  # ours runs without the gates of gang scheduling
         or would_race_for_devices(pods, cluster)
         or is_for_another_scheduler(pods, cluster)
     )
