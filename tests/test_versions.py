@@ -177,3 +177,24 @@ def test_a_pod_in_a_scheduling_group_keeps_the_default_scheduler():
     cluster = on("1.36", "GenericWorkload", scheduler={})
     files = parsed(with_pod(cluster, {"schedulingGroup": {"podGroupName": "gang"}}))
     assert "schedulerName" not in files["prod/manifests/job-job.yaml"]["spec"]["template"]["spec"]
+
+
+def test_a_long_term_version_of_aks_gets_an_upstream_image():
+    text = case("aks-lts-image").files["prod/manifests/scheduler/deployment.yaml"]
+    assert "/kube-scheduler:v1.30.14" in text
+
+
+@pytest.mark.parametrize(
+    ("version", "tag"),
+    [
+        ("1.28.100-akslts", "v1.28.15"),
+        ("1.36.100", "v1.36.0"),
+        ("v1.33.5-eks-113cf36", "v1.33.5"),
+        ("1.34.3-gke.1245000", "v1.34.3"),
+        ("v1.32.4+rke2r1", "v1.32.4"),
+        ("1.34.0-rc.1", "v1.34.0"),
+        ("1.38.0-rc.1-gke.100", "v1.38.0-rc.1"),
+    ],
+)
+def test_the_scheduler_has_an_upstream_tag(version, tag):
+    assert scheduler_container(on(version))["image"].rpartition(":")[2] == tag

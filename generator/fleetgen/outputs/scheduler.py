@@ -20,6 +20,7 @@ from fleetgen.outputs.parts import (
 from fleetgen.placement.placed import PlacedCluster
 from fleetgen.policy.clusters import ClusterSpec, SchedulerSpec
 from fleetgen.policy.feature_gates import GATES, is_on_by_default
+from fleetgen.policy.versions import upstream_release
 
 CONFIG_KEY = "config.yaml"
 DEPLOYMENT = f"{SCHEDULER}/deployment.yaml"
@@ -94,7 +95,7 @@ def render(cluster: PlacedCluster) -> Iterator[Part]:
         spec.name,
         spec.namespace,
         checksum=digest(config),
-        image=spec.image or f"{_IMAGE}:{cluster.spec.upstream_version}",
+        image=spec.image or f"{_IMAGE}:{upstream_release(cluster.spec.kubernetes)}",
         placement=placement,
         feature_gates=",".join(f"{name}=true" for name in _feature_gates(cluster.spec)),
         ready_path="/readyz" if cluster.spec.minor_version >= _FIRST_WITH_READYZ else "/healthz",

@@ -1,6 +1,5 @@
 """A cluster, and the components that hand out its GPUs."""
 
-import re
 from functools import cached_property
 from typing import Annotated, ClassVar, Literal
 
@@ -217,9 +216,3 @@ class ClusterSpec(Described):
         """Return whether schedulers list DeviceTaintRules, which had no gate of their own at first."""
         has_own_gate = self.minor_version >= GATES["DRADeviceTaintRules"].since
         return self.has_gate("DRADeviceTaintRules" if has_own_gate else "DRADeviceTaints")
-
-    @property
-    def upstream_version(self) -> str:
-        """The release without a provider's suffix. Every minor version has a patch 0."""
-        major, minor, patch, *_ = map(int, [*re.findall("[0-9]+", self.kubernetes), "0"])
-        return f"v{major}.{minor}.{patch}"
