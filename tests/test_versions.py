@@ -6,7 +6,22 @@ from fleetgen import compile_policy
 from fleetgen.pods.fields import fields_of
 from fleetgen.pods.gated_fields import GATED_FIELDS
 from fleetgen.policy.feature_gates import GATES
-from tests.support import CASES, adopting, build, errors, job, parsed, policy, render, rules, sample
+from fleetgen.review.explain import explain
+from tests.support import (
+    CASES,
+    CPU,
+    adopting,
+    build,
+    errors,
+    gpus,
+    job,
+    parsed,
+    policy,
+    render,
+    required,
+    rules,
+    sample,
+)
 
 
 def case(name):
@@ -198,3 +213,78 @@ def test_a_long_term_version_of_aks_gets_an_upstream_image():
 )
 def test_the_scheduler_has_an_upstream_tag(version, tag):
     assert scheduler_container(on(version))["image"].rpartition(":")[2] == tag
+
+
+GPU = "nvidia.com/gpu"
+TAINTED = {"taints": [f"{GPU}:NoSchedule"]}
+PLUGIN, CLAIMS = gpus("l4", 4, **TAINTED), gpus("l4", 4, allocator="dra", **TAINTED)
+BOTH = {"cpu": CPU, "plugin": PLUGIN, "claims": CLAIMS}
+BY_HAND = {"resources": {"limits": {GPU: 1}}, "tolerate": [GPU]}
+OFF_DRA = [[("nvidia.com/dra-kubelet-plugin", "NotIn", "true")]]
+
+
+def placed(result, name="job"):
+    assert result.ok, "\n".join(map(str, result.findings))
+    return next(w for w in result.trees["prod"].cluster.workloads if w.entry.name == name)
+
+
+def pools_of(workload):
+    return {row["pool"]: row["podsPerNode"] for row in explain(workload)["pools"] if row["fits"]}
+
+
+def test_affinity_holds_a_plain_gpu_pod_to_its_pools_on_1_36():
+    result = case("dra-1.36-plain-gpu-pod")
+    for name in ("plain", "pinned"):
+        spec = parsed(result)[f"prod/manifests/pod-{name}.yaml"]["spec"]
+        assert required(spec) == [[("nvidia.com/gpu.product", "In", "NVIDIA-L4")]]
+        assert pools_of(placed(result, name)) == {"plugin": 4}
+
+
+@pytest.mark.parametrize(
+    ("cluster", "is_mapped"),
+    [
+        (on("1.35"), False),
+        (on("1.34", "DRAExtendedResource"), True),
+        (on("1.36"), True),
+        (on("1.36", dra={"values": {"resourceApiVersion": "resource.k8s.io/v1beta2"}}), False),
+    ],
+)
+def test_dra_nodes_serve_plain_gpu_requests_with_the_gate(cluster, is_mapped):
+    def place(**keys):
+        return placed(build(policy(BOTH, cluster, workloads=job(**keys))))
+
+    anywhere = place(**BY_HAND)
+    assert pools_of(anywhere) == {"plugin": 4} | ({"claims": 4} if is_mapped else {})
+    assert required(anywhere.main.pods.spec) == []
+    for held in (place(gpu={"allocator": "device-plugin"}), place(**BY_HAND, pools=["plugin"])):
+        assert required(held.main.pods.spec) == (OFF_DRA if is_mapped else [])
+        assert pools_of(held) == {"plugin": 4}
+
+
+def test_the_mapping_of_a_driver_that_we_do_not_install_is_unknown():
+    cluster = on("1.36", dra={"install": False})
+    rows = explain(placed(build(policy(BOTH, cluster, workloads=job(**BY_HAND)))))["pools"]
+    assert [row["pool"] for row in rows if "DeviceClass" in str(row["unknown"])] == ["claims"]
+
+
+@pytest.mark.parametrize(
+    ("pool", "keys"),
+    [
+        (gpus("a100-80gb", allocator="dra", mig={"1g.10gb": 7}), BY_HAND),
+        (CLAIMS, BY_HAND | {"resources": {"limits": {GPU: 5}}}),
+        (CLAIMS, BY_HAND | {"pod": {"spec": {"nodeName": "a"}}}),
+    ],
+    ids=["mig", "too many", "no scheduler"],
+)
+def test_dra_nodes_do_not_serve_every_plain_request(pool, keys):
+    keys = keys | {"tolerate": []} if "mig" in pool else keys
+    assert errors(build(policy({"a": pool}, on("1.36"), workloads=job(**keys)))) == ["no-fit"]
+
+
+def test_a_pinned_job_gets_no_gpu_from_a_dra_node():
+    keys = {"mode": "kubernetes", "gpu": {"allocator": "device-plugin"}}
+    workload = placed(build(policy(BOTH, on("1.36"), runners={"job": keys})))
+    [runner] = (each for each in workload.scheduled if workload.guests_of(each))
+    claims = runner.cluster.pools[-1].largest
+    assert runner.node_needs.available(GPU, claims) is None
+    assert [pool.name for pool in runner.pools] == ["plugin"]

@@ -37,6 +37,10 @@ class Allocator(ABC):
         """What else a node with these cards advertises."""
         return {}
 
+    def dra_resources(self, pool: StatedPool) -> dict[str, int]:
+        """Return the extended resources that the scheduler serves from a node's DRA devices."""
+        return {}
+
     def node_labels(self, cluster: Cluster) -> dict[str, str]:
         """The labels that its nodes must be given."""
         return {}

@@ -20,8 +20,8 @@ def room_by_resource(needs: PodRequirements, shape: NodeShape) -> dict[str, int]
     if (on_cards := shape.allocator.room(needs, shape)) is not None:
         room[DEVICES] = on_cards
     for name in sorted(needs.requests, key=lambda name: "/" not in name):
-        if name in shape.allocatable:
-            room[name] = shape.allocatable[name] // needs.requests[name]
+        if (available := needs.available(name, shape)) is not None:
+            room[name] = available // needs.requests[name]
     if needs.host_ports:
         room["host ports"] = 1
     return room | {"pods": shape.allocatable["pods"] // ONE}

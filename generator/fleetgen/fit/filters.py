@@ -189,8 +189,8 @@ def _show_need(requirement: Requirement, selector: Term) -> str:
 
 def resources(needs: PodRequirements, shape: NodeShape) -> Iterator[Misfit | Doubt]:
     for name, asked in needs.requests.items():
-        if name in shape.allocatable:
-            if asked > (has := shape.allocatable[name]):
+        if (has := needs.available(name, shape)) is not None:
+            if asked > has:
                 reason = f"a node has {show(name, has)} {name}, {show(name, asked)} asked"
                 yield Misfit(reason, f"ask for less {name}", is_by_choice=False, lacks=name)
         elif name == "ephemeral-storage":  # every node has some
@@ -199,6 +199,10 @@ def resources(needs: PodRequirements, shape: NodeShape) -> Iterator[Misfit | Dou
         else:
             fix = "" if _suggests_gpus(name) else f"state {name} in the pool's `resources`"
             yield Misfit(f"its nodes advertise no {name}", fix, by_hand="")
+    if shape.assumes_device_class:
+        for name in needs.served_by_dra(shape):
+            reason = f"DRA serves {name} only if a DeviceClass has that `extendedResourceName`"
+            yield Doubt(reason, "check the DeviceClass of the DRA driver")
 
 
 def devices(needs: PodRequirements, shape: NodeShape) -> Iterator[Misfit]:

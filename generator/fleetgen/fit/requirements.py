@@ -11,7 +11,7 @@ from fleetgen.core.frozen import FrozenDict, once_if_frozen
 from fleetgen.core.quantity import ONE, amount
 from fleetgen.core.taint import Taint
 from fleetgen.fit.selectors import Requirement, Term, by_key, parse_term, term_json
-from fleetgen.inventory.pool import Device, GpuType
+from fleetgen.inventory.pool import Device, GpuType, NodeShape
 from fleetgen.inventory.vocabulary import HOSTNAME, ZONE
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -65,6 +65,8 @@ class PodRequirements:
     claim: Claim | None
     # While placement is planned. Affinity must not rest on a taint that the policy does not state.
     passes_assumed_taints: bool = False
+    # The extended resources of pods that skip the scheduler, so that nothing makes a claim for them.
+    unscheduled: frozenset[str] = frozenset()
 
     def __hash__(self) -> int:
         return self._hash
@@ -82,8 +84,9 @@ class PodRequirements:
         if REQUIRED in affinity:
             terms = map(parse_term, affinity[REQUIRED].get("nodeSelectorTerms", ()))
             required = [tuple(term for term in terms if term is not None)]
+        requests = pod_requests(spec)
         return PodRequirements(
-            requests=pod_requests(spec),
+            requests=requests,
             tolerations=tuple(spec.get("tolerations", ())),
             node_selector=tuple(
                 Requirement(k, "In", (v,)) for k, v in spec.get("nodeSelector", {}).items()
@@ -97,6 +100,7 @@ class PodRequirements:
             host_ports=_host_ports(spec),
             claim=claim,
             passes_assumed_taints=passes_assumed_taints,
+            unscheduled=_extended(requests if spec.get("nodeName") else ()),
         )
 
     @property
@@ -114,7 +118,19 @@ class PodRequirements:
             required=tuple(unique([*self.required, *guest.required])),
             host_ports=self.host_ports | guest.host_ports,
             claim=self.claim or guest.claim,
+            unscheduled=self.unscheduled | _extended(guest.requests),
         )
+
+    def available(self, name: str, shape: NodeShape) -> int | None:
+        """Return how much of a resource an empty node has for this pod, or None if it has none."""
+        if name in shape.allocatable or name in self.unscheduled:
+            return shape.allocatable.get(name)
+        return shape.dra_resources.get(name)
+
+    def served_by_dra(self, shape: NodeShape) -> list[str]:
+        """Return the requested resources for which the scheduler would make a claim on such a node."""
+        mapped = (name for name in shape.dra_resources if name not in shape.allocatable)
+        return [name for name in mapped if name in self.requests and name not in self.unscheduled]
 
     @property
     def required_labels(self) -> list[Requirement]:
@@ -206,6 +222,10 @@ def pod_requests(spec: Json) -> dict[str, int]:
         total[name] = total.get(name, 0) + amount(text)
     # Only CPU is counted in thousandths.
     return {k: n if k == "cpu" else -(-n // ONE) * ONE for k, n in sorted(total.items()) if n}
+
+
+def _extended(names: Iterable[str]) -> frozenset[str]:
+    return frozenset(name for name in names if "/" in name)
 
 
 def _host_ports(spec: Json) -> frozenset[tuple[str, int]]:

@@ -216,4 +216,6 @@ def _shape(name: str, size: Size, cluster: Cluster) -> NodeShape:
         cards=cards,
         devices=devices,
         offers=offers,
+        dra_resources=FrozenDict(allocator.dra_resources(stated)),
+        assumes_device_class=not cluster.spec.dra.install,
     )

@@ -117,6 +117,9 @@ class NodeShape:
     cards: tuple[GpuType, ...] = ()
     devices: tuple[Device, ...] = ()  # the cards, or their MIG slices
     offers: tuple[Offer, ...] = ()
+    # Extended resources that the node does not advertise, and for which the scheduler makes a claim.
+    dra_resources: Mapping[str, int] = field(default_factory=FrozenDict)
+    assumes_device_class: bool = False  # the class that maps those is not one that fleetgen renders
 
     def way_past(self, taint: Taint) -> str:
         """What `tolerate` should name: the value too, where the bare key would open other pools."""

@@ -7,11 +7,12 @@ from fleetgen.allocators.base import Allocator
 from fleetgen.allocators.dra import claims, output, rules, simulated
 from fleetgen.core.data import Json
 from fleetgen.core.dump import LiveNode
+from fleetgen.core.quantity import ONE
 from fleetgen.fit.filters import Misfit
 from fleetgen.fit.requirements import PodRequirements
-from fleetgen.inventory.cluster import Cluster
+from fleetgen.inventory.cluster import Cluster, StatedPool
 from fleetgen.inventory.pool import NodeShape, Pool
-from fleetgen.inventory.vocabulary import is_gpu_resource
+from fleetgen.inventory.vocabulary import GPU, is_gpu_resource
 from fleetgen.outputs.parts import Part
 from fleetgen.placement.budget import Ask
 from fleetgen.placement.grant import Grant, Option, Tiers
@@ -21,11 +22,21 @@ from fleetgen.placement.request import Request
 __all__ = ["Dra", "rules"]
 
 _CONSUMERS_PER_CLAIM = 256
+_API = "resource.k8s.io/v1"
 
 
 class Dra(Allocator):
     name, title, gpu_keys = "dra", "DRA", ("sharedClaim", "mig")
     picks_devices = True
+
+    def dra_resources(self, pool: StatedPool) -> dict[str, int]:
+        """Count the whole GPUs, as the chart's DeviceClass for them answers to nvidia.com/gpu."""
+        spec = pool.cluster.spec
+        # The chart names the resource only in the v1 API.
+        api = spec.dra.source.child("values", "resourceApiVersion").text or _API
+        whole = sum(not device.mig for device in pool.devices)
+        is_mapped = spec.has_gate("DRAExtendedResource") and api == _API
+        return {GPU: whole * ONE} if is_mapped and whole else {}
 
     def node_labels(self, cluster: Cluster) -> dict[str, str]:
         return {output.NODE_LABEL: "true"} if cluster.spec.dra.install else {}
@@ -56,7 +67,7 @@ class Dra(Allocator):
         return cluster.spec.dra.namespace
 
     def simulated_objects(self, nodes: Mapping[str, NodeShape]) -> Iterator[Json]:
-        yield from simulated.device_classes()
+        yield from simulated.device_classes(any(each.dra_resources for each in nodes.values()))
         for name, shape in nodes.items():
             yield from simulated.resource_slices(shape, name)
 

@@ -6,18 +6,20 @@ from fleetgen.allocators.dra.claims import DRIVER, MIG_CLASS
 from fleetgen.core.data import Json, present
 from fleetgen.core.quantity import spell
 from fleetgen.inventory.pool import Device, NodeShape
+from fleetgen.inventory.vocabulary import GPU
 
 _DEVICES_PER_SLICE = 128
 
 
-def device_classes() -> Iterator[Json]:
+def device_classes(maps_resource: bool) -> Iterator[Json]:
     for name, kind in ((DRIVER, "gpu"), (MIG_CLASS, "mig")):
         test = f"device.attributes['{DRIVER}'].type == '{kind}'"
+        mapping = {"extendedResourceName": GPU} if maps_resource and name == DRIVER else {}
         yield {
             "apiVersion": "resource.k8s.io/v1",
             "kind": "DeviceClass",
             "metadata": {"name": name},
-            "spec": {"selectors": [{"cel": {"expression": test}}]},
+            "spec": {"selectors": [{"cel": {"expression": test}}]} | mapping,
         }
 
 
