@@ -288,3 +288,76 @@ def test_a_pinned_job_gets_no_gpu_from_a_dra_node():
     claims = runner.cluster.pools[-1].largest
     assert runner.node_needs.available(GPU, claims) is None
     assert [pool.name for pool in runner.pools] == ["plugin"]
+
+
+OURS = "fleetgen-scheduler"
+
+
+def test_the_second_scheduler_gets_no_pod_that_can_reach_a_dra_node():
+    files = parsed(case("scheduler-1.36-extended-resource"))
+    plain, claimed = (files[f"prod/manifests/pod-{n}.yaml"]["spec"] for n in ("plain", "claimed"))
+    assert (plain["schedulerName"], required(plain)) == (OURS, OFF_DRA)
+    assert "schedulerName" not in claimed
+    rules = files["prod/manifests/scheduler/clusterrole.yaml"]["rules"]
+    verbs = {
+        verb for rule in rules if "resourceclaims" in rule["resources"] for verb in rule["verbs"]
+    }
+    assert verbs == {"list", "watch"}
+
+
+def naming(scheduler):
+    return {"pod": {"spec": {"schedulerName": scheduler}}}
+
+
+@pytest.mark.parametrize(
+    ("scheduler", "keys", "name", "pools"),
+    [
+        ({}, {}, OURS, ["plugin"]),
+        ({}, naming(OURS), OURS, ["plugin"]),
+        ({}, {"pools": ["plugin", "claims"]}, OURS, ["plugin"]),
+        ({}, {"pools": ["claims"]}, None, ["claims"]),
+        ({}, naming("default-scheduler"), "default-scheduler", ["plugin", "claims"]),
+        ({"install": False}, {}, OURS, ["plugin", "claims"]),
+    ],
+)
+def test_a_hand_written_request_avoids_dra_nodes_or_the_second_scheduler(
+    scheduler, keys, name, pools
+):
+    cluster = on("1.36", scheduler=scheduler)
+    workload = placed(build(policy(BOTH, cluster, workloads=job(**BY_HAND, **keys))))
+    assert workload.main.pods.spec.get("schedulerName") == name
+    assert list(pools_of(workload)) == pools
+
+
+def test_the_second_scheduler_cannot_be_named_for_dra_nodes_alone():
+    workloads = job(**BY_HAND, **naming(OURS), pools=["claims"])
+    result = build(policy(BOTH, on("1.36", scheduler={}), workloads=workloads))
+    assert errors(result) == ["conflicting-keys"]
+
+
+POD = f"""\
+apiVersion: v1
+kind: Pod
+metadata: {{name: own}}
+spec:
+  tolerations: [{{key: {GPU}, operator: Exists}}]
+  containers: [{{name: main, image: "example.com/a:1", resources: {{limits: {{{GPU}: 1}}}}}}]
+"""
+
+
+@pytest.mark.parametrize(
+    ("cluster", "keys", "affinity"),
+    [({}, {}, []), ({}, {"pools": ["plugin"]}, OFF_DRA), ({"scheduler": {}}, {}, OFF_DRA)],
+)
+def test_a_manifest_is_kept_off_dra_nodes_where_it_must_be(cluster, keys, affinity):
+    files = parsed(build(adopting(BOTH, on("1.36") | cluster, **keys), POD))
+    [pod] = (each for each in files.values() if each.get("kind") == "Pod")
+    assert required(pod["spec"]) == affinity
+    assert "env" not in pod["spec"]["containers"][0]
+
+
+@pytest.mark.parametrize(("version", "exit_code"), [("1.35", 1), ("1.36", 0)])
+def test_fit_counts_dra_nodes(version, exit_code, fleetgen, write_policy, tmp_path):
+    write_policy(policy({"claims": CLAIMS}, on(version)))
+    (tmp_path / "pod.yaml").write_text(POD)
+    assert fleetgen("fit", "pod.yaml").exit_code == exit_code

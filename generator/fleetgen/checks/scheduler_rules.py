@@ -49,9 +49,11 @@ def named_like_the_scheduler(workload: PlacedWorkload) -> Iterator[Finding]:
 def claims_stay_with_one_scheduler(placed: PlacedPodSet) -> Iterator[Finding]:
     pods, cluster = placed.pods, placed.cluster
     if is_packed(pods, cluster) and would_race_for_devices(pods, cluster):
+        has_claim = pods.as_run().get("resourceClaims")
+        what = "has a resource claim" if has_claim else "needs a resource claim on DRA nodes"
         yield Finding(
             pods.at("spec", "schedulerName"),
-            f"{pods.subject} has a resource claim, which the second scheduler may not allocate: "
+            f"{pods.subject} {what}, which the second scheduler may not allocate: "
             "two schedulers can give one device to two claims",
             "remove `schedulerName`",
         )

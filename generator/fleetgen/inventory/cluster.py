@@ -93,6 +93,10 @@ class Cluster:
     def uses_claims(self) -> bool:
         return any(pool.allocator.picks_devices for pool in self.pools)
 
+    @cached_property
+    def has_dra_resources(self) -> bool:
+        return any(pool.largest.dra_resources for pool in self.pools)
+
     def holds_gpu(self, container: Json) -> bool:
         """Whether the container asks for a GPU. A claim is judged by name, as its object is unknown."""
         resources = container.get("resources", {})

@@ -31,6 +31,7 @@ class PodGroup:
     host: PodSet
     guests: Sequence[PodSet]
     cluster: Cluster
+    avoids_claims: bool = False  # its scheduler may not make a claim for a plain GPU request
 
     @cached_property
     def intent(self) -> PlacementIntent:

@@ -16,7 +16,7 @@ from fleetgen.placement.no_fit import NoFit, no_fit
 from fleetgen.placement.patch import PodPatch, Reason
 from fleetgen.placement.placed import PlacedPodSet
 from fleetgen.placement.planner import hiding_gpus, plan_cpu_pod
-from fleetgen.placement.scheduler import name_to_add
+from fleetgen.placement.scheduler import is_for_second_process, name_to_add
 from fleetgen.pods.pod_set import PodSet
 
 
@@ -30,7 +30,9 @@ def place(
     placed: dict[str, PlacedPodSet] = {}
     for host in (each for each in pod_sets if not each.same_node_as):
         guests = [each for each in pod_sets if each.same_node_as == host.name]
-        group = PodGroup(host, guests, cluster)
+        may_need_claims = is_rendered and cluster.has_dra_resources
+        avoids_claims = may_need_claims and is_for_second_process(host, cluster)
+        group = PodGroup(host, guests, cluster, avoids_claims)
         awaited = placed.get(group.intent.waits_for or "")
         results = _behind(group, awaited.patch) if awaited else _place(group, PodPatch())
         if is_rendered and cluster.spec.scheduler:

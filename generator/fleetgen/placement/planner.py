@@ -20,6 +20,10 @@ from fleetgen.placement.small_v100 import separate_by_type
 Planned = tuple[PodPatch, Mapping[Pool, Fit]]  # with how each pool suits the intent
 
 NOT_LISTED = Misfit("not in `pools`", "widen `pools`")
+_NEEDS_A_CLAIM = Misfit(
+    "its GPUs need a DRA claim, which the second scheduler may not make",
+    "set `schedulerName: default-scheduler`, or ask with `gpu: {allocator: dra}`",
+)
 
 
 def tolerating(group: PodGroup, patch: PodPatch, key: str, why: str, *effects: str) -> PodPatch:
@@ -96,11 +100,14 @@ def strays_of(group: PodGroup, patch: PodPatch, wanted: Sequence[Pool]) -> list[
 
 def plan_cpu_pod(group: PodGroup, start: PodPatch) -> Planned:
     patch = with_node_choice(group, _borrowing(group) if group.intent.borrow else start)
-    if not (group.intent.borrow or group.intent.pools or group.intent.prefer_pools):
+    is_steered = group.intent.borrow or group.intent.pools or group.intent.prefer_pools
+    avoided = _dra_pools_to_avoid(group, patch)
+    if not (is_steered or avoided):
         return patch, {}
     needs, pools = group.needs(patch), group.cluster.pools
     fits = {pool: Fit(pool.largest, (NOT_LISTED,)) for pool in pools}
     fits |= {pool: fit_pool(needs, pool) for pool in pools if group.allows(pool)}
+    fits |= {pool: Fit(pool.largest, (_NEEDS_A_CLAIM,)) for pool in avoided}
     wanted = reachable(fits)
     if pools and not wanted:
         raise no_fit(group, fits)
@@ -109,11 +116,23 @@ def plan_cpu_pod(group: PodGroup, start: PodPatch) -> Planned:
         patch = in_pool_order(group, patch, usual)
     elif group.intent.borrow:
         _check_node_label(group, wanted)
-    if not pools or any(pool.is_nvidia for pool in (pools if group.intent.borrow else wanted)):
+    in_reach = pools if group.intent.borrow else wanted
+    if is_steered and (not pools or any(pool.is_nvidia for pool in in_reach)):
         patch = hiding_gpus(group, patch)
-    strays = strays_of(group, patch, wanted) if group.intent.pools or group.guests else []
+    strays = strays_of(group, patch, wanted) if group.intent.pools or group.guests else avoided
     patch = confined(group, patch, wanted, strays)
     return guarded(group, patch, wanted) if group.intent.borrow else patch, fits
+
+
+def _dra_pools_to_avoid(group: PodGroup, patch: PodPatch) -> list[Pool]:
+    """Return the DRA pools that a hand-written GPU request would reach, unless it has no others."""
+    if not group.avoids_claims:
+        return []
+    needs = group.needs(patch)
+    fits = {pool: fit_pool(needs, pool) for pool in group.cluster.pools if group.allows(pool)}
+    pools = reachable(fits)
+    by_claim = [pool for pool in pools if needs.served_by_dra(fits[pool].shape)]
+    return by_claim if len(by_claim) < len(pools) else []
 
 
 def _away_from_gpus(label: str) -> Requirement:

@@ -1,5 +1,8 @@
 """Which pods go to the scheduler that a cluster's `scheduler` key describes."""
 
+from fleetgen.core.data import Json
+from fleetgen.fit.admission import as_admitted
+from fleetgen.fit.filters import fit_pool, reachable
 from fleetgen.fit.requirements import pod_requests
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.pods.pod_set import PodSet
@@ -33,17 +36,41 @@ def is_for_another_scheduler(pods: PodSet, cluster: Cluster) -> bool:
 def would_race_for_devices(pods: PodSet, cluster: Cluster) -> bool:
     """Two scheduler processes can give one device to two claims. Two profiles of one cannot."""
     scheduler = cluster.spec.scheduler
-    return bool(pods.as_run().get("resourceClaims")) and (scheduler is None or scheduler.install)
+    if scheduler and not scheduler.install:
+        return False
+    spec = pods.as_run()
+    if spec.get("resourceClaims"):
+        return True
+    return cluster.has_dra_resources and _reaches_dra_resources(spec, cluster)
+
+
+def _reaches_dra_resources(spec: Json, cluster: Cluster) -> bool:
+    """Return whether the pod can land where the scheduler must make a claim for a plain request."""
+    needs = as_admitted(spec, None, cluster.provider)
+    fits = {pool: fit_pool(needs, pool) for pool in cluster.pools}
+    return any(needs.served_by_dra(fits[pool].shape) for pool in reachable(fits))
+
+
+def is_for_second_process(pods: PodSet, cluster: Cluster) -> bool:
+    """Return whether the scheduler that fleetgen installs gets these pods if they avoid DRA nodes."""
+    scheduler, spec = cluster.spec.scheduler, pods.as_run()
+    if not scheduler or not scheduler.install or spec.get("resourceClaims"):
+        return False
+    is_free = "schedulerName" not in spec and _may_change_scheduler(pods, cluster)
+    return is_free or is_packed(pods, cluster)
 
 
 def may_be_packed(pods: PodSet, cluster: Cluster) -> bool:
     """Whether `scheduler` is for such pods, apart from a `schedulerName` of their own."""
+    return _may_change_scheduler(pods, cluster) and not would_race_for_devices(pods, cluster)
+
+
+def _may_change_scheduler(pods: PodSet, cluster: Cluster) -> bool:
     has_no_choice = pods.same_node_as or pods.on_every_node or pods.spec.get("nodeName")
     return not (
         has_no_choice
         or pods.keeps_its_scheduler
         or pods.spec.get("schedulingGroup")  # ours runs without the gates of gang scheduling
-        or would_race_for_devices(pods, cluster)
         or is_for_another_scheduler(pods, cluster)
     )
 
