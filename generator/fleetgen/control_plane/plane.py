@@ -29,8 +29,11 @@ _ATTEMPTS = 3  # another process may take a free port before our child does
 
 
 class ControlPlane:
-    def __init__(self, programs: Mapping[str, str], processes: Processes) -> None:
+    def __init__(
+        self, programs: Mapping[str, str], processes: Processes, gates: Sequence[str] = ()
+    ) -> None:
         self._programs = programs
+        self._gate_flags = [f"--feature-gates={name}=true" for name in gates]
         self._processes = processes
         client_port, peer_port, api_port = _free_ports(3)
         self._start_etcd(client_port, peer_port)
@@ -40,6 +43,10 @@ class ControlPlane:
         self.api = self.connect()
         self._kubeconfig_for = partial(_kubeconfig, api_port, certificate)
         self.kubeconfig = self._write("kubeconfig", json.dumps(self._kubeconfig_for(token)))
+
+    @property
+    def minor_version(self) -> int:
+        return int(json.loads(self.api.request("GET", "/version"))["minor"].removesuffix("+"))
 
     def restart_api_server(self) -> None:
         """Admission reads from caches that lag behind, and that are sure to be full only at start."""
@@ -74,7 +81,9 @@ class ControlPlane:
         }
         path = self._write(f"{name}.json", json.dumps(config | haste))
         program = self._programs["kube-scheduler"]
-        self._processes.start(program, f"--config={path}", "--secure-port=0", name=name)
+        self._processes.start(
+            program, f"--config={path}", "--secure-port=0", *self._gate_flags, name=name
+        )
 
     def _wait_for_scheduler(self, name: str) -> None:
         """Pods that exist before it runs are queued in no set order, so let it turn one down first."""
@@ -98,6 +107,7 @@ class ControlPlane:
             "--secure-port=0",
             "--kube-api-qps=500",
             "--kube-api-burst=1000",
+            *self._gate_flags,
         )
 
     def check(self) -> None:
@@ -159,6 +169,9 @@ class ControlPlane:
             "--allow-privileged",
             # Nothing here creates service accounts, or reports that a node is ready.
             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+            *self._gate_flags,
+            # Some gates wait for an alpha or beta API, which is off by default.
+            *(["--runtime-config=api/all=true"] if self._gate_flags else []),
         )
         self._wait_for_api_server()
 
@@ -174,11 +187,11 @@ class ControlPlane:
 
 
 @contextmanager
-def control_plane(programs: Mapping[str, str]) -> Iterator[ControlPlane]:
+def control_plane(programs: Mapping[str, str], gates: Sequence[str] = ()) -> Iterator[ControlPlane]:
     for attempt in range(1, _ATTEMPTS + 1):
         with scratch_folder() as folder, Processes(folder) as processes:
             try:
-                plane = ControlPlane(programs, processes)
+                plane = ControlPlane(programs, processes, gates)
             except Died as died:
                 if attempt < _ATTEMPTS and "address already in use" in str(died):
                     continue

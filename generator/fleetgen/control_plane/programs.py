@@ -7,8 +7,10 @@ from pathlib import Path
 
 from fleetgen.core.findings import Unavailable
 
+INSTALLED_MINOR = 34
 INSTALL_COMMAND = (
-    "micromamba create --yes --prefix ./.tools --channel conda-forge kubernetes-server=1.34 etcd"
+    "micromamba create --yes --prefix ./.tools --channel conda-forge "
+    f"kubernetes-server=1.{INSTALLED_MINOR} etcd"
 )
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
 
+from fleetgen.control_plane.gates import differences, gates_for
 from fleetgen.control_plane.plane import CLAIM_CONTROLLER, PROGRAMS, ControlPlane, control_plane
 from fleetgen.core.data import Json, unique
 from fleetgen.core.findings import Unavailable, suggest
@@ -130,7 +131,9 @@ def simulate(run: Run, programs: Mapping[str, str], progress: Progress) -> Resul
     launched = [each for step in steps for batch in step for each in (*batch.guests, batch.placed)]
     assumed = {pool: objects.assumed_labels(pool, launched) for pool in cluster.pools}
     progress("starting a control plane")
-    with control_plane(programs) as plane:
+    gates = gates_for(cluster.spec, programs)
+    with control_plane(programs, gates.on) as plane:
+        unlike = list(differences(cluster, gates, plane.minor_version))
         simulation = _Simulation(plane, run.tree, assumed, progress)
         for step in steps:
             progress(f"launching {sum(b.pods for b in step if not b.placed.pods.is_helper)} pods")
@@ -148,6 +151,7 @@ def simulate(run: Run, programs: Mapping[str, str], progress: Progress) -> Resul
         ],
         notes=[
             *run.notes,
+            *unlike,
             *unique(note for each in launched for note in objects.approximations(each, assumed)),
         ],
         unexpected_pending={
@@ -259,7 +263,10 @@ def _invites_retries(placed: PlacedPodSet) -> bool:
     depends_on_others = (
         "podAffinity" in spec.get("affinity", {}) or "topologySpreadConstraints" in spec
     )
-    return bool(depends_on_others or placed.needs.claim or "priorityClassName" in spec)
+    gets_claim = any(placed.needs.served_by_dra(pool.largest) for pool in placed.pools)
+    return bool(
+        depends_on_others or placed.needs.claim or gets_claim or "priorityClassName" in spec
+    )
 
 
 def _supporting_objects(tree: Tree) -> Iterator[Json]:

@@ -9,6 +9,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 
 from fleetgen.control_plane.api import Rejected, UnknownKind
+from fleetgen.control_plane.gates import Gates, differences, gates_for
 from fleetgen.control_plane.plane import ControlPlane, control_plane
 from fleetgen.core.data import Json, digest
 from fleetgen.inventory.operator import Operator
@@ -37,13 +38,15 @@ def verify(trees: Sequence[Tree], given: Sequence[Given], programs: Mapping[str,
     # Only an admission policy can judge a pod by its name, or by that of its account.
     has_policy = any(each.kind == POLICY for each in given)
     key_of: Callable[[Json], str] = json.dumps if has_policy else _without_name
-    for group in _able_to_share_a_server({tree: trials_of(tree) for tree in trees}, given):
+    gates = {tree: gates_for(tree.cluster.spec, programs) for tree in trees}
+    for group in _able_to_share_a_server({tree: trials_of(tree) for tree in trees}, given, gates):
         trials = [trial for own in group.values() for trial in own]
-        with control_plane(programs) as plane:
+        with control_plane(programs, gates[next(iter(group))].on) as plane:
             made = {name for tree in group for name in _runtime_classes(tree)}
             if assumed := prepare(plane, given, trials, made):
                 verdict.notes.append(f"taken to exist, as --with gives none: {', '.join(assumed)}")
-            verdict.notes += _version_notes(plane, group)
+            for tree in group:
+                verdict.notes += differences(tree.cluster, gates[tree], plane.minor_version)
             verdict.notes += [n for n in _given_notes(plane, given) if n not in verdict.notes]
             _wait_for_parameters(plane, given, trials)
             # An owner's other objects would only repeat what is wrong with its pod.
@@ -55,15 +58,16 @@ def verify(trees: Sequence[Tree], given: Sequence[Given], programs: Mapping[str,
 
 
 def _able_to_share_a_server(
-    trials: Mapping[Tree, list[Created]], given: Sequence[Given]
+    trials: Mapping[Tree, list[Created]], given: Sequence[Given], gates: Mapping[Tree, Gates]
 ) -> Iterable[dict[Tree, list[Created]]]:
-    """Clusters are judged together, unless a given namespace or the list of classes would differ."""
+    """Clusters are judged together, unless their gates, a given namespace or the classes would differ."""
     names = [each.name for each in given if each.kind == "Namespace"]
     lists_classes = any(each.kind == "RuntimeClass" for each in given)
     groups: dict[str, dict[Tree, list[Created]]] = {}
     for tree, own in trials.items():
         labels, classes = rendered_namespaces(own), _runtime_classes(tree) if lists_classes else ()
-        groups.setdefault(digest([classes, *map(labels.get, names)]), {})[tree] = own
+        setting = digest([gates[tree].on, classes, *map(labels.get, names)])
+        groups.setdefault(setting, {})[tree] = own
     return groups.values()
 
 
@@ -81,15 +85,6 @@ def _given_notes(plane: ControlPlane, given: Sequence[Given]) -> Iterator[str]:
         has_none = each.kind != CRD and "namespace" not in each.body["metadata"]
         if has_none and "/namespaces/default/" in plane.api.collection_of(each.body):
             yield f"{subject} has no namespace, and was put in `default`"
-
-
-def _version_notes(plane: ControlPlane, trees: Iterable[Tree]) -> list[str]:
-    minor = json.loads(plane.api.request("GET", "/version"))["minor"]
-    return [
-        f"{tree.cluster} is Kubernetes {tree.cluster.spec.kubernetes}, and was judged by 1.{minor}"
-        for tree in trees
-        if str(tree.cluster.spec.minor_version) != minor.removesuffix("+")
-    ]
 
 
 def _wait_for_parameters(
