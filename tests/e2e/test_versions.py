@@ -5,8 +5,11 @@ import json
 import pytest
 
 from fleetgen.control_plane.gates import gates_for
+from fleetgen.control_plane.plane import SECOND_SCHEDULER, control_plane
 from fleetgen.simulate.run import plan_runs, simulate
-from tests.support import build, gpus, job, policy
+from fleetgen.simulate.schedulers import start_rendered_scheduler
+from tests.e2e.support import Cluster
+from tests.support import build, gpus, job, parsed, policy
 
 pytestmark = pytest.mark.e2e
 
@@ -21,6 +24,66 @@ POOLS = {
 
 def on(version, *gates, **keys):
     return {"provider": "generic", "kubernetes": version, "featureGates": list(gates)} | keys
+
+
+# The gates of 1.34 that a scheduler reads, and that each later version has on.
+GATES_OF_1_36 = """ClearingNominatedNodeNameAfterBinding DRAConsumableCapacity DRADeviceBindingConditions
+DRAExtendedResource DRAPartitionableDevices NominatedNodeNameForExpectation WatchListClient""".split()
+# In 1.34 DRADeviceTaints does what DRADeviceTaintRules does in 1.37: the scheduler lists the rules.
+GATES = {
+    "1.36": GATES_OF_1_36,
+    "1.37": [*GATES_OF_1_36, "DRADeviceTaints", "StorageCapacityScoring"],
+}
+
+
+def add_plugin_and_dra_nodes(cluster):
+    """Add a node of each pool, and the DeviceClass of NVIDIA's chart."""
+    size, taints = {"cpu": "64", "memory": "256Gi"}, [{"key": GPU, "effect": "NoSchedule"}]
+    cluster.add_node("plugin", size | {GPU: "4"}, taints=taints)
+    cluster.add_node("claims", size, {"nvidia.com/dra-kubelet-plugin": "true"}, taints)
+    devices = {
+        "driver": "gpu.nvidia.com",
+        "nodeName": "claims",
+        "pool": {"name": "claims", "generation": 1, "resourceSliceCount": 1},
+        "devices": [{"name": f"gpu-{index}"} for index in range(4)],
+    }
+    for kind, spec in (("DeviceClass", {"extendedResourceName": GPU}), ("ResourceSlice", devices)):
+        named = {"apiVersion": "resource.k8s.io/v1", "metadata": {"name": "gpu.nvidia.com"}}
+        cluster.api.create(named | {"kind": kind, "spec": spec})
+
+
+@pytest.mark.parametrize("version", GATES)
+def test_the_rendered_scheduler_places_plain_gpu_pods_and_never_on_dra_nodes(version, programs):
+    workloads = {"asked": {"image": IMAGE, "gpu": {"allocator": "device-plugin"}}, "own": BY_HAND}
+    result = build(policy(POOLS, on(version, scheduler={}), workloads=workloads))
+    asked, own = (
+        parsed(result)[f"prod/manifests/job-{name}.yaml"]["spec"]["template"] for name in workloads
+    )
+    with control_plane(programs, GATES[version]) as plane:
+        cluster = Cluster(plane, programs)
+        add_plugin_and_dra_nodes(cluster)
+        start_rendered_scheduler(plane, result.trees["prod"])
+        assert cluster.launch(asked, 2) + cluster.launch(own, 2) == ["plugin"] * 4
+        assert cluster.launch(asked) + cluster.launch(own) == [None, None]
+        assert "forbidden" not in plane.log_of(SECOND_SCHEDULER).lower()
+
+        # Only the affinity held them back: without it, the default scheduler uses the DRA node.
+        plane.start_scheduler()
+        bare = {k: v for k, v in own["spec"].items() if k not in ("affinity", "schedulerName")}
+        assert cluster.launch({"spec": bare}, may_retry=True) == ["claims"]
+
+
+def test_the_role_of_1_36_is_not_enough_under_the_gates_of_1_37(programs, monkeypatch):
+    result = build(policy(POOLS, on("1.36", scheduler={})))
+    refusal = "devicetaintrules.resource.k8s.io is forbidden"
+    with control_plane(programs, GATES["1.37"]) as plane:
+        monkeypatch.setattr(plane, "_wait_for_scheduler", lambda _: None)
+        start_rendered_scheduler(plane, result.trees["prod"])
+        plane.wait_for("a refusal", lambda: refusal in plane.log_of(SECOND_SCHEDULER))
+        assert (
+            plane.api.items("/apis/coordination.k8s.io/v1/namespaces/fleetgen-scheduler/leases")
+            == []
+        )
 
 
 @pytest.mark.parametrize(
