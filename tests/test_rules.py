@@ -432,6 +432,7 @@ WITH_FILES = {
 
 # Versions and feature gates.
 WITH_FILES["unknown-feature-gate"] = (policy(cluster={"featureGates": ["MemoryQoS"]}), {})
+WITH_FILES["unknown-version"] = (policy(cluster={"kubernetes": "1.99"}), {})
 WARNINGS["unstated-version"] = [
     runner(cluster=stated, **spec(hostnameOverride="a")) for stated in ({}, {"kubernetes": "1.35"})
 ]

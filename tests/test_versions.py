@@ -3,9 +3,11 @@
 import pytest
 
 from fleetgen import compile_policy
+from fleetgen.outputs.schema import schema_named
 from fleetgen.pods.fields import fields_of
 from fleetgen.pods.gated_fields import GATED_FIELDS
 from fleetgen.policy.feature_gates import GATES
+from fleetgen.policy.versions import CHARTS
 from fleetgen.review.explain import explain
 from tests.support import (
     CASES,
@@ -361,3 +363,58 @@ def test_fit_counts_dra_nodes(version, exit_code, fleetgen, write_policy, tmp_pa
     write_policy(policy({"claims": CLAIMS}, on(version)))
     (tmp_path / "pod.yaml").write_text(POD)
     assert fleetgen("fit", "pod.yaml").exit_code == exit_code
+
+
+L4, KOORDINATED = {"a": gpus("l4")}, {"a": gpus("l4", allocator="koordinator")}
+
+
+def plugin(version, **keys):
+    return {"provider": "generic", "devicePlugin": {"version": version} | keys}
+
+
+def operator(version, **keys):
+    return plugin(version, install="gpu-operator", **keys)
+
+
+def arc(version, cluster=None, pools=None, name="ci", **keys):
+    cluster = {"arc": {"version": version}} | (cluster or {})
+    return policy({"cpu": CPU} if pools is None else pools, cluster, runners={name: keys})
+
+
+@pytest.mark.parametrize(
+    ("text", "version"),
+    [
+        (policy({}, on("1.38")), "1.38"),
+        (policy({}, on("1.25")), "1.25"),
+        (arc("0.16.0"), "0.16.0"),
+        (arc("0.14.2-fork.1"), "0.14.2-fork.1"),
+        (policy(L4, plugin("0.21.0")), "0.21.0"),
+        (policy(L4, operator("v27.3.0")), "v27.3.0"),
+        (policy({"a": CLAIMS}, on("1.34", dra={"version": "0.5.1"})), "0.5.1"),
+        (policy(KOORDINATED, on("1.34", koordinator={"version": "1.9.0"})), "1.9.0"),
+    ],
+    ids=lambda value: "" if "\n" in value else value,
+)
+def test_a_version_outside_the_range_gets_one_note_at_its_line(text, version):
+    result = build(text)
+    [note] = (each for each in result.findings if each.rule.name == "unknown-version")
+    assert result.ok
+    assert version in text.splitlines()[note.position.line - 1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        policy({}, on("v1.37.2-eks-1")),
+        policy(L4, plugin("0.20.2")),
+        policy(L4, on("1.34", dra={"version": "0.5.1"})),
+    ],
+    ids=["provider", "later patch", "not rendered"],
+)
+def test_other_versions_get_no_note(text):
+    assert "unknown-version" not in rules(build(text))
+
+
+@pytest.mark.parametrize("chart", CHARTS)
+def test_each_schema_is_of_a_known_version(chart):
+    assert CHARTS[chart].covers(schema_named(chart)["x-version"])

@@ -7,12 +7,27 @@ from fleetgen.core.data import KeyPath, dotted
 from fleetgen.core.errors import UNSUPPORTED_VERSION
 from fleetgen.core.findings import Finding, suggest
 from fleetgen.inventory.cluster import Cluster
+from fleetgen.outputs.tree import Tree
 from fleetgen.placement.group import UnplacedPodSet
 from fleetgen.placement.placed import PlacedCluster
 from fleetgen.pods.gated_fields import GatedField, gated_fields_in
 from fleetgen.policy.clusters import ClusterSpec
 from fleetgen.policy.feature_gates import GATES
-from fleetgen.policy.versions import KUBERNETES
+from fleetgen.policy.versions import CHARTS, KUBERNETES
+
+
+@check("unknown-version", NOTE)
+def unknown_version(tree: Tree) -> Iterator[Finding]:
+    """A version of Kubernetes or of a chart is outside the range that fleetgen knows."""
+    spec = tree.cluster.spec
+    charts = ((CHARTS[release.chart.name], release.chart.version) for release in tree.releases)
+    for known, version in dict.fromkeys([(KUBERNETES, spec.kubernetes), *charts]):
+        if not known.covers(version):
+            yield Finding(
+                spec.at(*known.key.split(".")),
+                f"fleetgen knows {known.title} {known}, and has not checked its output for {version}",
+                "try the output on a test cluster, and then ignore this",
+            )
 
 
 @check(UNSUPPORTED_VERSION)

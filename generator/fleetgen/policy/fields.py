@@ -85,6 +85,11 @@ def minor_of(version: str) -> tuple[int, ...]:
     return tuple(int(part) for part in version.removeprefix("v").split(".")[:2])
 
 
+def release_of(version: str) -> tuple[int, ...]:
+    """Return the major, minor and patch numbers of a chart's version."""
+    return tuple(map(int, version.removeprefix("v").partition("-")[0].split(".")))
+
+
 Map = Annotated[dict[K, T], BeforeValidator(unwrap)]
 Items = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
 Raw = Annotated[InstanceOf[Node], WithJsonSchema({"type": "object"})]  # checked by its consumer

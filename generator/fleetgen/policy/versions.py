@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from fleetgen.policy.fields import minor_of
+from fleetgen.policy.fields import minor_of, release_of
 
 
 class KnownVersions(NamedTuple):
@@ -17,11 +17,34 @@ class KnownVersions(NamedTuple):
     def __str__(self) -> str:
         return self.oldest if self.oldest == self.newest else f"{self.oldest} to {self.newest}"
 
+    def covers(self, version: str) -> bool:
+        """Return whether a version is in the range. A chart with a suffix is a fork's, and is not."""
+        is_release = self is KUBERNETES or "-" not in version
+        return is_release and minor_of(self.oldest) <= minor_of(version) <= minor_of(self.newest)
+
+    def is_before(self, version: str, first_good: str) -> bool:
+        """Return whether a version is in the range, and older than the one that mends a defect."""
+        return self.covers(version) and release_of(version) < release_of(first_good)
+
     def ends_before(self, version: str) -> bool:
         return minor_of(self.newest) < minor_of(version)
 
 
 KUBERNETES = KnownVersions("Kubernetes", "kubernetes", "1.26", "1.37")
+ARC = KnownVersions("ARC", "arc.version", "0.7", "0.15")
+DEVICE_PLUGIN = KnownVersions("NVIDIA's device plugin", "devicePlugin.version", "0.13", "0.20")
+GPU_OPERATOR = KnownVersions("NVIDIA's GPU Operator", "devicePlugin.version", "v23.3", "v26.7")
+DRA_DRIVER = KnownVersions("NVIDIA's DRA driver", "dra.version", "0.4", "0.4")
+KOORDINATOR = KnownVersions("Koordinator", "koordinator.version", "1.0", "1.8")
+
+CHARTS = {
+    "gha-runner-scale-set-controller": ARC,
+    "gha-runner-scale-set": ARC,
+    "nvidia-device-plugin": DEVICE_PLUGIN,
+    "gpu-operator": GPU_OPERATOR,
+    "dra-driver-nvidia-gpu": DRA_DRIVER,
+    "koordinator": KOORDINATOR,
+}
 
 _FIRST_FORKED_PATCH = 100  # AKS numbers its long-term releases from here
 _NEWEST_PATCHES = {26: 15, 27: 16, 28: 15, 29: 15, 30: 14, 31: 14, 32: 13, 33: 13}
