@@ -6,19 +6,13 @@ from fleetgen.core.checks import check
 from fleetgen.core.data import Json
 from fleetgen.core.dump import group_and_kind, title_of
 from fleetgen.core.errors import DUPLICATE_KEY, UNKNOWN_KEY
-from fleetgen.core.findings import Finding, Rule, Severity
+from fleetgen.core.findings import Finding
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_in import load, read_documents
 from fleetgen.outputs.parts import File, Release
-from fleetgen.outputs.schema import against_schema, schema_named
+from fleetgen.outputs.schema import against_schema, as_unchecked, schema_named
 from fleetgen.outputs.tree import Tree
 from fleetgen.pods.shape import against_model
-
-UNCHECKED_CHART_KEY = Rule(
-    "unchecked-chart-key",
-    "A value is unknown to the chart version that fleetgen knows, and the policy pins another.",
-    Severity.WARNING,
-)
 
 _MODEL_NAMES = {"ResourceClaim": "ResourceV1ResourceClaim"}
 _BUILT_IN_GROUPS = ("", "apps", "batch")
@@ -70,8 +64,7 @@ def _values_of(release: Release) -> Iterator[Finding]:
     known_version = schema_named(chart.name)["x-version"]
     for finding in against_schema(values, chart.name, source):
         if finding.rule is UNKNOWN_KEY and release.is_controller and chart.version != known_version:
-            message = f"{finding.message} at {known_version}; {chart.version} was not checked"
-            finding = UNCHECKED_CHART_KEY.at(finding.position, message, finding.fix)
+            finding = as_unchecked(finding, known_version, chart.version)
         yield finding
     for key in ("template", "listenerTemplate"):
         if key in values and not release.is_controller:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from fleetgen.core.data import Json, dotted
 from fleetgen.core.errors import INVALID_VALUE, MISSING_KEY, UNKNOWN_KEY
-from fleetgen.core.findings import Finding, suggest
+from fleetgen.core.findings import Finding, Rule, Severity, suggest
 from fleetgen.core.frozen import FrozenDict, frozen
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_in import load
@@ -16,6 +16,12 @@ from fleetgen.outputs.plain_schema import plainly_meets
 if TYPE_CHECKING:
     from jsonschema import ValidationError
 
+
+UNCHECKED_CHART_KEY = Rule(
+    "unchecked-chart-key",
+    "A value is unknown to the chart version that fleetgen knows, and the policy pins another.",
+    Severity.WARNING,
+)
 
 _FIXES = {
     "minimum": "make it {} or more",
@@ -72,6 +78,12 @@ def against_schema(data: Any, schema: str, source: Node) -> Iterator[Finding]:
 
     for error in Draft202012Validator(standard_schema(schema)).iter_errors(data):
         yield from _findings(error, schema, source)
+
+
+def as_unchecked(unknown_key: Finding, known_version: str, version: str) -> Finding:
+    """Turn the error for an unknown key into a warning, as another version may read that key."""
+    message = f"{unknown_key.message} at {known_version}; {version} was not checked"
+    return UNCHECKED_CHART_KEY.at(unknown_key.position, message, unknown_key.fix)
 
 
 def _findings(error: "ValidationError", name: str, source: Node) -> Iterator[Finding]:
