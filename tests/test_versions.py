@@ -418,3 +418,31 @@ def test_other_versions_get_no_note(text):
 @pytest.mark.parametrize("chart", CHARTS)
 def test_each_schema_is_of_a_known_version(chart):
     assert CHARTS[chart].covers(schema_named(chart)["x-version"])
+
+
+@pytest.mark.parametrize(
+    ("version", "rule"),
+    [
+        ("0.13.1", "unknown-key"),
+        ("0.14.2", "unknown-key"),
+        ("0.15.1", "unchecked-chart-key"),
+        ("0.16.0", "unchecked-chart-key"),
+    ],
+)
+def test_a_scale_set_key_is_refused_only_where_all_keys_are_known(version, rule):
+    found = rules(build(arc(version, values={"novel": 1})))
+    assert [name for name in found if name != "unknown-version"] == [rule]
+
+
+def test_a_runner_can_ignore_its_unchecked_key():
+    ignore = {"unchecked-chart-key": "0.15 reads it"}
+    assert rules(build(arc("0.15.1", values={"novel": 1}, ignore=ignore))) == []
+
+
+@pytest.mark.parametrize(
+    ("version", "rule"), [("0.20.0", "unknown-key"), ("0.21.0", "unchecked-chart-key")]
+)
+def test_a_plugin_config_key_is_refused_only_within_the_range(version, rule):
+    result = build(policy(L4, plugin(version, config={"flags": {"novel": True}})))
+    assert rule in rules(result)
+    assert result.ok is (rule != "unknown-key")

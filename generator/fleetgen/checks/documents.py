@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from fleetgen.core.checks import check
 from fleetgen.core.data import Json
 from fleetgen.core.dump import group_and_kind, title_of
-from fleetgen.core.errors import DUPLICATE_KEY, UNKNOWN_KEY
+from fleetgen.core.errors import DUPLICATE_KEY
 from fleetgen.core.findings import Finding
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_in import load, read_documents
 from fleetgen.outputs.parts import File, Release
-from fleetgen.outputs.schema import against_schema, as_unchecked, schema_named
+from fleetgen.outputs.schema import against_chart, against_schema
 from fleetgen.outputs.tree import Tree
 from fleetgen.pods.shape import against_model
 
@@ -61,11 +61,9 @@ def _share_a_name(release: Release, controller: Release, tree: Tree) -> bool:
 
 def _values_of(release: Release) -> Iterator[Finding]:
     chart, values, source = release.chart, release.values, release.file.source
-    known_version = schema_named(chart.name)["x-version"]
-    for finding in against_schema(values, chart.name, source):
-        if finding.rule is UNKNOWN_KEY and release.is_controller and chart.version != known_version:
-            finding = as_unchecked(finding, known_version, chart.version)
-        yield finding
+    for finding in against_chart(values, chart.name, chart.version, source):
+        if finding.is_error or release.is_controller:  # a runner's warnings are its own to ignore
+            yield finding
     for key in ("template", "listenerTemplate"):
         if key in values and not release.is_controller:
             yield from against_model(values[key], "V1PodTemplateSpec", source)

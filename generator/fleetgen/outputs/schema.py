@@ -12,6 +12,7 @@ from fleetgen.core.frozen import FrozenDict, frozen
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_in import load
 from fleetgen.outputs.plain_schema import plainly_meets
+from fleetgen.policy.versions import CHARTS
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
@@ -78,6 +79,22 @@ def against_schema(data: Any, schema: str, source: Node) -> Iterator[Finding]:
 
     for error in Draft202012Validator(standard_schema(schema)).iter_errors(data):
         yield from _findings(error, schema, source)
+
+
+def against_chart(values: Json, chart: str, version: str, source: Node) -> Iterator[Finding]:
+    """Check values against a chart's schema. Only a version whose keys were all read refuses one."""
+    known_version = schema_named(chart)["x-version"]
+    for finding in against_schema(values, chart, source):
+        if finding.rule is UNKNOWN_KEY and not _has_all_keys(chart, version):
+            finding = as_unchecked(finding, known_version, version)
+        yield finding
+
+
+def _has_all_keys(chart: str, version: str) -> bool:
+    schema = schema_named(chart)
+    if schema.get("x-covers-older") and CHARTS[chart].is_before(version, schema["x-version"]):
+        return True
+    return bool(version == schema["x-version"])
 
 
 def as_unchecked(unknown_key: Finding, known_version: str, version: str) -> Finding:

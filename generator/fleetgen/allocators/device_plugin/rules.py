@@ -10,6 +10,7 @@ from fleetgen.core.errors import (
     MISSING_KEY,
     MULTIPLE_REPLICAS,
     OWNED_KEY,
+    UNKNOWN_KEY,
     UNKNOWN_NAME,
 )
 from fleetgen.core.findings import Finding, suggest
@@ -19,10 +20,11 @@ from fleetgen.inventory.plugin import describe
 from fleetgen.inventory.pool import pool_names
 from fleetgen.inventory.vocabulary import PLUGIN_CONFIG, is_gpu_resource
 from fleetgen.outputs.parts import turned_off_at
-from fleetgen.outputs.schema import against_schema
+from fleetgen.outputs.schema import against_schema, as_unchecked
 from fleetgen.placement.budget import gpu_ask
 from fleetgen.placement.group import UnplacedPodSet
 from fleetgen.placement.placed import PlacedCluster, PlacedPodSet
+from fleetgen.policy.versions import DEVICE_PLUGIN, GPU_OPERATOR
 
 # Paths within `devicePlugin` that fleetgen writes, and what to use instead.
 OWNED_PLUGIN_PATHS = {
@@ -62,8 +64,22 @@ def plugin_values(cluster: Cluster) -> Iterator[Finding]:
             nodes[path].position, f"`{path}` would be overridden", f"use {owned[path]}"
         )
     if not taken:
-        for config in plugin_configs(cluster).values():
-            yield from against_schema(config, "plugin-config", source.child("config"))
+        yield from (each for each in _config_findings(cluster) if each.is_error)
+
+
+@check()
+def unchecked_config_keys(cluster: PlacedCluster) -> Iterator[Finding]:
+    """Warn apart from `plugin_values`, as any finding on a `Cluster` stops it."""
+    return (each for each in _config_findings(cluster) if not each.is_error)
+
+
+def _config_findings(cluster: Cluster) -> Iterator[Finding]:
+    known = GPU_OPERATOR if Operator.of(cluster) else DEVICE_PLUGIN
+    source, version = cluster.spec.device_plugin.source.child("config"), cluster.plugin.version
+    for config in plugin_configs(cluster).values():
+        for finding in against_schema(config, "plugin-config", source):
+            is_unchecked = finding.rule is UNKNOWN_KEY and not known.covers(version)
+            yield as_unchecked(finding, known.newest, version) if is_unchecked else finding
 
 
 @check()

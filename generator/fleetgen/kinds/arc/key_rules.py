@@ -15,7 +15,7 @@ from fleetgen.core.errors import (
 )
 from fleetgen.core.findings import Finding
 from fleetgen.kinds.arc.scale_sets import ROLE_RULES, SCALE_SET_CHART
-from fleetgen.outputs.schema import against_schema
+from fleetgen.outputs.schema import against_chart
 from fleetgen.policy.document import Entry
 from fleetgen.policy.entries import NodeChoice, RunnerSpec
 from fleetgen.policy.fields import minor_of
@@ -153,4 +153,4 @@ def _values(spec: RunnerSpec) -> Iterator[Finding]:
                 f"set it through {OWNED_VALUES[key]}",
             )
     own = settle(spec.values.without(*OWNED_VALUES, "listenerTemplate"))
-    yield from against_schema(own.plain(), SCALE_SET_CHART, own)
+    yield from against_chart(own.plain(), SCALE_SET_CHART, spec.arc.version, own)

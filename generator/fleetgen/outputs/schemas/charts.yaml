@@ -1,7 +1,9 @@
 # The keys that each chart reads. None of them has a schema of its own, so others vanish silently.
 # `x-keys` names keys that take any value, and closes the map to all that are not named.
+# `x-version` is the newest version whose keys were all read; with `x-covers-older`, no older one has others.
 gha-runner-scale-set:
   x-version: 0.14.2
+  x-covers-older: true
   x-keys: template listenerTemplate nameOverride
   x-misplaced:
     affinity: &in-pod move it under the runner's `pod.spec`
