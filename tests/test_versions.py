@@ -446,3 +446,15 @@ def test_a_plugin_config_key_is_refused_only_within_the_range(version, rule):
     result = build(policy(L4, plugin(version, config={"flags": {"novel": True}})))
     assert rule in rules(result)
     assert result.ok is (rule != "unknown-key")
+
+
+def test_arc_0_15_takes_a_listener_config():
+    result = case("arc-0.15-listener-config")
+    values = parsed(result)["prod/values/runners/build.yaml"]
+    assert rules(result) == []
+    assert values["listenerConfig"] == {"scaler": {"qps": 50, "burst": 100}}
+
+
+def test_an_older_arc_would_drop_a_listener_config():
+    values = {"listenerConfig": {"scaler": {"qps": 50}}}
+    assert errors(build(arc("0.14.2", values=values))) == ["unsupported-version"]

@@ -17,7 +17,8 @@ SCALE_SET_FIELDS = {
     **{
         key: key
         for key in "githubConfigUrl githubConfigSecret runnerScaleSetName runnerGroup minRunners "
-        "maxRunners proxy githubServerTLS listenerMetrics listenerTemplate template".split()
+        "maxRunners proxy githubServerTLS listenerConfig listenerMetrics listenerTemplate "
+        "template".split()
     },
     "scaleSetLabels": "runnerScaleSetLabels",
 }

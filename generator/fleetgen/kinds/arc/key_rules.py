@@ -123,12 +123,13 @@ def _versions(spec: RunnerSpec) -> Iterator[Finding]:
         return
     version = minor_of(spec.arc.version)
     for key, is_used, since in (
+        ("values.listenerConfig", spec.source.child("values", "listenerConfig").entries, (0, 15)),
         ("runsOn", spec.runs_on, (0, 14)),
         ("mode", spec.mode == "kubernetes-novolume", (0, 13)),
     ):
         if is_used and version < since:
             yield UNSUPPORTED_VERSION.at(
-                spec.at(key),
+                spec.at(*key.split(".")),
                 f"chart {spec.arc.version} ignores this `{key}` without a word",
                 f"set arc.version to {since[0]}.{since[1]}.0 or later",
             )

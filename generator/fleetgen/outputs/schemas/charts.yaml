@@ -4,7 +4,7 @@
 gha-runner-scale-set:
   x-version: 0.14.2
   x-covers-older: true
-  x-keys: template listenerTemplate nameOverride
+  x-keys: template listenerTemplate listenerConfig nameOverride
   x-misplaced:
     affinity: &in-pod move it under the runner's `pod.spec`
     nodeSelector: *in-pod
