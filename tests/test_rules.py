@@ -433,6 +433,10 @@ WITH_FILES = {
 # Versions and feature gates.
 WITH_FILES["unknown-feature-gate"] = (policy(cluster={"featureGates": ["MemoryQoS"]}), {})
 WITH_FILES["unknown-version"] = (policy(cluster={"kubernetes": "1.99"}), {})
+WARNINGS["ignored-chart-key"] = [
+    runner(cluster={"arc": {"version": version}}, values={"labels": {"team": "ci"}})
+    for version in ("0.10.1", "0.11.0")
+]
 WARNINGS["unstated-version"] = [
     runner(cluster=stated, **spec(hostnameOverride="a")) for stated in ({}, {"kubernetes": "1.35"})
 ]

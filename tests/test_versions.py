@@ -458,3 +458,17 @@ def test_arc_0_15_takes_a_listener_config():
 def test_an_older_arc_would_drop_a_listener_config():
     values = {"listenerConfig": {"scaler": {"qps": 50}}}
     assert errors(build(arc("0.14.2", values=values))) == ["unsupported-version"]
+
+
+@pytest.mark.parametrize(
+    ("version", "flags", "found"),
+    [
+        ("0.14.2", {"updateStrategy": "eventual"}, []),
+        ("0.15.0", {"updateStrategy": "eventual"}, ["ignored-chart-key"]),
+        ("0.14.1", {"rateLimiter": {"name": "a"}}, ["ignored-chart-key"]),
+        ("0.14.2", {"rateLimiter": {"name": "a"}}, []),
+    ],
+)
+def test_a_controller_flag_that_the_version_drops_is_named(version, flags, found):
+    cluster = {"arc": {"version": version, "controller": {"values": {"flags": flags}}}}
+    assert rules(build(arc(version, cluster))) == found
