@@ -472,3 +472,50 @@ def test_an_older_arc_would_drop_a_listener_config():
 def test_a_controller_flag_that_the_version_drops_is_named(version, flags, found):
     cluster = {"arc": {"version": version, "controller": {"values": {"flags": flags}}}}
     assert rules(build(arc(version, cluster))) == found
+
+
+def test_arc_0_12_0_is_refused_with_any_init_container():
+    findings = [each for each in case("arc-0-12-0-adds-dind").findings if each.is_error]
+    assert [(each.rule.name, each.fix) for each in findings] == [
+        ("unsupported-version", "set arc.version to 0.12.1 or later")
+    ] * 2
+    assert build(arc("0.12.0")).ok
+
+
+FLUX = {"gitops": {"tool": "flux"}}
+
+
+@pytest.mark.parametrize(
+    ("bad", "good", "keys"),
+    [
+        ("0.12.0", "0.12.1", {"mode": "dind"}),
+        ("0.12.1", "0.13.0", {"name": "linux_x64"}),
+        ("0.10.1", "0.11.0", {"cluster": FLUX}),
+        ("0.10.1", "0.11.0", {"pools": {"a": CLAIMS}, "gpu": 1}),
+        ("0.10.1", "0.11.0", {"pod": {"spec": {"resources": {"limits": {"cpu": 1}}}}}),
+        ("0.12.1", "0.13.0", {"cluster": on("1.35"), "pod": {"spec": {"hostnameOverride": "a"}}}),
+    ],
+    ids=["dind", "underscore", "flux", "claim", "pod resources", "newer field"],
+)
+def test_an_arc_version_that_cannot_work_is_refused(bad, good, keys):
+    assert errors(build(arc(bad, **keys))) == ["unsupported-version"]
+    assert errors(build(arc(good, **keys))) == []
+
+
+@pytest.mark.parametrize(
+    "cluster",
+    [
+        {"gitops": {"tool": "argocd", "repo": "https://example.com/fleet.git"}},
+        FLUX | {"arc": {"version": "0.10.1", "repository": "https://example.com/charts"}},
+        FLUX | {"arc": {"version": "0.10.1", "controller": {"install": False}}},
+    ],
+    ids=["argo cd", "no oci", "not installed"],
+)
+def test_an_old_controller_is_fine_where_no_digest_is_added(cluster):
+    assert build(arc("0.10.1", cluster)).ok
+
+
+@pytest.mark.parametrize(("version", "found"), [("0.9.2", ["label-propagation"]), ("0.9.3", [])])
+def test_arc_0_9_2_copies_the_label_of_argo_cd(version, found):
+    gitops = {"tool": "argocd", "repo": "https://example.com/fleet.git"}
+    assert rules(build(arc(version, {"gitops": gitops}))) == found

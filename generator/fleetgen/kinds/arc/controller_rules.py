@@ -13,6 +13,7 @@ from fleetgen.outputs.parts import unused_chart_keys
 from fleetgen.placement.placed import PlacedCluster
 from fleetgen.policy.arc import Arc
 from fleetgen.policy.document import Entry
+from fleetgen.policy.fields import release_of
 
 
 @check()
@@ -128,6 +129,16 @@ def label_propagation(cluster: PlacedCluster) -> Iterator[Finding]:
             controller.at("install"),
             "the ARC controller is managed elsewhere, and may copy Argo CD's label to listeners",
             f"add Argo CD's label to its flags.{key}, then ignore this",
+        )
+    elif release_of(cluster.spec.arc.version) == (
+        0,
+        9,
+        2,
+    ):  # it copies labels, and has no such flag
+        yield Finding(
+            cluster.spec.arc.at("version"),
+            "ARC 0.9.2 copies Argo CD's label to listeners, and cannot be told not to",
+            "set arc.version to 0.9.3 or later",
         )
     elif key in flags.entries and not any(x.startswith(excluded) for x in ARGO_TRACKING_LABELS):
         yield Finding(
