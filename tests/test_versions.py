@@ -519,3 +519,28 @@ def test_an_old_controller_is_fine_where_no_digest_is_added(cluster):
 def test_arc_0_9_2_copies_the_label_of_argo_cd(version, found):
     gitops = {"tool": "argocd", "repo": "https://example.com/fleet.git"}
     assert rules(build(arc(version, {"gitops": gitops}))) == found
+
+
+@pytest.mark.parametrize(
+    ("bad", "good", "pools", "cluster"),
+    [
+        ("0.14.5", "0.15.0", BOTH, plugin),
+        ("v24.3.0", "v24.6.0", {"a": gpus("a100-80gb", mig={"1g.10gb": 7})}, operator),
+        ("v24.3.0", "v24.6.0", L4, lambda version: operator(version) | {"provider": "gke"}),
+        (
+            "1.5.0",
+            "1.6.0",
+            KOORDINATED,
+            lambda version: on("1.34", koordinator={"version": version}),
+        ),
+    ],
+    ids=["gfd alone", "mig", "gke's driver", "koordinator"],
+)
+def test_a_gpu_chart_that_cannot_work_is_refused(bad, good, pools, cluster):
+    assert errors(build(policy(pools, cluster(bad)))) == ["unsupported-version"]
+    assert errors(build(policy(pools, cluster(good)))) == []
+
+
+@pytest.mark.parametrize("cluster", [plugin("0.14.5"), operator("v24.3.0")])
+def test_those_charts_still_serve_whole_gpus(cluster):
+    assert build(policy(L4, cluster)).ok

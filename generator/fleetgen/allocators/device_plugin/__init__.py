@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fleetgen.allocators.base import Allocator
-from fleetgen.allocators.device_plugin import output, rules, sharing_rules
+from fleetgen.allocators.device_plugin import output, rules, sharing_rules, version_rules
 from fleetgen.allocators.device_plugin.advertising import advertise, qualified
 from fleetgen.core.data import Json
 from fleetgen.fit.filters import Misfit
@@ -14,7 +14,7 @@ from fleetgen.placement.grant import Grant, Option, Tiers, all_or_nothing
 from fleetgen.placement.placed import PlacedCluster
 from fleetgen.placement.request import Request
 
-__all__ = ["DevicePlugin", "rules", "sharing_rules"]
+__all__ = ["DevicePlugin", "rules", "sharing_rules", "version_rules"]
 
 
 class DevicePlugin(Allocator):

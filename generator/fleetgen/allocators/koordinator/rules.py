@@ -10,12 +10,22 @@ from fleetgen.inventory.cluster import Cluster
 from fleetgen.outputs.parts import unused_chart_keys
 from fleetgen.placement.group import UnplacedPodSet
 from fleetgen.placement.placed import PlacedPodSet
+from fleetgen.policy.versions import KOORDINATOR
 
 
 @check()
 def settings(cluster: Cluster) -> Iterator[Finding]:
     spec = cluster.spec.koordinator
     yield from unused_chart_keys("koordinator", spec, spec.install)
+    is_installed = spec.install and cluster.pools_with("koordinator")
+    has_own_image = spec.source.child("values", "manager", "image", "tag").text
+    if is_installed and not has_own_image and KOORDINATOR.is_before(spec.version, "1.6.0"):
+        yield UNSUPPORTED_VERSION.at(
+            spec.at("version"),
+            f"koord-manager {spec.version} exits on the gate EnableSyncGPUSharedResource, "
+            "which fractions need",
+            "set koordinator.version to 1.6.0 or later",
+        )
     if spec.admission and cluster.spec.minor_version < 30:
         yield UNSUPPORTED_VERSION.at(
             spec.at("admission"),
