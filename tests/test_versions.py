@@ -1,5 +1,7 @@
 """Versions of Kubernetes and of the charts, and feature gates."""
 
+import re
+
 import pytest
 
 from fleetgen import compile_policy
@@ -7,11 +9,12 @@ from fleetgen.outputs.schema import schema_named
 from fleetgen.pods.fields import fields_of
 from fleetgen.pods.gated_fields import GATED_FIELDS
 from fleetgen.policy.feature_gates import GATES
-from fleetgen.policy.versions import CHARTS
+from fleetgen.policy.versions import CHARTS, KUBERNETES
 from fleetgen.review.explain import explain
 from tests.support import (
     CASES,
     CPU,
+    ROOT,
     adopting,
     build,
     errors,
@@ -544,3 +547,21 @@ def test_a_gpu_chart_that_cannot_work_is_refused(bad, good, pools, cluster):
 @pytest.mark.parametrize("cluster", [plugin("0.14.5"), operator("v24.3.0")])
 def test_those_charts_still_serve_whole_gpus(cluster):
     assert build(policy(L4, cluster)).ok
+
+
+def manual_rows(heading):
+    section = (ROOT / "docs" / "versions.md").read_text().split(f"\n## {heading}\n")[1]
+    rows = re.findall(r"^\| (.*) \|$", section.split("\n## ")[0], re.M)
+    return [row.replace("`", "").split(" | ")[:3] for row in rows[1:]]
+
+
+def test_the_manual_shows_the_known_versions():
+    ranges = dict.fromkeys([KUBERNETES, *CHARTS.values()])
+    assert manual_rows("Known versions") == [[each.title, each.key, str(each)] for each in ranges]
+
+
+def test_the_manual_shows_the_gates():
+    assert manual_rows("Feature gates") == [
+        [name, f"1.{gate.since}", f"1.{gate.default_from}" if gate.default_from else "-"]
+        for name, gate in GATES.items()
+    ]
