@@ -97,7 +97,7 @@ OLD, NEW, OFF = {"version": "0.13.1"}, {"version": "0.14.2"}, {"scaleSets": Fals
         (NEW, OLD, False),
         (OLD, NEW | OFF, False),
         (OLD | OFF, NEW, False),
-        ({"version": "0.10.0"}, {"version": "0.10.1"}, False),
+        ({"version": "0.11.0"}, {"version": "0.11.1"}, False),
     ],
 )
 def test_an_upgrade_takes_three_merges(before, after, is_safe, change):
