@@ -233,6 +233,7 @@ def test_the_object_that_would_install_an_old_controller_again_is_named(
 def test_a_removed_scheduler_is_deleted_with_its_application(change):
     steps = steps_of(change, policy(None, ARGO | {"scheduler": {}}), policy(None, ARGO))
     assert "kubectl delete application.argoproj.io/prod.scheduler --namespace argocd" in steps
+    assert not any(each.startswith("kubectl delete namespace") for each in steps)
     assert any("deployment.apps/fleetgen-scheduler" in each for each in steps)
     assert any("clusterrole.rbac.authorization.k8s.io/fleetgen:fleetgen-" in each for each in steps)
 

@@ -15,6 +15,11 @@ def command(*words: str, namespace: str | None = None) -> str:
     return shlex.join([*words, *(["--namespace", namespace] if namespace else [])])
 
 
+def optional(heading: str, steps: Iterable[str]) -> Iterator[str]:
+    """Comment out steps that destroy something, so that pasting the whole block is safe."""
+    return (f"# {line}" for line in (heading, *steps))
+
+
 def kubectl(verb: str, objects: Iterable[ObjectId], *options: str) -> Iterator[str]:
     """Yield one command for each namespace of the objects."""
     for group in grouped((each for each in objects if each.kind), lambda each: each.namespace):

@@ -124,8 +124,8 @@ def _compile_at(
 def _consequences(change: ClusterChange, fleet: Mapping[str, Tree]) -> Iterator[Consequence]:
     yield from gitops_consequences(change)
     yield from release_consequences(change, fleet)
-    yield from manifest_consequences(change)
     yield from scheduler_consequences(change)
+    yield from manifest_consequences(change)
     if change.new.tree and (change.old.tree or not change.old.files):
         yield from fleet_consequences(change.old.tree, change.new.tree)
     if change.new.tree and change.old.tree:

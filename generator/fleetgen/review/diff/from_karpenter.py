@@ -15,13 +15,6 @@ _DEFAULT_EXPIRY = "720h"
 _ENDS_JOBS = "which ends the pods that are not marked do-not-disrupt"
 
 
-def node_pool_removal(subject: str, is_pruned: bool) -> str:
-    if is_pruned:
-        return f"{subject} is deleted, and with it all its nodes"
-    by_hand = "deleting it by hand deletes its nodes"
-    return f"{subject} is no longer rendered, and keeps launching nodes; {by_hand}"
-
-
 def node_pool_effects(diff: FileDiff, subject: str) -> Iterator[Consequence]:
     if diff.status == "added":
         text = "if one of that name exists and its template differs, its nodes are replaced"

@@ -11,7 +11,7 @@ from fleetgen.review.diff import commands
 from fleetgen.review.diff.clusters import ClusterChange
 from fleetgen.review.diff.consequence import Consequence, Kind
 from fleetgen.review.diff.files import FileDiff, is_manifest, within_cluster
-from fleetgen.review.diff.from_karpenter import NODE_POOL, node_pool_effects, node_pool_removal
+from fleetgen.review.diff.from_karpenter import NODE_POOL, node_pool_effects
 from fleetgen.review.diff.from_objects import edit_effects
 from fleetgen.review.diff.objects import ObjectId
 
@@ -72,26 +72,35 @@ def _deletes_claims(document: Node, occasion: str) -> bool:
 
 
 def _removal(target: ObjectId, document: Node, path: str, change: ClusterChange) -> Consequence:
-    data, is_pruned = _data_of(target, document), change.prunes(path, document)
-    if is_pruned:
-        text = f"{target} is deleted" + (f", and with it {data}" if data else "")
+    data, is_node_pool = _data_of(target, document), target[:2] == NODE_POOL
+    if change.prunes(path, document):
+        lost = "all its nodes" if is_node_pool else data
+        text = f"{target} is deleted" + (f", and with it {lost}" if lost else "")
+        return Consequence(Kind.DELETION, text, loses_data=bool(data))
+    if is_node_pool:
+        fate = ", and keeps launching nodes; deleting it by hand deletes its nodes"
+    elif data:
+        fate = f", and stays; deleting it by hand deletes {data}"
     else:
-        text = f"{target} is no longer rendered; no sync prunes it, so remove it by hand"
-        text += f". That deletes {data}" if data else ""
-    if target[:2] == NODE_POOL:
-        text = node_pool_removal(str(target), is_pruned)
-    steps = [] if is_pruned else list(commands.kubectl("delete", [target]))
-    stage_stays = f"{posixpath.dirname(path)}/kustomization.yaml" in change.new.files
+        fate = "; no sync prunes it, so remove it by hand"
+    text, steps = (
+        f"{target} is no longer rendered{fate}",
+        list(commands.kubectl("delete", [target])),
+    )
+    if data or is_node_pool:
+        steps = list(commands.optional("To delete it:", steps))
+    if _stays_out_of_sync(path, change):
+        text += ". Its Application is OutOfSync until then"
+        if data or is_node_pool:
+            steps[:0] = ["# To keep it, and reach Synced:", *commands.ignore_as_extraneous(target)]
+    return Consequence(Kind.DELETION, text, tuple(steps))
+
+
+def _stays_out_of_sync(path: str, change: ClusterChange) -> bool:
+    """Tell whether an Application goes on tracking the object that it may not prune."""
+    stage = posixpath.basename(posixpath.dirname(path))
     is_tracked = change.stays_synced and change.old.is_under_argo_cd and change.old.is_listed(path)
-    if steps and is_tracked and stage_stays:
-        text += ". Its Application is OutOfSync until you choose"
-        steps = [
-            "# To keep it:",
-            *commands.ignore_as_extraneous(target),
-            "# Or, to delete it:",
-            *steps,
-        ]
-    return Consequence(Kind.DELETION, text, tuple(steps), loses_data=bool(data and is_pruned))
+    return is_tracked and f"gitops/{stage}.yaml" in change.new.files
 
 
 def _move_between_stages(target: ObjectId, is_pruned: bool) -> Consequence:

@@ -149,8 +149,9 @@ def _controller_removal(name: str, release: Release | None, change: ClusterChang
     steps = (
         "# To keep it running, and manage it yourself:",
         *commands.abandon(installers),
-        "# Or, to uninstall it once nothing needs it:",
-        *commands.uninstall(installers),
+        *commands.optional(
+            "Or, to uninstall it once nothing needs it:", commands.uninstall(installers)
+        ),
     )
     return Consequence(Kind.DELETION, text, steps)
 

@@ -19,11 +19,11 @@ _MOST_NAMED = 5
 
 
 def scheduler_consequences(change: ClusterChange) -> Iterator[Consequence]:
+    if change.old.tree and change.new.tree:
+        yield from _settings(change.old.tree.cluster, change.new.tree.cluster)
     yield from _objects(
         [each for each in change.files if each.within_cluster.startswith(f"{SCHEDULER}/")]
     )
-    if change.old.tree and change.new.tree:
-        yield from _settings(change.old.tree.cluster, change.new.tree.cluster)
 
 
 def _objects(files: Sequence[FileDiff]) -> Iterator[Consequence]:
