@@ -565,3 +565,16 @@ def test_the_manual_shows_the_gates():
         [name, f"1.{gate.since}", f"1.{gate.default_from}" if gate.default_from else "-"]
         for name, gate in GATES.items()
     ]
+
+
+@pytest.mark.parametrize(("version", "expected"), [("1.37", ["unknown-key"]), ("1.38", [])])
+def test_a_manifest_for_a_newer_kubernetes_keeps_an_unknown_field(version, expected):
+    manifest = sample("pod", "\nspec:\n", "\nspec:\n  newField: 1\n")
+    result = build(adopting(None, {"kubernetes": version}, gpu=1), manifest)
+    assert errors(result) == expected
+    assert expected or "newField: 1" in result.files["prod/manifests/pod-pod.yaml"]
+
+
+def test_an_unknown_field_in_the_policys_own_pod_is_never_dropped():
+    text = adopting(None, {"kubernetes": "1.38"}, pod={"spec": {"newField": 1}})
+    assert errors(build(text, sample("pod"))) == ["unknown-key"]

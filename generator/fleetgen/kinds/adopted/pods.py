@@ -11,7 +11,12 @@ from fleetgen.core.quantity import ONE
 from fleetgen.core.source import Node
 from fleetgen.kinds.adopted.saved_pods import without_old_node
 from fleetgen.kinds.adopted.slots import Slot, slots_of
-from fleetgen.kinds.adopted.typed import data_of, pod_template, refuse_invalid_fields
+from fleetgen.kinds.adopted.typed import (
+    data_of,
+    pod_template,
+    refuse_invalid_fields,
+    refuse_unknown_fields,
+)
 from fleetgen.kinds.base import workload_spec
 from fleetgen.kinds.per_gpu import gpus_of, sized_by_gpus
 from fleetgen.pods.pod_set import Parent, PlacementIntent, PodSet
@@ -83,6 +88,7 @@ def _pod_set(entry: Entry, slot: Slot, keys: RoleSpec, subject: str, name: str) 
             raise CONFLICTING_KEYS.refuse(
                 keys.at("pod"), message, "make this change in the manifest"
             )
+        refuse_unknown_fields(keys.pod)
         source = settle(merge_pod(source, _with_main_named(keys.pod, main["name"])))
     template = data_of(source, slot)
     if "spec" not in template:

@@ -18,6 +18,7 @@ from fleetgen.kinds.layouts.unknown import template_paths
 from fleetgen.policy.document import Entry
 from fleetgen.policy.entries import RoleSpec
 from fleetgen.policy.merge import settle
+from fleetgen.policy.versions import KUBERNETES
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Slot:
     layout: Layout
     role: Role
     keys: RoleSpec | None = None  # None if the policy leaves it out
+    is_for_newer_cluster: bool = False  # than fleetgen knows, so any field may exist
 
 
 def slots_of(entry: Entry) -> list[Slot]:
@@ -43,6 +45,8 @@ def slots_of(entry: Entry) -> list[Slot]:
             index = _index_of(name, roles[name], slots, entry)
             slots[index] = replace(slots[index], keys=roles[name])
     refuse_any(report.findings)
+    if entry.cluster_spec and KUBERNETES.ends_before(entry.cluster_spec.kubernetes):
+        return [replace(slot, is_for_newer_cluster=True) for slot in slots]
     return slots
 
 

@@ -5,14 +5,14 @@ from typing import Any
 
 from fleetgen.core.data import Json
 from fleetgen.core.dump import is_live
-from fleetgen.core.errors import INVALID_VALUE
+from fleetgen.core.errors import INVALID_VALUE, UNKNOWN_KEY
 from fleetgen.core.findings import Finding, refuse_any
 from fleetgen.core.names import reads_as_text
 from fleetgen.core.source import Node
 from fleetgen.kinds.adopted.slots import Slot
 from fleetgen.kinds.layouts import kubernetes
 from fleetgen.pods.fields import QUANTITY_FIELDS
-from fleetgen.pods.shape import shaped
+from fleetgen.pods.shape import shaped, shaped_leniently
 from fleetgen.policy.merge import settle
 
 
@@ -26,7 +26,14 @@ def pod_template(slot: Slot) -> Node:
 
 
 def data_of(template: Node, slot: Slot) -> Json:
-    return shaped(template, "V1PodTemplateSpec", may_be_newer=is_live(slot.document))
+    may_be_newer = slot.is_for_newer_cluster or is_live(slot.document)
+    return shaped(template, "V1PodTemplateSpec", may_be_newer)
+
+
+def refuse_unknown_fields(pod: Node) -> None:
+    """Refuse a field of the policy's `pod` that fleetgen does not know, and so could not write."""
+    _, findings = shaped_leniently(settle(pod), "V1PodTemplateSpec")
+    refuse_any(each for each in findings if each.rule is UNKNOWN_KEY)
 
 
 def refuse_invalid_fields(slot: Slot) -> None:
@@ -35,7 +42,7 @@ def refuse_invalid_fields(slot: Slot) -> None:
     is_built_in = slot.layout in kubernetes.LAYOUTS
     if is_built_in:
         node = settle(slot.document.without("status"))
-        data = shaped(node, f"V1{slot.layout.kind}")
+        data = shaped(node, f"V1{slot.layout.kind}", slot.is_for_newer_cluster)
     else:
         data = data_of(node := pod_template(slot), slot)
     refuse_any(_mistyped(node, data, is_built_in))
