@@ -26,5 +26,4 @@ from fleetgen.checks import (
     version_rules,
 )
 from fleetgen.checks.workflows import rules
-from fleetgen.kinds.arc import version_rules as arc_version_rules
 from fleetgen.pods import validation

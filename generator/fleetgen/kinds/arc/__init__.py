@@ -11,6 +11,7 @@ from fleetgen.kinds.arc import (  # noqa: F401 (importing a module registers its
     pod_rules,
     runner_deployments,
     scale_sets,
+    version_rules,
 )
 from fleetgen.kinds.arc.creation import created
 from fleetgen.kinds.arc.pods import pod_sets
