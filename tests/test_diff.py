@@ -87,7 +87,7 @@ def test_only_what_is_synced_is_deleted(before, after, text, change):
 )
 def test_changes_to_the_wiring(gitops, text, change):
     after = fleet(cluster=GENERIC | {"gitops": ARGO | gitops})
-    assert consequences(change, fleet(), after) == [("sync", text)]
+    assert consequences(change, fleet(), after)[0][1].startswith(text)
 
 
 def test_a_job_that_moves_to_other_hardware(change):

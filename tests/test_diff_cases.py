@@ -231,7 +231,8 @@ def test_the_object_that_would_install_an_old_controller_again_is_named(
 
 
 def test_a_removed_scheduler_is_deleted_with_its_application(change):
-    steps = steps_of(change, policy(None, ARGO | {"scheduler": {}}), policy(None, ARGO))
+    text = change(policy(None, ARGO | {"scheduler": {}}), policy(None, ARGO))
+    steps = [line.strip() for line in text.splitlines()]
     assert "kubectl delete application.argoproj.io/prod.scheduler --namespace argocd" in steps
     assert not any(each.startswith("kubectl delete namespace") for each in steps)
     assert any("deployment.apps/fleetgen-scheduler" in each for each in steps)
@@ -292,7 +293,7 @@ def test_a_name_stays_text_in_a_command_and_in_its_code_block(change, write_poli
         'apiVersion: x.io/v1\nkind: T\nmetadata: {name: "a; rm $(b)\\n```\\n# c"}\n', "m.yaml"
     )
     output = change(adopting(), policy(), "--format=markdown")
-    script = "kubectl delete 't.x.io/a; rm $(b)\\n```\\n# c' --namespace default"
+    script = "kubectl delete $'t.x.io/a; rm $(b)\\n```\\n# c' --namespace default"
     assert f"  ```sh\n  {script}\n  ```\n" in output
 
 
@@ -303,3 +304,65 @@ def test_a_cluster_that_moves_to_another_policy_is_not_deleted(change, write_pol
     output = fleetgen("diff", "HEAD").stdout
     assert 'dev: Deployment "job"' in output
     assert "prod" not in output
+
+
+def test_a_controller_that_is_managed_elsewhere_is_not_uninstalled_by_a_paste(change):
+    sides = (
+        policy(None, {"arc": {"controller": {"install": install}}}, runners={"ci": {}})
+        for install in (True, False)
+    )
+    assert steps_of(change, *sides) == []
+
+
+def test_a_removed_cluster_only_lets_go(change):
+    before, after = edited("diff/diff-says-jobs-will-wait", r"  east: .*\n|east, ", "")
+    steps = steps_of(change, before.replace("east: {", "east: {gitops: {tool: flux}, "), after)
+    assert [each.split()[1] for each in steps] == ["suspend", "suspend", "delete"]
+
+
+@pytest.mark.parametrize("tool", ["argocd", "flux"])
+def test_the_steps_for_a_release_need_no_valid_policy_at_the_base(
+    tool, change, fleetgen, write_policy
+):
+    arc = "github-app, controller: {release: arc2}"
+    sides = edited("sync/controller-removed-by-hand-comes-back", "github-app", arc)
+    before, after = (side.replace("tool: flux", f"tool: {tool}") for side in sides)
+    expected = steps_of(change, before, after)
+    write_policy(before + "refusedNow: 1\n")
+    git("commit", "--all", "--message=refused")
+    write_policy(after)
+    found = json.loads(fleetgen("diff", "HEAD", "--format=json").stdout)["consequences"]
+    assert [line for each in found for line in each["commands"] if line[0] != "#"] == expected
+
+
+def test_renaming_a_set_that_an_earlier_release_rendered_warns_of_its_jobs(change, fleetgen):
+    sides = edited(
+        "sync/argo-removal-kills-running-jobs", "  old: {", "  old: {arc: {prefix: a-}, "
+    )
+    assert "killed" not in change(*sides)
+    file = Path("rendered/c/gitops/runners/release-old.yaml")
+    file.write_text(file.read_text().replace("/background", ""))
+    git("commit", "--message=released", str(file))
+    assert "Its running jobs are killed" in fleetgen("diff", "HEAD").stdout
+
+
+def test_a_long_script_leaves_every_step_in_the_comment(change):
+    before = policy(None, ARGO, runners={f"linux-large-{n}": {"max": 1} for n in range(30)})
+    text = change(before, before.replace("  prod:", "  east:"), "--format=markdown")
+    assert "let go" in text
+    assert "kubectl apply -f rendered/east/gitops/root.yaml" in text
+
+
+def test_a_scheduler_that_only_moves_goes_as_soon_as_the_new_one_runs(change):
+    sides = (policy(None, {"scheduler": keys}) for keys in ({}, {"namespace": "other"}))
+    text = change(*sides)
+    assert "delete it as soon as the new one runs" in text
+    assert "once no pod" not in text
+
+
+def test_a_node_class_has_no_namespace(change, write_policy):
+    write_policy(
+        "apiVersion: karpenter.k8s.aws/v1\nkind: EC2NodeClass\nmetadata: {name: a}\n", "m.yaml"
+    )
+    found = consequences(change, *(adopting(None, FLUX, namespace=name) for name in "ab"))
+    assert not any("EC2NodeClass" in each for each in texts(found))

@@ -68,7 +68,7 @@ def _with_code(own_markdown: str, *values: object) -> _Written:
     return _Written(own_markdown.format(*map(code, values)))
 
 
-def _shell(value: object) -> _Written:
+def shell_word(value: object) -> _Written:
     """Quote one word of a command, on one line, so that it cannot close its code fence."""
     text = str(value)
     if not _DISRUPTIVE.search(text):
@@ -110,7 +110,7 @@ def _environment() -> SandboxedEnvironment:
         md=markdown,
         code=code,
         with_code=_with_code,
-        sh=_shell,
+        sh=shell_word,
         mermaid=_mermaid,
     )
     return environment

@@ -1,10 +1,12 @@
 """One cluster's folder on both sides of a diff, and how a GitOps tool syncs it."""
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from fleetgen.core.source import Node
 from fleetgen.outputs.gitops.argocd import MARKERS
@@ -16,6 +18,16 @@ from fleetgen.writer.ownership import by_cluster
 
 ROOT = "gitops/root.yaml"
 PRUNED_STAGE = "manifests"
+
+_INSTALLER = re.compile(r"gitops/\w+/release-.+")
+
+
+class Installed(NamedTuple):
+    """A Helm release, and the file that has its Application or HelmRelease under GitOps."""
+
+    name: str
+    namespace: str
+    installer: str
 
 
 @dataclass(frozen=True)
@@ -67,6 +79,36 @@ class Folder:
     def releases(self) -> dict[str, Release]:
         """Return the Helm releases by the path of their values, if the policy is known."""
         return {each.file.path: each for each in self.tree.releases} if self.tree else {}
+
+    @cached_property
+    def installed(self) -> dict[str, Installed]:
+        """Return the same from the GitOps objects, which tell even if the policy has errors."""
+        if self.root is None:
+            return {path: Installed(r.name, r.namespace, "") for path, r in self.releases.items()}
+        by_text = {text: path for path, text in self.files.items() if path.startswith("values/")}
+        found = {}
+        for path in filter(_INSTALLER.fullmatch, self.files):
+            match [
+                each.child("spec") if "spec" in each.entries else each
+                for each in self.documents(path)
+            ]:
+                case [application]:
+                    helm = application.child("sources", 0, "helm")
+                    name, namespace = (
+                        helm.child("releaseName"),
+                        application.child("destination", "namespace"),
+                    )
+                    values = (helm.child("valueFiles", 0).text or "").rpartition(
+                        f"/{self.name}/values/"
+                    )[2]
+                    values = f"values/{values}"
+                case [release, config_map]:
+                    name, namespace = release.child("releaseName"), release.child("targetNamespace")
+                    values = by_text.get(config_map.child("data", "values.yaml").text or "", "")
+                case _:
+                    continue
+            found[values] = Installed(name.text or "", namespace.text or "", path)
+        return found
 
 
 @dataclass(frozen=True)

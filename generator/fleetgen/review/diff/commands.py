@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterable, Iterator
 
 from fleetgen.core.alike import grouped
+from fleetgen.outputs.engine import shell_word
 from fleetgen.outputs.gitops.argocd import COMPARE_OPTIONS_KEY, FINALIZER
 from fleetgen.review.diff.objects import ObjectId
 
@@ -12,12 +13,16 @@ _SKIP_RECONCILE_KEY = "argocd.argoproj.io/skip-reconcile"
 
 
 def command(*words: str, namespace: str | None = None) -> str:
-    return shlex.join([*words, *(["--namespace", namespace] if namespace else [])])
+    """Return one line of shell. A line break in a name is escaped, so that a `#` covers all of it."""
+    return " ".join(map(shell_word, [*words, *(["--namespace", namespace] if namespace else [])]))
 
 
-def optional(heading: str, steps: Iterable[str]) -> Iterator[str]:
+def optional(heading: str, steps: Iterable[str]) -> list[str]:
     """Comment out steps that destroy something, so that pasting the whole block is safe."""
-    return (f"# {line}" for line in (heading, *steps))
+    lines = list(steps)
+    if all(line.startswith("#") for line in lines):
+        return lines
+    return [f"# {line}" for line in (heading, *lines)]
 
 
 def kubectl(verb: str, objects: Iterable[ObjectId], *options: str) -> Iterator[str]:

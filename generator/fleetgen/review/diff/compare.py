@@ -16,7 +16,8 @@ from fleetgen.core.scratch import scratch_folder
 from fleetgen.outputs.tree import Tree
 from fleetgen.policy.document import Policy, Workflows
 from fleetgen.review.diff.clusters import ClusterChange, Side, cluster_changes, renamed_clusters
-from fleetgen.review.diff.consequence import Consequence, in_cluster, in_reading_order
+from fleetgen.review.diff.commands import optional
+from fleetgen.review.diff.consequence import Consequence, Kind, in_cluster, in_reading_order
 from fleetgen.review.diff.files import FileDiff, cluster_of, compare_trees
 from fleetgen.review.diff.findings import FindingChanges, changed_findings
 from fleetgen.review.diff.from_arc import arc_consequences
@@ -61,7 +62,10 @@ def diff_against(ref: str, build: Build, policy: Policy, policy_path: Path) -> D
     files = compare_trees(base.output.files, head.files, renamed, mask)
     consequences: list[Consequence] = []
     for change in cluster_changes(base.output, head, renamed, files, policy.settings.output):
-        consequences += in_cluster(change.name, _consequences(change, head.trees))
+        found = _consequences(change, head.trees)
+        consequences += in_cluster(
+            change.name, found if change.new.files else map(_optional, found)
+        )
     old_trees = {renamed.get(name, name): tree for name, tree in base.output.trees.items()}
     consequences += arc_consequences(old_trees, head.trees)
     if base.jobs:
@@ -130,6 +134,13 @@ def _consequences(change: ClusterChange, fleet: Mapping[str, Tree]) -> Iterator[
         yield from fleet_consequences(change.old.tree, change.new.tree)
     if change.new.tree and change.old.tree:
         yield from prerequisite_consequences(change.old.tree, change.new.tree)
+
+
+def _optional(each: Consequence) -> Consequence:
+    """Comment out a deletion in a cluster that leaves the policy, as it may go on without it."""
+    if each.kind is not Kind.DELETION:
+        return each
+    return each._replace(commands=tuple(optional("Once nothing syncs it:", each.commands)))
 
 
 def _check_out_sources(commit: Commit, policy_file: Path, folder: Path) -> None:

@@ -19,6 +19,7 @@ COMMENT_LIMIT = 65_536
 
 _SHARE_OF_EACH_KIND = 3_500  # so that a flood of one kind hides no other
 _SHARE_OF_EACH_TABLE = 5_000
+_LONGEST_SCRIPT = 1_500
 _MAX_LINE = 1_000
 _COLOURS: dict[Kind | str, str] = {
     Kind.DELETION: "red",
@@ -130,9 +131,9 @@ def _paragraph(text: str) -> str:
 def _list_item(bullet: str, item: Item) -> str:
     """Write an item with its commands as one piece, so that a comment has all of them or none."""
     text = f"{bullet} {_paragraph(item.text)}"
-    # A name cannot end the block: it has no line of its own, as its line breaks are escaped.
-    script = [each.encode("unicode_escape").decode() for each in item.commands]
-    block = ["```sh", *script, "```"] if script else []
+    if _size(item.commands) > _LONGEST_SCRIPT:
+        return f"{text}. The commands are too long for this comment: `fleetgen diff` prints them"
+    block = ["```sh", *item.commands, "```"] if item.commands else []
     return "\n".join([text, *(" " * (len(bullet) + 1) + line for line in block)])
 
 

@@ -46,7 +46,13 @@ def _edits(change: ClusterChange) -> Iterator[Consequence]:
         yield Consequence(Kind.SYNC, text, _apply_root(change))
     was, now = map(_destination, (change.old, change.new))
     if was and now and was != now:
-        yield Consequence(Kind.SYNC, f"every release and manifest moves from {was} to {now}")
+        text = (
+            f"every release and manifest moves from {was} to {now}. If that is another cluster, the "
+            "old objects keep running unmanaged, the data of volumes stays behind, and each new runner "
+            "set clashes with the old one on GitHub: first merge `arc.scaleSets: false`, and wait "
+            "until the sets are gone"
+        )
+        yield Consequence(Kind.SYNC, text)
     if change.old.is_under_argo_cd:  # Flux's root prunes its stages
         for stage in change.old.objects(p for p in _KEPT_STAGES if p not in change.new.files):
             text = (

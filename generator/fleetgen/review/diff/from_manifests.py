@@ -87,12 +87,12 @@ def _removal(target: ObjectId, document: Node, path: str, change: ClusterChange)
         f"{target} is no longer rendered{fate}",
         list(commands.kubectl("delete", [target])),
     )
-    if data or is_node_pool:
-        steps = list(commands.optional("To delete it:", steps))
+    is_protected = change.stays_synced and change.old.is_listed(path)
+    if data or is_node_pool or is_protected:
+        steps = commands.optional("To delete it:", steps)
     if _stays_out_of_sync(path, change):
         text += ". Its Application is OutOfSync until then"
-        if data or is_node_pool:
-            steps[:0] = ["# To keep it, and reach Synced:", *commands.ignore_as_extraneous(target)]
+        steps[:0] = ["# To keep it, and reach Synced:", *commands.ignore_as_extraneous(target)]
     return Consequence(Kind.DELETION, text, tuple(steps))
 
 

@@ -21,12 +21,12 @@ _MOST_NAMED = 5
 def scheduler_consequences(change: ClusterChange) -> Iterator[Consequence]:
     if change.old.tree and change.new.tree:
         yield from _settings(change.old.tree.cluster, change.new.tree.cluster)
-    yield from _objects(
-        [each for each in change.files if each.within_cluster.startswith(f"{SCHEDULER}/")]
-    )
+    files = [each for each in change.files if each.within_cluster.startswith(f"{SCHEDULER}/")]
+    successor = change.new.tree.cluster.spec.scheduler if change.new.tree else None
+    yield from _objects(files, successor.name if successor else None)
 
 
-def _objects(files: Sequence[FileDiff]) -> Iterator[Consequence]:
+def _objects(files: Sequence[FileDiff], successor: str | None) -> Iterator[Consequence]:
     """Let its Deployment stand for all its objects. It follows its config through a checksum."""
     for diff in (each for each in files if each.within_cluster == DEPLOYMENT):
         subject = f'scheduler "{object_name(diff.document)}"'
@@ -35,10 +35,10 @@ def _objects(files: Sequence[FileDiff]) -> Iterator[Consequence]:
                 each for each in files if each.status == "removed" and not each.is_bookkeeping
             )
             steps = commands.kubectl("delete", (ObjectId.of(each.before) for each in removed))
-            text = (
-                f"the old {subject} keeps running; after the sync, delete it once no pod needs it"
-            )
-            yield Consequence(Kind.DELETION, text, tuple(steps))
+            is_succeeded = successor == object_name(diff.before)
+            when = "as soon as the new one runs" if is_succeeded else "once no pod names it"
+            text = f"the old {subject} keeps running; delete it {when}"
+            yield Consequence(Kind.DELETION, text, tuple(commands.optional("To delete it:", steps)))
         elif diff.status == "added":
             yield Consequence(Kind.ADDITION, f"{subject} is installed")
         elif diff.touches("spec", "template"):

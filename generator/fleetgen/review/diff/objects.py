@@ -6,6 +6,9 @@ from fleetgen.core.dump import group_and_kind, object_name
 from fleetgen.core.source import Node
 from fleetgen.kinds.adopted.output import is_namespaced
 
+# Beyond those that rendering knows. A manifest gives these a namespace, which the server drops.
+_CLUSTER_SCOPED = ("NodePool", "NodeOverlay", "NodeClass", "EC2NodeClass", "AKSNodeClass")
+
 
 class ObjectId(NamedTuple):
     group: str
@@ -17,7 +20,7 @@ class ObjectId(NamedTuple):
     def of(document: Node) -> "ObjectId":
         group, kind = group_and_kind(document)
         namespace = document.child("metadata", "namespace").text or "default"
-        is_scoped = is_namespaced(document) and group != "karpenter.sh"
+        is_scoped = is_namespaced(document) and kind not in _CLUSTER_SCOPED
         return ObjectId(group, kind, namespace if is_scoped else None, object_name(document))
 
     @property
