@@ -366,3 +366,9 @@ def test_a_node_class_has_no_namespace(change, write_policy):
     )
     found = consequences(change, *(adopting(None, FLUX, namespace=name) for name in "ab"))
     assert not any("EC2NodeClass" in each for each in texts(found))
+
+
+def test_a_plugin_that_becomes_the_users_own_keeps_its_config_labels(change):
+    pools = {"l4": gpus("l4", sharing={"strategy": "mps", "replicas": 2, "rename": True})}
+    sides = (policy(pools, {"devicePlugin": {"install": each}}) for each in ("helm", "none"))
+    assert "device-plugin.config from" not in change(*sides)

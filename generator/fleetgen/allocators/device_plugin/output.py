@@ -34,11 +34,11 @@ def _prerequisites(cluster: Cluster) -> Iterator[str]:
             "fleetgen renders them once there are pools."
         )
     if cluster.plugin_pools and install == "none":
-        yield "A device plugin that advertises what the table of pools says. fleetgen installs none here."
+        yield "A device plugin that advertises each pool's GPUs as stated. fleetgen installs none here."
     elif cluster.plugin_pools and install != "gpu-operator":
         yield "NVIDIA's driver and container toolkit on the GPU nodes."
     if install != "gpu-operator" and any(pool.mig for pool in cluster.spec.pools.values()):
-        yield "GPUs that are already cut into the MIG slices above. Only the GPU Operator cuts them for you."
+        yield "GPUs that are already partitioned as `mig` says. Only the GPU Operator does that for you."
 
 
 def is_plugin(release: Release) -> bool:

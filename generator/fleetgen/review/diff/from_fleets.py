@@ -87,7 +87,10 @@ def _label_steps(
                 exists_already = value == UNSHARED and cluster.plugin.install != "daemonset"
                 (last if key in _CONFIG_LABELS and not exists_already else first).append(step)
         for key in was:
-            if key not in now and old[name].labels.facts[key].origin is Origin.REQUIRED:
+            # A plugin that is now the user's own may still read its config labels.
+            is_still_read = key in _CONFIG_LABELS and cluster.plugin.install == "none"
+            is_ours = old[name].labels.facts[key].origin is Origin.REQUIRED
+            if key not in now and is_ours and not is_still_read:
                 step = f'remove {key} from the nodes of pool "{name}"'
                 (first if key in _CONFIG_LABELS else last).append(step)
     for name in sorted(old.keys() - new.keys()):
