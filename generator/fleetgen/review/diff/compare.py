@@ -72,6 +72,8 @@ def diff_against(ref: str, build: Build, policy: Policy, policy_path: Path) -> D
         consequences += job_consequences(base.jobs, _dispatch(policy.settings.workflows, build))
     if base.output.files and not old_trees:
         old_trees = dict(head.trees)  # so nothing differs, as they cannot be known
+    is_policy_missing = base.output.files and not base.build.policy and base.build.ok
+    old_findings = build.findings if is_policy_missing else base.build.findings
     return Diff(
         ref,
         [each.masked(mask) for each in in_reading_order(consequences)],
@@ -79,7 +81,7 @@ def diff_against(ref: str, build: Build, policy: Policy, policy_path: Path) -> D
         list(map(mask.message, base.notes)),
         [each.masked(mask) for each in new_entries(old_trees, head.trees)],
         [each.masked(mask) for each in changed_demand(old_trees, head.trees)],
-        changed_findings(base.build.findings, build.findings),
+        changed_findings(old_findings, build.findings),
     )
 
 
