@@ -189,7 +189,7 @@ def test_without_scale_sets_the_controller_and_the_namespace_stay(tool):
         for x in (True, False)
     )
     assert "values/runners/ci.yaml" in on
-    assert off.keys() == {path for path in on if "runners" not in path}
+    assert off.keys() == {path for path in on if "runners" not in path.replace("arc-runners", "")}
 
 
 def test_a_listener_needs_linux_unless_it_has_a_selector_of_its_own():

@@ -370,5 +370,6 @@ def test_a_node_class_has_no_namespace(change, write_policy):
 
 def test_a_plugin_that_becomes_the_users_own_keeps_its_config_labels(change):
     pools = {"l4": gpus("l4", sharing={"strategy": "mps", "replicas": 2, "rename": True})}
-    sides = (policy(pools, {"devicePlugin": {"install": each}}) for each in ("helm", "none"))
+    clusters = ({"provider": "generic", "devicePlugin": {"install": x}} for x in ("helm", "none"))
+    sides = (policy(pools, each) for each in clusters)
     assert "device-plugin.config from" not in change(*sides)
