@@ -60,7 +60,10 @@ def test_every_folder_builds_with_its_text_intact(tool, cluster_with_crds, tmp_p
         f"--kustomization-file={tmp_path}/flux.yaml",
     )
     folders = [
-        p for name in ("gitops", "manifests") for p in (tmp_path / "prod" / name).glob("**/")
+        p
+        for name in ("gitops", "manifests")
+        for p in (tmp_path / "prod" / name).glob("**/")
+        if p.name != "markers"  # Argo CD reads these as plain files
     ]
     for command in (("kustomize", "build"), (*flux, "--path")):
         built = "\n---\n".join(cluster_with_crds.run(*command, folder) for folder in folders)
