@@ -176,6 +176,7 @@ def _preferring(
             ) from None
         preferred += [(rank.weight, term) for term in terms]
         reasons += [
-            Reason(f"prefers {show_term(t)} (weight {rank.weight})", rank.why) for t in terms
+            Reason(f"prefers {show_term(t)} (weight {rank.weight})", rank.why, is_preference=True)
+            for t in terms
         ]
     return replace(patch, preferred=tuple(preferred), reasons=(*patch.reasons, *reasons))

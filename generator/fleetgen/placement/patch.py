@@ -22,6 +22,7 @@ class Reason(NamedTuple):
 
     what: str
     why: str
+    is_preference: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class PodPatch:
         return replace(self, grant=Grant(), runtime_class=None)
 
     def without_preference(self) -> "PodPatch":
-        reasons = tuple(each for each in self.reasons if not each.what.startswith("prefers "))
+        reasons = tuple(each for each in self.reasons if not each.is_preference)
         return replace(self, preferred=(), reasons=reasons)
 
     def template_for(self, pod: PodSet) -> Json:

@@ -145,7 +145,9 @@ def _borrowing(group: PodGroup) -> PodPatch:
     cluster = group.cluster
     away = _away_from_gpus(cluster.node_label)
     preemptible = bool(group.intent.borrow and group.intent.borrow.preemptible)
-    reasons = [Reason(f"prefers {away} (weight 100)", "fills the CPU nodes first")]
+    reasons = [
+        Reason(f"prefers {away} (weight 100)", "fills the CPU nodes first", is_preference=True)
+    ]
 
     if preemptible:
         what = f"runs at priority {BORROWER_PRIORITY} ({BORROWER_PRIORITY_CLASS})"

@@ -35,7 +35,9 @@ def in_pool_order(group: PodGroup, patch: PodPatch, usual: Mapping[Pool, int]) -
         why = f"`preferPools` has {names}" if is_named else f"of the rest, {names} next"
         for term in _terms(group, pools, tuple(pool for pool in keys if pool not in pools)):
             preferred.append((weight, term))
-            reasons.append(Reason(f"prefers {show_term(term)} (weight {weight})", why))
+            reasons.append(
+                Reason(f"prefers {show_term(term)} (weight {weight})", why, is_preference=True)
+            )
     patch = patch.without_preference()
     return replace(patch, preferred=tuple(preferred), reasons=(*patch.reasons, *reasons))
 

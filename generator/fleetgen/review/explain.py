@@ -32,7 +32,7 @@ def explain_pods(placed: PlacedPodSet, guests: Sequence[PlacedPodSet] = ()) -> J
         "capacityLimit": limit.reason if (limit := limit_of(placed)) else None,
         "pools": [_pool(placed, pool, fit) for pool, fit in placed.fits.items()],
         "nearest": [pool.name for pool in nearest_first(placed.fits) if pool not in placed.ranks],
-        "generated": [reason._asdict() for reason in placed.patch.reasons],
+        "generated": [{"what": each.what, "why": each.why} for each in placed.patch.reasons],
     }
 
 
