@@ -52,7 +52,7 @@ def plan_gpu_pod(group: PodGroup, request: Request) -> Planned:
         runtime_class=allocator.runtime_class(cluster) if uses_class else None,
     )
     if is_nvidia and not allocator.hides_other_gpus:
-        patch = hiding_gpus(group, patch)
+        patch = hiding_gpus(patch)
     others = [pool for pool in fits if pool not in wanted]
     strays = strays_of(group, patch, wanted) if cluster.pools else others
     name_types = request.is_selective and _can_name_types(group, wanted, allocator.picks_devices)

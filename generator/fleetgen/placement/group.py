@@ -59,7 +59,7 @@ class PodGroup:
 
     def needs_of(self, pods: PodSet, patch: PodPatch) -> PodRequirements:
         own = self.share_of(pods, patch)
-        spec = pods.as_run(own.template_for(pods)["spec"])
+        spec = pods.as_run(own.template_for(pods, self.cluster)["spec"])
         return as_admitted(spec, own.grant.claim, self.cluster.provider, passes_assumed_taints=True)
 
     def needs(self, patch: PodPatch) -> PodRequirements:

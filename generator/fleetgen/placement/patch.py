@@ -1,14 +1,13 @@
 """The fields that placement adds to a pod template."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from fleetgen.core.data import Json, unique
 from fleetgen.core.errors import CONFLICTING_KEYS
-from fleetgen.core.frozen import frozen, once_if_frozen
 from fleetgen.fit.requirements import PREFERRED, REQUIRED
 from fleetgen.fit.selectors import Term, is_satisfiable, parse_term, term_json
+from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.vocabulary import ARCH, VISIBLE_DEVICES
 from fleetgen.placement.grant import CLAIM_NAME, Grant
 from fleetgen.pods.pod_set import PodSet, env_value
@@ -35,7 +34,8 @@ class PodPatch:
     runtime_class: str | None = None
     preemptible: bool = False
     launches_no_gpu_node: bool = False  # `required` keeps Karpenter from it
-    hides_gpus_unless: Callable[[Json], bool] | None = None  # given a container
+    hides_gpus: bool = False  # from each container that asks for none
+    scheduler: str | None = None  # for pods that name none, and whose grant needs none
     reasons: tuple[Reason, ...] = ()
 
     def without_gpu(self) -> "PodPatch":
@@ -46,15 +46,19 @@ class PodPatch:
         reasons = tuple(each for each in self.reasons if not each.is_preference)
         return replace(self, preferred=(), reasons=reasons)
 
-    def template_for(self, pod: PodSet) -> Json:
+    def template_for(self, pod: PodSet, cluster: Cluster) -> Json:
         template, spec = dict(pod.template), dict(pod.spec)
         self._place(spec)
         self._select_architecture(spec, pod)
         self._prioritise(spec, pod)
         self._grant(template, spec, pod.main_container)
         for kind in ("initContainers", "containers"):
-            if (holds_gpu := self.hides_gpus_unless) and kind in spec:
-                spec[kind] = [c if holds_gpu(c) else _without_sight_of_gpus(c) for c in spec[kind]]
+            if self.hides_gpus and kind in spec:
+                spec[kind] = [
+                    c if cluster.holds_gpu(c) else _without_sight_of_gpus(c) for c in spec[kind]
+                ]
+        if self.scheduler:
+            spec["schedulerName"] = self.scheduler
         return template | {"spec": spec}
 
     def _place(self, spec: Json) -> None:
@@ -151,14 +155,12 @@ def _own_node_affinity(spec: Json) -> Json:
     return node_affinity
 
 
-@once_if_frozen
 def _without_sight_of_gpus(container: Json) -> Json:
     """CUDA images ask for every GPU, and NVIDIA's runtime would hand them over unaccounted."""
     if env_value(container, VISIBLE_DEVICES):
         return container
     void = {"name": VISIBLE_DEVICES, "value": "void"}
-    hidden: Json = frozen(container | {"env": [*container.get("env", ()), void]})
-    return hidden
+    return container | {"env": [*container.get("env", ()), void]}
 
 
 def _holding(container: Json, grant: Grant) -> Json:

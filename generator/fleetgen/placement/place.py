@@ -45,14 +45,14 @@ def _naming_the_scheduler(placed: PlacedPodSet) -> PlacedPodSet:
     if not (name := name_to_add(placed.pods, placed.cluster)):
         return placed
     reason = Reason(f"names the scheduler {name}", "keeps its preferences in order, and packs GPUs")
-    template = placed.pods.template | {"spec": placed.pods.spec | {"schedulerName": name}}
-    patch = replace(placed.patch, reasons=(*placed.patch.reasons, reason))
+    template = PodPatch(scheduler=name).template_for(placed.pods, placed.cluster)
+    patch = replace(placed.patch, scheduler=name, reasons=(*placed.patch.reasons, reason))
     return replace(placed, pods=replace(placed.pods, template=template), patch=patch)
 
 
 def _behind(group: PodGroup, awaited: PodPatch) -> list[PlacedPodSet]:
     """Place pods that only wait for others. They go to a GPU node only if no other takes them."""
-    start = hiding_gpus(group, PodPatch()) if awaited.hides_gpus_unless else PodPatch()
+    start = hiding_gpus(PodPatch()) if awaited.hides_gpus else PodPatch()
     possible = []
     why = "no other node takes it, so it follows the pod that it waits for"
     passed = [
@@ -83,7 +83,10 @@ def _place(group: PodGroup, start: PodPatch) -> Iterator[PlacedPodSet]:
     if group.host.on_every_node:
         patch = patch.without_preference()
     patches = {pods: group.share_of(pods, patch) for pods in (group.host, *group.guests)}
-    final = {pods: replace(pods, template=own.template_for(pods)) for pods, own in patches.items()}
+    final = {
+        pods: replace(pods, template=own.template_for(pods, cluster))
+        for pods, own in patches.items()
+    }
     needs = {
         p: as_admitted(final[p].as_run(), own.grant.claim, cluster.provider)
         for p, own in patches.items()

@@ -54,10 +54,10 @@ def _for_architecture(group: PodGroup, patch: PodPatch, arch: str) -> PodPatch:
     return replace(patch, arch=arch, reasons=reasons)
 
 
-def hiding_gpus(group: PodGroup, patch: PodPatch) -> PodPatch:
+def hiding_gpus(patch: PodPatch) -> PodPatch:
     what = f"sets {v.VISIBLE_DEVICES}=void in any container without a GPU"
     reasons = (*patch.reasons, Reason(what, "hides cards that the container did not ask for"))
-    return replace(patch, hides_gpus_unless=group.cluster.holds_gpu, reasons=reasons)
+    return replace(patch, hides_gpus=True, reasons=reasons)
 
 
 def confined(
@@ -118,7 +118,7 @@ def plan_cpu_pod(group: PodGroup, start: PodPatch) -> Planned:
         _check_node_label(group, wanted)
     in_reach = pools if group.intent.borrow else wanted
     if is_steered and (not pools or any(pool.is_nvidia for pool in in_reach)):
-        patch = hiding_gpus(group, patch)
+        patch = hiding_gpus(patch)
     strays = strays_of(group, patch, wanted) if group.intent.pools or group.guests else avoided
     patch = confined(group, patch, wanted, strays)
     return guarded(group, patch, wanted) if group.intent.borrow else patch, fits
