@@ -1,7 +1,7 @@
 """What a kind of workload does: it lists its pod sets, and renders them once they are placed."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from fleetgen.core.data import Json
 from fleetgen.core.source import Node, Position
@@ -55,17 +55,19 @@ def intent_of(entry: Entry) -> PlacementIntent:
     return PlacementIntent.of(str(entry), entry.object_name, spec, spec.gpu, spec.borrow_gpu_nodes)
 
 
-def pod_set(entry: Entry, defaults: Node, *layers: Node | None, **fields: Any) -> PodSet:
-    """Pods of `entry`, whose template is `layers` merged over `defaults`."""
+def pod_source(defaults: Node, *layers: Node | None) -> Node:
+    """Merge the layers of a pod template over its defaults."""
     source = defaults
     for layer in filter(None, layers):
         source = over_defaults(source, layer)
     source = settle(source)
     if "spec" not in source.entries:  # an empty `spec:` must not take the main container along
         source = source.with_entries({"spec": settle(defaults.child("spec"))})
-    usual: dict[str, Any] = {"subject": str(entry), "namespace": entry.namespace}
-    template = shaped(source, "V1PodTemplateSpec")
-    return PodSet(owner=entry.spec, template=template, source=source, **usual | fields)
+    return source
+
+
+def template_of(source: Node) -> Json:
+    return shaped(source, "V1PodTemplateSpec")
 
 
 def created_pod(entry: Entry, pods: PodSet, template: Json, subject: str) -> Created:

@@ -9,7 +9,14 @@ from fleetgen.core.data import Json, dotted
 from fleetgen.core.errors import CONFLICTING_KEYS, INVALID_NAME, OWNED_KEY
 from fleetgen.core.findings import Finding, refuse_any
 from fleetgen.core.source import Node
-from fleetgen.kinds.base import Created, created_pod, intent_of, pod_set, workload_spec
+from fleetgen.kinds.base import (
+    Created,
+    created_pod,
+    intent_of,
+    pod_source,
+    template_of,
+    workload_spec,
+)
 from fleetgen.kinds.layouts import LAYOUTS
 from fleetgen.kinds.layouts.base import Layout
 from fleetgen.kinds.per_gpu import sized_by_gpus
@@ -82,11 +89,14 @@ def pod_sets(entry: Entry) -> Iterator[PodSet]:
         own = Node({"metadata": whole.child("metadata").without("name")}, spec.at())
         layers = [merge_pod(spec.pod, own) if spec.pod else own]
     is_counted_by_key = role.scale.max == spec.replicas
-    pods = pod_set(
-        entry,
-        Node.of(defaults, spec.at()),
-        *layers,
+    source = pod_source(Node.of(defaults, spec.at()), *layers)
+    pods = PodSet(
         name="workload",
+        subject=str(entry),
+        owner=spec,
+        namespace=entry.namespace,
+        template=template_of(source),
+        source=source,
         main_container="main",
         intent=intent_of(entry),
         min=role.scale.min,

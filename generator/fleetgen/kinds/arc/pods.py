@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
 
 from fleetgen.core.data import Json
 from fleetgen.core.frozen import FrozenDict, FrozenList
 from fleetgen.core.source import SHARED_NODES, Node, Position
 from fleetgen.kinds.arc.hooks import FS_GROUP, HOOKS, USE_SCHEDULER, stock_hooks
-from fleetgen.kinds.base import intent_of, pod_set
+from fleetgen.kinds.base import intent_of, pod_source, template_of
 from fleetgen.kinds.per_gpu import sized_by_gpus
 from fleetgen.pods.pod_set import PlacementIntent, PodSet
 from fleetgen.pods.shape import shaped
@@ -39,47 +38,64 @@ def job_template_name(entry: Entry) -> str:
 
 
 def pod_sets(entry: Entry) -> Iterator[PodSet]:
-    spec, intent = entry.runner, intent_of(entry)
+    spec = entry.runner
     assert spec
-    scale: Json = {"min": spec.min or 0, "max": spec.max, "count_keys": ("min", "max")}
-    scale["must_fit"] = spec.max != 0
     if "scale-set" in spec.formats:
-        runner = _runner(entry, spec, intent=intent, **scale)
+        runner = _runner(entry, spec)
         if not spec.has_job_pod:
             runner = sized_by_gpus(runner, spec.resources_per_gpu)
         yield from _with_job(entry, spec, runner) if spec.shapes_job_pod else [runner]
     if "runner-deployment" in spec.formats:
-        legacy = _legacy_runner(entry, spec, intent=intent, **scale)
-        yield sized_by_gpus(legacy, spec.resources_per_gpu)
+        yield sized_by_gpus(_legacy_runner(entry, spec), spec.resources_per_gpu)
     if "scale-set" in spec.formats and (spec.listener or _listener_template(spec)):
         yield _listener(entry, spec)
 
 
-def _runner(entry: Entry, spec: RunnerSpec, **fields: Any) -> PodSet:
+def _scaled_runner(entry: Entry, spec: RunnerSpec, name: str, source: Node) -> PodSet:
+    """Build the runner pods of either format, which scale between the runner's `min` and `max`."""
+    return PodSet(
+        name=name,
+        subject=str(entry),
+        owner=spec,
+        namespace=entry.namespace,
+        template=template_of(source),
+        source=source,
+        main_container="runner",
+        intent=intent_of(entry),
+        min=spec.min or 0,
+        max=spec.max,
+        count_keys=("min", "max"),
+        must_fit=spec.max != 0,
+        supplied_volumes=_chart_volumes(spec),
+    )
+
+
+def _runner(entry: Entry, spec: RunnerSpec) -> PodSet:
     dind = spec.dind if spec.mode == "dind" else None
-    return pod_set(
-        entry,
+    source = pod_source(
         _defaults(spec.mode, _runner_image(spec), dind, spec.at("mode")),
         Node.of(_job_template(entry, spec), spec.at("mode")) if spec.shapes_job_pod else None,
         spec.pod,
-        name=RUNNER,
-        supplied_labels=_arcs_labels(entry, spec, "runner")
-        | {"actions.github.com/scale-set-namespace": entry.namespace},
-        main_container="runner",
-        supplied_volumes=_chart_volumes(spec),
-        **fields,
     )
+    labels = _arcs_labels(entry, spec, "runner")
+    labels["actions.github.com/scale-set-namespace"] = entry.namespace
+    return replace(_scaled_runner(entry, spec, RUNNER, source), supplied_labels=labels)
 
 
 def _with_job(entry: Entry, spec: RunnerSpec, runner: PodSet) -> Iterator[PodSet]:
     """In the kubernetes modes the steps run in a second pod, which an idle runner does not have."""
-    job = pod_set(
-        entry,
+    source = pod_source(
         _lone(JOB_CONTAINER, spec.job.source),
         spec.job.pod,
         _hooks_fs_group(spec) if stock_hooks(spec, runner) else None,
+    )
+    job = PodSet(
         name=JOB,
         subject=f"the job pod of {entry}",
+        owner=spec,
+        namespace=entry.namespace,
+        template=template_of(source),
+        source=source,
         main_container=JOB_CONTAINER,
         intent=_job_intent(entry, spec, runner.intent),
         min=0,
@@ -122,34 +138,34 @@ def _hooks_fs_group(spec: RunnerSpec) -> Node | None:
     return Node.of({"spec": {"securityContext": {"fsGroup": FS_GROUP}}}, own.position)
 
 
-def _legacy_runner(entry: Entry, spec: RunnerSpec, **fields: Any) -> PodSet:
+def _legacy_runner(entry: Entry, spec: RunnerSpec) -> PodSet:
     """The legacy controller brings its own image, command and Docker sidecar."""
     containers = [Node.of({"name": "runner"}, spec.at())]
     if spec.mode == "dind":
         containers.append(_named("docker", spec.source.child("dind")))
-    return pod_set(
-        entry,
-        Node.of({"spec": {"containers": containers}}, spec.at()),
-        spec.pod,
-        name=LEGACY_RUNNER,
+    source = pod_source(Node.of({"spec": {"containers": containers}}, spec.at()), spec.pod)
+    return replace(
+        _scaled_runner(entry, spec, LEGACY_RUNNER, source),
         keeps_its_scheduler=True,
-        main_container="runner",
         supplied_images=("runner", "docker"),
         has_privileged_helper=spec.mode == "dind",
         supplied_volumes=("work", *_chart_volumes(spec)),
-        **fields,
     )
 
 
 def _listener(entry: Entry, spec: RunnerSpec) -> PodSet:
     subject, own = f"the listener of {entry}", spec.listener
     choice = own or NodeChoice.parse(Node({}, spec.at("listener")))
-    return pod_set(
-        entry,
+    source = pod_source(
         _lone("listener", spec.source),  # the CRD demands a container
         _listener_template(spec),
         own.pod if own else None,
+    )
+    return PodSet(
         name=LISTENER,
+        owner=spec,
+        template=template_of(source),
+        source=source,
         supplied_labels=_arcs_labels(entry, spec, "runner-scale-set-listener"),
         keeps_its_scheduler=not choice.prefer_pools,
         subject=subject,
