@@ -9,7 +9,8 @@ from fleetgen.core.errors import DUPLICATE_KEY
 from fleetgen.core.findings import Finding
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_in import load, read_documents
-from fleetgen.outputs.parts import File, Release
+from fleetgen.kinds.arc.scale_sets import is_scale_set
+from fleetgen.outputs.parts import CONTROLLERS, File, Release
 from fleetgen.outputs.schema import against_chart, against_schema
 from fleetgen.outputs.tree import Tree
 from fleetgen.pods.shape import against_model
@@ -20,7 +21,7 @@ _BUILT_IN_GROUPS = ("", "apps", "batch")
 
 @check()
 def valid_output(tree: Tree) -> Iterator[Finding]:
-    controllers = [release for release in tree.releases if release.is_controller]
+    controllers = [release for release in tree.releases if release.stage is CONTROLLERS]
     for release in tree.releases:
         if any(
             _share_a_name(release, other, tree) for other in controllers if other is not release
@@ -54,7 +55,7 @@ def objects_are_rendered_once(tree: Tree) -> Iterator[Finding]:
 
 def _share_a_name(release: Release, controller: Release, tree: Tree) -> bool:
     """Under GitOps a controller's objects are named after its release, whatever its namespace."""
-    is_one_stage = release.is_controller and tree.cluster.spec.gitops is not None
+    is_one_stage = release.stage is CONTROLLERS and tree.cluster.spec.gitops is not None
     is_one_scope = is_one_stage or release.namespace == controller.namespace
     return release.name == controller.name and is_one_scope
 
@@ -62,10 +63,12 @@ def _share_a_name(release: Release, controller: Release, tree: Tree) -> bool:
 def _values_of(release: Release) -> Iterator[Finding]:
     chart, values, source = release.chart, release.values, release.file.source
     for finding in against_chart(values, chart.name, chart.version, source):
-        if finding.is_error or release.is_controller:  # a runner's warnings are its own to ignore
+        if (
+            finding.is_error or release.stage is CONTROLLERS
+        ):  # a runner's warnings are its own to ignore
             yield finding
     for key in ("template", "listenerTemplate"):
-        if key in values and not release.is_controller:
+        if key in values and is_scale_set(release):
             yield from against_model(values[key], "V1PodTemplateSpec", source)
 
 

@@ -22,6 +22,7 @@ from fleetgen.importing.suggestions import suggest_for_manifests
 from fleetgen.importing.text import SCRATCH_NAME, compile_text
 from fleetgen.importing.wrappers import Values
 from fleetgen.inventory.plugin import UNSHARED
+from fleetgen.kinds.arc.scale_sets import is_scale_set
 from fleetgen.outputs.parts import File
 from fleetgen.outputs.tree import Tree
 from fleetgen.providers.karpenter.existing import NodePool
@@ -105,7 +106,7 @@ def _parsed(file: File) -> Node:
 def _rendered_runners(tree: Tree) -> Iterable[Runner]:
     scale_sets = []
     for release in tree.releases:
-        if not release.is_controller:
+        if is_scale_set(release):
             values = Values(
                 _parsed(release.file),
                 release.name,

@@ -47,6 +47,18 @@ class Chart(NamedTuple):
         return self.repository.startswith("oci://")
 
 
+class ReleaseStage(NamedTuple):
+    """The sync stage that installs a release."""
+
+    name: str
+    noun: str  # for one of its releases, in the names of GitOps objects
+    is_kept: bool  # it comes before the manifests, and nothing in it is ever pruned
+
+
+CONTROLLERS = ReleaseStage("controllers", "controller", is_kept=True)
+RUNNERS = ReleaseStage("runners", "runner", is_kept=False)
+
+
 class UndeclaredField(NamedTuple):
     """A field that a chart writes and its CRD lacks. Server-side apply refuses such an object."""
 
@@ -62,7 +74,8 @@ class Release:
     chart: Chart
     values: Json  # what its file holds
     file: File
-    is_controller: bool = True  # installed before its users, and never pruned
+    owner: str  # the integration that renders it
+    stage: ReleaseStage
     after: str | None = None  # the controller's release that it waits for
     undeclared_field: UndeclaredField | None = None
 
@@ -202,15 +215,27 @@ def kustomization(folder: str, paths: Iterable[str], source: Node) -> File:
 
 
 def controller(
-    name: str, namespace: str, chart: Chart, values: Json, owner: Node, stem: str = ""
+    owner: str,
+    name: str,
+    namespace: str,
+    chart: Chart,
+    values: Json,
+    settings: Node,
+    stem: str = "",
 ) -> Release:
-    """A release whose generated values have the user's, from `owner`, merged over them."""
-    own = owner.child("values")
+    """A release whose generated values have the user's, from `settings`, merged over them."""
+    own = settings.child("values")
     if own.entries:
-        values = merge(Node.of(values, owner.position), own).plain()
+        values = merge(Node.of(values, settings.position), own).plain()
     path = f"values/{stem or name}.yaml"
     return Release(
-        name, namespace, chart, values, File(path, fill_marked(path, values=values), own)
+        name,
+        namespace,
+        chart,
+        values,
+        File(path, fill_marked(path, values=values), own),
+        owner,
+        CONTROLLERS,
     )
 
 

@@ -51,7 +51,13 @@ def render(cluster: Cluster) -> Iterator[Part]:
     chart = Chart(_OPERATOR_REPOSITORY, OPERATOR_CHART, version, spec.repository)
     owner = _with_providers_driver(Operator(cluster), has_mig=bool(layouts))
     release = controller(
-        spec.release or chart.name, setup.namespace, chart, present(values), owner, chart.name
+        "nvidia",
+        spec.release or chart.name,
+        setup.namespace,
+        chart,
+        present(values),
+        owner,
+        chart.name,
     )
     yield release
     yield from _components(cluster, release)

@@ -62,7 +62,13 @@ def render(cluster: Cluster) -> Iterator[Part]:
         ).text:
             values["nvidiaDriverRoot"] = root  # only then does the chart mount it
         release = controller(
-            spec.release or chart.name, setup.namespace, chart, values, spec.source, chart.name
+            "nvidia",
+            spec.release or chart.name,
+            setup.namespace,
+            chart,
+            values,
+            spec.source,
+            chart.name,
         )
         own = release.file.source
         yield release
@@ -86,7 +92,9 @@ def render(cluster: Cluster) -> Iterator[Part]:
         if cluster.plugin_pools:
             forced["nfd"], common = {"enabled": False}, present(common | {"nfd": None})
         owner = merge(spec.source, Node.of({"values": forced}, spec.at()))
-        release = controller("gpu-feature-discovery", setup.namespace, chart, common, owner)
+        release = controller(
+            "nvidia", "gpu-feature-discovery", setup.namespace, chart, common, owner
+        )
         own = release.file.source
         yield release
         yield Component(

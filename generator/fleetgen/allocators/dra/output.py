@@ -65,7 +65,7 @@ def render(cluster: PlacedCluster) -> Iterator[Part]:
         },
     }
     chart = Chart(_REPOSITORY, CHART, spec.version, spec.repository)
-    release = controller(CHART, spec.namespace, chart, present(values), spec.source)
+    release = controller("dra", CHART, spec.namespace, chart, present(values), spec.source)
     yield release
     yield _kubelet_plugin(cluster, release)
 

@@ -83,7 +83,7 @@ def _release(cluster: Cluster) -> Iterator[Part]:
     chart = Chart(_REPOSITORY, CHART, spec.version, spec.repository)
     # The chart creates its namespace itself, so the release cannot live there.
     release = controller(
-        CHART, "kube-system", chart, {}, spec.source.with_entries({"values": values})
+        "koordinator", CHART, "kube-system", chart, {}, spec.source.with_entries({"values": values})
     )
     yield release
     namespace = own.child("installation", "namespace").text or "koordinator-system"

@@ -22,6 +22,7 @@ from fleetgen.kinds.arc.pods import (
     LISTENER_VOLUME,
     RUNNER,
 )
+from fleetgen.kinds.arc.scale_sets import is_scale_set
 from fleetgen.kinds.base import Created, created_pod
 from fleetgen.kinds.owners import owned_by
 from fleetgen.outputs.parts import Release
@@ -37,7 +38,7 @@ _LEGACY_CONTAINERS: dict[str, Json] = {
 
 
 def created(tree: Tree) -> Iterator[Created]:
-    releases = {(r.namespace, r.name): r for r in tree.releases if not r.is_controller}
+    releases = {(r.namespace, r.name): r for r in tree.releases if is_scale_set(r)}
     for placed in tree.cluster.workloads:
         entry, spec = placed.entry, placed.entry.runner
         if spec and (release := releases.get((entry.namespace, entry.release_name))):

@@ -15,6 +15,7 @@ from fleetgen.kinds.arc.pods import (
 )
 from fleetgen.outputs.engine import fill_marked
 from fleetgen.outputs.parts import (
+    RUNNERS,
     Chart,
     Component,
     File,
@@ -30,6 +31,7 @@ from fleetgen.placement.placed import PlacedCluster, PlacedWorkload
 from fleetgen.policy.entries import RunnerSpec
 from fleetgen.policy.merge import settle
 
+ARC = "arc"  # as the owner of a release
 REPOSITORY = "oci://ghcr.io/actions/actions-runner-controller-charts"
 SCALE_SET_CHART = "gha-runner-scale-set"
 CONTROLLER_CHART = f"{SCALE_SET_CHART}-controller"
@@ -47,6 +49,10 @@ def scale_sets_in(cluster: PlacedCluster) -> list[PlacedWorkload]:
     return [each for each in cluster.workloads if each.entry.runner and RUNNER in each.pod_sets]
 
 
+def is_scale_set(release: Release) -> bool:
+    return release.owner == ARC and release.stage is RUNNERS
+
+
 def render(cluster: PlacedCluster) -> Iterator[Part]:
     arc, scale_sets = cluster.spec.arc, scale_sets_in(cluster)
     if scale_sets and arc.controller.install:
@@ -56,6 +62,7 @@ def render(cluster: PlacedCluster) -> Iterator[Part]:
         }
         chart = Chart(REPOSITORY, CONTROLLER_CHART, arc.version, arc.repository)
         release = controller(
+            ARC,
             arc.controller.release,
             arc.controller.namespace,
             chart,
@@ -117,7 +124,8 @@ def _scale_set(placed: PlacedWorkload, spec: RunnerSpec) -> Release:
         chart=Chart(REPOSITORY, SCALE_SET_CHART, arc.version, arc.repository),
         values={key: value for part in parts.values() for key, value in part.items()},
         file=File(f"values/runners/{entry.name}.yaml", text, own),
-        is_controller=False,
+        owner=ARC,
+        stage=RUNNERS,
         after=installed.release if installed.install else None,
         undeclared_field=_VAULT_KEY if own.child("keyVault", "type").text else None,
     )

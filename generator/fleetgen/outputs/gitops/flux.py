@@ -9,7 +9,7 @@ from fleetgen.core.names import slug
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_out import dump
 from fleetgen.outputs.gitops.layout import Layout, Stage, patched
-from fleetgen.outputs.parts import File, Release, UndeclaredField
+from fleetgen.outputs.parts import CONTROLLERS, File, Release, UndeclaredField
 from fleetgen.policy.clusters import GitOps
 from fleetgen.policy.merge import merge
 
@@ -59,7 +59,7 @@ def _reference(revision: str) -> Json:
 def _chart_name(release: Release) -> str:
     """The name of a chart's source. Scale sets that differ in version or repository need one each."""
     chart = release.chart
-    if release.is_controller:
+    if release.stage is CONTROLLERS:
         return chart.name
     name = slug(f"{chart.name}-{chart.version}")
     return f"{name}-{digest(chart.mirror)}" if chart.mirror else name

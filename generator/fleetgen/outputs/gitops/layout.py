@@ -12,12 +12,15 @@ from fleetgen.core.yaml_out import dump
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.outputs.engine import fill
 from fleetgen.outputs.parts import (
+    CONTROLLERS,
     NAMESPACES,
+    RUNNERS,
     SCHEDULER,
     File,
     Lifecycle,
     Manifest,
     Release,
+    ReleaseStage,
     kustomization,
     metadata,
 )
@@ -56,20 +59,17 @@ class Layout:
     ) -> "Layout":
         folders = {posixpath.dirname(m.file.path) for m in manifests if m.is_synced}
         has_jobs = any(each.is_synced and each.runs_once for each in manifests)
+
+        def installing(wave: int, stage: ReleaseStage) -> Stage:
+            own = [release for release in releases if release.stage is stage]
+            return Stage(wave, stage.name, f"gitops/{stage.name}", stage.is_kept, own)
+
         stages = [
             Stage(0, "namespaces", NAMESPACES, True),
-            Stage(
-                1,
-                "controllers",
-                "gitops/controllers",
-                True,
-                [r for r in releases if r.is_controller],
-            ),
+            installing(1, CONTROLLERS),
             Stage(1, "scheduler", SCHEDULER, True),
             Stage(2, "manifests", "manifests", False, replaces_objects=has_jobs),
-            Stage(
-                3, "runners", "gitops/runners", False, [r for r in releases if not r.is_controller]
-            ),
+            installing(3, RUNNERS),
         ]
         return Layout(
             cluster, gitops, output, [s for s in stages if s.releases or s.folder in folders]
@@ -94,7 +94,7 @@ class Layout:
         return f"{name[: _LABEL_LIMIT - 11].rstrip('.-')}-{digest(name)}"
 
     def release_name(self, release: Release) -> str:
-        return self.name("controller" if release.is_controller else "runner", release.name)
+        return self.name(release.stage.noun, release.name)
 
     def metadata(self, name: str, is_kept: bool, **own: Json) -> Json:
         lifecycle = Lifecycle.KEEP if is_kept else Lifecycle.ORDINARY

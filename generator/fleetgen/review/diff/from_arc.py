@@ -7,7 +7,7 @@ from fleetgen.core.data import dig
 from fleetgen.core.source import Node
 from fleetgen.core.text import some
 from fleetgen.kinds.arc.chart import deletes_sets_of
-from fleetgen.kinds.arc.scale_sets import CONTROLLER_CHART, scale_sets_in
+from fleetgen.kinds.arc.scale_sets import CONTROLLER_CHART, is_scale_set, scale_sets_in
 from fleetgen.outputs.parts import Release
 from fleetgen.outputs.tree import Tree
 from fleetgen.review.diff.consequence import Consequence, Kind, in_cluster
@@ -45,9 +45,7 @@ class _ScaleSet(NamedTuple):
 
 
 def _scale_sets(trees: Mapping[str, Tree]) -> dict[tuple[str, str], _ScaleSet]:
-    found = (
-        _ScaleSet(n, r) for n, tree in trees.items() for r in tree.releases if not r.is_controller
-    )
+    found = (_ScaleSet(n, r) for n, tree in trees.items() for r in tree.releases if is_scale_set(r))
     return {(each.cluster, each.release.file.path): each for each in found}
 
 
@@ -105,14 +103,14 @@ def _installed_controller(tree: Tree) -> Release | None:
 
 def _upgrade(old: Tree, new: Tree) -> Iterator[Consequence]:
     was, now = old.cluster.spec.arc.version, new.cluster.spec.arc.version
-    has_sets = any(not each.is_controller for each in (*old.releases, *new.releases))
+    has_sets = any(is_scale_set(each) for each in (*old.releases, *new.releases))
     if scale_sets_in(old.cluster) and has_sets and deletes_sets_of(now, was):
         yield Consequence(
             Kind.RECREATION,
             f"every runner set: ARC goes from {was} to {now}, and its controller deletes sets of the "
             "other version. Take three merges: set `arc.scaleSets: false` and wait until the sets are "
             "gone; change the version and wait for the controller; then remove `arc.scaleSets`",
-            releases=tuple(each.file.path for each in new.releases if not each.is_controller),
+            releases=tuple(each.file.path for each in new.releases if is_scale_set(each)),
         )
 
 

@@ -7,6 +7,7 @@ from fleetgen.core.text import some
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.plugin import describe, plugin_config
 from fleetgen.inventory.pool import Pool
+from fleetgen.outputs.parts import CONTROLLERS
 from fleetgen.outputs.tree import Tree
 from fleetgen.placement.budget import gpu_ask
 from fleetgen.placement.placed import PlacedPodSet
@@ -78,7 +79,7 @@ def _new_controller(old: Tree, new: Tree) -> Iterator[Consequence]:
     added = [
         each.chart.name
         for each in new.releases
-        if each.is_controller and each.chart.name not in installed
+        if each.stage is CONTROLLERS and each.chart.name not in installed
     ]
     users = [
         placed.intent.subject

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from fleetgen.allocators.device_plugin.output import PLUGIN_RELEASES, is_plugin
 from fleetgen.outputs.gitops.argocd import FINALIZER
-from fleetgen.outputs.parts import Release
+from fleetgen.outputs.parts import CONTROLLERS, Release
 from fleetgen.outputs.tree import Tree
 from fleetgen.review.diff import commands
 from fleetgen.review.diff.clusters import ClusterChange, Installed
@@ -171,7 +171,7 @@ def _controller_removal(name: str, diff: FileDiff, change: ClusterChange) -> Con
 
 
 def _move(new: Release, change: ClusterChange) -> Iterator[Consequence]:
-    old = change.old.installed.get(new.file.path) if new.is_controller else None
+    old = change.old.installed.get(new.file.path) if new.stage is CONTROLLERS else None
     if old and (old.namespace, old.name) != (new.namespace, new.name):
         text = (
             f'release "{old.name}" becomes {new.namespace}/{new.name}. Uninstall the old one first, '

@@ -7,6 +7,7 @@ from fleetgen.allocators.device_plugin.common import PLUGIN_CHART
 from fleetgen.core.data import Json, dig, follow
 from fleetgen.core.yaml_in import load
 from fleetgen.kinds.arc.chart import SCALE_SET, scale_set_name, scale_set_spec
+from fleetgen.kinds.arc.scale_sets import is_scale_set
 from fleetgen.kinds.layouts import layout_of
 from fleetgen.outputs.parts import MANAGED_BY, Release
 from fleetgen.outputs.tree import Tree
@@ -39,7 +40,7 @@ def expected_objects(tree: Tree) -> Iterator[Expected]:
                 follow(body, role.autoscaled[:-1]).pop(role.autoscaled[-1], None)
         yield Expected(str(kind), manifest.namespace, str(name), body, manifest.is_synced)
     for release in tree.releases:
-        if release.is_controller:
+        if not is_scale_set(release):
             yield from _config_maps(release, release.values)
         else:
             name, body = scale_set_name(release), {"spec": scale_set_spec(release.values)}
