@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fleetgen.allocators import ALLOCATORS
+from fleetgen.allocators import ALLOCATORS, RENDERERS
 from fleetgen.checks.subjects import PlacedPolicy, StatedPolicy
 from fleetgen.checks.workflows.jobs import survey
 from fleetgen.checks.workflows.rules import Dispatch
@@ -17,13 +17,22 @@ from fleetgen.inventory.catalogue import Catalogue
 from fleetgen.inventory.cluster import Cluster, build_cluster
 from fleetgen.kinds import KINDS
 from fleetgen.kinds.base import Workload
-from fleetgen.outputs.tree import Tree, render_tree
-from fleetgen.placement.group import UnplacedPodSet
+from fleetgen.outputs import scheduler
+from fleetgen.outputs.tree import Renderers, Tree, render_tree
+from fleetgen.placement.group import PlacementHooks, TargetCluster, UnplacedPodSet
+from fleetgen.placement.launch_guard import guarded
 from fleetgen.placement.place import place
 from fleetgen.placement.placed import PlacedCluster, PlacedWorkload
 from fleetgen.policy.document import Entry, Policy
 from fleetgen.policy.load import load_policy
-from fleetgen.providers import PROVIDERS
+from fleetgen.providers import PROVIDERS, karpenter
+
+_HOOKS = PlacementHooks(granters=ALLOCATORS, borrower_guards=[guarded])
+_RENDERERS = Renderers(
+    for_nodes=[*RENDERERS, karpenter.render],
+    for_scheduling=[scheduler.render],
+    for_pods=[kind.render for kind in dict.fromkeys(KINDS.values())],
+)
 
 
 @dataclass(frozen=True)
@@ -55,15 +64,16 @@ def compile_policy(path: str | os.PathLike[str], root: str | os.PathLike[str] = 
         policy = load_policy(Path(path), Path(root), report)
         clusters, credentials = _clusters(policy, report), report.mask.credentials
         report.add(*findings_on(StatedPolicy(policy, clusters, credentials)))
+        targets = {name: TargetCluster.with_hooks(each, _HOOKS) for name, each in clusters.items()}
         workloads: dict[str, list[PlacedWorkload]] = defaultdict(list)
         for entry in policy.entries:
-            workloads[entry.cluster] += _placed(entry, clusters.get(entry.cluster), report)
-        trees, kinds = {}, dict.fromkeys(KINDS.values())
+            workloads[entry.cluster] += _placed(entry, targets.get(entry.cluster), report)
+        trees = {}
         for name, cluster in clusters.items():
             with report.collecting():
                 refuse_any(findings_on(cluster))
-                placed = PlacedCluster.of(cluster, workloads[name])
-                trees[name] = render_tree(placed, kinds, policy.settings.output)
+                placed = PlacedCluster.of(targets[name], workloads[name])
+                trees[name] = render_tree(placed, _RENDERERS, policy.settings.output)
                 # First, as a chart's schema would only repeat these in its own words.
                 refuse_any(f for each in trees[name].components for f in findings_on(each))
                 report.add(*findings_on(trees[name], cluster.spec))
@@ -82,7 +92,7 @@ def _clusters(policy: Policy, report: Report) -> dict[str, Cluster]:
     return clusters
 
 
-def _placed(entry: Entry, cluster: Cluster | None, report: Report) -> list[PlacedWorkload]:
+def _placed(entry: Entry, cluster: TargetCluster | None, report: Report) -> list[PlacedWorkload]:
     """The entry's workload, unless it or its cluster has an error."""
     own, placed = Report(), []
 

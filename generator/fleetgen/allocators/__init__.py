@@ -1,10 +1,7 @@
-"""The ways of handing out GPUs, each a package behind `base.Allocator`."""
+"""The ways of handing out GPUs."""
 
-from fleetgen.allocators.base import Allocator
-from fleetgen.allocators.device_plugin import DevicePlugin
-from fleetgen.allocators.dra import Dra
-from fleetgen.allocators.koordinator import Koordinator
+from fleetgen.allocators import device_plugin, dra, koordinator
 
-ALLOCATORS: dict[str, Allocator] = {
-    each.name: each for each in (DevicePlugin(), Dra(), Koordinator())
-}
+_ALL = (device_plugin.DevicePlugin(), dra.Dra(), koordinator.Koordinator())
+ALLOCATORS = {each.name: each for each in _ALL}
+RENDERERS = (device_plugin.output.render, dra.output.render, koordinator.output.render)

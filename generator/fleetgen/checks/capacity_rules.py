@@ -9,7 +9,8 @@ from fleetgen.core.quantity import show
 from fleetgen.core.text import some
 from fleetgen.fit.capacity import DEVICES, room_by_resource
 from fleetgen.inventory.pool import Pool, pool_names
-from fleetgen.placement.budget import Ask, gpu_ask, gpu_budget
+from fleetgen.placement.budget import gpu_ask, gpu_budget
+from fleetgen.placement.grant import Ask
 from fleetgen.placement.limits import limit_of
 from fleetgen.placement.placed import PlacedCluster, PlacedPodSet, PlacedWorkload
 from fleetgen.policy.pools import Described

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import chain
 
+from fleetgen.allocators import RENDERERS
 from fleetgen.checks.component_rules import needs_of
 from fleetgen.fit.filters import fit_pool, reachable
 from fleetgen.fit.requirements import PodRequirements
@@ -29,7 +30,7 @@ def _unplaced_pods(cluster: PlacedCluster) -> Iterator[PodRequirements]:
     if any(LISTENER not in each.pod_sets for each in sets):
         yield PodRequirements.of({"nodeSelector": {"kubernetes.io/os": "linux"}})
     parts: list[Part] = [*scheduler.render(cluster)]
-    parts += chain.from_iterable(each.render(cluster) for each in cluster.allocators.values())
+    parts += chain.from_iterable(render(cluster) for render in RENDERERS)
     if sets and cluster.spec.arc.controller.install:  # it comes before the sets, which are many
         parts.append(next(p for p in scale_sets.render(cluster) if isinstance(p, Component)))
     for part in parts:

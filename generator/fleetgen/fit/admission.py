@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fleetgen.core.data import Json
-from fleetgen.fit.requirements import Claim, PodRequirements
+from fleetgen.fit.requirements import PodRequirements
+from fleetgen.inventory.pool import Claim
 from fleetgen.inventory.provider import Provider
 
 

@@ -11,29 +11,11 @@ from fleetgen.core.frozen import FrozenDict, once_if_frozen
 from fleetgen.core.quantity import ONE, amount
 from fleetgen.core.taint import Taint
 from fleetgen.fit.selectors import Requirement, Term, by_key, parse_term, term_json
-from fleetgen.inventory.pool import Device, GpuType, NodeShape
+from fleetgen.inventory.pool import Claim, NodeShape
 from fleetgen.inventory.vocabulary import HOSTNAME, ZONE
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
-
-
-@dataclass(frozen=True)
-class Claim:
-    """The devices that a pod's DRA claim accepts."""
-
-    count: int
-    types: tuple[GpuType, ...] = ()
-    memory: int = 0
-    mig: str | None = None
-    shared: bool = False  # all pods of the entry use this one claim
-
-    def accepts(self, device: Device) -> bool:
-        return (
-            device.mig == self.mig
-            and device.memory >= self.memory
-            and (not self.types or device.gpu in self.types)
-        )
 
 
 class Toleration(NamedTuple):

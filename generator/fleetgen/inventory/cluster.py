@@ -1,13 +1,14 @@
 """Builds each cluster's pools from what the policy says about them."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from fleetgen.core.checks import findings_on
 from fleetgen.core.data import Json
+from fleetgen.core.dump import LiveNode
 from fleetgen.core.findings import Report, refuse_any
 from fleetgen.core.frozen import FrozenDict
 from fleetgen.core.quantity import ONE, amount
@@ -20,10 +21,12 @@ from fleetgen.inventory.mig import devices_of, layout_of
 from fleetgen.inventory.node_pools import as_launched, refuse_without_karpenter
 from fleetgen.inventory.plugin import PluginSetup
 from fleetgen.inventory.pool import (
+    Allocator,
     Device,
     GpuType,
     Label,
     NodeShape,
+    Offer,
     Origin,
     Pool,
     with_contested_keys,
@@ -31,9 +34,6 @@ from fleetgen.inventory.pool import (
 from fleetgen.inventory.provider import Provider
 from fleetgen.policy.clusters import ClusterSpec
 from fleetgen.policy.pools import Cards, PoolSpec
-
-if TYPE_CHECKING:
-    from fleetgen.allocators.base import Allocator
 
 _DEFAULT_PODS_PER_NODE = 110
 
@@ -44,7 +44,7 @@ class Cluster:
     spec: ClusterSpec
     catalogue: Catalogue
     provider: Provider
-    allocators: "Mapping[str, Allocator]"  # all that there are
+    allocators: "Mapping[str, Advertiser]"  # all that there are
     plugin: PluginSetup
     pools: tuple[Pool, ...] = ()
 
@@ -136,12 +136,40 @@ class StatedPool(NamedTuple):
         return bool(self.cards) and all(card.is_nvidia for card in self.cards)
 
 
+class Advertiser(Allocator):
+    """An allocator, with what it makes a pool's nodes advertise. The defaults suit most."""
+
+    def offers(self, pool: StatedPool, plugin_config: Json) -> tuple[Offer, ...]:
+        """Return what each node advertises as countable GPUs."""
+        return ()
+
+    def totals(self, cards: Sequence[GpuType]) -> dict[str, int]:
+        """Return the other resources that a node with these GPUs advertises."""
+        return {}
+
+    def dra_resources(self, pool: StatedPool) -> dict[str, int]:
+        """Return the extended resources that the scheduler serves from a node's DRA devices."""
+        return {}
+
+    def node_labels(self, cluster: Cluster) -> dict[str, str]:
+        """Return the labels that its nodes must be given."""
+        return {}
+
+    def simulated_objects(self, nodes: Mapping[str, NodeShape]) -> Iterable[Json]:
+        """Return the objects that its driver would publish for these nodes."""
+        return ()
+
+    def cards_on(self, node: LiveNode) -> int | None:
+        """Count a live node's GPUs. Return None if it does not serve the node, and 0 if unknown."""
+        return None
+
+
 def build_cluster(
     name: str,
     spec: ClusterSpec,
     catalogue: Catalogue,
     provider: Provider,
-    allocators: "Mapping[str, Allocator]",
+    allocators: Mapping[str, Advertiser],
 ) -> Cluster:
     cluster = Cluster(name, spec, catalogue, provider, allocators, PluginSetup.of(spec, provider))
     refuse_without_karpenter(spec, provider)

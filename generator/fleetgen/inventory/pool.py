@@ -5,14 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property, reduce
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol
 
 from fleetgen.core.frozen import FrozenDict
 from fleetgen.core.taint import Taint
 from fleetgen.inventory.vocabulary import GPU, ZONE
-
-if TYPE_CHECKING:
-    from fleetgen.allocators.base import Allocator
 
 
 @dataclass(frozen=True)
@@ -40,6 +37,24 @@ class Device(NamedTuple):
     gpu: GpuType
     memory: int
     mig: str | None = None
+
+
+@dataclass(frozen=True)
+class Claim:
+    """The devices that a pod's DRA claim accepts."""
+
+    count: int
+    types: tuple[GpuType, ...] = ()
+    memory: int = 0
+    mig: str | None = None
+    shared: bool = False  # all pods of the entry use this one claim
+
+    def accepts(self, device: Device) -> bool:
+        return (
+            device.mig == self.mig
+            and device.memory >= self.memory
+            and (not self.types or device.gpu in self.types)
+        )
 
 
 @dataclass(frozen=True)
@@ -104,13 +119,43 @@ class Labels(FrozenDict[str, str]):
         return {key: value for key, value in self.items() if self.facts[key].origin in origins}
 
 
+class DeviceRequests(Protocol):
+    """What one pod asks of a node's GPUs."""
+
+    @property
+    def requests(self) -> Mapping[str, int]: ...
+
+    @property
+    def claim(self) -> Claim | None: ...
+
+
+class Allocator:
+    """The way in which a node hands out its GPUs. The defaults suit most."""
+
+    name: str  # as a policy writes it
+    title: str
+    gpu_keys: tuple[str, ...]  # the special keys of `gpu` that it serves, its way to share first
+    uses_plugin = False
+    picks_devices = False  # whether it can choose between the models inside one node
+    hides_other_gpus = False  # whether it sets NVIDIA_VISIBLE_DEVICES in every container itself
+    resource_prefixes: tuple[str, ...] = ()  # of resources of its own
+    unstable_resources: tuple[str, ...] = ()  # whose amount on its nodes `drift` cannot predict
+
+    def __str__(self) -> str:
+        return self.name
+
+    def room(self, needs: DeviceRequests, shape: "NodeShape") -> int | None:
+        """Count the pods that a node's GPUs can hold, or return None if its totals decide that."""
+        return 0 if needs.claim else None
+
+
 @dataclass(frozen=True, eq=False)
 class NodeShape:
     """One kind of node, as the scheduler sees it when it is empty."""
 
     allocatable: Mapping[str, int]  # less what is reserved
     labels: Labels
-    allocator: "Allocator"
+    allocator: Allocator
     taints: tuple[Taint, ...] = ()
     assumed_taints: tuple[Taint, ...] = ()  # those that follow only from a label or resource
     contested_keys: frozenset[str] = frozenset()  # of taints to which pools give different values
@@ -166,7 +211,7 @@ class Pool:
         return self.largest.taints
 
     @property
-    def allocator(self) -> "Allocator":
+    def allocator(self) -> Allocator:
         return self.largest.allocator
 
     @cached_property

@@ -1,17 +1,13 @@
 """What a cloud does to its nodes and clusters. Each one is a module of `providers`."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from fleetgen.core.frozen import FrozenDict
 from fleetgen.core.taint import Taint
 from fleetgen.inventory.vocabulary import COUNT, PRODUCT
-
-if TYPE_CHECKING:
-    from fleetgen.outputs.parts import Part
-    from fleetgen.placement.placed import PlacedCluster
 
 PART_OF_A_CARD = "a part of a card"  # in `instance_cards`
 
@@ -92,7 +88,7 @@ class Provider:
     instance_types: Mapping[str, InstanceType] = field(default_factory=dict)
     spot: Spot | None = None
     karpenter: Karpenter | None = None
-    render: "Callable[[PlacedCluster], Iterable[Part]] | None" = None  # objects that make its nodes
+
     # Its admission
     tolerates_resources: bool = True  # a pod tolerates taints named after its resources
     limits_critical_pods: bool = False  # the critical priority classes need a quota

@@ -13,6 +13,8 @@ from fleetgen.outputs.parts import (
     Component,
     Lifecycle,
     Manifest,
+    Part,
+    PrivilegedNamespace,
     Release,
     has_critical_priority,
     manifest,
@@ -29,15 +31,16 @@ def _folder(cluster: PlacedCluster) -> str:
     return NAMESPACES if cluster.spec.gitops else "manifests"
 
 
-def namespaces(cluster: PlacedCluster, parts: Sequence[Release | Manifest]) -> Iterator[Manifest]:
-    gpu_components = [each.privileged_namespace(cluster) for each in cluster.allocators.values()]
-    in_use = {part.namespace for part in parts if part.namespace}
+def namespaces(cluster: PlacedCluster, parts: Sequence[Part]) -> Iterator[Manifest]:
+    privileged = [part.name for part in parts if isinstance(part, PrivilegedNamespace)]
+    namespaced = (part for part in parts if isinstance(part, Release | Manifest))
+    in_use = {part.namespace for part in namespaced if part.namespace}
     entries = [each.entry for each in cluster.workloads]
     objects = (each for entry in entries for each in entry.objects)
     adopted = {object_name(each) for each in objects if group_and_kind(each) == ("", "Namespace")}
     for name in sorted((in_use | {entry.namespace for entry in entries}) - adopted):
         if name != "default" and not name.startswith("kube-"):
-            needs_host = name in gpu_components
+            needs_host = name in privileged
             labels = {"pod-security.kubernetes.io/enforce": "privileged"} if needs_host else {}
             own = metadata(cluster, name, lifecycle=Lifecycle.KEEP, own={"labels": labels})
             yield manifest(

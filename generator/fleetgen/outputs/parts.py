@@ -127,7 +127,13 @@ def turned_off_at(values: Node, *path: str) -> Position | None:
     return switch.position if switch.plain() is False else None
 
 
-Part = Release | Manifest | Prerequisite | Component
+class PrivilegedNamespace(NamedTuple):
+    """A namespace that must admit privileged pods, if the output uses it."""
+
+    name: str
+
+
+Part = Release | Manifest | Prerequisite | Component | PrivilegedNamespace
 
 
 class Lifecycle(Enum):

@@ -1,11 +1,11 @@
 """Assembles one cluster's folder from the parts that the targets produce."""
 
 import posixpath
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-from fleetgen.outputs import priority, scheduler
+from fleetgen.outputs import priority
 from fleetgen.outputs.gitops import TOOLS
 from fleetgen.outputs.gitops.layout import Layout
 from fleetgen.outputs.namespaces import namespaces, privileged_users, quotas
@@ -14,6 +14,7 @@ from fleetgen.outputs.parts import (
     Component,
     File,
     Manifest,
+    Part,
     Prerequisite,
     Release,
     kustomization,
@@ -21,8 +22,15 @@ from fleetgen.outputs.parts import (
 from fleetgen.outputs.readme import readme
 from fleetgen.placement.placed import PlacedCluster
 
-if TYPE_CHECKING:
-    from fleetgen.kinds.base import Kind
+Renderer = Callable[[PlacedCluster], Iterable[Part]]
+
+
+class Renderers(NamedTuple):
+    """What integrations add to a cluster's folder. A README installs the parts in this order."""
+
+    for_nodes: Sequence[Renderer]  # GPU components, and whatever makes nodes
+    for_scheduling: Sequence[Renderer]
+    for_pods: Sequence[Renderer]  # the objects of runners and workloads
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,17 +48,17 @@ class Tree:
         return [*(part.file for part in parts), *self.other_files]
 
 
-def render_tree(cluster: PlacedCluster, kinds: "Iterable[Kind]", output: str) -> Tree:
-    for_nodes = [part for each in cluster.allocators.values() for part in each.render(cluster)]
-    for_nodes += cluster.provider.render(cluster) if cluster.provider.render else ()
-    for_pods = [part for kind in kinds for part in kind.render(cluster)]
-    parts = [*for_nodes, *priority.render(cluster), *scheduler.render(cluster), *for_pods]
+def render_tree(cluster: PlacedCluster, renderers: Renderers, output: str) -> Tree:
+    for_nodes, for_scheduling, for_pods = (
+        [part for render in group for part in render(cluster)] for group in renderers
+    )
+    parts = [*for_nodes, *priority.render(cluster), *for_scheduling, *for_pods]
     prerequisites = dict.fromkeys(p for p in (*for_pods, *for_nodes) if isinstance(p, Prerequisite))
     releases = [part for part in parts if isinstance(part, Release)]
     manifests = [part for part in parts if isinstance(part, Manifest)]
     components = [part for part in parts if isinstance(part, Component)]
     limits = list(quotas(cluster, components))
-    spaces = list(namespaces(cluster, [*releases, *manifests, *limits]))
+    spaces = list(namespaces(cluster, [*parts, *limits]))
     manifests[:0] = [*spaces, *limits]
     listed: dict[str, list[str]] = {"manifests": []}
     for path in (each.file.path for each in manifests if each.is_synced):

@@ -7,13 +7,9 @@ from typing import NamedTuple
 
 from fleetgen.core.quantity import ONE
 from fleetgen.inventory.pool import NodeShape, Pool
+from fleetgen.placement.grant import Ask
 from fleetgen.placement.placed import PlacedPodSet
 from fleetgen.pods.pod_set import PodSet
-
-
-class Ask(NamedTuple):
-    resource: str  # one that nodes advertise, or an allocator's words for its devices
-    amount: float
 
 
 class BudgetLine(NamedTuple):
@@ -41,8 +37,8 @@ class BudgetLine(NamedTuple):
 @lru_cache(maxsize=4096)  # several rules and the README each ask
 def gpu_ask(placed: PlacedPodSet) -> Ask | None:
     """The GPUs that one pod takes."""
-    for allocator in placed.cluster.allocators.values():
-        if ask := allocator.ask(placed):
+    for granter in placed.cluster.hooks.granters.values():
+        if ask := granter.ask(placed.needs, placed.pools):
             return ask
     needs = placed.needs
     names = filter(placed.cluster.is_gpu_resource, needs.requests)

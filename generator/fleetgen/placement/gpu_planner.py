@@ -36,20 +36,21 @@ def plan_gpu_pod(group: PodGroup, request: Request) -> Planned:
     _refuse_ambiguity(group, options)
     wanted = list(dict.fromkeys(option.pool for option in options))
     first, allocator = options[0], wanted[0].allocator
+    granter = cluster.granter_of(wanted[0])
 
     has_order = bool(cluster.pools or request.types or request.prefer)
     ranks = ranking.rank(request, options, bool(cluster.spec.scheduler)) if has_order else []
     if request.prefer and not allocator.picks_devices:
         _refuse_preference_within_nodes(group, ranking.splits_a_node(ranks, options))
     tiers = ranking.tiers(request, ranks, options)
-    grant = allocator.grant(request, first, tiers, group.intent.name)
+    grant = granter.grant(request, first, tiers, group.intent.name)
 
     is_nvidia = any(device.gpu.is_nvidia for device in first.devices)
     uses_class = is_nvidia or not any(pool.is_nvidia for pool in cluster.pools)
     patch = replace(
         _tolerations(group, first),
         grant=grant,
-        runtime_class=allocator.runtime_class(cluster) if uses_class else None,
+        runtime_class=granter.runtime_class(cluster) if uses_class else None,
     )
     if is_nvidia and not allocator.hides_other_gpus:
         patch = hiding_gpus(patch)
@@ -89,7 +90,9 @@ def _fitting_options(group: PodGroup, request: Request) -> tuple[list[Option], d
 
     def fit_of(option: Option) -> Fit:
         if (way := (option.pool.allocator.name, option.resource)) not in needs_by_way:
-            grant = option.pool.allocator.grant(request, option, (), group.intent.name)
+            grant = group.cluster.granter_of(option.pool).grant(
+                request, option, (), group.intent.name
+            )
             needs_by_way[way] = group.needs(replace(_tolerations(group, option), grant=grant))
         return fit_shape(needs_by_way[way], option.shape)
 
@@ -122,7 +125,7 @@ def _options(
                 f"gpu.{key} needs {' or '.join(serving)}, and its allocator is {pool.allocator}"
             )
             return [Misfit(reason, f"remove gpu.{key}")]
-    return pool.allocator.options(request, pool, shape)
+    return group.cluster.granter_of(pool).options(request, pool, shape)
 
 
 def _refuse_ambiguity(group: PodGroup, options: Sequence[Option]) -> None:

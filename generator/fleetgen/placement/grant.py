@@ -1,13 +1,15 @@
 """The ways in which an allocator can serve a request, and the pod fields that follow."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from fleetgen.core.data import Json
 from fleetgen.fit.filters import Misfit
-from fleetgen.fit.requirements import Claim
-from fleetgen.inventory.pool import Device, GpuType, NodeShape, Pool
+from fleetgen.fit.requirements import PodRequirements
+from fleetgen.inventory.cluster import Cluster
+from fleetgen.inventory.pool import Claim, Device, GpuType, NodeShape, Pool
 from fleetgen.placement.request import Request
 
 CLAIM_NAME = "gpu"  # within the pod
@@ -44,6 +46,31 @@ class Grant:
     scheduler: str | None = None
     labels: Mapping[str, str] = field(default_factory=dict)
     node_selector: Mapping[str, str] = field(default_factory=dict)
+
+
+class Ask(NamedTuple):
+    resource: str  # one that nodes advertise, or an allocator's words for its devices
+    amount: float
+
+
+class Granter(ABC):
+    """What placement asks of an allocator: whether a node can serve a request, and how to ask for it."""
+
+    @abstractmethod
+    def options(self, request: Request, pool: Pool, shape: NodeShape) -> Sequence[Option | Misfit]:
+        """List each way in which such a node might serve the request, or why that way does not."""
+
+    @abstractmethod
+    def grant(self, request: Request, option: Option, tiers: Tiers, name: str) -> Grant:
+        """Return the pod fields for `option`. Generated objects are named after `name`."""
+
+    def runtime_class(self, cluster: Cluster) -> str | None:
+        """Return the runtime class that its pods need."""
+        return cluster.spec.gpu_runtime_class
+
+    def ask(self, needs: PodRequirements, pools: Sequence[Pool]) -> Ask | None:
+        """Return the GPUs that one pod takes from it, if no plain resource counts them."""
+        return None
 
 
 def all_or_nothing(request: Request, option: Option) -> Option | Misfit:

@@ -1,7 +1,7 @@
 """The pod sets that are placed as one, because their pods must share a node."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from functools import cached_property, lru_cache, reduce
 from typing import NamedTuple
 
@@ -12,16 +12,40 @@ from fleetgen.fit.admission import as_admitted
 from fleetgen.fit.requirements import PodRequirements
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import Pool
+from fleetgen.placement.grant import Granter
 from fleetgen.placement.patch import PodPatch
 from fleetgen.placement.request import Request
 from fleetgen.pods.pod_set import PlacementIntent, PodSet
+
+
+class PlacementHooks(NamedTuple):
+    """What integrations add to placement."""
+
+    granters: Mapping[str, Granter]  # by the name of their allocator
+    # Each may narrow a borrower's patch, given the pools that the pod can use.
+    borrower_guards: Sequence[Callable[["PodGroup", PodPatch, Sequence[Pool]], PodPatch]]
+
+
+@dataclass(frozen=True, eq=False)
+class TargetCluster(Cluster):
+    """A cluster, with the hooks through which pods are placed in it."""
+
+    hooks: PlacementHooks = field(kw_only=True)
+
+    @staticmethod
+    def with_hooks(cluster: Cluster, hooks: PlacementHooks) -> "TargetCluster":
+        facts = {each.name: getattr(cluster, each.name) for each in fields(Cluster)}
+        return TargetCluster(**facts, hooks=hooks)
+
+    def granter_of(self, pool: Pool) -> Granter:
+        return self.hooks.granters[pool.allocator.name]
 
 
 class UnplacedPodSet(NamedTuple):
     """A pod set as its author wrote it, with the cluster that it is to be placed in."""
 
     pods: PodSet
-    cluster: Cluster
+    cluster: TargetCluster
 
 
 @dataclass(frozen=True)
@@ -30,7 +54,7 @@ class PodGroup:
 
     host: PodSet
     guests: Sequence[PodSet]
-    cluster: Cluster
+    cluster: TargetCluster
     avoids_claims: bool = False  # its scheduler may not make a claim for a plain GPU request
 
     @cached_property

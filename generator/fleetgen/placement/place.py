@@ -8,10 +8,9 @@ from fleetgen.core.findings import Refusal
 from fleetgen.fit.admission import as_admitted
 from fleetgen.fit.filters import Fit, Misfit, fit_pool, reachable, selected_nodes
 from fleetgen.fit.requirements import PodRequirements
-from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import Pool
 from fleetgen.placement.gpu_planner import plan_gpu_pod
-from fleetgen.placement.group import PodGroup
+from fleetgen.placement.group import PodGroup, TargetCluster
 from fleetgen.placement.no_fit import NoFit, no_fit
 from fleetgen.placement.patch import PodPatch, Reason
 from fleetgen.placement.placed import PlacedPodSet
@@ -21,7 +20,7 @@ from fleetgen.pods.pod_set import PodSet
 
 
 def place(
-    pod_sets: Sequence[PodSet], cluster: Cluster, *, is_rendered: bool = True
+    pod_sets: Sequence[PodSet], cluster: TargetCluster, *, is_rendered: bool = True
 ) -> dict[str, PlacedPodSet]:
     """By name, in the given order. A set that waits for another must come after it.
 

@@ -10,8 +10,8 @@ from fleetgen.fit.domains import NodeGroup, on_roomiest, other_nodes, usable_nod
 from fleetgen.fit.filters import Fit, preference, reachable, selected_nodes
 from fleetgen.fit.requirements import PodRequirements
 from fleetgen.fit.spacing import Spacing, spacing_of, topology_keys
-from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import Pool
+from fleetgen.placement.group import TargetCluster
 from fleetgen.placement.patch import PodPatch
 from fleetgen.placement.pod_labels import labels_of
 from fleetgen.placement.request import Request
@@ -22,7 +22,7 @@ from fleetgen.policy.document import Entry
 @dataclass(frozen=True, eq=False)
 class PlacedPodSet:
     pods: PodSet  # with the patch applied
-    cluster: Cluster
+    cluster: TargetCluster
     request: Request | None  # its `gpu`, with the names looked up
     patch: PodPatch
     needs: PodRequirements  # of one pod
@@ -123,7 +123,7 @@ class PlacedPodSet:
 @dataclass(frozen=True, eq=False)
 class PlacedWorkload:
     entry: Entry
-    cluster: Cluster
+    cluster: TargetCluster
     pod_sets: Mapping[str, PlacedPodSet]
 
     @property
@@ -159,11 +159,11 @@ class PlacedWorkload:
 
 
 @dataclass(frozen=True, eq=False)
-class PlacedCluster(Cluster):
+class PlacedCluster(TargetCluster):
     workloads: tuple[PlacedWorkload, ...] = ()
 
     @staticmethod
-    def of(cluster: Cluster, workloads: list[PlacedWorkload]) -> "PlacedCluster":
+    def of(cluster: TargetCluster, workloads: list[PlacedWorkload]) -> "PlacedCluster":
         facts = {each.name: getattr(cluster, each.name) for each in fields(cluster)}
         return PlacedCluster(**facts, workloads=tuple(workloads))
 

@@ -10,7 +10,6 @@ from fleetgen.fit.selectors import Requirement, show_term
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.pool import Pool
 from fleetgen.placement.group import PodGroup
-from fleetgen.placement.launch_guard import guarded
 from fleetgen.placement.no_fit import no_fit
 from fleetgen.placement.patch import BORROWER_PRIORITY, BORROWER_PRIORITY_CLASS, PodPatch, Reason
 from fleetgen.placement.pool_order import has_pool_order, in_pool_order
@@ -121,7 +120,10 @@ def plan_cpu_pod(group: PodGroup, start: PodPatch) -> Planned:
         patch = hiding_gpus(patch)
     strays = strays_of(group, patch, wanted) if group.intent.pools or group.guests else avoided
     patch = confined(group, patch, wanted, strays)
-    return guarded(group, patch, wanted) if group.intent.borrow else patch, fits
+    if group.intent.borrow:
+        for guard in group.cluster.hooks.borrower_guards:
+            patch = guard(group, patch, wanted)
+    return patch, fits
 
 
 def _dra_pools_to_avoid(group: PodGroup, patch: PodPatch) -> list[Pool]:

@@ -7,7 +7,7 @@ from fleetgen.core.errors import CONFLICTING_KEYS
 from fleetgen.core.findings import Finding
 from fleetgen.inventory.cluster import Cluster, StatedPool
 from fleetgen.inventory.provider import Karpenter, Provider, under
-from fleetgen.providers import aws, karpenter
+from fleetgen.providers import aws
 from fleetgen.providers.aws_instances import InstanceTypes
 from fleetgen.providers.karpenter.labels import NODE_POOL
 
@@ -28,7 +28,6 @@ PROVIDER = Provider(
     instance_types=InstanceTypes(_PREFIX),
     spot=aws.KARPENTER_SPOT,
     karpenter=Karpenter("eks.amazonaws.com", "NodeClass", is_managed=True),
-    render=karpenter.render,
     mark=r"eks\.amazonaws\.com/(nodeclass|instance-.*)",
 )
 

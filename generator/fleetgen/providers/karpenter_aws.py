@@ -1,7 +1,7 @@
 """Nodes that Karpenter launches on AWS."""
 
 from fleetgen.inventory.provider import Karpenter, Provider, under
-from fleetgen.providers import aws, karpenter
+from fleetgen.providers import aws
 from fleetgen.providers.aws_instances import InstanceTypes
 from fleetgen.providers.karpenter.labels import NODE_POOL
 
@@ -23,7 +23,6 @@ PROVIDER = Provider(
     instance_types=InstanceTypes("karpenter.k8s.aws/"),
     spot=aws.KARPENTER_SPOT,
     karpenter=Karpenter("karpenter.k8s.aws", "EC2NodeClass"),
-    render=karpenter.render,
     mark=r"karpenter\.k8s\.aws/.*",
     domains=("k8s.aws", "karpenter.sh"),
 )

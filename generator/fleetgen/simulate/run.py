@@ -179,6 +179,7 @@ class _Simulation:
         self._may_retry = False
         cluster = tree.cluster
         progress(f"creating {sum(pool.max_nodes for pool in cluster.pools)} nodes")
+        self._allocators = cluster.allocators
         self._uses_claims = cluster.uses_claims
         for manifest in (*self._fleet_objects(assumed), *_supporting_objects(tree)):
             plane.api.create(manifest)
@@ -197,7 +198,7 @@ class _Simulation:
                 labels.pop(HOSTNAME, None)  # it names one node
         for allocator in dict.fromkeys(pool.allocator for pool in assumed):
             own = {name: p.largest for name, p in self._nodes.items() if p.allocator is allocator}
-            yield from allocator.simulated_objects(own)
+            yield from self._allocators[allocator.name].simulated_objects(own)
 
     def launch(self, step: Sequence[_Batch]) -> None:
         """Two schedulers take turns: no kubelet would turn a pod away if both booked the same room."""

@@ -1,23 +1,18 @@
 """A device plugin, NVIDIA's or another vendor's: whole GPUs, replicas and MIG slices."""
 
-from collections.abc import Iterator
-
-from fleetgen.allocators.base import Allocator
 from fleetgen.allocators.device_plugin import output, rules, sharing_rules, version_rules
 from fleetgen.allocators.device_plugin.advertising import advertise, qualified
 from fleetgen.core.data import Json
 from fleetgen.fit.filters import Misfit
-from fleetgen.inventory.cluster import Cluster, StatedPool
+from fleetgen.inventory.cluster import Advertiser, StatedPool
 from fleetgen.inventory.pool import NodeShape, Offer, Pool
-from fleetgen.outputs.parts import Part
-from fleetgen.placement.grant import Grant, Option, Tiers, all_or_nothing
-from fleetgen.placement.placed import PlacedCluster
+from fleetgen.placement.grant import Grant, Granter, Option, Tiers, all_or_nothing
 from fleetgen.placement.request import Request
 
-__all__ = ["DevicePlugin", "rules", "sharing_rules", "version_rules"]
+__all__ = ["DevicePlugin", "output", "rules", "sharing_rules", "version_rules"]
 
 
-class DevicePlugin(Allocator):
+class DevicePlugin(Advertiser, Granter):
     name, title, gpu_keys = "device-plugin", "the device plugin", ("shared", "mig")
     uses_plugin = True
 
@@ -35,12 +30,6 @@ class DevicePlugin(Allocator):
 
     def grant(self, request: Request, option: Option, tiers: Tiers, name: str) -> Grant:
         return Grant(limits={option.resource: str(request.spec.count)})
-
-    def render(self, cluster: PlacedCluster) -> Iterator[Part]:
-        return output.render(cluster)
-
-    def privileged_namespace(self, cluster: Cluster) -> str:
-        return cluster.plugin.namespace
 
 
 def _objection(request: Request, offer: Offer) -> Misfit | None:

@@ -8,6 +8,7 @@ from fleetgen.inventory.cluster import Cluster
 from fleetgen.outputs.parts import (
     Part,
     Prerequisite,
+    PrivilegedNamespace,
     Release,
 )
 from fleetgen.placement.placed import PlacedCluster
@@ -23,6 +24,7 @@ def render(cluster: PlacedCluster) -> Iterator[Part]:
     }
     if cluster.plugin.install in installers and any(pool.is_nvidia for pool in cluster.pools):
         yield from installers[cluster.plugin.install](cluster)
+    yield PrivilegedNamespace(cluster.plugin.namespace)
     yield from map(Prerequisite, _prerequisites(cluster))
 
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from fleetgen.allocators.base import Allocator
 from fleetgen.allocators.device_plugin.advertising import advertise, qualified
 from fleetgen.core import names
 from fleetgen.core.checks import check
@@ -11,7 +10,7 @@ from fleetgen.core.errors import INVALID_SHARING, UNSUPPORTED_VERSION
 from fleetgen.core.findings import Finding
 from fleetgen.inventory.cluster import StatedPool
 from fleetgen.inventory.plugin import PluginSetup, describe, plugin_config
-from fleetgen.inventory.pool import Device
+from fleetgen.inventory.pool import Allocator, Device
 from fleetgen.inventory.vocabulary import GPU
 from fleetgen.policy.fields import minor_of
 from fleetgen.policy.pools import PerGpu, PoolSpec, Sharing

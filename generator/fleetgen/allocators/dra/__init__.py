@@ -1,31 +1,27 @@
 """Dynamic Resource Allocation with NVIDIA's driver: a claim selects devices by their attributes."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
-from fleetgen.allocators.base import Allocator
 from fleetgen.allocators.dra import claims, output, rules, simulated
 from fleetgen.core.data import Json
 from fleetgen.core.dump import LiveNode
 from fleetgen.core.quantity import ONE
 from fleetgen.fit.filters import Misfit
 from fleetgen.fit.requirements import PodRequirements
-from fleetgen.inventory.cluster import Cluster, StatedPool
-from fleetgen.inventory.pool import NodeShape, Pool
+from fleetgen.inventory.cluster import Advertiser, Cluster, StatedPool
+from fleetgen.inventory.pool import DeviceRequests, NodeShape, Pool
 from fleetgen.inventory.vocabulary import GPU, is_gpu_resource
-from fleetgen.outputs.parts import Part
-from fleetgen.placement.budget import Ask
-from fleetgen.placement.grant import Grant, Option, Tiers
-from fleetgen.placement.placed import PlacedCluster, PlacedPodSet
+from fleetgen.placement.grant import Ask, Grant, Granter, Option, Tiers
 from fleetgen.placement.request import Request
 
-__all__ = ["Dra", "rules"]
+__all__ = ["Dra", "output", "rules"]
 
 _CONSUMERS_PER_CLAIM = 256
 _API = "resource.k8s.io/v1"
 
 
-class Dra(Allocator):
+class Dra(Advertiser, Granter):
     name, title, gpu_keys = "dra", "DRA", ("sharedClaim", "mig")
     picks_devices = True
 
@@ -41,7 +37,7 @@ class Dra(Allocator):
     def node_labels(self, cluster: Cluster) -> dict[str, str]:
         return {output.NODE_LABEL: "true"} if cluster.spec.dra.install else {}
 
-    def room(self, needs: PodRequirements, shape: NodeShape) -> int | None:
+    def room(self, needs: DeviceRequests, shape: NodeShape) -> int | None:
         if not (claim := needs.claim):
             return None
         by_model = Counter(device.gpu for device in shape.devices if claim.accepts(device))
@@ -57,14 +53,8 @@ class Dra(Allocator):
     def grant(self, request: Request, option: Option, tiers: Tiers, name: str) -> Grant:
         return claims.grant(request, tiers, name)
 
-    def ask(self, placed: PlacedPodSet) -> Ask | None:
-        return Ask("DRA devices", claim.count) if (claim := placed.needs.claim) else None
-
-    def render(self, cluster: PlacedCluster) -> Iterator[Part]:
-        return output.render(cluster)
-
-    def privileged_namespace(self, cluster: Cluster) -> str:
-        return cluster.spec.dra.namespace
+    def ask(self, needs: PodRequirements, pools: Sequence[Pool]) -> Ask | None:
+        return Ask("DRA devices", claim.count) if (claim := needs.claim) else None
 
     def simulated_objects(self, nodes: Mapping[str, NodeShape]) -> Iterator[Json]:
         yield from simulated.device_classes(any(each.dra_resources for each in nodes.values()))

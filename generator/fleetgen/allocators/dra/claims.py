@@ -5,9 +5,8 @@ import json
 from fleetgen.core.data import Json, digest, present
 from fleetgen.core.errors import INVALID_VALUE, MISSING_KEY
 from fleetgen.core.quantity import spell
-from fleetgen.fit.requirements import Claim
 from fleetgen.inventory.gpu_models import product_label
-from fleetgen.inventory.pool import GpuType
+from fleetgen.inventory.pool import Claim, GpuType
 from fleetgen.placement.grant import CLAIM_NAME, ClaimObject, Grant, Tiers
 from fleetgen.placement.request import Request
 

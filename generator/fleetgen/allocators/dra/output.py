@@ -13,6 +13,7 @@ from fleetgen.outputs.parts import (
     Component,
     Part,
     Prerequisite,
+    PrivilegedNamespace,
     Release,
     controller,
     daemon_tolerations,
@@ -34,6 +35,7 @@ def feature_gates(cluster: PlacedCluster) -> list[str]:
 
 
 def render(cluster: PlacedCluster) -> Iterator[Part]:
+    yield PrivilegedNamespace(cluster.spec.dra.namespace)
     spec = cluster.spec.dra
     if not (pools := cluster.pools_with("dra")):
         return

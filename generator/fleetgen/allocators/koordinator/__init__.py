@@ -1,9 +1,8 @@
 """Koordinator: percentages of a card's compute and memory."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from fleetgen.allocators.base import Allocator
 from fleetgen.allocators.koordinator import output, rules
 from fleetgen.allocators.koordinator.amounts import (
     CARDS,
@@ -21,16 +20,13 @@ from fleetgen.core.quantity import ONE, show_bytes, spell
 from fleetgen.fit.filters import Misfit
 from fleetgen.fit.requirements import PodRequirements
 from fleetgen.inventory import vocabulary as v
-from fleetgen.inventory.cluster import Cluster
-from fleetgen.inventory.pool import Device, GpuType, NodeShape, Pool
-from fleetgen.outputs.parts import Part
-from fleetgen.placement.budget import Ask
-from fleetgen.placement.grant import Grant, Option, Tiers, all_or_nothing
-from fleetgen.placement.placed import PlacedCluster, PlacedPodSet
+from fleetgen.inventory.cluster import Advertiser, Cluster
+from fleetgen.inventory.pool import Device, DeviceRequests, GpuType, NodeShape, Pool
+from fleetgen.placement.grant import Ask, Grant, Granter, Option, Tiers, all_or_nothing
 from fleetgen.placement.request import Request
 from fleetgen.policy.gpu import CardMemory
 
-__all__ = ["Koordinator", "rules"]
+__all__ = ["Koordinator", "output", "rules"]
 
 
 class _Share(NamedTuple):
@@ -51,7 +47,7 @@ def _share(request: Request) -> _Share:
     return _Share(request.spec.count, fraction.core, fraction.memory)
 
 
-class Koordinator(Allocator):
+class Koordinator(Advertiser, Granter):
     name, title, gpu_keys = "koordinator", "Koordinator", ("fraction",)
     hides_other_gpus = True
     resource_prefixes = (GPU,)
@@ -65,7 +61,7 @@ class Koordinator(Allocator):
         isolation = {ISOLATION: HAMI} if cluster.spec.koordinator.isolation == "hami" else {}
         return isolation | output.labels_for_koordlet(cluster)
 
-    def room(self, needs: PodRequirements, shape: NodeShape) -> int | None:
+    def room(self, needs: DeviceRequests, shape: NodeShape) -> int | None:
         return 0 if needs.claim else pods_on_cards(needs, shape)
 
     def options(self, request: Request, pool: Pool, shape: NodeShape) -> list[Option | Misfit]:
@@ -98,16 +94,13 @@ class Koordinator(Allocator):
     def runtime_class(self, cluster: Cluster) -> str | None:
         return output.runtime_class(cluster)
 
-    def ask(self, placed: PlacedPodSet) -> Ask | None:
-        if not (asked := asked_of_it(placed.needs)):
+    def ask(self, needs: PodRequirements, pools: Sequence[Pool]) -> Ask | None:
+        if not (asked := asked_of_it(needs)):
             return None
-        card = min((gpu.memory for pool in placed.pools for gpu in pool.gpu_types), default=0) / ONE
+        card = min((gpu.memory for pool in pools for gpu in pool.gpu_types), default=0) / ONE
         percent = max(asked.get(name, 0) for name in (GPU, CORE, RATIO))
         by_memory = asked.get(MEMORY, 0) / card if card else 0
         return Ask("Koordinator cards", round(max(percent / 100, by_memory), 2))
-
-    def render(self, cluster: PlacedCluster) -> Iterator[Part]:
-        return output.render(cluster)
 
     def cards_on(self, node: LiveNode) -> int | None:
         return node.allocatable[CORE] // ONE // 100 if CORE in node.allocatable else None

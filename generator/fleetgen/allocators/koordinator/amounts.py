@@ -1,8 +1,7 @@
 """Koordinator's resources, and how many pods that ask for them fit a node's cards."""
 
 from fleetgen.core.quantity import ONE
-from fleetgen.fit.requirements import PodRequirements
-from fleetgen.inventory.pool import NodeShape
+from fleetgen.inventory.pool import DeviceRequests, NodeShape
 
 GPU = "koordinator.sh/gpu"  # percent of both compute and memory
 CARDS, CORE = f"{GPU}.shared", f"{GPU}-core"
@@ -10,12 +9,12 @@ RATIO, MEMORY = f"{GPU}-memory-ratio", f"{GPU}-memory"
 ISOLATION, HAMI = f"{GPU}-isolation-provider", "HAMi-core"
 
 
-def asked_of_it(needs: PodRequirements) -> dict[str, int]:
+def asked_of_it(needs: DeviceRequests) -> dict[str, int]:
     """What a pod asks Koordinator for, in whole units."""
     return {name: asked // ONE for name, asked in needs.requests.items() if name.startswith(GPU)}
 
 
-def pods_on_cards(needs: PodRequirements, shape: NodeShape) -> int | None:
+def pods_on_cards(needs: DeviceRequests, shape: NodeShape) -> int | None:
     """Judged card by card, unlike the node's totals. None if the pod asks Koordinator for nothing."""
     if not (asked := asked_of_it(needs)):
         return None
