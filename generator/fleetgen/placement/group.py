@@ -1,6 +1,6 @@
 """The pod sets that are placed as one, because their pods must share a node."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property, lru_cache, reduce
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from fleetgen.core.data import Json, present
 from fleetgen.core.frozen import FrozenDict
 from fleetgen.core.source import Position
 from fleetgen.fit.admission import as_admitted
+from fleetgen.fit.filters import Fit
 from fleetgen.fit.requirements import PodRequirements
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import Pool
@@ -36,6 +37,11 @@ class TargetCluster(Cluster):
     def with_hooks(cluster: Cluster, hooks: PlacementHooks) -> "TargetCluster":
         facts = {each.name: getattr(cluster, each.name) for each in fields(Cluster)}
         return TargetCluster(**facts, hooks=hooks)
+
+    @cached_property
+    def plans(self) -> dict[Hashable, tuple[PodPatch, Mapping[Pool, Fit]]]:
+        """Return the plans made so far, by `plan_key`."""
+        return {}
 
     def granter_of(self, pool: Pool) -> Granter:
         return self.hooks.granters[pool.allocator.name]

@@ -14,7 +14,8 @@ from fleetgen.placement.group import PodGroup, TargetCluster
 from fleetgen.placement.no_fit import NoFit, no_fit
 from fleetgen.placement.patch import PodPatch, Reason
 from fleetgen.placement.placed import PlacedPodSet
-from fleetgen.placement.planner import hiding_gpus, plan_cpu_pod
+from fleetgen.placement.plan_key import plan_key
+from fleetgen.placement.planner import Planned, hiding_gpus, plan_cpu_pod
 from fleetgen.placement.scheduler import is_for_second_process, name_to_add
 from fleetgen.pods.pod_set import PodSet
 
@@ -71,10 +72,18 @@ def _behind(group: PodGroup, awaited: PodPatch) -> list[PlacedPodSet]:
     return possible[0]
 
 
+def _plan(group: PodGroup, start: PodPatch) -> Planned:
+    """Plan a group, or reuse the plan of an equal one. A refusal names its own lines, so is not kept."""
+    plans, key, request = group.cluster.plans, plan_key(group, start), group.request
+    if key not in plans:
+        plans[key] = plan_gpu_pod(group, request) if request else plan_cpu_pod(group, start)
+    return plans[key]
+
+
 def _place(group: PodGroup, start: PodPatch) -> Iterator[PlacedPodSet]:
     request, cluster = group.request, group.cluster
     try:
-        patch, intended = plan_gpu_pod(group, request) if request else plan_cpu_pod(group, start)
+        patch, intended = _plan(group, start)
     except NoFit as refusal:
         if group.host.must_fit:
             raise
