@@ -3,8 +3,6 @@
 import re
 import shlex
 from functools import cache, lru_cache
-from importlib import resources
-from pathlib import Path
 from typing import Any
 
 from jinja2 import PackageLoader, StrictUndefined
@@ -12,7 +10,6 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from fleetgen.core.ownership import marked
 from fleetgen.core.yaml_out import dump, dump_inline, indented
-from fleetgen.outputs.compiled import CompiledTemplates
 
 # Controls, line breaks, and the overrides that can make text read as something else.
 _DISRUPTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -91,10 +88,8 @@ def _only_filtered(value: object) -> _Written:
 
 @cache
 def _environment() -> SandboxedEnvironment:
-    folder = Path(str(resources.files("fleetgen.templates")))
     environment = SandboxedEnvironment(
         loader=PackageLoader("fleetgen.templates", ""),
-        bytecode_cache=CompiledTemplates(folder, options=str(Path(__file__).stat().st_mtime_ns)),
         undefined=StrictUndefined,
         finalize=_only_filtered,
         trim_blocks=True,
