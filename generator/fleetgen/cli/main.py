@@ -2,8 +2,6 @@
 
 import atexit
 import gc
-import importlib.util
-import os
 import sys
 from contextlib import suppress
 from typing import Any
@@ -18,20 +16,11 @@ from fleetgen.core.findings import Refusal, Unavailable
 from fleetgen.core.signals import exit_on_signals
 
 
-def _skip_the_kubernetes_client() -> None:
-    """We use only the package's models. Its `__init__` would import a whole client: 0.3 s."""
-    if "kubernetes" not in sys.modules and (spec := importlib.util.find_spec("kubernetes")):
-        sys.modules["kubernetes"] = importlib.util.module_from_spec(spec)
-
-
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)  # in the order of use, not of the alphabet
 
     def invoke(self, ctx: click.Context) -> Any:
-        _skip_the_kubernetes_client()
-        # Or pydantic would read the metadata of every installed package.
-        os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
         # A build keeps most of what it allocates, so sweeps find little, at exit least of all.
         gc.set_threshold(10_000_000)
         atexit.register(gc.freeze)
