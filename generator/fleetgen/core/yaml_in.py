@@ -1,6 +1,6 @@
 """Reads YAML or JSON, as people save it, into located nodes."""
 
-import codecs
+import json
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -40,22 +40,12 @@ def decode(raw: bytes, file: str, limit: int | None = None) -> str:
             Position(file), f"the file is larger than {limit >> 20} MiB", "split it"
         )
     try:
-        return raw.decode(_encoding(raw))
+        return raw.decode(json.detect_encoding(raw))
     except UnicodeDecodeError as error:
         position = Position(file, raw.count(b"\n", 0, error.start) + 1)
         raise INVALID_YAML.refuse(
             position, f"the file is not valid {error.encoding.upper()}", "save it as UTF-8"
         ) from error
-
-
-def _encoding(raw: bytes) -> str:
-    if raw.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if 0 in raw[:2]:
-        return "utf-16-be" if raw[0] == 0 else "utf-16-le"
-    return "utf-8-sig"
 
 
 def read_file(path: Path, report: Report | None = None) -> list[Node]:
