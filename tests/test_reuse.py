@@ -3,8 +3,6 @@
 from dataclasses import replace
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from fleetgen.core.findings import Refusal
 from fleetgen.core.frozen import frozen, once_if_frozen
@@ -12,7 +10,7 @@ from fleetgen.core.quantity import parse_quantity
 from fleetgen.core.source import Position
 from fleetgen.core.taint import Taint
 from fleetgen.core.yaml_in import read_documents
-from fleetgen.core.yaml_out import _emitted, _Unquoted, dump
+from fleetgen.core.yaml_out import dump
 from fleetgen.fit import filters
 from fleetgen.fit.requirements import Claim, PodRequirements, container_requests, requiring
 from fleetgen.fit.selectors import Requirement, term_json
@@ -41,20 +39,6 @@ def test_a_result_is_kept_for_one_frozen_value_function_and_argument():
     assert first(frozen({"a": True}), 1) != first(data, 1) == first(loose, 1)
     loose["a"] = 2
     assert first(loose, 1) != first(data, 1)
-
-
-TEXT = st.text("ab1 \n:#-?\u2028é", max_size=6) | st.sampled_from(
-    ["k" * 128, "k" * 129, "a\n\nb\n"]
-)
-SCALAR = TEXT | TEXT.map(_Unquoted) | st.sampled_from([None, True, False, 0, 1, 1.0])
-DATA = st.recursive(SCALAR, lambda inner: st.lists(inner) | st.dictionaries(SCALAR, inner))
-
-
-@given(DATA)
-def test_yaml_from_parts_is_what_libyaml_writes_for_the_whole(data):
-    shared = frozen(data)
-    for whole in (data, shared, [shared, {"a": shared, "b": [{"c": shared}, [shared]]}]):
-        assert dump(whole) == _emitted(whole)
 
 
 def test_a_node_is_shaped_anew_for_each_model():

@@ -9,7 +9,6 @@ from typing import Any
 from ruamel.yaml import events
 from ruamel.yaml.cyaml import CEmitter  # type: ignore[attr-defined]
 
-from fleetgen.core.frozen import once_if_frozen
 from fleetgen.core.names import reads_as_text
 from fleetgen.core.source import Node
 
@@ -17,7 +16,6 @@ _PLAIN = re.compile(r"[A-Za-z/][A-Za-z0-9_./-]*")
 # Only tame text becomes a `|` block: other line breaks and blank ends do not survive re-indenting.
 _BLOCK = re.compile(r"[!-~][ -~]*(\n+[ -~]+)*\n?")
 _NEVER_FOLD = 2**30
-_COLLECTIONS = (dict, list, tuple)
 
 # Events carry no state, and making them is most of the cost of writing.
 _OPENING = (events.StreamStartEvent(), events.DocumentStartEvent(explicit=False))
@@ -45,9 +43,12 @@ def as_written(node: Node) -> Any:
 
 def dump(data: Any, flow: Flow | None = None) -> str:
     """Keys in order, no anchors, no folding. `flow` picks the collections to write on one line."""
-    if flow or not (data and isinstance(data, _COLLECTIONS)):
-        return _emitted(data, flow)
-    return _block_map(data, "") if isinstance(data, dict) else _block_list(data, "")
+    stream, found = io.StringIO(), list(_OPENING)
+    _collect(data, found.append, flow, 0)
+    emit = CEmitter(stream, width=_NEVER_FOLD, allow_unicode=True).emit
+    for event in (*found, *_CLOSING):
+        emit(event)
+    return stream.getvalue()
 
 
 def dump_inline(data: Any) -> str:
@@ -55,66 +56,9 @@ def dump_inline(data: Any) -> str:
     return dump([data], lambda *_: True)[1:-2]
 
 
-@once_if_frozen
-def _block_map(data: Any, margin: str) -> str:
-    """Only the nesting is laid out here, so that a part or line that recurs is emitted once."""
-    parts = []
-    for key, value in data.items():
-        if not isinstance(value, _COLLECTIONS):
-            parts.append(_entry(key, value, margin))
-        elif not (value and (heading := _heading(key))):
-            parts.append(indented(_emitted({key: value}), margin))
-        elif isinstance(value, dict):
-            parts += (margin, heading, "\n", _block_map(value, f"{margin}  "))
-        else:
-            parts += (margin, heading, "\n", _block_list(value, margin))
-    return "".join(parts)
-
-
-@once_if_frozen
-def _block_list(items: Any, margin: str) -> str:
-    parts, inner = [], f"{margin}  "
-    for item in items:
-        if not isinstance(item, _COLLECTIONS):
-            parts.append(indented(_item(item), margin))
-        elif item and isinstance(item, dict):
-            parts += (margin, "- ", _block_map(item, inner).removeprefix(inner))
-        else:
-            parts.append(indented(_emitted([item]), margin))
-    return "".join(parts)
-
-
-@lru_cache(maxsize=8192, typed=True)
-def _entry(key: Scalar, value: Scalar, margin: str) -> str:
-    heading = _heading(key)
-    text = heading + _item(value).removeprefix("-") if heading else _emitted({key: value})
-    return indented(text, margin)
-
-
-@lru_cache(maxsize=8192, typed=True)
-def _item(value: Scalar) -> str:
-    return _emitted([value])
-
-
-@lru_cache(maxsize=8192, typed=True)
-def _heading(key: Scalar) -> str | None:
-    """The key with its colon. None for one so long that it takes a `?`."""
-    text = _emitted({key: None})
-    return None if text.startswith("? ") else text.removesuffix(" null\n")
-
-
 def indented(text: str, margin: str) -> str:
     """Empty lines stay empty."""
     return "\n".join([line and margin + line for line in text.split("\n")]) if margin else text
-
-
-def _emitted(data: Any, flow: Flow | None = None) -> str:
-    stream, found = io.StringIO(), list(_OPENING)
-    _collect(data, found.append, flow, 0)
-    emit = CEmitter(stream, width=_NEVER_FOLD, allow_unicode=True).emit
-    for event in (*found, *_CLOSING):
-        emit(event)
-    return stream.getvalue()
 
 
 def _collect(data: Any, add: Callable[[Any], None], flow: Flow | None, depth: int) -> None:
