@@ -10,7 +10,6 @@ from fleetgen.core.quantity import parse_quantity
 from fleetgen.core.source import Position
 from fleetgen.core.taint import Taint
 from fleetgen.core.yaml_in import read_documents
-from fleetgen.core.yaml_out import dump
 from fleetgen.fit import filters
 from fleetgen.fit.requirements import Claim, PodRequirements, container_requests, requiring
 from fleetgen.fit.selectors import Requirement, term_json
@@ -47,18 +46,6 @@ def test_a_node_is_shaped_anew_for_each_model():
     for _ in range(2):
         data, [finding] = shaped_leniently(context, "V1PodSecurityContext")
         assert (data, finding.rule.name) == ({}, "unknown-key")
-
-
-def test_only_parts_that_are_written_alike_become_one():
-    def pod(text):
-        return shaped(node(f"containers: [{text}]"), "V1PodSpec")["containers"]
-
-    assert pod("{name: a, tty: yes}") is pod("{name: a, tty: true}")
-    texts = ["{name: a, image: b}", "{image: b, name: a}", "{name: b, image: a}"]
-    texts += [f"{{name: a, livenessProbe: {{tcpSocket: {{port: {n}}}}}}}" for n in (1, "'1'", 1000)]
-    assert [dump(pod(text)) for text in texts] == [dump([node(text).plain()]) for text in texts]
-    first, second = pod("{name: a}, {name: a}")
-    assert first is not second
 
 
 def test_a_shared_part_is_judged_by_where_it_stands_and_reported_each_time():

@@ -71,6 +71,7 @@ def _convert(node: Node, kind: str, name: str, findings: list[Finding]) -> Any:
 
 @lru_cache(maxsize=SHARED_NODES)
 def _collection(node: Node, kind: str, name: str) -> tuple[Any, tuple[Finding, ...]]:
+    """Convert a map or a list. Cached, because entries share the nodes of their profiles."""
     value, is_list = node.value, kind.startswith("List[")
     findings: list[Finding] = []
     data: Any = None
@@ -84,24 +85,7 @@ def _collection(node: Node, kind: str, name: str) -> tuple[Any, tuple[Finding, .
         data = FrozenDict({key: _convert(x, inner, key, findings) for key, x in value.items()})
     else:
         data = _object(node, kind, findings)
-    return data and _first_like(data, name), tuple(findings)
-
-
-def _first_like(data: Any, name: str) -> Any:
-    """Equal parts of pods become one object, and so share what `once_if_frozen` knows of it.
-
-    Its own parts are such objects already. `name` keeps two equal containers of one pod apart.
-    """
-    keys, values = (tuple(data), data.values()) if isinstance(data, dict) else (None, data)
-    held = _holder(name, keys, *[each if type(each) is str else id(each) for each in values])
-    if not held:
-        held.append(data)  # which also keeps those ids from being reused
-    return held[0]
-
-
-@lru_cache(maxsize=SHARED_NODES)
-def _holder(*_: object) -> list[Any]:
-    return []
+    return data, tuple(findings)
 
 
 def _object(owner: Node, model: str, findings: list[Finding]) -> Json:
