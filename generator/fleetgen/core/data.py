@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable
 from functools import reduce
 from operator import getitem
@@ -11,6 +12,9 @@ Json = dict[str, Any]
 KeyPath = tuple[str | int, ...]
 
 T = TypeVar("T")
+
+_PATH_STEP = re.compile(r"(?<=\[)[^\]]+(?=\])|[^.\[\]]+")
+_INDEX = re.compile("[0-9]{1,9}")
 
 
 def dig(data: Any, *keys: str, default: Any = None) -> Any:
@@ -56,3 +60,11 @@ def digest(data: Any) -> str:
 def dotted(path: Iterable[str | int]) -> str:
     parts = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
     return "".join(parts).removeprefix(".")
+
+
+def parse_path(text: str) -> KeyPath:
+    """Split a path such as `spec.containers[0].resources.limits[nvidia.com/gpu]` into its steps.
+
+    A number is an index, with or without brackets. A key in brackets may contain dots.
+    """
+    return tuple(int(step) if _INDEX.fullmatch(step) else step for step in _PATH_STEP.findall(text))

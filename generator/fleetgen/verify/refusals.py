@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from fleetgen.core.data import Json, KeyPath, dig
+from fleetgen.core.data import Json, KeyPath, dig, parse_path
 from fleetgen.core.errors import REFUSED_BY_SERVER
 from fleetgen.core.findings import Finding
 from fleetgen.core.source import Position
@@ -44,16 +44,12 @@ def causes_of(status: Json) -> list[Cause]:
     fields = [each for each in dig(status, "details", "causes", default=()) if each.get("field")]
     if fields:
         return [
-            Cause(_path(each["field"]), f"{each['field']}: {each['message']}") for each in fields
+            Cause(parse_path(each["field"]), f"{each['field']}: {each['message']}")
+            for each in fields
         ]
     text = _PREAMBLE.sub("", status["message"])
     unknown = _UNKNOWN_FIELD.search(text)
-    return [Cause(_path(unknown[1]) if unknown else (), text)]
-
-
-def _path(field: str) -> KeyPath:
-    steps = re.findall(r"\[([0-9]+)\]|\[([^]]+)\]|([^.[]+)", field)
-    return tuple(int(index) if index else key or name for index, key, name in steps)
+    return [Cause(parse_path(unknown[1]) if unknown else (), text)]
 
 
 def findings_of(refused: Iterable[tuple[Created, Json]]) -> Iterator[Finding]:

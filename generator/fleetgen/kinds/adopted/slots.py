@@ -1,12 +1,11 @@
 """Finds the pod templates of a manifest, and pairs each with its keys under `roles`."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from fleetgen.core.data import KeyPath, dotted, present
+from fleetgen.core.data import KeyPath, dotted, parse_path, present
 from fleetgen.core.dump import group_and_kind, object_name, title_of
 from fleetgen.core.errors import CONFLICTING_KEYS, DUPLICATE_KEY, UNKNOWN_NAME
 from fleetgen.core.findings import Finding, Refusal, Report, refuse_any, suggest
@@ -107,15 +106,9 @@ def _index_of(name: str, keys: RoleSpec, slots: Sequence[Slot], entry: Entry) ->
     return named[0]
 
 
-def _path(text: str) -> KeyPath:
-    return tuple(
-        int(s) if re.fullmatch("[0-9]{1,9}", s) else s for s in re.findall(r"[^.\[\]]+", text)
-    )
-
-
 def _located(name: str, keys: RoleSpec, objects: Sequence[Node]) -> Slot:
     """The template that `at` points to."""
-    path, owner = _path(keys.template_path or ""), name.partition("/")[0].casefold()
+    path, owner = parse_path(keys.template_path or ""), name.partition("/")[0].casefold()
     having = [each for each in objects if settle(each.child(*path, "spec", "containers")).items]
     unknown = [each for each in having if not layout_of(each)]
     meant = [each for each in unknown if object_name(each).casefold() == owner] or unknown

@@ -1,11 +1,12 @@
 """Values that ARC's charts paste into their YAML without quotes, so that "123" becomes a number."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 from fleetgen.core import names
 from fleetgen.core.checks import check
+from fleetgen.core.data import KeyPath, parse_path
 from fleetgen.core.errors import INVALID_NAME
 from fleetgen.core.findings import Finding, Refusal
 from fleetgen.core.source import Node
@@ -14,7 +15,7 @@ from fleetgen.inventory.cluster import Cluster
 from fleetgen.policy.document import Entry
 
 # Found by giving each string of the 0.14.2 charts a number. A path to a map stands for its keys.
-_OF_A_RUNNER = """group arc.secret arc.controller.serviceAccount pod.spec.serviceAccountName
+_RUNNER_KEYS = """group arc.secret arc.controller.serviceAccount pod.spec.serviceAccountName
     values.proxy.http.url values.proxy.http.credentialSecretRef
     values.proxy.https.url values.proxy.https.credentialSecretRef
     values.githubServerTLS.certificateFrom.configMapKeyRef.name
@@ -23,8 +24,10 @@ _OF_A_RUNNER = """group arc.secret arc.controller.serviceAccount pod.spec.servic
     values.keyVault.azureKeyVault.clientId values.keyVault.azureKeyVault.certificatePath
     values.labels values.annotations values.resourceMeta.autoscalingRunnerSet.labels
     values.resourceMeta.autoscalingRunnerSet.annotations"""
-_OF_THE_CONTROLLER = """values.serviceAccount.name values.nameOverride values.fullnameOverride
+_CONTROLLER_KEYS = """values.serviceAccount.name values.nameOverride values.fullnameOverride
     values.namespaceOverride values.flags.watchSingleNamespace values.labels"""
+_OF_A_RUNNER = tuple(map(parse_path, _RUNNER_KEYS.split()))
+_OF_THE_CONTROLLER = tuple(map(parse_path, _CONTROLLER_KEYS.split()))
 # Kubernetes turns these back into the same text, if they are keys.
 _COMES_BACK = re.compile(r"true|false|(0|[1-9][0-9]{0,8})(\.[0-9]{0,3}[1-9])?")
 
@@ -40,9 +43,9 @@ def pasted_by_the_controller_chart(cluster: Cluster) -> Iterator[Finding]:
     return _misread(cluster.spec.arc.controller.source, _OF_THE_CONTROLLER)
 
 
-def _misread(owner: Node, paths: str) -> Iterator[Finding]:
+def _misread(owner: Node, paths: Iterable[KeyPath]) -> Iterator[Finding]:
     stated = owner.entries
-    for path in _split(paths):
+    for path in paths:
         if path[0] not in stated:
             continue
         node = owner.child(*path)
@@ -54,11 +57,6 @@ def _misread(owner: Node, paths: str) -> Iterator[Finding]:
                     f'the chart does not quote this, and would misread "{text}"',
                     "rename it: no number or boolean, no `: ` or ` #`, and no symbol at its start",
                 )
-
-
-@cache
-def _split(paths: str) -> tuple[tuple[str, ...], ...]:
-    return tuple(tuple(path.split(".")) for path in paths.split())
 
 
 @cache
