@@ -9,6 +9,7 @@ from fleetgen.core.quantity import parse_quantity, spell
 from fleetgen.fit.admission import admitted_taint_keys
 from fleetgen.inventory.provider import Provider
 from fleetgen.kinds.arc.chart import CHART_ACCOUNT_SUFFIXES
+from fleetgen.pods.fields import QUANTITY_FIELDS
 
 # Beneath these keys every field is ours, and only a known addition is no drift. Elsewhere, as in a
 # Job's own spec, whatever we did not set is left to the server.
@@ -59,7 +60,7 @@ _INJECTED = (
 _OMITTED = frozenset(
     "hostIPC hostNetwork hostPID initialDelaySeconds readOnly stdin stdinOnce tty".split()
 )
-_QUANTITIES = frozenset(["requests", "limits", "capacity", "sizeLimit", "divisor"])
+_QUANTITIES = QUANTITY_FIELDS | {"capacity"}  # of a DRA request, which no pod contains
 
 
 def canonical(value: Any, is_quantity: bool = False) -> Any:
