@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fleetgen.core.checks import WARNING, check
+from fleetgen.core.checks import WARNING, check, is_ignored
 from fleetgen.core.data import unique
 from fleetgen.core.findings import Finding
 from fleetgen.core.text import some
@@ -44,6 +44,6 @@ def _is_exposed(placed: PlacedPodSet) -> bool:
     is_meant = pods.intent.arch or any(
         each.key == ARCH for each in placed.node_needs.required_labels
     )
-    if is_stock or is_meant or _RULE in pods.owner.ignore:
+    if is_stock or is_meant or is_ignored(_RULE, pods.owner):
         return False
     return len(set(map(_is_arm, placed.pools))) > 1

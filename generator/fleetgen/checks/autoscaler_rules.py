@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fleetgen.core.checks import WARNING, check
+from fleetgen.core.checks import WARNING, check, is_ignored
 from fleetgen.core.data import unique
 from fleetgen.core.findings import Finding
 from fleetgen.core.text import some
@@ -20,14 +20,14 @@ def borrowers_add_gpu_nodes(cluster: PlacedCluster) -> Iterator[Finding]:
     """An autoscaler may add a GPU node for a pod that only borrows one. cluster-autoscaler ignores the
     preference for CPU nodes, and Karpenter drops it once they are at their limit."""
     growing = [
-        p for p in cluster.gpu_pools if p.can_grow and _RULE not in cluster.spec_of(p).ignore
+        p for p in cluster.gpu_pools if p.can_grow and not is_ignored(_RULE, cluster.spec_of(p))
     ]
     is_unknown = not cluster.pools and cluster.provider.runs_karpenter
     borrowers = [
         placed
         for placed in cluster.pod_sets
         if placed.intent.borrow and not placed.patch.launches_no_gpu_node
-        if _RULE not in placed.pods.owner.ignore and not placed.pods.on_every_node
+        if not is_ignored(_RULE, placed.pods.owner) and not placed.pods.on_every_node
         if is_unknown or any(pool in placed.pools for pool in growing)
     ]
     if not borrowers:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
-from fleetgen.core.checks import WARNING, check
+from fleetgen.core.checks import WARNING, check, is_ignored
 from fleetgen.core.findings import Finding
 from fleetgen.core.quantity import show
 from fleetgen.core.text import some
@@ -63,7 +63,7 @@ def stranded_gpus(placed: PlacedPodSet) -> Iterator[Finding]:
         pool
         for pool, pods in by_gpus.items()
         if placed.per_node[pool].pods < pods
-        and _STRANDED not in placed.cluster.spec_of(pool).ignore
+        and not is_ignored(_STRANDED, placed.cluster.spec_of(pool))
     ]
     for resource in _SHARED_RESOURCES:
         ceilings = {

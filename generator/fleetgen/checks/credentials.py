@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fleetgen.checks.subjects import StatedPolicy
-from fleetgen.core.checks import WARNING, check
+from fleetgen.core.checks import WARNING, check, is_ignored
 from fleetgen.core.credentials.documents import Credential, find_credentials
 from fleetgen.core.findings import Finding, Rule
 from fleetgen.core.source import Node
@@ -41,9 +41,8 @@ def _ignoring(policy: Policy) -> Iterator[Node]:
     """The clusters, pools and entries for which the warning is silenced."""
     for cluster in policy.clusters.values():
         yield from (
-            each.source for each in (cluster, *cluster.pools.values()) if _RULE in each.ignore
+            each.source for each in (cluster, *cluster.pools.values()) if is_ignored(_RULE, each)
         )
     for entry in policy.entries:
-        owners = (entry.spec, policy.clusters.get(entry.cluster))
-        if any(owner and _RULE in owner.ignore for owner in owners):
+        if is_ignored(_RULE, entry.spec, policy.clusters.get(entry.cluster)):
             yield from (entry.spec.source, *entry.objects)

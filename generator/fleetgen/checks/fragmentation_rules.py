@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import product
 
-from fleetgen.core.checks import WARNING, check
+from fleetgen.core.checks import WARNING, check, is_ignored
 from fleetgen.core.data import dig
 from fleetgen.core.findings import Finding
 from fleetgen.fit.requirements import PREFERRED, REQUIRED
@@ -24,7 +24,7 @@ def fragmented_gpus(cluster: PlacedCluster) -> Iterator[Finding]:
     pod that would fit if they were packed."""
     users: dict[str, list[PlacedPodSet]] = defaultdict(list)
     for placed in (each for workload in cluster.workloads for each in workload.scheduled):
-        if not placed.pods.on_every_node and _RULE not in placed.pods.owner.ignore:
+        if not placed.pods.on_every_node and not is_ignored(_RULE, placed.pods.owner):
             ask = gpu_ask(placed)
             if ask and ask.amount >= 1 and not placed.needs.shares_a_card:
                 users[ask.resource].append(placed)

@@ -31,11 +31,18 @@ def check(rule: str | Rule = UNNAMED, severity: Severity = ERROR) -> Callable[[C
     return register
 
 
+def is_ignored(rule: str, *owners: Ignorer | None) -> bool:
+    """Return whether any of the owners lists the rule under `ignore`.
+
+    A check calls this only to leave some owners out of a finding that covers several.
+    """
+    return any(owner and rule in owner.ignore for owner in owners)
+
+
 def findings_on(subject: object, *owners: Ignorer | None) -> Iterator[Finding]:
     """Those of every check on this kind of subject, less the warnings that an owner ignores."""
     for function, rule in _BY_SUBJECT[type(subject)]:
         for found in function(subject):
             finding = replace(found, rule=rule) if found.rule is UNNAMED else found
-            ignorers = filter(None, (*owners, *finding.also_about))
-            if finding.is_error or not any(finding.rule.name in each.ignore for each in ignorers):
+            if finding.is_error or not is_ignored(finding.rule.name, *owners, *finding.also_about):
                 yield finding

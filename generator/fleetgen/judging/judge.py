@@ -6,7 +6,7 @@ from itertools import groupby
 
 from fleetgen.checks.credentials import LITERAL_CREDENTIAL, credential_finding
 from fleetgen.checks.spread_rules import UNSTATED_TOPOLOGY
-from fleetgen.core.checks import findings_on
+from fleetgen.core.checks import findings_on, is_ignored
 from fleetgen.core.credentials.documents import find_credentials
 from fleetgen.core.dump import group_and_kind, is_live, title_of
 from fleetgen.core.findings import Finding, Report
@@ -67,7 +67,7 @@ def judge(
             for subject in (workload, *pod_sets, *unplaced, result, *result.pod_sets.values()):
                 report.add(*findings_on(subject, cluster.spec))
             report.add(*_without_a_pool(result))
-            if pod_sets and LITERAL_CREDENTIAL.name not in cluster.spec.ignore:
+            if pod_sets and not is_ignored(LITERAL_CREDENTIAL.name, cluster.spec):
                 report.add(*map(credential_finding, find_credentials(workload.entry.objects[0])))
 
     # Each file by itself, as a folder may hold alternatives. Findings on the pools are left out.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fleetgen.core.checks import WARNING, check
+from fleetgen.core.checks import WARNING, check, is_ignored
 from fleetgen.core.data import dig, unique
 from fleetgen.core.findings import Finding
 from fleetgen.core.text import some
@@ -104,7 +104,7 @@ def evictable_runners(cluster: PlacedCluster) -> Iterator[Finding]:
     exposed = [
         (workload, placed)
         for workload in (cluster.workloads if cluster.provider.runs_karpenter else ())
-        if workload.entry.runner and _EVICTABLE not in workload.entry.spec.ignore
+        if workload.entry.runner and not is_ignored(_EVICTABLE, workload.entry.spec)
         for placed in workload.scheduled
         if _is_exposed(workload, placed)
     ]
@@ -130,7 +130,7 @@ def _is_exposed(workload: PlacedWorkload, placed: PlacedPodSet) -> bool:
 def _consolidates(cluster: Cluster, pool: Pool) -> bool:
     """Whether it may remove nodes that have pods. A NodePool of the user's is taken to, by default."""
     spec = cluster.spec_of(pool)
-    if _EVICTABLE in spec.ignore:
+    if is_ignored(_EVICTABLE, spec):
         return False
     if not pool.name_label:
         return True
