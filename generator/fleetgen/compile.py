@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from fleetgen.allocators import ALLOCATORS, RENDERERS
+from fleetgen.checks.stages import WorkloadChecks
 from fleetgen.checks.subjects import PlacedPolicy, StatedPolicy
 from fleetgen.checks.workflows.jobs import survey
 from fleetgen.checks.workflows.rules import Dispatch
@@ -19,7 +20,7 @@ from fleetgen.kinds import KINDS
 from fleetgen.kinds.base import Workload
 from fleetgen.outputs import scheduler
 from fleetgen.outputs.tree import Renderers, Tree, render_tree
-from fleetgen.placement.group import PlacementHooks, TargetCluster, UnplacedPodSet
+from fleetgen.placement.group import PlacementHooks, TargetCluster
 from fleetgen.placement.launch_guard import guarded
 from fleetgen.placement.place import place
 from fleetgen.placement.placed import PlacedCluster, PlacedWorkload
@@ -95,19 +96,14 @@ def _clusters(policy: Policy, report: Report) -> dict[str, Cluster]:
 def _placed(entry: Entry, cluster: TargetCluster | None, report: Report) -> list[PlacedWorkload]:
     """The entry's workload, unless it or its cluster has an error."""
     own, placed = Report(), []
-
-    def check(*subjects: object) -> bool:
-        found = [f for each in subjects for f in findings_on(each, entry.spec, entry.cluster_spec)]
-        own.add(*found)
-        return not any(finding.is_error for finding in found)
-
+    checks = WorkloadChecks(own, (entry.spec, entry.cluster_spec))
     with own.collecting():
-        check(entry)
+        checks.run(entry)
         pod_sets = list(KINDS[entry.kind].pod_sets(entry))
-        check(Workload(entry, {each.name: each for each in pod_sets}, cluster), *pod_sets)
-        if cluster and check(*(UnplacedPodSet(each, cluster) for each in pod_sets)):
+        unplaced = Workload(entry, {each.name: each for each in pod_sets}, cluster)
+        if checks.before_placement(unplaced, cluster) and cluster:
             placed.append(workload := PlacedWorkload(entry, cluster, place(pod_sets, cluster)))
-            check(workload, *workload.pod_sets.values())
+            checks.after_placement(workload)
     report.add(*own.findings)
     return [] if own.failed else placed
 

@@ -6,6 +6,7 @@ from itertools import groupby
 
 from fleetgen.checks.credentials import LITERAL_CREDENTIAL, credential_finding
 from fleetgen.checks.spread_rules import UNSTATED_TOPOLOGY
+from fleetgen.checks.stages import WorkloadChecks
 from fleetgen.core.checks import findings_on, is_ignored
 from fleetgen.core.credentials.documents import find_credentials
 from fleetgen.core.dump import group_and_kind, is_live, title_of
@@ -19,7 +20,7 @@ from fleetgen.inventory.vocabulary import HOSTNAME
 from fleetgen.judging.topology import off_unlabelled_nodes
 from fleetgen.kinds import adopted
 from fleetgen.kinds.base import Workload
-from fleetgen.placement.group import PodGroup, UnplacedPodSet
+from fleetgen.placement.group import PodGroup
 from fleetgen.placement.no_fit import no_fit
 from fleetgen.placement.place import place
 from fleetgen.placement.placed import PlacedCluster, PlacedPodSet, PlacedWorkload
@@ -55,17 +56,16 @@ def judge(
     report: Report,
     are_nodes_exact: bool = False,
 ) -> list[PlacedPodSet]:
-    placed = []
+    placed, checks = [], WorkloadChecks(report, [cluster.spec])
     for workload in workloads:
         with report.collecting():
             pod_sets = list(workload.pod_sets.values())
-            unplaced = [UnplacedPodSet(each, cluster) for each in pod_sets]
             by_name = place(pod_sets, _for(workload, cluster), is_rendered=False)
             if are_nodes_exact:
                 by_name = {name: off_unlabelled_nodes(each) for name, each in by_name.items()}
             placed.append(result := PlacedWorkload(workload.entry, cluster, by_name))
-            for subject in (workload, *pod_sets, *unplaced, result, *result.pod_sets.values()):
-                report.add(*findings_on(subject, cluster.spec))
+            checks.before_placement(workload, cluster)
+            checks.after_placement(result)
             report.add(*_without_a_pool(result))
             if pod_sets and not is_ignored(LITERAL_CREDENTIAL.name, cluster.spec):
                 report.add(*map(credential_finding, find_credentials(workload.entry.objects[0])))
