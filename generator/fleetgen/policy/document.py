@@ -82,7 +82,7 @@ EXTENSION_PREFIX = "x-"  # of top-level keys that only hold anchors
 SECTIONS = tuple(name for name in PolicyFile.known_keys() if name not in Settings.known_keys())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Entry:
     """A runner or workload in one cluster, with every layer merged."""
 

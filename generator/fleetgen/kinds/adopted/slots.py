@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from fleetgen.core.data import KeyPath, dotted, parse_path, present
 from fleetgen.core.dump import group_and_kind, object_name, title_of
 from fleetgen.core.errors import CONFLICTING_KEYS, DUPLICATE_KEY, UNKNOWN_NAME
 from fleetgen.core.findings import Finding, Refusal, Report, refuse_any, suggest
-from fleetgen.core.source import Node
+from fleetgen.core.source import SHARED_NODES, Node
 from fleetgen.kinds.base import workload_spec
 from fleetgen.kinds.layouts import layout_of
 from fleetgen.kinds.layouts.base import Layout, Role, always, count
@@ -33,7 +34,9 @@ class Slot:
     is_for_newer_cluster: bool = False  # than fleetgen knows, so any field may exist
 
 
-def slots_of(entry: Entry) -> list[Slot]:
+@lru_cache(maxsize=SHARED_NODES)
+def slots_of(entry: Entry) -> tuple[Slot, ...]:
+    """Return the manifest's pod templates. Cached, as the pod sets, a rule and the output need them."""
     roles, report = workload_spec(entry).roles, Report()
     located = {name: keys for name, keys in roles.items() if keys.template_path is not None}
     others = [_located(name, keys, entry.objects) for name, keys in located.items()]
@@ -45,8 +48,8 @@ def slots_of(entry: Entry) -> list[Slot]:
             slots[index] = replace(slots[index], keys=roles[name])
     refuse_any(report.findings)
     if entry.cluster_spec and KUBERNETES.ends_before(entry.cluster_spec.kubernetes):
-        return [replace(slot, is_for_newer_cluster=True) for slot in slots]
-    return slots
+        return tuple(replace(slot, is_for_newer_cluster=True) for slot in slots)
+    return tuple(slots)
 
 
 def _repeats(slots: Sequence[Slot]) -> Iterator[Finding]:
