@@ -10,7 +10,7 @@ from fleetgen.core.dump import as_applied, group_and_kind, object_name
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_out import as_written
 from fleetgen.kinds.adopted.saved_pods import without_stale_class_fields
-from fleetgen.kinds.adopted.slots import Slot, slots_of
+from fleetgen.kinds.adopted.slots import Slot, by_document, slots_of
 from fleetgen.kinds.adopted.typed import data_of, pod_template
 from fleetgen.kinds.base import workload_spec
 from fleetgen.kinds.layouts import layout_of
@@ -56,8 +56,9 @@ def render(cluster: PlacedCluster) -> Iterator[Part]:
     stems.update(f"{each.entry.kind.lower()}-{each.entry.name}" for each in cluster.workloads)
     for workload in workloads:
         slots = slots_of(workload.entry)
+        slots_in, needs_namespace = by_document(slots), _needs_a_namespace(workload)
         for document in workload.entry.objects:
-            written = _written(document, workload, [s for s in slots if s.document is document])
+            written = _written(document, workload, slots_in[document], needs_namespace)
             namespace, stem = written["metadata"].get("namespace"), _stem(document)
             if stems[stem] > 1:
                 stem += f"-{digest([group_and_kind(document), namespace, object_name(document)])}"
@@ -78,7 +79,9 @@ def _stem(document: Node) -> str:
     return re.sub(r"[^a-z0-9.]+", "-", stem)[:_LONGEST_STEM].strip(".-")
 
 
-def _written(document: Node, workload: PlacedWorkload, slots: Sequence[Slot]) -> Json:
+def _written(
+    document: Node, workload: PlacedWorkload, slots: Sequence[Slot], needs_namespace: bool
+) -> Json:
     written: Json = as_written(as_applied(document))
     for slot in slots:
         placed, before = workload.pod_sets[slot.name], data_of(pod_template(slot), slot)
@@ -89,7 +92,7 @@ def _written(document: Node, workload: PlacedWorkload, slots: Sequence[Slot]) ->
         if slot.layout.finish:
             slot.layout.finish(written, slot.role, placed)
     spec, metadata = workload_spec(workload.entry), written["metadata"]
-    if is_namespaced(document) and not metadata.get("namespace") and _needs_a_namespace(workload):
+    if is_namespaced(document) and not metadata.get("namespace") and needs_namespace:
         metadata["namespace"] = workload.entry.namespace
     if _runs_once(document):
         marks = replacement_annotations(workload.cluster) if spec.sync else {}

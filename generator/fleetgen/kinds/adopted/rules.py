@@ -12,7 +12,7 @@ from fleetgen.core.source import Node
 from fleetgen.fit.filters import labels, taints
 from fleetgen.kinds.adopted.output import is_namespaced, is_synced
 from fleetgen.kinds.adopted.pods import DEFAULT_CONTAINER
-from fleetgen.kinds.adopted.slots import slots_of
+from fleetgen.kinds.adopted.slots import by_document, slots_of
 from fleetgen.kinds.base import Workload
 from fleetgen.kinds.layouts import layout_of, misspelt_layout
 from fleetgen.kinds.layouts.unknown import seems_to_have_pods, template_paths
@@ -72,12 +72,9 @@ def _identity(document: Node, spec: WorkloadSpec) -> Iterator[Finding]:
 
 @check(UNREAD_PODS)
 def unread_pods(workload: Workload) -> Iterator[Finding]:
-    slots = slots_of(workload.entry) if workload.entry.objects else ()
+    slots_in = by_document(slots_of(workload.entry) if workload.entry.objects else ())
     for document in workload.entry.objects:
-        title, read = (
-            title_of(document),
-            [each.role.path for each in slots if each.document is document],
-        )
+        title, read = title_of(document), [each.role.path for each in slots_in[document]]
         unread = [path for path in template_paths(document) if path not in read]
         if not layout_of(document) and (meant := misspelt_layout(document)):
             fix = f"write `kind: {meant.kind}`, with an `apiVersion` of {meant.group or 'v1'}"

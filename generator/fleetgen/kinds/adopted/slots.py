@@ -1,7 +1,7 @@
 """Finds the pod templates of a manifest, and pairs each with its keys under `roles`."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -39,17 +39,26 @@ def slots_of(entry: Entry) -> tuple[Slot, ...]:
     """Return the manifest's pod templates. Cached, as the pod sets, a rule and the output need them."""
     roles, report = workload_spec(entry).roles, Report()
     located = {name: keys for name, keys in roles.items() if keys.template_path is not None}
-    others = [_located(name, keys, entry.objects) for name, keys in located.items()]
+    others = list(_located_slots(located, entry.objects))
     slots = [*_known(entry.objects, has_others=bool(others)), *others]
     refuse_any(_repeats(slots))
+    indexes = _indexes_by_spelling(slots)
     for name in (name for name in roles if name not in located):
         with report.collecting():
-            index = _index_of(name, roles[name], slots, entry)
+            index = _index_of(name, roles[name], indexes[name.casefold()], slots, entry)
             slots[index] = replace(slots[index], keys=roles[name])
     refuse_any(report.findings)
     if entry.cluster_spec and KUBERNETES.ends_before(entry.cluster_spec.kubernetes):
         return tuple(replace(slot, is_for_newer_cluster=True) for slot in slots)
     return tuple(slots)
+
+
+def by_document(slots: Iterable[Slot]) -> dict[Node, list[Slot]]:
+    """Group slots by their object. An object without pods maps to an empty list."""
+    grouped = defaultdict(list)
+    for slot in slots:
+        grouped[slot.document].append(slot)
+    return grouped
 
 
 def _repeats(slots: Sequence[Slot]) -> Iterator[Finding]:
@@ -93,10 +102,20 @@ def _known(objects: Sequence[Node], has_others: bool) -> Iterator[Slot]:
             )
 
 
-def _index_of(name: str, keys: RoleSpec, slots: Sequence[Slot], entry: Entry) -> int:
-    named = [index for index, slot in enumerate(slots) if name.casefold() in slot.spellings]
+def _indexes_by_spelling(slots: Sequence[Slot]) -> dict[str, list[int]]:
+    indexes = defaultdict(list)
+    for index, slot in enumerate(slots):
+        for spelling in slot.spellings:
+            indexes[spelling].append(index)
+    return indexes
+
+
+def _index_of(
+    name: str, keys: RoleSpec, matches: Iterable[int], slots: Sequence[Slot], entry: Entry
+) -> int:
+    """Pick the slot that a role names, among the `matches` that can be spelt that way."""
     # A worker group may bear what is otherwise the head's second name.
-    named.sort(key=lambda index: slots[index].name.casefold() != name.casefold())
+    named = sorted(matches, key=lambda index: slots[index].name.casefold() != name.casefold())
     if not named:
         hints = (slot.layout.absent_roles.get(name.rpartition("/")[2].lower()) for slot in slots)
         choices = suggest(name, (slot.name for slot in slots)) if slots else ""
@@ -109,15 +128,32 @@ def _index_of(name: str, keys: RoleSpec, slots: Sequence[Slot], entry: Entry) ->
     return named[0]
 
 
-def _located(name: str, keys: RoleSpec, objects: Sequence[Node]) -> Slot:
-    """The template that `at` points to."""
-    path, owner = parse_path(keys.template_path or ""), name.partition("/")[0].casefold()
-    having = [each for each in objects if settle(each.child(*path, "spec", "containers")).items]
-    unknown = [each for each in having if not layout_of(each)]
-    meant = [each for each in unknown if object_name(each).casefold() == owner] or unknown
-    if len(meant) != 1:
-        raise _not_located(keys, objects, having, meant)
-    [document], beside, pods = meant, meant[0].child(*path[:-1]), 1
+class _Candidates:
+    """The objects that have a pod template at one path."""
+
+    def __init__(self, path: KeyPath, objects: Sequence[Node]) -> None:
+        self.all = [o for o in objects if settle(o.child(*path, "spec", "containers")).items]
+        self.of_unknown_kind = [each for each in self.all if not layout_of(each)]
+        self.by_name: dict[str, list[Node]] = defaultdict(list)
+        for each in self.of_unknown_kind:
+            self.by_name[object_name(each).casefold()].append(each)
+
+
+def _located_slots(roles: Mapping[str, RoleSpec], objects: Sequence[Node]) -> Iterator[Slot]:
+    """Yield the template that each role's `at` points to."""
+    by_path: dict[KeyPath, _Candidates] = {}
+    for name, keys in roles.items():
+        if (path := parse_path(keys.template_path or "")) not in by_path:
+            by_path[path] = _Candidates(path, objects)
+        candidates, owner = by_path[path], name.partition("/")[0].casefold()
+        meant = candidates.by_name[owner] or candidates.of_unknown_kind
+        if len(meant) != 1:
+            raise _not_located(keys, objects, candidates.all, meant)
+        yield _slot_at(path, meant[0], name, keys)
+
+
+def _slot_at(path: KeyPath, document: Node, name: str, keys: RoleSpec) -> Slot:
+    beside, pods = document.child(*path[:-1]), 1
     with suppress(Refusal):  # an unknown kind may mean something else by it
         pods = count(beside, "replicas", 1)
     role = _completed(Role(name, path, document.child(*path), always(pods, beside)))
