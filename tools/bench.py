@@ -116,6 +116,30 @@ def unalike_fleet(sets: int) -> Json:
     }
 
 
+def mixed_gpu_fleet(sets: int) -> Json:
+    """Build runners of six GPU profiles, where those of one profile differ only in `env`."""
+    requests = {
+        "any": 1,
+        "l4": {"types": ["l4"]},
+        "l4-pair": {"types": ["l4"], "count": 2},
+        "a100": {"types": ["a100-80gb"]},
+        "a100-node": {"types": ["a100-80gb"], "count": 8},
+        "prefers-l4": {"prefer": ["l4"]},
+    }
+    names = list(requests)
+    return HEAD | {
+        "arc": ARC,
+        "clusters": {"c": {"provider": "gke", "pools": pools(40, 20)}},
+        "profiles": {
+            name: {"gpu": gpu, "max": 4, "resources": SIZE} for name, gpu in requests.items()
+        },
+        "runners": {
+            f"set-{index}": {"extends": [names[index % len(names)]], "env": {"SET": f"set-{index}"}}
+            for index in range(sets)
+        },
+    }
+
+
 def tainted_fleet(clusters: int, runners: int) -> Json:
     """The shape of pytorch's osdc, with invented data: 91 tainted pools, in families of five sizes.
 
@@ -305,6 +329,7 @@ def print_fleets(folder: Path) -> None:
     fleets = {
         "1,000 sets, no two alike": unalike_fleet(1000),
         "8 clusters of 91 tainted pools, with 56 runners in each": tainted_fleet(8, 56),
+        "1,000 mixed GPU runners that differ only in `env`": mixed_gpu_fleet(1000),
     }
     for index, (name, fleet) in enumerate(fleets.items()):
         (policy := folder / f"fleet-{index}.yaml").write_text(dump(fleet))
