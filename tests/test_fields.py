@@ -7,7 +7,6 @@ import sys
 
 from kubernetes import client
 
-from fleetgen.core.frozen import frozen
 from fleetgen.pods.fields import fields_of, is_plainly_valid
 from tests.support import CASES
 from tools.kubernetes_fields import TABLE, table
@@ -36,13 +35,6 @@ def test_whatever_it_accepts_in_any_field_the_model_accepts():
                     getattr(client, model).model_validate(data, by_name=False)
                     accepted += 1
     assert accepted > 4000
-
-
-def test_a_verdict_is_not_lent_to_equal_data_or_another_model():
-    context = frozen({"privileged": True})
-    assert is_plainly_valid(context, "V1SecurityContext")
-    assert not is_plainly_valid(frozen({"privileged": 1}), "V1SecurityContext")
-    assert not is_plainly_valid(context, "V1PodSecurityContext")
 
 
 def test_a_sound_policy_needs_neither_the_models_nor_jsonschema():

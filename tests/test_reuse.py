@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from fleetgen.core.findings import Refusal
-from fleetgen.core.frozen import frozen, once_if_frozen
+from fleetgen.core.frozen import frozen
 from fleetgen.core.quantity import parse_quantity
 from fleetgen.core.source import Position
 from fleetgen.core.taint import Taint
@@ -25,19 +25,6 @@ from tests.support import CPU, build, gpus, policy
 
 def node(text):
     return read_documents(text, "f")[0]
-
-
-def test_a_result_is_kept_for_one_frozen_value_function_and_argument():
-    calls = []
-    first = once_if_frozen(lambda data, n: calls.append(n) or repr((data, n)))
-    second = once_if_frozen(lambda data, n: "second")
-    data, loose = frozen({"a": 1}), {"a": 1}
-    assert first(data, 1) == first(data, 1) != first(data, 2)
-    assert calls == [1, 2]
-    assert second(data, 1) == "second"
-    assert first(frozen({"a": True}), 1) != first(data, 1) == first(loose, 1)
-    loose["a"] = 2
-    assert first(loose, 1) != first(data, 1)
 
 
 def test_a_node_is_shaped_anew_for_each_model():

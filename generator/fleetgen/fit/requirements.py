@@ -7,7 +7,7 @@ from itertools import chain, product
 from typing import NamedTuple
 
 from fleetgen.core.data import Json, dig, unique
-from fleetgen.core.frozen import FrozenDict, once_if_frozen
+from fleetgen.core.frozen import FrozenDict
 from fleetgen.core.quantity import ONE, amount
 from fleetgen.core.taint import Taint
 from fleetgen.fit.selectors import Requirement, Term, by_key, parse_term, term_json
@@ -176,7 +176,6 @@ def long_lived(spec: Json) -> Iterable[Json]:
     return [*filter(is_sidecar, spec.get("initContainers", ())), *spec.get("containers", ())]
 
 
-@once_if_frozen
 def container_requests(container: Json) -> Mapping[str, int]:
     """What a container requests, where a limit without a request is also the request."""
     resources = container.get("resources", {})

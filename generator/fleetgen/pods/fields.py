@@ -12,7 +12,7 @@ from itertools import repeat
 from typing import Any, NamedTuple
 
 from fleetgen.core.data import Json
-from fleetgen.core.frozen import FrozenDict, once_if_frozen
+from fleetgen.core.frozen import FrozenDict
 
 INT_OR_STRING = "int-or-string"
 QUANTITY_FIELDS = frozenset(["requests", "limits", "overhead", "sizeLimit", "divisor"])
@@ -52,7 +52,6 @@ def is_plainly_valid(data: Any, kind: str) -> bool:
     return type(data) in _TYPES[kind] if kind in _TYPES else _is_valid_collection(data, kind)
 
 
-@once_if_frozen
 def _is_valid_collection(data: Any, kind: str) -> bool:
     if kind in _table():
         kinds, required = fields_of(kind)

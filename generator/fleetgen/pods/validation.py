@@ -8,8 +8,6 @@ from fleetgen.core.checks import check
 from fleetgen.core.data import Json, KeyPath, dig
 from fleetgen.core.errors import INVALID_POD
 from fleetgen.core.findings import Finding, suggest
-from fleetgen.core.frozen import is_frozen, once_if_frozen
-from fleetgen.core.source import Position
 from fleetgen.fit.requirements import is_sidecar
 from fleetgen.pods.pod_set import PodSet
 from fleetgen.pods.valid_parts import PART_CHECKS, STRING_MAPS, At
@@ -33,11 +31,7 @@ def invalid_fields(
     """What is wrong with any field by itself, anywhere in a pod or a part of one."""
     found: list[Finding] = []
     for key, value in data.items():
-        if isinstance(value, (dict, list)):
-            is_sound = is_frozen(value) and _is_sound(value, parent, key)
-        else:
-            is_sound = not value_problem(parent, key, value)
-        if not is_sound:
+        if isinstance(value, (dict, list)) or value_problem(parent, key, value):
             found += _invalid_field(value, at, (*path, key), parent, unchecked)
     return found
 
@@ -52,18 +46,12 @@ def _invalid_field(
         if not isinstance(item, dict):
             if (problem := value_problem(parent, key, item)) and here not in unchecked:
                 found.append(Finding(at(*here), *problem))
-        elif not (is_list and is_frozen(item) and _is_sound(item, parent, key)):
+        else:
             if part_check := PART_CHECKS.get(f"{parent}.{key}") or PART_CHECKS.get(key):
                 found += part_check(item, partial(at, *here))
             if key not in _OPAQUE:
                 found += invalid_fields(item, at, here, key, unchecked)
     return found
-
-
-@once_if_frozen
-def _is_sound(value: Any, parent: str, key: str) -> bool:
-    """Most parts of a pod come from a profile, and so need checking only once."""
-    return not _invalid_field(value, lambda *_: Position(""), (key,), parent)
 
 
 def _container(path: KeyPath, container: Json, pod: PodSet, at: At) -> Iterator[Finding]:
