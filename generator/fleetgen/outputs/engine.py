@@ -96,6 +96,7 @@ def _environment() -> SandboxedEnvironment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
         auto_reload=False,
+        optimized=False,  # folding constants takes longer than it saves in one run
     )
     environment.globals.clear()  # no template uses them, and each use of one would copy them
     environment.filters.update(
