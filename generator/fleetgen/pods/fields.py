@@ -48,22 +48,21 @@ def fields_of(model: str) -> Fields:
 
 
 def is_plainly_valid(data: Any, kind: str) -> bool:
-    """Whether the model is sure to accept `data`. It also accepts some that fails here."""
-    return type(data) in _TYPES[kind] if kind in _TYPES else _is_valid_collection(data, kind)
-
-
-def _is_valid_collection(data: Any, kind: str) -> bool:
-    if kind in _table():
-        kinds, required = fields_of(kind)
-        if not isinstance(data, dict) or not required <= data.keys() <= kinds.keys():
+    """Return whether the model is sure to accept `data`. It also accepts some that fails here."""
+    if kind in _TYPES:
+        return type(data) in _TYPES[kind]
+    if isinstance(data, list):
+        return kind.startswith("List[") and all(map(is_plainly_valid, data, repeat(kind[5:-1])))
+    if not isinstance(data, dict):
+        return False
+    if kind not in _table():
+        if not kind.startswith("Dict[") or not {*map(type, data)} <= {str}:
             return False
-        for key, value in data.items():
-            is_text = type(value) is str and kinds[key] == "str"  # most values are
-            if not is_text and not is_plainly_valid(value, kinds[key]):
-                return False
-        return True
-    if kind.startswith("List[") and isinstance(data, list):
-        return all(map(is_plainly_valid, data, repeat(kind[5:-1])))
-    if kind.startswith("Dict[") and isinstance(data, dict) and {*map(type, data)} <= {str}:
         return all(map(is_plainly_valid, data.values(), repeat(kind[:-1].partition(", ")[2])))
-    return False
+    kinds, required = fields_of(kind)
+    for key, value in data.items():
+        if (inner := kinds.get(key)) == "str" and type(value) is str:  # most values are text
+            continue
+        if inner is None or not is_plainly_valid(value, inner):
+            return False
+    return data.keys() >= required
