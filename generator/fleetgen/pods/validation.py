@@ -28,29 +28,27 @@ def valid_pod(pod: PodSet) -> Iterator[Finding]:
 def invalid_fields(
     data: Json, at: At, path: KeyPath = (), parent: str = "", unchecked: Collection[KeyPath] = ()
 ) -> list[Finding]:
-    """What is wrong with any field by itself, anywhere in a pod or a part of one."""
+    """Return what is wrong with any field by itself, anywhere in a pod or a part of one."""
     found: list[Finding] = []
-    for key, value in data.items():
-        if isinstance(value, (dict, list)) or value_problem(parent, key, value):
-            found += _invalid_field(value, at, (*path, key), parent, unchecked)
-    return found
 
+    def check_fields(owner: Json, path: KeyPath, parent: str) -> None:
+        for key, value in owner.items():
+            if isinstance(value, list):
+                for index, item in enumerate(value):
+                    check_value(item, (*path, key, index), parent, key)
+            elif isinstance(value, dict) or value_problem(parent, key, value):
+                check_value(value, (*path, key), parent, key)
 
-def _invalid_field(
-    value: Any, at: At, path: KeyPath, parent: str, unchecked: Collection[KeyPath] = ()
-) -> list[Finding]:
-    found: list[Finding] = []
-    key, is_list = str(path[-1]), isinstance(value, list)
-    for index, item in enumerate(value if is_list else [value]):
-        here = (*path, index) if is_list else path
-        if not isinstance(item, dict):
-            if (problem := value_problem(parent, key, item)) and here not in unchecked:
-                found.append(Finding(at(*here), *problem))
-        else:
+    def check_value(value: Any, path: KeyPath, parent: str, key: str) -> None:
+        if isinstance(value, dict):
             if part_check := PART_CHECKS.get(f"{parent}.{key}") or PART_CHECKS.get(key):
-                found += part_check(item, partial(at, *here))
+                found.extend(part_check(value, partial(at, *path)))
             if key not in _OPAQUE:
-                found += invalid_fields(item, at, here, key, unchecked)
+                check_fields(value, path, key)
+        elif (problem := value_problem(parent, key, value)) and path not in unchecked:
+            found.append(Finding(at(*path), *problem))
+
+    check_fields(data, path, parent)
     return found
 
 
