@@ -43,11 +43,13 @@ def as_written(node: Node) -> Any:
 
 def dump(data: Any, flow: Flow | None = None) -> str:
     """Keys in order, no anchors, no folding. `flow` picks the collections to write on one line."""
-    stream, found = io.StringIO(), list(_OPENING)
-    _collect(data, found.append, flow, 0)
+    stream = io.StringIO()
     emit = CEmitter(stream, width=_NEVER_FOLD, allow_unicode=True).emit
-    for event in (*found, *_CLOSING):
-        emit(event)
+    for opening in _OPENING:
+        emit(opening)
+    _emit(data, emit, flow, 0)
+    for closing in _CLOSING:
+        emit(closing)
     return stream.getvalue()
 
 
@@ -61,23 +63,23 @@ def indented(text: str, margin: str) -> str:
     return "\n".join([line and margin + line for line in text.split("\n")]) if margin else text
 
 
-def _collect(data: Any, add: Callable[[Any], None], flow: Flow | None, depth: int) -> None:
+def _emit(data: Any, emit: Callable[[Any], None], flow: Flow | None, depth: int) -> None:
     if isinstance(data, dict):
-        add(_MAP_START[flow(data, depth) if flow else False])
+        emit(_MAP_START[flow(data, depth) if flow else False])
         for key, value in data.items():
-            add(_scalar(key))
+            emit(_scalar(key))
             if isinstance(value, str):
-                add(_scalar(value))
+                emit(_scalar(value))
             else:
-                _collect(value, add, flow, depth + 1)
-        add(_MAP_END)
+                _emit(value, emit, flow, depth + 1)
+        emit(_MAP_END)
     elif isinstance(data, (list, tuple)):
-        add(_LIST_START[flow(data, depth) if flow else False])
+        emit(_LIST_START[flow(data, depth) if flow else False])
         for item in data:
-            _collect(item, add, flow, depth + 1)
-        add(_LIST_END)
+            _emit(item, emit, flow, depth + 1)
+        emit(_LIST_END)
     else:
-        add(_scalar(data))
+        emit(_scalar(data))
 
 
 @lru_cache(maxsize=8192, typed=True)
