@@ -1,6 +1,6 @@
 """The fields of a pod that need a feature gate. Without it the API server drops or refuses them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -98,21 +98,27 @@ GATED_FIELDS: Mapping[str, Mapping[str, GatedField]] = {
 }
 
 
-def gated_fields_in(spec: Json) -> Iterator[tuple[KeyPath, GatedField]]:
-    """Yield each gated field that a pod's spec uses, with its path in the template."""
-    return _used_in(spec, "V1PodSpec", ("spec",))
+def gated_fields_in(spec: Json) -> list[tuple[KeyPath, GatedField]]:
+    """Return each gated field that a pod's spec uses, with its path in the template."""
+    found = []
 
+    def visit(data: Json, model: str, path: KeyPath) -> None:
+        gated, parts = GATED_FIELDS.get(model, ()), _parts_with_gated_fields(model)
+        for key, value in data.items():
+            if key in gated:
+                field = GATED_FIELDS[model][key]
+                if field.is_used_by(value) and not _marks_a_sidecar(path, key, value):
+                    found.append(((*path, key), field))
+            if key not in parts:
+                continue
+            if isinstance(value, list):
+                for index, item in enumerate(value):
+                    visit(item, parts[key], (*path, key, index))
+            else:
+                visit(value, parts[key], (*path, key))
 
-def _used_in(data: Json, model: str, path: KeyPath) -> Iterator[tuple[KeyPath, GatedField]]:
-    gated, parts = GATED_FIELDS.get(model, {}), _parts_with_gated_fields(model)
-    for key, value in data.items():
-        if key in gated and gated[key].is_used_by(value) and not _marks_a_sidecar(path, key, value):
-            yield (*path, key), gated[key]
-        if key in parts and isinstance(value, list):
-            for index, item in enumerate(value):
-                yield from _used_in(item, parts[key], (*path, key, index))
-        elif key in parts:
-            yield from _used_in(value, parts[key], (*path, key))
+    visit(spec, "V1PodSpec", ("spec",))
+    return found
 
 
 def _marks_a_sidecar(path: KeyPath, key: str, value: Any) -> bool:
