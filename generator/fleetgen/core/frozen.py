@@ -1,12 +1,10 @@
 """Plain data that cannot be changed, for whatever is cached or shared."""
 
-from collections.abc import Callable, Hashable
-from functools import cached_property, wraps
-from typing import Any, NoReturn, TypeVar, cast
+from functools import cached_property
+from typing import Any, NoReturn, TypeVar
 
 K = TypeVar("K")
 V = TypeVar("V")
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _refuse(*_: object, **__: object) -> NoReturn:
@@ -32,34 +30,8 @@ class FrozenList(list[V]):
         return hash(tuple(self))
 
 
-_FROZEN = frozenset([FrozenDict, FrozenList])
-
-
-def is_frozen(data: object) -> bool:
-    return type(data) in _FROZEN
-
-
-def once_if_frozen(function: Function) -> Function:
-    """Keeps the result on the first argument if that is a frozen map or list, with frozen contents.
-
-    A cache by value would hash all of it, and take `1` for `true` and one order of keys for another.
-    """
-
-    @wraps(function)
-    def remembering(data: Any, *arguments: Hashable) -> Any:
-        if type(data) not in _FROZEN:
-            return function(data, *arguments)
-        results, key = data.__dict__, (function, arguments)
-        if key in results:
-            return results[key]
-        results[key] = result = function(data, *arguments)
-        return result
-
-    return cast(Function, remembering)
-
-
 def frozen(data: Any) -> Any:
-    if is_frozen(data):
+    if type(data) in (FrozenDict, FrozenList):
         return data
     if isinstance(data, dict):
         return FrozenDict({key: frozen(value) for key, value in data.items()})
