@@ -1,5 +1,6 @@
 """Places every pod set of a workload, and judges the result against each pool."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
@@ -28,11 +29,13 @@ def place(
     Pods that fleetgen only judges, and does not render, keep the scheduler that they have.
     """
     placed: dict[str, PlacedPodSet] = {}
-    for host in (each for each in pod_sets if not each.same_node_as):
-        guests = [each for each in pod_sets if each.same_node_as == host.name]
+    by_host: dict[str | None, list[PodSet]] = defaultdict(list)
+    for each in pod_sets:
+        by_host[each.same_node_as].append(each)
+    for host in by_host[None]:
         may_need_claims = is_rendered and cluster.has_dra_resources
         avoids_claims = may_need_claims and is_for_second_process(host, cluster)
-        group = PodGroup(host, guests, cluster, avoids_claims)
+        group = PodGroup(host, by_host[host.name], cluster, avoids_claims)
         awaited = placed.get(group.intent.waits_for or "")
         results = _behind(group, awaited.patch) if awaited else _place(group, PodPatch())
         if is_rendered and cluster.spec.scheduler:

@@ -149,13 +149,17 @@ class PlacedWorkload:
         found = (each for each in self.scheduled if each.pods.name.casefold() == name.casefold())
         return next(found, None)
 
-    @property
+    @cached_property
     def scheduled(self) -> list[PlacedPodSet]:
         """The pod sets that go through the scheduler. The others join the nodes of these."""
         return [each for each in self.pod_sets.values() if not each.pods.same_node_as]
 
     def guests_of(self, host: PlacedPodSet) -> list[PlacedPodSet]:
-        return [each for each in self.pod_sets.values() if each.pods.same_node_as == host.pods.name]
+        return [each for each in self._guests if each.pods.same_node_as == host.pods.name]
+
+    @cached_property
+    def _guests(self) -> list[PlacedPodSet]:
+        return [each for each in self.pod_sets.values() if each.pods.same_node_as]
 
 
 @dataclass(frozen=True, eq=False)
