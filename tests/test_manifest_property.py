@@ -7,7 +7,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fleetgen.core.names import reads_as_text
+from fleetgen.core.source import reads_as_text
 from tests.support import CASES, CPU, PREFERRED, adopting, build, gpus, parsed, sample
 
 KINDS = sorted(path.stem for path in (CASES / "kinds").iterdir() if path.stem != "unknown")

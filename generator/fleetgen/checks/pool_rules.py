@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from fleetgen.checks.unplaced_pods import hosts_of_unplaced_pods
-from fleetgen.core import names
 from fleetgen.core.checks import WARNING, check
 from fleetgen.core.errors import CONFLICTING_KEYS, INVALID_NAME, INVALID_VALUE
 from fleetgen.core.findings import Finding
+from fleetgen.core.source import reads_as_text
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import StatedPool
 from fleetgen.inventory.identify import NEARLY, has_part_of_a_card, identify
@@ -153,7 +153,7 @@ def pool_keys(pool: StatedPool) -> Iterator[Finding]:
             f'pool "{name}" has no plugin config, so this names one that is missing or is another\'s',
             "remove the label, and give the pool its `sharing` or `mig`",
         )
-    is_safe_key = name[0].isalpha() and names.reads_as_text(name) and name != UNSHARED
+    is_safe_key = name[0].isalpha() and reads_as_text(name) and name != UNSHARED
     if (spec.sharing or spec.mig) and (not is_safe_key or name == "all-disabled"):
         yield INVALID_NAME.at(
             spec.at(),

@@ -40,15 +40,6 @@ def variable_name(name: str) -> str | None:
     return "has printable ASCII characters other than `=`"
 
 
-def reads_as_text(name: str) -> bool:
-    """Whether a chart that forgets to quote `name` still yields that string."""
-    return not re.fullmatch(
-        r"y|n|yes|no|on|off|true|false|null|~|[-+]?\.(inf|nan)"
-        r"|[-+]?(0x[0-9a-f_]+|0o[0-7_]+|0b[01_]+|([0-9][0-9_]*\.?|\.[0-9])[0-9_]*(e[-+]?[0-9]+)?)",
-        name.lower(),
-    )
-
-
 class FreeNames:
     """Hands out each name once, and numbers the repeats."""
 

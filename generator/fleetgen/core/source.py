@@ -114,6 +114,15 @@ class Node:
         return _unquoted(value) if isinstance(value, str) and not self.quoted else value
 
 
+def reads_as_text(name: str) -> bool:
+    """Whether a chart that forgets to quote `name` still yields that string."""
+    return not re.fullmatch(
+        r"y|n|yes|no|on|off|true|false|null|~|[-+]?\.(inf|nan)"
+        r"|[-+]?(0x[0-9a-f_]+|0o[0-7_]+|0b[01_]+|([0-9][0-9_]*\.?|\.[0-9])[0-9_]*(e[-+]?[0-9]+)?)",
+        name.lower(),
+    )
+
+
 def as_boolean(text: str) -> bool | None:
     return _BOOLEANS.get(text.lower())
 

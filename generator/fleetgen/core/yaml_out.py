@@ -9,8 +9,7 @@ from typing import Any
 from ruamel.yaml import events
 from ruamel.yaml.cyaml import CEmitter  # type: ignore[attr-defined]
 
-from fleetgen.core.names import reads_as_text
-from fleetgen.core.source import Node
+from fleetgen.core.source import Node, reads_as_text
 
 _PLAIN = re.compile(r"[A-Za-z/][A-Za-z0-9_./-]*")
 # Only tame text becomes a `|` block: other line breaks and blank ends do not survive re-indenting.

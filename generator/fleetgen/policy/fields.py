@@ -10,7 +10,7 @@ from fleetgen.core import names
 from fleetgen.core.errors import INVALID_NAME, INVALID_QUANTITY, INVALID_VALUE
 from fleetgen.core.findings import suggest
 from fleetgen.core.quantity import MIB, parse_quantity, quantity_fix
-from fleetgen.core.source import Node
+from fleetgen.core.source import Node, reads_as_text
 from fleetgen.policy.model import Invalid, shown, unwrap
 
 K = TypeVar("K")
@@ -103,7 +103,7 @@ DnsLabel = Annotated[str, _named("name", names.dns_label)]
 ObjectName = Annotated[str, _named("name", names.dns_subdomain)]
 Namespace = Annotated[
     DnsLabel,
-    _named("namespace", lambda n: None if names.reads_as_text(n) else "is no number or boolean"),
+    _named("namespace", lambda n: None if reads_as_text(n) else "is no number or boolean"),
 ]
 LabelKey = Annotated[str, _named("label key", names.label_key)]
 LabelValue = Annotated[Text, _named("label value", names.label_value)]

@@ -7,8 +7,7 @@ from fleetgen.core.data import Json
 from fleetgen.core.dump import is_live
 from fleetgen.core.errors import INVALID_VALUE, UNKNOWN_KEY
 from fleetgen.core.findings import Finding, refuse_any
-from fleetgen.core.names import reads_as_text
-from fleetgen.core.source import Node
+from fleetgen.core.source import Node, reads_as_text
 from fleetgen.kinds.adopted.slots import Slot
 from fleetgen.kinds.layouts import kubernetes
 from fleetgen.pods.fields import QUANTITY_FIELDS

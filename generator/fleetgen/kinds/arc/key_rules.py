@@ -14,6 +14,7 @@ from fleetgen.core.errors import (
     UNSUPPORTED_VERSION,
 )
 from fleetgen.core.findings import Finding
+from fleetgen.core.source import reads_as_text
 from fleetgen.kinds.arc.scale_sets import ROLE_RULES, SCALE_SET_CHART
 from fleetgen.outputs.schema import against_chart
 from fleetgen.policy.document import Entry
@@ -53,7 +54,7 @@ def runner_keys(entry: Entry) -> Iterator[Finding]:
 def _name(entry: Entry, spec: RunnerSpec) -> Iterator[Finding]:
     for name in dict.fromkeys([entry.name, entry.label]):
         rule = names.dns_subdomain(name.replace("_", "-"), limit=45)
-        if rule or not names.reads_as_text(name):
+        if rule or not reads_as_text(name):
             subject = "a runner's name" if name == entry.name else "with arc.prefix, a name still"
             yield INVALID_NAME.at(
                 entry.position,

@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from fleetgen.core import names
 from fleetgen.core.checks import check
 from fleetgen.core.data import KeyPath, parse_path
 from fleetgen.core.errors import INVALID_NAME
 from fleetgen.core.findings import Finding, Refusal
-from fleetgen.core.source import Node
+from fleetgen.core.source import Node, reads_as_text
 from fleetgen.core.yaml_in import load
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.policy.document import Entry
@@ -62,6 +61,6 @@ def _misread(owner: Node, paths: Iterable[KeyPath]) -> Iterator[Finding]:
 @cache
 def _survives_unquoted(text: str) -> bool:
     try:
-        return names.reads_as_text(text) and load(f"key: {text}") == [{"key": text}]
+        return reads_as_text(text) and load(f"key: {text}") == [{"key": text}]
     except Refusal:
         return False
