@@ -8,8 +8,11 @@ POOLS = {"cpu": CPU, "l4": gpus("l4"), "a100": gpus("a100-80gb", 8, cpu=128)}
 FIRST = {"gpu": 1, "resources": {"requests": {"cpu": 8}}}
 
 
-def test_runners_that_differ_in_their_environment_share_one_plan():
-    runners = {f"r{n}": FIRST | {"env": {"N": str(n)}, "image": f"i:{n}"} for n in range(3)}
+def test_runners_that_differ_in_environment_and_a_harmless_size_share_one_plan():
+    runners = {
+        f"r{n}": FIRST | {"env": {"N": str(n)}, "resources": {"requests": {"cpu": n}}}
+        for n in (1, 2, 16)
+    }
     placed = build(policy(POOLS, runners=runners)).trees["prod"].cluster.pod_sets
     assert len({id(each.patch) for each in placed}) == 1
 

@@ -43,6 +43,12 @@ class TargetCluster(Cluster):
         """Return the plans made so far, by `plan_key`."""
         return {}
 
+    @cached_property
+    def least_allocatable(self) -> Mapping[str, int]:
+        """Return the CPU and the memory that every node has at least."""
+        shapes = [shape for pool in self.pools for shape in pool.shapes]
+        return {n: min((s.allocatable[n] for s in shapes), default=0) for n in ("cpu", "memory")}
+
     def granter_of(self, pool: Pool) -> Granter:
         return self.hooks.granters[pool.allocator.name]
 

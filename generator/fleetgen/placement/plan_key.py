@@ -1,35 +1,55 @@
 """The key under which runners that differ in nothing that placement reads share one plan."""
 
 import json
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 
 from fleetgen.core.data import Json
-from fleetgen.placement.group import PodGroup
+from fleetgen.fit.requirements import pod_requests
+from fleetgen.placement.group import PodGroup, TargetCluster
 from fleetgen.placement.patch import PodPatch
 from fleetgen.pods.pod_set import PodSet
 
 # Any field that is not listed here is a part of the key, so a new one cannot make a plan stale.
 _UNREAD_IN_CONTAINERS = frozenset(["env", "envFrom", "image", "command", "args", "volumeMounts"])
 _UNREAD_IN_PODS = frozenset(["volumes", "serviceAccountName"])
+_SIZE = frozenset(["cpu", "memory"])
 
 
 def plan_key(group: PodGroup, start: PodPatch) -> tuple[object, ...]:
     """Return the values of all that planning reads of a group, apart from its cluster."""
-    intent = group.intent
+    intent, pod_sets = group.intent, (group.host, *group.guests)
+    unread_resources = _SIZE if _fits_every_node(pod_sets, group.cluster) else frozenset()
     return (
         (repr(intent.gpu), repr(intent.borrow), group.avoids_claims),
         (intent.pools, intent.prefer_pools, intent.tolerate, intent.arch),
         intent.name if group.cluster.uses_claims else None,  # a claim is named after its workload
         (start.hides_gpus, start.tolerations, start.reasons),
-        *map(_pod_key, (group.host, *group.guests)),
+        *(_pod_key(pods, unread_resources) for pods in pod_sets),
     )
 
 
-def _pod_key(pods: PodSet) -> Hashable:
+def _fits_every_node(pod_sets: Sequence[PodSet], cluster: TargetCluster) -> bool:
+    """Tell whether the pods' CPU and memory rule out no node, and so cannot change their plan."""
+    requests = [pod_requests(pods.as_run()) for pods in pod_sets]
+    return all(
+        sum(each.get(name, 0) for each in requests) <= cluster.least_allocatable[name]
+        for name in _SIZE
+    )
+
+
+def _pod_key(pods: PodSet, unread_resources: frozenset[str]) -> Hashable:
     spec = _without(pods.spec, _UNREAD_IN_PODS)
     for kind in spec.keys() & {"initContainers", "containers"}:
-        spec[kind] = [_without(each, _UNREAD_IN_CONTAINERS) for each in spec[kind]]
+        spec[kind] = [_container_key(each, unread_resources) for each in spec[kind]]
     return json.dumps([spec, pods.supplied_spec]), pods.main_container, pods.intent.gpu is None
+
+
+def _container_key(container: Json, unread_resources: frozenset[str]) -> Json:
+    resources = {
+        side: _without(amounts, unread_resources) if isinstance(amounts, dict) else amounts
+        for side, amounts in container.get("resources", {}).items()
+    }
+    return _without(container, _UNREAD_IN_CONTAINERS) | {"resources": resources}
 
 
 def _without(data: Json, keys: frozenset[str]) -> Json:
