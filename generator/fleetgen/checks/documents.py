@@ -9,7 +9,6 @@ from fleetgen.core.errors import DUPLICATE_KEY
 from fleetgen.core.findings import Finding
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_in import load, read_documents
-from fleetgen.kinds.arc.scale_sets import is_scale_set
 from fleetgen.outputs.parts import CONTROLLERS, File, Release
 from fleetgen.outputs.schema import against_chart, against_schema
 from fleetgen.outputs.tree import Tree
@@ -67,9 +66,6 @@ def _values_of(release: Release) -> Iterator[Finding]:
             finding.is_error or release.stage is CONTROLLERS
         ):  # a runner's warnings are its own to ignore
             yield finding
-    for key in ("template", "listenerTemplate"):
-        if key in values and is_scale_set(release):
-            yield from against_model(values[key], "V1PodTemplateSpec", source)
 
 
 def _object(document: Json, source: Node) -> Iterator[Finding]:
