@@ -32,6 +32,8 @@ class Misfit(NamedTuple):
     is_by_choice: bool = True  # the author's own keys exclude the pool, as a selector does
     by_hand: str | None = None  # the fix for a pod that no policy places, if that is another
     lacks: str | None = None  # the resource of which a node has too little
+    is_taint: bool = False
+    fix_chooses_nodes: bool = False  # it sets `tolerate`, `arch` or `pools`
 
 
 class Doubt(NamedTuple):
@@ -40,6 +42,10 @@ class Doubt(NamedTuple):
     reason: str
     fix: str
     needs_label: tuple[str, str] | None = None  # set if nothing suggests that the nodes have it
+    fix_chooses_nodes: bool = False
+
+    def as_misfit(self) -> Misfit:
+        return Misfit(self.reason, self.fix, fix_chooses_nodes=self.fix_chooses_nodes)
 
 
 class Fit(NamedTuple):
@@ -116,7 +122,16 @@ def _untolerated(
         elif way not in named:
             fix = f"add `borrowGpuNodes: true` (or `tolerate: [{way}]`)"
         reason = f"taint {taint} is not tolerated"
-        misfits.append(Misfit(reason, fix, is_by_choice=False, by_hand=f"tolerate {way}"))
+        misfits.append(
+            Misfit(
+                reason,
+                fix,
+                is_by_choice=False,
+                by_hand=f"tolerate {way}",
+                is_taint=True,
+                fix_chooses_nodes=True,
+            )
+        )
     return tuple(misfits)
 
 
@@ -161,18 +176,25 @@ def _label_problem(asked: Term, selector: Term, known: Known) -> Misfit | Doubt 
     has = " or ".join(known.values)
     if result is Match.UNKNOWN:
         stated = f"its nodes have {has}" if has else "the pool does not state that label"
-        return Doubt(f"{need}, and {stated}", state, None if value is None else (key, value))
+        label = None if value is None else (key, value)
+        return Doubt(f"{need}, and {stated}", state, label, fix_chooses_nodes=key == HOSTNAME)
     if contradict_each_other(key, asked):
         return Misfit(f"{need}, which no node can meet", "correct the selectors")
     if has and key == ARCH:
         fix = _architecture_fix(has)
-        return Misfit(f"{need}, and its nodes have {has}", fix, by_hand="correct the selector")
+        return Misfit(
+            f"{need}, and its nodes have {has}",
+            fix,
+            by_hand="correct the selector",
+            fix_chooses_nodes=True,
+        )
     if has or known.is_unstated:
         return Misfit(f"{need}, and its nodes have {has or 'it'}", "correct the selector")
     return Misfit(
         f"{need}, and its nodes are not known to have that label",
         f"{state} if its nodes have it",
         by_hand="correct the selector",
+        fix_chooses_nodes=key == HOSTNAME,
     )
 
 

@@ -9,7 +9,7 @@ from fleetgen.core.source import Position
 @dataclass
 class Log:
     lines: dict[str, None] = field(default_factory=dict)
-    is_lossless: bool = True
+    first_loss: str | None = None  # its message, without its position
     has_left_out_pods: bool = False
     mask: Mask = field(default_factory=Mask)  # of the credentials met so far
 
@@ -28,12 +28,12 @@ class Log:
     def loss(self, position: Position, message: str) -> None:
         """The policy does not say what the input did."""
         self._add(position, "differs", message)
-        self.is_lossless = False
+        if self.first_loss is None:
+            self.first_loss = self.mask.message(message, position)
 
     @property
-    def first_loss(self) -> str | None:
-        """Its message, without its position."""
-        return next(filter(None, (line.partition(": differs: ")[2] for line in self.lines)), None)
+    def is_lossless(self) -> bool:
+        return self.first_loss is None
 
     def _add(self, position: Position, kind: str, message: str) -> None:
         self.lines[f"{position}: {kind}: {self.mask.message(message, position)}"] = None

@@ -1,6 +1,5 @@
 """The error for pods that no pool takes."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -13,8 +12,6 @@ from fleetgen.fit.filters import Fit, Misfit
 from fleetgen.inventory.pool import Pool
 from fleetgen.placement.grant import MIXED
 from fleetgen.placement.group import PodGroup
-
-_NODE_CHOICE = re.compile(r"`(tolerate:|arch:|pools`)")
 
 
 class NoFit(Refusal):
@@ -36,7 +33,7 @@ def nearest_first(fits: Mapping[Pool, Fit]) -> list[Pool]:
 
     def key(pool: Pool) -> tuple[object, ...]:
         misfits = fits[pool].misfits
-        is_barred = any(misfit.reason.startswith("taint ") for misfit in misfits)
+        is_barred = any(misfit.is_taint for misfit in misfits)
         return *_distance(misfits), is_barred, not any(taint.repels for taint in pool.taints)
 
     return sorted(fits, key=key)
@@ -62,11 +59,7 @@ def no_fit(group: PodGroup, fits: Mapping[Pool, Fit]) -> NoFit:
     fixable = [found for found in reasons.values() if all(misfit.fix for misfit in found)]
     least = min(map(_distance, fixable), default=None)
     closest = (found for found in fixable if _distance(found) == least)
-    fixes = unique(" and ".join(unique(misfit.fix for misfit in found)) for found in closest)
-    if section := group.intent.section:
-        fixes = [
-            f"{each} under `{section}`" if _NODE_CHOICE.search(each) else each for each in fixes
-        ]
+    fixes = unique(_fix(found, group.intent.section) for found in closest)
     nearest = min(reasons.values(), key=_distance, default=())
     is_mixed = any(MIXED in found for found in reasons.values())
     finding = (MIXED_NODE if is_mixed else NO_FIT).at(
@@ -78,6 +71,12 @@ def no_fit(group: PodGroup, fits: Mapping[Pool, Fit]) -> NoFit:
         details,
     )
     return NoFit(replace(finding, cause="; ".join(each.reason for each in nearest)), fits)
+
+
+def _fix(misfits: Sequence[Misfit], section: str | None) -> str:
+    fix = " and ".join(unique(misfit.fix for misfit in misfits))
+    is_in_section = section and any(misfit.fix_chooses_nodes for misfit in misfits)
+    return f"{fix} under `{section}`" if is_in_section else fix
 
 
 def _position(group: PodGroup, nearest: Sequence[Misfit]) -> Position:

@@ -7,7 +7,7 @@ from functools import reduce
 
 from fleetgen.core.findings import Refusal
 from fleetgen.fit.admission import as_admitted
-from fleetgen.fit.filters import Fit, Misfit, fit_pool, reachable, selected_nodes
+from fleetgen.fit.filters import Fit, fit_pool, reachable, selected_nodes
 from fleetgen.fit.requirements import PodRequirements
 from fleetgen.inventory.pool import Pool
 from fleetgen.placement.gpu_planner import plan_gpu_pod
@@ -129,5 +129,5 @@ def _explained(final: Fit, intended: Fit | None) -> Fit:
         return Fit(final.shape, final.misfits) if final.misfits and final.doubts else final
     if not final.misfits:
         return Fit(final.shape, intended.misfits, final.doubts)
-    doubted = tuple(Misfit(each.reason, each.fix) for each in intended.doubts if each.needs_label)
+    doubted = tuple(each.as_misfit() for each in intended.doubts if each.needs_label)
     return Fit(final.shape, intended.misfits or doubted or final.misfits)

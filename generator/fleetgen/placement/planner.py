@@ -18,7 +18,7 @@ from fleetgen.placement.small_v100 import separate_by_type
 
 Planned = tuple[PodPatch, Mapping[Pool, Fit]]  # with how each pool suits the intent
 
-NOT_LISTED = Misfit("not in `pools`", "widen `pools`")
+NOT_LISTED = Misfit("not in `pools`", "widen `pools`", fix_chooses_nodes=True)
 _NEEDS_A_CLAIM = Misfit(
     "its GPUs need a DRA claim, which the second scheduler may not make",
     "set `schedulerName: default-scheduler`, or ask with `gpu: {allocator: dra}`",
