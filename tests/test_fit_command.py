@@ -161,6 +161,32 @@ def test_a_placeholder_excuses_only_what_depends_on_it(fit):
     ]
 
 
+@pytest.mark.parametrize(
+    ("case", "rule"),
+    [("placeholder-hides-no-fit", "no-fit"), ("fit-excuses-shell-variable", "invalid-value")],
+)
+def test_an_error_that_no_placeholder_causes_stays(fit, case, rule):
+    code, report = fit((CASES / "field" / "fit" / f"{case}.yaml").read_text())
+    assert code == 1
+    assert rule in dict(found(report))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        pod(cpu="${CPU}"),
+        pod("priorityClassName: team-$TEAM"),
+        pod(f"nodeSelector: {{{ZONE}: $ZONE}}"),
+        pod("tolerations: [{key: $KEY, operator: Exists}]", **{GPU: 1}),
+    ],
+    ids=["quantity", "name", "selector", "toleration"],
+)
+def test_an_error_that_a_placeholder_may_cause_is_a_warning(fit, text):
+    code, report = fit(text)
+    assert code == 0
+    assert "unread-pods" in dict(found(report))
+
+
 def test_an_object_without_a_name_is_not_skipped(fit):
     assert found(fit(pod().replace("metadata", "metdata") + SERVICE)[1]) == [
         ("invalid-manifest", 1)

@@ -84,7 +84,7 @@ def fit(
         target = _cluster_of_policy(policy, cluster, report)
     placed = judge(workloads, target, report, are_nodes_exact=bool(nodes))
     judged = [report.mask.texts_of(pod_set_json(each)) for each in placed]
-    findings = list(map(excusing_placeholders, report.masked_findings))
+    findings = report.shown(excusing_placeholders(report.findings, objects))
 
     for each in judged if form == "text" else ():
         _print_pod_set(each, verbose)

@@ -67,6 +67,8 @@ class Finding:
     # For `by_cause`: what sets it apart from findings of the same wording, and which of those leads.
     cause: str = field(default="", compare=False, repr=False)
     gravity: float = field(default=0, compare=False, repr=False)
+    # Set if filling in this placeholder, elsewhere than at `position`, may resolve the finding.
+    placeholder: str | None = field(default=None, compare=False, repr=False)
 
     @property
     def is_error(self) -> bool:
@@ -119,7 +121,11 @@ class Report:
 
     @property
     def masked_findings(self) -> tuple[Finding, ...]:
-        return tuple(finding.masked(self.mask) for finding in self.findings)
+        return self.shown(self.findings)
+
+    def shown(self, findings: Iterable[Finding]) -> tuple[Finding, ...]:
+        """Prepare findings to leave the run, without the credentials that they quote."""
+        return tuple(finding.masked(self.mask) for finding in findings)
 
     @property
     def failed(self) -> bool:

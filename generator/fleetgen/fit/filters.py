@@ -34,6 +34,7 @@ class Misfit(NamedTuple):
     lacks: str | None = None  # the resource of which a node has too little
     is_taint: bool = False
     fix_chooses_nodes: bool = False  # it sets `tolerate`, `arch` or `pools`
+    depends_on: tuple[str, ...] = ()  # the pod's own keys and values that decide it
 
 
 class Doubt(NamedTuple):
@@ -114,6 +115,7 @@ def _untolerated(
         if not (passes_assumed and is_assumed) and not any(each.covers(taint) for each in tolerated)
     ]
     named = [way for t, way in barring if t.key != ARCH and (has_gpu or not _suggests_gpus(t.key))]
+    written = tuple(text for each in tolerated for text in (each.key, each.value) if text)
     misfits = []
     for taint, way in barring:
         fix = f"add `tolerate: [{', '.join(unique(named))}]`"
@@ -129,6 +131,7 @@ def _untolerated(
                 is_by_choice=False,
                 by_hand=f"tolerate {way}",
                 is_taint=True,
+                depends_on=written,
                 fix_chooses_nodes=True,
             )
         )
@@ -165,6 +168,12 @@ def _label_problems(
 
 @lru_cache(maxsize=_VERDICTS)
 def _label_problem(asked: Term, selector: Term, known: Known) -> Misfit | Doubt | None:
+    problem = _unmet(asked, selector, known)
+    written = tuple(text for each in asked for text in (each.key, *each.values))
+    return problem._replace(depends_on=written) if isinstance(problem, Misfit) else problem
+
+
+def _unmet(asked: Term, selector: Term, known: Known) -> Misfit | Doubt | None:
     key = asked[0].key
     result, value = match(key, asked, known)
     if result is Match.YES:
@@ -220,7 +229,7 @@ def resources(needs: PodRequirements, shape: NodeShape) -> Iterator[Misfit | Dou
             yield Doubt(reason, f"state {name} in the pool's `resources`")
         else:
             fix = "" if _suggests_gpus(name) else f"state {name} in the pool's `resources`"
-            yield Misfit(f"its nodes advertise no {name}", fix, by_hand="")
+            yield Misfit(f"its nodes advertise no {name}", fix, by_hand="", depends_on=(name,))
     if shape.assumes_device_class:
         for name in needs.served_by_dra(shape):
             reason = f"DRA serves {name} only if a DeviceClass has that `extendedResourceName`"

@@ -1,17 +1,13 @@
 """Reports the values that import cannot read: a template's placeholders, and wrong types."""
 
-import re
 from collections.abc import Callable, Iterator
 
 from fleetgen.core.errors import UNKNOWN_KEY
+from fleetgen.core.placeholders import placeholder_in
 from fleetgen.core.source import Node
 from fleetgen.importing.log import Log
 from fleetgen.outputs.schema import against_schema
 
-# As envsubst, Flux, Helm, Jinja and Argo CD write them, or as a README does.
-_PLACEHOLDER = re.compile(
-    r"\$\{[A-Za-z_][^{}]*\}|\{\{[^{}]+\}\}|^\$[A-Z_][A-Z0-9_]*$|^<[\w -]+>$|^__[A-Z][A-Z0-9_]*__$"
-)
 # A shell, or some other program in the cluster, may be the one to fill these in.
 _FREE_TEXT = ("command", "args", "annotations", "podAnnotations", "data", "map", "extraObjects")
 
@@ -37,7 +33,7 @@ _READ_AS = {
 
 
 def is_placeholder(node: Node) -> bool:
-    return bool(_PLACEHOLDER.search(node.text or ""))
+    return bool(placeholder_in(node.text))
 
 
 def _scalars(node: Node, key: str = "") -> Iterator[tuple[str, Node]]:
@@ -54,7 +50,7 @@ def _scalars(node: Node, key: str = "") -> Iterator[tuple[str, Node]]:
 def report_placeholders(document: Node, log: Log) -> None:
     for key, node in _scalars(document):
         if key == "value":  # a variable may hold a script
-            if _PLACEHOLDER.fullmatch(node.text or ""):
+            if placeholder_in(node.text) == node.text:
                 log.note(node.position, f"{node.shape} looks like a placeholder; it is copied")
         elif is_placeholder(node):
             log.loss(node.position, f"{node.shape} has a placeholder; fill it in, and import again")

@@ -1,21 +1,20 @@
 """Reads the objects to judge from files, folders and standard input."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from fleetgen.core.dump import IsTemplate, read_input
-from fleetgen.core.errors import INVALID_POD, INVALID_QUANTITY, INVALID_VALUE, NO_FIT
+from fleetgen.core.errors import INVALID_POD, INVALID_QUANTITY, INVALID_VALUE
 from fleetgen.core.findings import Finding, Report, Unavailable
-from fleetgen.core.source import Node
+from fleetgen.core.placeholders import placeholder_in
+from fleetgen.core.source import Node, Position
 from fleetgen.importing.kustomize import patches_among
 from fleetgen.kinds.adopted.rules import UNREAD_PODS
 from fleetgen.kinds.layouts import layout_of
 from fleetgen.policy.manifests import barred_from_manifests, is_object
 
 _SUFFIXES = (".yaml", ".yml", ".json")
-_ABOUT_A_VALUE = (INVALID_POD, INVALID_QUANTITY, INVALID_VALUE, NO_FIT)
-_PLACEHOLDER = re.compile(r"\$\{\w[^{}]{0,99}\}|\$[A-Z][A-Z0-9_]+|<[A-Z][A-Z0-9_-]+>")
+_ABOUT_A_VALUE = (INVALID_POD, INVALID_QUANTITY, INVALID_VALUE)
 
 
 def read_objects_of(names: Sequence[str], report: Report) -> list[Node]:
@@ -59,12 +58,27 @@ def _unless_a_template(name: str, report: Report) -> list[Node]:
         return []
 
 
-def excusing_placeholders(finding: Finding) -> Finding:
-    """An error about a value that is yet to be filled in becomes a warning that says so."""
-    # A message about fit names the object, which may itself be called after a placeholder.
-    quoted = finding.details[:1] if finding.rule is NO_FIT else [finding.message]
-    found = finding.rule in _ABOUT_A_VALUE and _PLACEHOLDER.search("".join(quoted))
-    if not found:
-        return finding
-    message = f"{found[0]} is a placeholder, so what depends on it is not checked"
-    return UNREAD_PODS.at(finding.position, message, "fill it in first, as with `envsubst`")
+def excusing_placeholders(findings: Iterable[Finding], objects: Iterable[Node]) -> list[Finding]:
+    """Turn each error about a value that is yet to be filled in into a warning that says so."""
+    written = dict(found for each in objects for found in _placeholders(each))
+
+    def excused(finding: Finding) -> Finding:
+        own = written.get(finding.position) if finding.rule in _ABOUT_A_VALUE else None
+        if not (placeholder := finding.placeholder or own):
+            return finding
+        message = f"{placeholder} is a placeholder, so what depends on it is not checked"
+        return UNREAD_PODS.at(finding.position, message, "fill it in first, as with `envsubst`")
+
+    return list(map(excused, findings))
+
+
+def _placeholders(node: Node, key: str | None = None) -> Iterator[tuple[Position, str]]:
+    """Yield each with its position. One in a `name` also stands for the item that it names."""
+    for text in filter(None, (key, node.text, None if key else node.child("name").text)):
+        # No value would make a command line a list, a number or a name.
+        if (found := placeholder_in(text)) and " " not in text.replace(found, ""):
+            yield node.position, found
+    for item in node.items:
+        yield from _placeholders(item)
+    for inner, child in node.entries.items():
+        yield from _placeholders(child, inner)

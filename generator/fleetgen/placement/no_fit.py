@@ -6,6 +6,7 @@ from dataclasses import replace
 from fleetgen.core.data import dig, unique
 from fleetgen.core.errors import MIXED_NODE, NO_FIT
 from fleetgen.core.findings import MOST_DETAILS, Finding, Refusal
+from fleetgen.core.placeholders import placeholder_in
 from fleetgen.core.quantity import amount
 from fleetgen.core.source import Position
 from fleetgen.fit.filters import Fit, Misfit
@@ -70,7 +71,15 @@ def no_fit(group: PodGroup, fits: Mapping[Pool, Fit]) -> NoFit:
         else ", or ".join(fixes[:3]) or "add a pool that has what it asks for",
         details,
     )
-    return NoFit(replace(finding, cause="; ".join(each.reason for each in nearest)), fits)
+    cause = "; ".join(each.reason for each in nearest)
+    placeholder = next(filter(None, map(_placeholder_behind, reasons.values())), None)
+    return NoFit(replace(finding, cause=cause, placeholder=placeholder), fits)
+
+
+def _placeholder_behind(misfits: Sequence[Misfit]) -> str | None:
+    """Return a placeholder of the pod, if nothing but placeholders keeps it off a pool."""
+    found = [next(filter(None, map(placeholder_in, each.depends_on)), None) for each in misfits]
+    return found[0] if found and all(found) else None
 
 
 def _fix(misfits: Sequence[Misfit], section: str | None) -> str:
