@@ -6,8 +6,9 @@ import pytest
 import yaml
 
 from fleetgen.cli.drawing import node_strip
-from fleetgen.core.alike import in_short, with_short_lists
+from fleetgen.core.alike import in_short, with_short_list
 from fleetgen.core.findings import by_cause
+from fleetgen.core.subjects import Subject, Subjects
 from fleetgen.simulate.fullness import fullness
 from tests.large_fleet import large_fleet
 from tests.support import CPU, build, gpus, job, policy
@@ -128,12 +129,17 @@ def test_a_wide_readme_lists_the_pools_of_each_entry():
 
 def test_notes_and_lists_in_short():
     notes = [f'runner "r{n}" runs without its volumes' for n in range(9)]
-    assert in_short([*notes, "another"]) == [
+    assert in_short(
+        [*notes, "another"], Subjects(Subject("runner", f"r{n}") for n in range(9))
+    ) == [
         f"{notes[0]} (8 more like it, among runners r0, r1, r2 and 6 more)",
         "another",
     ]
     long = "on a, b, c, d, e, f, g, h, i, which have 4"
-    assert with_short_lists(long) == "on a, b, c, d, e, f and 3 more, which have 4"
+    assert (
+        with_short_list(long, [Subject("pool", name) for name in "abcdefghi"])
+        == "on a, b, c, d, e, f and 3 more, which have 4"
+    )
 
 
 def test_a_node_is_as_full_as_its_scarcest_resource():
@@ -186,6 +192,17 @@ def test_diff_hides_no_loss_behind_a_gain(change):
     text = change(fleet(range(10, 30)), fleet([*range(40, 55), 24, 23, 1, 22, 21]))
     assert 'pool "p0" goes from 10 x' in text
     assert 'pool "p17" goes from 27 x [16 cpu, 64Gi memory] to 1 x' in text
+
+
+def test_diff_sees_a_loss_across_units(change):
+    def fleet(sizes):
+        return policy({f"p{i}": CPU | {"memory": size} for i, size in enumerate(sizes)})
+
+    before, after = ([f"{n}Gi" for n in range(first, first + 20)] for first in (2, 40))
+    text = change(fleet([*before[1:], "2Gi"]), fleet([*after[1:], "900Mi"]))
+    [loss] = [line for line in text.splitlines() if 'pool "p19" goes' in line]
+    assert loss.endswith("900Mi memory]")
+    assert "(18 more like it" in text
 
 
 def test_diff_names_every_pool_whose_nodes_need_a_label(change):

@@ -24,6 +24,7 @@ from fleetgen.placement.group import PlacementHooks, TargetCluster
 from fleetgen.placement.launch_guard import guarded
 from fleetgen.placement.place import place
 from fleetgen.placement.placed import PlacedCluster, PlacedWorkload
+from fleetgen.placement.subjects import subjects_of
 from fleetgen.policy.document import Entry, Policy
 from fleetgen.policy.load import load_policy
 from fleetgen.providers import PROVIDERS, karpenter
@@ -64,6 +65,7 @@ def compile_policy(path: str | os.PathLike[str], root: str | os.PathLike[str] = 
     with report.collecting():
         policy = load_policy(Path(path), Path(root), report)
         clusters, credentials = _clusters(policy, report), report.mask.credentials
+        report.subjects.learn(subjects_of(clusters.values(), policy.entries))
         report.add(*findings_on(StatedPolicy(policy, clusters, credentials)))
         targets = {name: TargetCluster.with_hooks(each, _HOOKS) for name, each in clusters.items()}
         workloads: dict[str, list[PlacedWorkload]] = defaultdict(list)

@@ -48,7 +48,8 @@ def _beyond(placed: PlacedPodSet, key: str, count: int) -> Finding:
     fix = f"{lower}, or add nodes"
     if limit := limit_of(placed):
         message, fix = f"{message}: {limit.reason}", f"{lower}, or {limit.fix}"
-    return Finding(stated.position, message, fix, gravity=count / max(room, 1))
+    cause = f"{key}, {limit.fix}" if limit else key
+    return Finding(stated.position, message, fix, cause=cause, gravity=count / max(room, 1))
 
 
 @check(_STRANDED, WARNING)
@@ -83,6 +84,7 @@ def stranded_gpus(placed: PlacedPodSet) -> Iterator[Finding]:
             f"{possible} pods a node, which strands {idle:g} of its GPUs",
             f"request at most {show(resource, ceilings[tightest])} {resource} in all",
             (f"it strands some on {some([pool.name for pool in others])} too",) if others else (),
+            cause=resource,
             gravity=-ceilings[tightest],
         )
 
@@ -109,6 +111,7 @@ def _overbooked(
         "lower `min` or `replicas`, or add nodes",
         tuple(f"{placed.pods.subject}: {placed.pods.min} pods" for placed in holders),
         also_about=_owners(holders),
+        listed=pools,
     )
 
 
@@ -139,6 +142,8 @@ def job_never_whole(workload: PlacedWorkload) -> Iterator[Finding]:
                     f"{pool_names(line.pools)}, which have {line.exists:g}",
                     "lower `replicas`, or add nodes",
                     tuple(f"{each.pods.name}: {each.pods.max} pods" for each in users),
+                    listed=line.pools,
+                    cause=line.resource,
                 )
 
 
@@ -179,6 +184,8 @@ def borrowers_starve_gpus(cluster: PlacedCluster) -> Iterator[Finding]:
                     f"{pool_names(pools)}, where GPU pods can spare {show(resource, spare)}",
                     "set `borrowGpuNodes: {preemptible: true}`, or lower `max`",
                     also_about=_owners(borrowers),
+                    cause=resource,
+                    listed=pools,
                 )
                 break
 

@@ -95,6 +95,7 @@ def _misplaced(component: Component, tree: Tree) -> Iterator[Finding]:
             else "correct these values, or the pools' `labels`",
             tuple(f"{p.name}: {fits[p].reasons[0]}" for p in missed if fits[p].misfits),
             also_about=[tree.cluster.spec_of(pool) for pool in missed],
+            listed=missed,
         )
     strays = [pool for pool in component.barred_from if fit_pool(needs, pool).is_likely]
     if strays and not component.turned_off_at:
@@ -103,4 +104,5 @@ def _misplaced(component: Component, tree: Tree) -> Iterator[Finding]:
             f"{component.name} would also run on {pool_names(strays)}, and hand out their cards twice",
             "remove these values, or keep fleetgen's own terms among them",
             also_about=[tree.cluster.spec_of(pool) for pool in strays],
+            listed=strays,
         )

@@ -52,6 +52,8 @@ def fragmented_gpus(cluster: PlacedCluster) -> Iterator[Finding]:
                 for s, big, b in blocked
             ),
             also_about=[cluster.spec_of(pool) for pool in pools],
+            listed=pools,
+            cause=resource,
         )
 
 

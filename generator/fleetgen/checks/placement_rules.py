@@ -28,6 +28,8 @@ def unasked_gpu_nodes(workload: PlacedWorkload) -> Iterator[Finding]:
             f"and can land on the GPU nodes of {pool_names(pools)}",
             "name its `pools`, set `borrowGpuNodes: true`, or taint the GPU nodes",
             also_about=[workload.cluster.spec_of(pool) for pool in pools],
+            listed=pools,
+            cause="no GPU asked",
         )
 
 

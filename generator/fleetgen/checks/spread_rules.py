@@ -39,6 +39,7 @@ def unstated_topology(cluster: PlacedCluster) -> Iterator[Finding]:
             + (", or keep the pods off those that lack it" if barred else ""),
             tuple(unique(f"also {each.pods.subject}" for each in users if each is not placed))[:5],
             also_about=[*(each.pods.owner for each in users), *map(cluster.spec_of, pools)],
+            listed=pools,
         )
 
 

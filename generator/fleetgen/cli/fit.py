@@ -69,6 +69,7 @@ def fit(
     from fleetgen.judging.named_nodes import node_names, selecting_by_label
     from fleetgen.judging.nodes import cluster_of_nodes
     from fleetgen.judging.results import pod_set_json
+    from fleetgen.placement.subjects import subjects_of
 
     if "-" in files and "-" in nodes:
         raise click.UsageError("standard input can give the manifests or the nodes, not both")
@@ -82,6 +83,7 @@ def fit(
         target = cluster_of_nodes(nodes, selected_keys(workloads), named, cluster or "nodes")
     else:
         target = _cluster_of_policy(policy, cluster, report)
+    report.subjects.learn(subjects_of([target], (each.entry for each in workloads)))
     placed = judge(workloads, target, report, are_nodes_exact=bool(nodes))
     judged = [report.mask.texts_of(pod_set_json(each)) for each in placed]
     findings = report.shown(excusing_placeholders(report.findings, objects))

@@ -1,5 +1,6 @@
 """`explain` and `simulate`."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,7 +22,7 @@ from fleetgen.cli.common import (
     verbose_option,
 )
 from fleetgen.cli.drawing import node_strip
-from fleetgen.core.alike import grouped, in_short, with_short_lists
+from fleetgen.core.alike import grouped, in_short
 from fleetgen.core.data import Json
 from fleetgen.core.findings import Unavailable, suggest
 from fleetgen.core.text import FEW, some
@@ -123,6 +124,13 @@ def print_limit(pods: Json) -> None:
         click.echo(f"  Its room is limited: {printable(limit)}.")
 
 
+def _with_few_pools(text: str, pods: Json) -> str:
+    """Cut short each list of the cluster's pools."""
+    name = "|".join(re.escape(pool["pool"]) for pool in pods["pools"])
+    run = rf"(?<![\w.-])(?:{name})(?:, (?:{name}))+(?![\w.-])"
+    return re.sub(run, lambda found: some(found[0].split(", "), 2 * FEW), text) if name else text
+
+
 def _print_pod_set(pods: Json, verbose: bool) -> None:
     most, guests = pods["max"], "".join(f" with its {name} pod" for name in pods["sameNode"])
     requests = ", ".join(f"{amount} {name}" for name, amount in pods["requests"].items())
@@ -137,7 +145,7 @@ def _print_pod_set(pods: Json, verbose: bool) -> None:
     if pods["generated"]:
         click.echo("\n  What fleetgen added:")
     for reason in pods["generated"]:
-        why = reason["why"] if verbose else with_short_lists(reason["why"])
+        why = reason["why"] if verbose else _with_few_pools(reason["why"], pods)
         click.echo(f"    {reason['what']}\n      why: {why}")
 
 
@@ -198,7 +206,7 @@ def _print_result(result: "Result", verbose: bool) -> None:
         for reason, count in seen.pending_reasons.most_common():
             click.echo(f"  {count} of {name} Pending: {reason}")
     _print_fullness(result, verbose)
-    for note in result.notes if verbose else in_short(result.notes):
+    for note in result.notes if verbose else in_short(result.notes, result.subjects):
         click.echo(f"  note: {note}")
     for miss in result.misses:
         click.echo(

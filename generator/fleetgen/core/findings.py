@@ -10,6 +10,7 @@ from typing import Protocol
 from fleetgen.core import alike
 from fleetgen.core.credentials.mask import Mask
 from fleetgen.core.source import Position
+from fleetgen.core.subjects import Subject, Subjects
 from fleetgen.core.text import FEW, some
 
 MOST_DETAILS = 6  # of more, only the first few are printed
@@ -64,7 +65,10 @@ class Finding:
     details: tuple[str, ...] = ()
     also_about: Sequence[Ignorer] = field(default=(), compare=False, repr=False)
     rule: Rule = UNNAMED
-    # For `by_cause`: what sets it apart from findings of the same wording, and which of those leads.
+    subjects: tuple[Subject, ...] = field(default=(), compare=False, repr=False)  # set by `Report`
+    listed: Sequence[alike.Named] = field(default=(), compare=False, repr=False)  # in `message`
+    # Findings of one rule and cause are printed as one, and the gravest leads.
+    # Without a cause, they must be equal but for their subjects.
     cause: str = field(default="", compare=False, repr=False)
     gravity: float = field(default=0, compare=False, repr=False)
     # Set if filling in this placeholder, elsewhere than at `position`, may resolve the finding.
@@ -103,6 +107,7 @@ class Report:
     def __init__(self) -> None:
         self._findings: dict[Finding, None] = {}
         self.mask = Mask()  # whoever reads input tells it of the credentials there
+        self.subjects = Subjects()  # and of the names there
 
     def add(self, *findings: Finding) -> None:
         self._findings.update(dict.fromkeys(findings))
@@ -124,8 +129,9 @@ class Report:
         return self.shown(self.findings)
 
     def shown(self, findings: Iterable[Finding]) -> tuple[Finding, ...]:
-        """Prepare findings to leave the run, without the credentials that they quote."""
-        return tuple(finding.masked(self.mask) for finding in findings)
+        """Prepare findings to leave the run, with their subjects and without credentials."""
+        masked = (finding.masked(self.mask) for finding in findings)
+        return tuple(replace(f, subjects=self.subjects.named_in(f.message)) for f in masked)
 
     @property
     def failed(self) -> bool:
@@ -138,14 +144,11 @@ def by_cause(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(map(_summary, groups), key=lambda finding: finding.position)
 
 
-def _cause(finding: Finding) -> tuple[str, ...]:
-    """Errors that differ in a figure need different edits, and none of them can be put off."""
-    text = alike.without_subjects(finding.message, finding.fix)
-    return (
-        finding.rule.name,
-        finding.cause,
-        text if finding.is_error else alike.without_figures(text),
-    )
+def _cause(finding: Finding) -> object:
+    cause = finding.cause or finding.message
+    # Errors with different fixes need different edits, and none of them can be put off.
+    fix = finding.fix if finding.is_error or not finding.cause else ""
+    return finding.rule.name, alike.without_subjects(cause, finding.subjects, fix)
 
 
 def _summary(group: Sequence[Finding]) -> Finding:
@@ -157,8 +160,10 @@ def _summary(group: Sequence[Finding]) -> Finding:
         places = dict.fromkeys(each.position[:2] for each in group)
         lines = [f"{n}" if file == first.position.file else f"{file}:{n}" for file, n in places]
         where = [f"lines {some(lines)}"] if lines[1:] else []
-        details.append(alike.more_like_it([each.message for each in group], *where))
-    return replace(first, message=alike.with_short_lists(first.message), details=tuple(details))
+        details.append(alike.more_like_it([each.subjects for each in group], *where))
+    return replace(
+        first, message=alike.with_short_list(first.message, first.listed), details=tuple(details)
+    )
 
 
 def refuse_any(findings: Iterable[Finding]) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from fleetgen.core.subjects import Subjects
 from fleetgen.inventory.catalogue import Catalogue
 from fleetgen.policy.document import Expectation
 from fleetgen.simulate.fullness import Fullness
@@ -40,6 +41,7 @@ class Result:
     notes: list[str]
     unexpected_pending: Mapping[str, int]  # by row, where `expect` gives no `pending`
     fullness: Mapping[str, Fullness]  # by pool
+    subjects: Subjects = field(default_factory=Subjects)  # those that the notes can name
 
 
 def misses(name: str, expected: Expectation, seen: Outcome, catalogue: Catalogue) -> Iterator[Miss]:

@@ -10,12 +10,14 @@ from fleetgen.control_plane.gates import differences, gates_for
 from fleetgen.control_plane.plane import CLAIM_CONTROLLER, PROGRAMS, ControlPlane, control_plane
 from fleetgen.core.data import Json, unique
 from fleetgen.core.findings import Unavailable, suggest
+from fleetgen.core.subjects import Subjects
 from fleetgen.core.yaml_in import load
 from fleetgen.inventory.pool import Pool
 from fleetgen.inventory.vocabulary import HOSTNAME, ZONE
 from fleetgen.outputs.tree import Tree
 from fleetgen.placement.budget import gpu_ask
 from fleetgen.placement.placed import PlacedCluster, PlacedPodSet
+from fleetgen.placement.subjects import subjects_of
 from fleetgen.policy.document import Expectation, Policy
 from fleetgen.simulate import objects
 from fleetgen.simulate.fullness import Fullness, Launched, fullness
@@ -154,6 +156,7 @@ def simulate(run: Run, programs: Mapping[str, str], progress: Progress) -> Resul
             *unlike,
             *unique(note for each in launched for note in objects.approximations(each, assumed)),
         ],
+        subjects=Subjects(subjects_of([cluster], (each.entry for each in cluster.workloads))),
         unexpected_pending={
             row: seen.pending
             for row, seen in outcomes.items()

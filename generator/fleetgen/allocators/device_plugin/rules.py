@@ -196,6 +196,7 @@ def _without_resources(cluster: Cluster) -> Iterator[Finding]:
             if spec.uses_plugin
             else "use `devicePlugin.install: helm`, or give no NVIDIA pool here the device plugin",
             also_about=[cluster.spec_of(pool) for pool in failing],
+            listed=failing,
         )
 
 
@@ -266,6 +267,8 @@ def replica_for_whole_gpu(placed: PlacedPodSet) -> Iterator[Finding]:
             placed.pods.at_main("resources"),
             f"{placed.pods.subject} asks for {ask.resource}, which on {pool_names(shared)} is a shared card",
             "ask with `gpu`, which keeps whole GPUs and replicas apart",
+            listed=shared,
+            cause=ask.resource,
         )
 
 

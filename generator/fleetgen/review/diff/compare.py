@@ -1,7 +1,7 @@
 """Compares a build with what was committed at a git ref."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import chdir
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,12 +13,21 @@ from fleetgen.compile import Build, compile_policy
 from fleetgen.core.credentials.mask import Mask
 from fleetgen.core.ownership import is_marked, is_output_path
 from fleetgen.core.scratch import scratch_folder
+from fleetgen.core.subjects import Subject, Subjects
 from fleetgen.outputs.tree import Tree
+from fleetgen.placement.subjects import subjects_of
 from fleetgen.policy.document import Policy, Workflows
 from fleetgen.review.diff.clusters import ClusterChange, Side, cluster_changes, renamed_clusters
 from fleetgen.review.diff.commands import optional
 from fleetgen.review.diff.consequence import Consequence, Kind, in_cluster, in_reading_order
-from fleetgen.review.diff.files import FileDiff, cluster_of, compare_trees
+from fleetgen.review.diff.files import (
+    RUNNER_VALUES,
+    FileDiff,
+    cluster_of,
+    compare_trees,
+    is_manifest,
+    scale_set_name,
+)
 from fleetgen.review.diff.findings import FindingChanges, changed_findings
 from fleetgen.review.diff.from_arc import arc_consequences
 from fleetgen.review.diff.from_fleets import fleet_consequences, job_consequences
@@ -30,6 +39,7 @@ from fleetgen.review.diff.from_scheduler import scheduler_consequences
 from fleetgen.review.diff.git import Commit
 from fleetgen.review.diff.gpu_demand import Demand, changed_demand
 from fleetgen.review.diff.new_entries import NewEntry, new_entries
+from fleetgen.review.diff.objects import ObjectId
 from fleetgen.writer.location import require_project_folder
 from fleetgen.writer.ownership import Output, marked_texts
 
@@ -74,15 +84,29 @@ def diff_against(ref: str, build: Build, policy: Policy, policy_path: Path) -> D
         old_trees = dict(head.trees)  # so nothing differs, as they cannot be known
     is_policy_missing = base.output.files and not base.build.policy and base.build.ok
     old_findings = build.findings if is_policy_missing else base.build.findings
+    known = Subjects(_subjects([*base.output.trees.values(), *head.trees.values()], files))
     return Diff(
         ref,
-        [each.masked(mask) for each in in_reading_order(consequences)],
+        [each.masked(mask).with_subjects(known) for each in in_reading_order(consequences)],
         [file.masked(mask) for file in files],
         list(map(mask.message, base.notes)),
         [each.masked(mask) for each in new_entries(old_trees, head.trees)],
         [each.masked(mask) for each in changed_demand(old_trees, head.trees)],
         changed_findings(old_findings, build.findings),
     )
+
+
+def _subjects(trees: Iterable[Tree], files: Iterable[FileDiff]) -> Iterator[Subject]:
+    for tree in trees:
+        yield from subjects_of([tree.cluster], (each.entry for each in tree.cluster.workloads))
+        for release in tree.releases:
+            yield Subject("release", release.name)
+            yield Subject("runner set", release.values.get("runnerScaleSetName", release.name))
+    for file in files:
+        if file.within_cluster.startswith(RUNNER_VALUES):
+            yield Subject("runner set", scale_set_name(file.path, file.document))
+        elif is_manifest(file.within_cluster):
+            yield ObjectId.of(file.document).subject
 
 
 def _read_base(ref: str, policy: Policy, policy_path: Path) -> _Base:

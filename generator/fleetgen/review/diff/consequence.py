@@ -4,7 +4,9 @@ from collections.abc import Iterable, Iterator
 from enum import Enum
 from typing import NamedTuple
 
+from fleetgen.core.alike import Named
 from fleetgen.core.credentials.mask import Mask
+from fleetgen.core.subjects import Subject, Subjects
 from fleetgen.core.text import some
 
 
@@ -38,6 +40,21 @@ class Consequence(NamedTuple):
     images: tuple[str, ...] = ()  # the new ones, where they are a cause
     releases: tuple[str, ...] = ()  # the values files of the releases that it is about
     loses_data: bool = False
+    is_after_sync: bool = False
+    subjects: tuple[Subject, ...] = ()
+    listed: tuple[Named, ...] = ()  # in `text`
+    cause: str = ""  # shared by those that differ only in their subjects, amounts and lists
+    before: tuple[float, ...] = ()  # the amounts that change, each in its base unit
+    after: tuple[float, ...] = ()
+
+    @property
+    def growth(self) -> float:
+        """Return the least ratio of new to old amounts, so that no loss hides behind a gain."""
+        pairs = zip(self.before, self.after, strict=True)
+        return min((now / was for was, now in pairs if was), default=1)
+
+    def with_subjects(self, known: Subjects) -> "Consequence":
+        return self._replace(subjects=known.named_in(self.text))
 
     @property
     def sentence(self) -> str:
@@ -53,6 +70,13 @@ class Consequence(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.cluster}: {self.sentence}" if self.cluster else self.sentence
+
+
+def count_change(text: str, cause: str, before: object, after: object) -> Consequence:
+    """Describe a change of one count, either side of which may be unset or no number."""
+    if isinstance(before, int) and isinstance(after, int):
+        return Consequence(Kind.CAPACITY, text, cause=cause, before=(before,), after=(after,))
+    return Consequence(Kind.CAPACITY, text)
 
 
 def in_cluster(name: str, consequences: Iterable[Consequence]) -> Iterator[Consequence]:

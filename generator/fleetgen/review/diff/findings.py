@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from fleetgen.core import alike
 from fleetgen.core.findings import Finding
 
 
@@ -23,4 +22,4 @@ def changed_findings(before: Sequence[Finding], after: Sequence[Finding]) -> Fin
 
 
 def _topic(finding: Finding) -> Hashable:
-    return finding.rule, tuple(alike.subjects(finding.message))
+    return finding.rule, finding.subjects

@@ -1,6 +1,5 @@
 """Says once what a diff has for many entries, clusters or files."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -50,7 +49,7 @@ def items_of(consequences: Sequence[Consequence], verbose: bool) -> list[Item]:
 def _naming_each(consequences: Sequence[Consequence]) -> Iterator[Item]:
     """Joins what is said of several things in the same clusters, and leaves out no name."""
     # Joining clusters must not put a step of one ahead of its turn in another.
-    in_turn = sorted(consequences, key=lambda each: each.text.startswith("after the sync"))
+    in_turn = sorted(consequences, key=lambda each: each.is_after_sync)
     clusters = {
         same[0]: ", ".join(dict.fromkeys(each.cluster or "" for each in same))
         for same in alike.grouped(in_turn, lambda each: (each.sentence, each.commands))
@@ -61,41 +60,32 @@ def _naming_each(consequences: Sequence[Consequence]) -> Iterator[Item]:
 
     for first, *others in alike.folded(clusters, cause, lambda each: each.sentence):
         line = f"{clusters[first]}: {first.sentence}" if first.cluster else first.sentence
-        names = ", ".join("/".join(alike.subjects(each.text)) for each in others)
+        names = ", ".join("/".join(name for _, name in each.subjects) for each in others)
         yield Item(f"{line} (the same for {names})" if others else line, first.commands)
 
 
 def _cause(consequence: Consequence) -> object:
-    return alike.without_subjects(consequence.text), consequence.images, consequence.commands
+    text = alike.without_subjects(consequence.text, consequence.subjects)
+    return text, consequence.images, consequence.commands
 
 
 def _rough_cause(consequence: Consequence) -> object:
-    if consequence.images or consequence.commands:
+    if consequence.images or consequence.commands or not consequence.cause:
         return _cause(consequence)
-    return alike.without_figures(alike.without_subjects(consequence.text)), _growth(consequence) < 1
-
-
-def _growth(consequence: Consequence) -> float:
-    """The least ratio of new to old among its figures, so that no loss hides behind a gain."""
-    if not (sides := re.search(r"goes from (.*?) to (.*)", consequence.text)):
-        return 1
-    old, new = (
-        map(float, re.findall(r"(?<![\w.])[0-9]+(?:\.[0-9]+)?", side)) for side in sides.groups()
-    )
-    return min((now / was for was, now in zip(old, new, strict=False) if was), default=1)
+    return consequence.cause, consequence.growth < 1
 
 
 def _line(group: Sequence[Consequence]) -> str:
     first, clusters = (
-        min(group, key=_growth),
+        min(group, key=lambda each: each.growth),
         list(dict.fromkeys(each.cluster or "" for each in group)),
     )
     if all(each.sentence == first.sentence for each in group):
-        sentence = alike.with_short_lists(first.sentence)
+        sentence = alike.with_short_list(first.sentence, first.listed)
         return f"{some(clusters)}: {sentence}" if first.cluster else sentence
     where = [f"clusters {some(clusters)}"] if clusters[1:] else []
-    rest = alike.more_like_it([each.text for each in group], *where)
-    return f"{alike.with_short_lists(str(first))} ({rest})"
+    rest = alike.more_like_it([each.subjects for each in group], *where)
+    return f"{alike.with_short_list(str(first), first.listed)} ({rest})"
 
 
 def blocks_of(files: Sequence[FileDiff], verbose: bool) -> Iterator[Block]:

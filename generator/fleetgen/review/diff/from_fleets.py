@@ -14,7 +14,7 @@ from fleetgen.outputs.node_labels import required_by_hand, stated_by_hand
 from fleetgen.outputs.tree import Tree
 from fleetgen.placement.budget import gpu_ask
 from fleetgen.placement.placed import PlacedPodSet, PlacedWorkload
-from fleetgen.review.diff.consequence import Consequence, Kind
+from fleetgen.review.diff.consequence import Consequence, Kind, count_change
 
 # These name a config, and a node whose label names a missing one loses its plugin.
 _CONFIG_LABELS = (v.PLUGIN_CONFIG, v.MIG_CONFIG)
@@ -42,6 +42,23 @@ def _size(pool: Pool) -> str:
     return f"{pool.max_nodes} x [{', '.join(filter(None, [*amounts, gpus]))}{types}]"
 
 
+def _resources(pool: Pool) -> tuple[str, ...]:
+    return "cpu", "memory", *(offer.resource for offer in pool.largest.offers)
+
+
+def _resizing(old: Pool, new: Pool) -> Consequence:
+    def amounts(pool: Pool) -> tuple[float, ...]:
+        of_a_node = (pool.largest.allocatable.get(name, 0) for name in _resources(old))
+        return pool.max_nodes, len(pool.largest.devices), *of_a_node
+
+    text = f'pool "{new.name}" goes from {_size(old)} to {_size(new)}'
+    was, now = ([gpu.name for gpu in pool.gpu_types] for pool in (old, new))
+    # Another GPU model is no mere change of size.
+    swap = (was, now) if was != now else ""
+    cause = f"size of a pool, from {_resources(old)} to {_resources(new)} {swap}"
+    return Consequence(Kind.CAPACITY, text, cause=cause, before=amounts(old), after=amounts(new))
+
+
 def _pool_changes(
     old: Mapping[str, Pool], new: Mapping[str, Pool], cluster: Cluster
 ) -> Iterator[Consequence]:
@@ -49,11 +66,13 @@ def _pool_changes(
         if name not in new:
             yield Consequence(Kind.DELETION, f'pool "{name}" leaves the policy: {_size(old[name])}')
         elif name not in old:
-            yield Consequence(Kind.CAPACITY, f'pool "{name}" is new: {_size(new[name])}')
-        elif _size(old[name]) != _size(new[name]):
             yield Consequence(
-                Kind.CAPACITY, f'pool "{name}" goes from {_size(old[name])} to {_size(new[name])}'
+                Kind.CAPACITY,
+                f'pool "{name}" is new: {_size(new[name])}',
+                cause=f"new pool of {_resources(new[name])}",
             )
+        elif _size(old[name]) != _size(new[name]):
+            yield _resizing(old[name], new[name])
             was, now = (
                 {offer.resource for offer in side[name].largest.offers} for side in (old, new)
             )
@@ -97,7 +116,10 @@ def _label_steps(
         keys = [key for key in _CONFIG_LABELS if key in old[name].labels]
         first += [f'remove {key} from any node left of pool "{name}"' for key in keys]
     yield from (Consequence(Kind.NODE_LABELS, f"before the sync, {step}") for step in first)
-    yield from (Consequence(Kind.NODE_LABELS, f"after the sync, {step}") for step in last)
+    yield from (
+        Consequence(Kind.NODE_LABELS, f"after the sync, {step}", is_after_sync=True)
+        for step in last
+    )
 
 
 def _pod_set(old: PlacedPodSet, new: PlacedPodSet) -> Iterator[Consequence]:
@@ -108,11 +130,11 @@ def _pod_set(old: PlacedPodSet, new: PlacedPodSet) -> Iterator[Consequence]:
     has_pools = old.cluster.pools and new.cluster.pools
     for verb, pools, others in (("loses", was, now), ("gains", now, was)):
         if has_pools and (changed := [pool for name, pool in pools.items() if name not in others]):
-            yield Consequence(Kind.REACH, f"{subject} {verb} {pool_names(changed)}")
+            text = f"{subject} {verb} {pool_names(changed)}"
+            yield Consequence(Kind.REACH, text, listed=tuple(changed), cause=f"{verb} pools")
     if has_pools and not new.pods.is_helper and old.capacity != new.capacity:
-        yield Consequence(
-            Kind.CAPACITY, f"{subject}: room goes from {old.capacity} to {new.capacity} pods"
-        )
+        text = f"{subject}: room goes from {old.capacity} to {new.capacity} pods"
+        yield count_change(text, "capacity", old.capacity, new.capacity)
     resources = [ask.resource if (ask := gpu_ask(side)) else "no GPU" for side in (old, new)]
     if resources[0] != resources[1]:
         yield Consequence(

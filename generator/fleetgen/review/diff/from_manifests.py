@@ -9,7 +9,7 @@ from fleetgen.kinds.layouts.unknown import seems_to_have_pods
 from fleetgen.outputs.parts import MANAGED_BY, SCHEDULER
 from fleetgen.review.diff import commands
 from fleetgen.review.diff.clusters import ClusterChange
-from fleetgen.review.diff.consequence import Consequence, Kind
+from fleetgen.review.diff.consequence import Consequence, Kind, count_change
 from fleetgen.review.diff.files import FileDiff, is_manifest, within_cluster
 from fleetgen.review.diff.from_karpenter import NODE_POOL, node_pool_effects
 from fleetgen.review.diff.from_objects import edit_effects
@@ -145,7 +145,7 @@ def _scaling(diff: FileDiff, target: ObjectId) -> Iterator[Consequence]:
             text += f", which deletes {was - now} of {_CLAIMS_DATA}"
             yield Consequence(Kind.DELETION, text, loses_data=True)
         else:
-            yield Consequence(Kind.CAPACITY, text)
+            yield count_change(text, f"{target.kind} {change.field}", was, now)
 
 
 def _edit(diff: FileDiff, target: ObjectId) -> Iterator[Consequence]:

@@ -8,7 +8,7 @@ from fleetgen.outputs.parts import CONTROLLERS, Release
 from fleetgen.outputs.tree import Tree
 from fleetgen.review.diff import commands
 from fleetgen.review.diff.clusters import ClusterChange, Installed
-from fleetgen.review.diff.consequence import Consequence, Kind
+from fleetgen.review.diff.consequence import Consequence, Kind, count_change
 from fleetgen.review.diff.files import RUNNER_VALUES, FileDiff, scale_set_name, within_cluster
 from fleetgen.review.diff.from_arc import fate_of_jobs
 from fleetgen.review.diff.objects import ObjectId
@@ -69,9 +69,8 @@ def _scale_set(
     for each in diff.changes:
         if each.field in ("minRunners", "maxRunners"):
             before, after = ("unset" if n is None else n for n in (each.before, each.after))
-            yield Consequence(
-                Kind.CAPACITY, f"{subject}: {each.field} goes from {before} to {after}"
-            )
+            text = f"{subject}: {each.field} goes from {before} to {after}"
+            yield count_change(text, each.field, each.before, each.after)
 
 
 def _scale_set_removal(

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from fleetgen.core.dump import group_and_kind, object_name
 from fleetgen.core.source import Node
+from fleetgen.core.subjects import Subject
 from fleetgen.kinds.adopted.output import is_namespaced
 
 # Beyond those that rendering knows. A manifest gives these a namespace, which the server drops.
@@ -28,6 +29,10 @@ class ObjectId(NamedTuple):
         """Return the object's name for kubectl, with its group so that no other kind matches."""
         return f"{self.kind.lower()}.{self.group}".removesuffix(".") + f"/{self.name}"
 
-    def __str__(self) -> str:
+    @property
+    def subject(self) -> Subject:
         place = "" if self.namespace in (None, "default") else f"{self.namespace}/"
-        return f'{self.kind or "object"} "{place}{self.name}"'
+        return Subject(self.kind or "object", f"{place}{self.name}")
+
+    def __str__(self) -> str:
+        return str(self.subject)
