@@ -4,7 +4,7 @@ import csv
 
 import pytest
 
-from fleetgen.core.quantity import MIB, amount
+from fleetgen.kube.quantity import MIB, amount
 from fleetgen.providers import PROVIDERS
 from tests.support import build, errors, job, job_spec, policy, reference_data, required
 

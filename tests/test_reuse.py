@@ -4,22 +4,22 @@ from dataclasses import replace
 
 import pytest
 
+from fleetgen.checks.pod_validation import invalid_fields
 from fleetgen.core.findings import Refusal
 from fleetgen.core.frozen import frozen
-from fleetgen.core.quantity import parse_quantity
 from fleetgen.core.source import Position
-from fleetgen.core.taint import Taint
 from fleetgen.core.yaml_in import read_documents
-from fleetgen.fit import filters
-from fleetgen.fit.requirements import Claim, PodRequirements, container_requests, requiring
-from fleetgen.fit.selectors import Requirement, term_json
 from fleetgen.inventory.pool import Label, Labels, Origin
 from fleetgen.inventory.vocabulary import is_gpu_resource
 from fleetgen.kinds.arc.chart import deletes_sets_of
+from fleetgen.kube.quantity import parse_quantity
+from fleetgen.kube.schema import shaped, shaped_leniently
+from fleetgen.kube.taint import Taint
 from fleetgen.placement.budget import gpu_ask
-from fleetgen.pods.shape import shaped, shaped_leniently
-from fleetgen.pods.validation import invalid_fields
 from fleetgen.policy.pools import NodeCount, Reserved
+from fleetgen.scheduling import filters
+from fleetgen.scheduling.requirements import Claim, PodRequirements, container_requests, requiring
+from fleetgen.scheduling.selectors import Requirement, term_json
 from tests.support import CPU, build, gpus, policy
 
 

@@ -5,9 +5,9 @@ import re
 import pytest
 
 from fleetgen import compile_policy
+from fleetgen.checks.gated_fields import GATED_FIELDS
+from fleetgen.kube.fields import fields_of
 from fleetgen.outputs.schema import schema_named
-from fleetgen.pods.fields import fields_of
-from fleetgen.pods.gated_fields import GATED_FIELDS
 from fleetgen.policy.feature_gates import GATES
 from fleetgen.policy.versions import CHARTS, KUBERNETES
 from fleetgen.review.explain import explain

@@ -8,7 +8,7 @@ from kubernetes.client import models
 from pydantic import StrictInt, StrictStr
 
 from fleetgen.core.data import Json
-from fleetgen.pods import fields
+from fleetgen.kube import fields
 
 TABLE = Path(fields.__file__).with_suffix(".json")
 _INT_OR_STRING = (StrictInt | StrictStr, StrictInt | StrictStr | None)

@@ -7,8 +7,8 @@ from pathlib import Path
 import fleetgen.compile  # noqa: F401 (importing the pipeline registers every rule)
 from fleetgen.core.data import Json
 from fleetgen.core.findings import RULES, Severity
-from fleetgen.core.quantity import MIB
 from fleetgen.inventory.catalogue import Catalogue
+from fleetgen.kube.quantity import MIB
 from fleetgen.policy.schema import REQUIRED_ONCE_MERGED, policy_schema
 from fleetgen.providers import PROVIDERS
 

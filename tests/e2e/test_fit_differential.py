@@ -11,9 +11,9 @@ from fnmatch import fnmatchcase
 
 import pytest
 
-from fleetgen.fit.capacity import pods_per_node
-from fleetgen.fit.filters import fit_pool
-from fleetgen.fit.requirements import PodRequirements
+from fleetgen.scheduling.capacity import pods_per_node
+from fleetgen.scheduling.filters import fit_pool
+from fleetgen.scheduling.requirements import PodRequirements
 from tests.e2e.random_fleets import ARCH, HOST, ZONE, controller_labels, random_fleet
 from tests.support import REQUIRED, build, errors, policy
 

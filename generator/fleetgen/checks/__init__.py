@@ -25,5 +25,5 @@ from fleetgen.checks import (
     synced_jobs,
     version_rules,
 )
+from fleetgen.checks import pod_validation as validation
 from fleetgen.checks.workflows import rules
-from fleetgen.pods import validation

@@ -5,15 +5,15 @@ from itertools import groupby
 
 from fleetgen.core.checks import WARNING, check, is_ignored
 from fleetgen.core.findings import Finding
-from fleetgen.core.quantity import show
 from fleetgen.core.text import some
-from fleetgen.fit.capacity import DEVICES, room_by_resource
 from fleetgen.inventory.pool import Pool, pool_names
+from fleetgen.kube.quantity import show
 from fleetgen.placement.budget import gpu_ask, gpu_budget
 from fleetgen.placement.grant import Ask
 from fleetgen.placement.limits import limit_of
 from fleetgen.placement.placed import PlacedCluster, PlacedPodSet, PlacedWorkload
 from fleetgen.policy.pools import Described
+from fleetgen.scheduling.capacity import DEVICES, room_by_resource
 
 _SHARED_RESOURCES = ("cpu", "memory")
 _STRANDED = "stranded-gpus"

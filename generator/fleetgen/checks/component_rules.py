@@ -2,22 +2,22 @@
 
 from collections.abc import Iterator
 
+from fleetgen.checks.pod_validation import invalid_fields
 from fleetgen.core.checks import WARNING, check
 from fleetgen.core.data import Json, without_nulls
 from fleetgen.core.errors import INVALID_POD
 from fleetgen.core.findings import Finding
 from fleetgen.core.source import Node, Position
-from fleetgen.fit.admission import as_admitted
-from fleetgen.fit.filters import fit_pool
-from fleetgen.fit.requirements import PodRequirements
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import pool_names
+from fleetgen.kube.schema import against_model, shaped_leniently
 from fleetgen.outputs.parts import Component
 from fleetgen.outputs.tree import Tree
 from fleetgen.placement.no_fit import first_reasons
-from fleetgen.pods.shape import against_model, shaped_leniently
-from fleetgen.pods.validation import invalid_fields
 from fleetgen.policy.merge import settle
+from fleetgen.scheduling.admission import as_admitted
+from fleetgen.scheduling.filters import fit_pool
+from fleetgen.scheduling.requirements import PodRequirements
 
 _PLACEMENT = ("nodeSelector", "affinity", "tolerations")
 

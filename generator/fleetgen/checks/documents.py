@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 from fleetgen.core.checks import check
 from fleetgen.core.data import Json
-from fleetgen.core.dump import group_and_kind, title_of
 from fleetgen.core.errors import DUPLICATE_KEY
 from fleetgen.core.findings import Finding
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_in import load, read_documents
+from fleetgen.kube.objects import group_and_kind, title_of
+from fleetgen.kube.schema import against_model
 from fleetgen.outputs.parts import CONTROLLERS, File, Release
 from fleetgen.outputs.schema import against_chart, against_schema
 from fleetgen.outputs.tree import Tree
-from fleetgen.pods.shape import against_model
 
 _MODEL_NAMES = {"ResourceClaim": "ResourceV1ResourceClaim"}
 _BUILT_IN_GROUPS = ("", "apps", "batch")

@@ -7,13 +7,13 @@ from itertools import product
 from fleetgen.core.checks import WARNING, check, is_ignored
 from fleetgen.core.data import dig
 from fleetgen.core.findings import Finding
-from fleetgen.fit.requirements import PREFERRED, REQUIRED
 from fleetgen.inventory.pool import pool_names
 from fleetgen.inventory.vocabulary import HOSTNAME
 from fleetgen.placement.budget import gpu_ask
 from fleetgen.placement.fragmentation import Load, first_blockage
 from fleetgen.placement.placed import PlacedCluster, PlacedPodSet
 from fleetgen.placement.scheduler import is_for_another_scheduler, is_packed, way_to_pack
+from fleetgen.scheduling.requirements import PREFERRED, REQUIRED
 
 _RULE = "fragmented-gpus"
 

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 
 from fleetgen.checks.subjects import PlacedPolicy, StatedPolicy
 from fleetgen.core.checks import NOTE, WARNING, check
-from fleetgen.core.dump import group_and_kind, title_of
 from fleetgen.core.errors import CONFLICTING_KEYS, INVALID_VALUE, MISSING_KEY, OWNED_KEY
 from fleetgen.core.findings import Finding
 from fleetgen.core.source import Node
 from fleetgen.core.text import some
+from fleetgen.kube.objects import group_and_kind, title_of
 from fleetgen.outputs.gitops.argocd import IN_CLUSTER, SYNC_OPTIONS
 from fleetgen.outputs.gitops.flux import chart_source_patch
 from fleetgen.outputs.parts import ARGO_OPTIONS_KEY, FLUX_PRUNE_KEY

@@ -8,8 +8,8 @@ from fleetgen.core.errors import CONFLICTING_KEYS, MISSING_KEY, UNKNOWN_NAME
 from fleetgen.core.findings import Finding, suggest
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.placement.group import UnplacedPodSet
+from fleetgen.placement.pod_set import PlacementIntent
 from fleetgen.placement.request import special_keys
-from fleetgen.pods.pod_set import PlacementIntent
 from fleetgen.policy.pools import DEFAULT_ALLOCATOR
 
 

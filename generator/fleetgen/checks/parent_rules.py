@@ -7,10 +7,10 @@ from fleetgen.core.data import dig
 from fleetgen.core.errors import CONFLICTING_KEYS, INVALID_POD, INVALID_VALUE, MISSING_KEY
 from fleetgen.core.findings import Finding
 from fleetgen.core.source import Node
-from fleetgen.fit.selectors import Requirement
 from fleetgen.placement.budget import gpu_budget
 from fleetgen.placement.placed import PlacedCluster, PlacedPodSet
-from fleetgen.pods.pod_set import PodSet
+from fleetgen.placement.pod_set import PodSet
+from fleetgen.scheduling.selectors import Requirement
 
 QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 _SELECTING_KINDS = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet")

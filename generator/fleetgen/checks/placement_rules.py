@@ -7,12 +7,12 @@ from itertools import groupby
 from fleetgen.core.checks import WARNING, check
 from fleetgen.core.data import unique
 from fleetgen.core.findings import Finding
-from fleetgen.core.quantity import show_bytes
-from fleetgen.fit.filters import Fit, fit_pool, how_to_state
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.pool import Pool, pool_names
+from fleetgen.kube.quantity import show_bytes
 from fleetgen.placement.no_fit import first_reasons
 from fleetgen.placement.placed import PlacedPodSet, PlacedWorkload
+from fleetgen.scheduling.filters import Fit, fit_pool, how_to_state
 
 
 @check("unasked-gpu-nodes", WARNING)

@@ -12,13 +12,13 @@ from fleetgen.core.errors import (
     UNSUPPORTED_VERSION,
 )
 from fleetgen.core.findings import Finding
-from fleetgen.core.quantity import MIB, ONE, amount
-from fleetgen.fit.requirements import container_requests, is_sidecar
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.vocabulary import GPU, VISIBLE_DEVICES
+from fleetgen.kube.quantity import MIB, ONE, amount
 from fleetgen.placement.group import UnplacedPodSet
 from fleetgen.placement.placed import PlacedPodSet
-from fleetgen.pods.pod_set import PodSet, env_value
+from fleetgen.placement.pod_set import PodSet, env_value
+from fleetgen.scheduling.requirements import container_requests, is_sidecar
 
 _DOCKER = ("dind", "docker")  # the names of its sidecar
 _CARDS = (GPU, "amd.com/gpu")

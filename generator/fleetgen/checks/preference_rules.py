@@ -7,12 +7,12 @@ from itertools import pairwise
 from fleetgen.core.checks import WARNING, check
 from fleetgen.core.data import dig
 from fleetgen.core.findings import Finding
-from fleetgen.fit.filters import preference
-from fleetgen.fit.requirements import PREFERRED
-from fleetgen.fit.selectors import Known, Match, Term, match
 from fleetgen.inventory.pool import Pool
 from fleetgen.placement.placed import PlacedPodSet, PlacedWorkload
 from fleetgen.placement.scheduler import is_packed, way_to_pack
+from fleetgen.scheduling.filters import preference
+from fleetgen.scheduling.requirements import PREFERRED
+from fleetgen.scheduling.selectors import Known, Match, Term, match
 
 _LEAST_RATIO = 2  # 100, 50, 25 held on the real scheduler; 100, 90, 80 did not
 _LEAST_NODES_SCORED = 100

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from fleetgen.core.checks import WARNING, check
 from fleetgen.core.data import unique
 from fleetgen.core.findings import Finding
-from fleetgen.fit.domains import Gap, doubts_on, gap_in
-from fleetgen.fit.filters import how_to_state
-from fleetgen.fit.spacing import Spacing
 from fleetgen.inventory.pool import Pool, pool_names
 from fleetgen.placement.placed import PlacedCluster, PlacedPodSet
+from fleetgen.scheduling.domains import Gap, doubts_on, gap_in
+from fleetgen.scheduling.filters import how_to_state
+from fleetgen.scheduling.spacing import Spacing
 
 UNSTATED_TOPOLOGY = "unstated-topology"
 

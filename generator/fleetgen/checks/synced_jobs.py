@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from fleetgen.core.checks import check
 from fleetgen.core.data import dotted
-from fleetgen.core.dump import group_and_kind, title_of
 from fleetgen.core.findings import Finding
 from fleetgen.core.source import Node
 from fleetgen.kinds.base import Workload
 from fleetgen.kinds.layouts import layout_of
+from fleetgen.kube.objects import group_and_kind, title_of
 from fleetgen.policy.entries import WorkloadSpec
 
 _TTL_PATHS = (

@@ -5,14 +5,14 @@ from itertools import chain
 
 from fleetgen.allocators import RENDERERS
 from fleetgen.checks.component_rules import needs_of
-from fleetgen.fit.filters import fit_pool, reachable
-from fleetgen.fit.requirements import PodRequirements
 from fleetgen.inventory.pool import Pool
 from fleetgen.kinds.arc import scale_sets
 from fleetgen.kinds.arc.pods import LISTENER
 from fleetgen.outputs import scheduler
 from fleetgen.outputs.parts import Component, Part
 from fleetgen.placement.placed import PlacedCluster
+from fleetgen.scheduling.filters import fit_pool, reachable
+from fleetgen.scheduling.requirements import PodRequirements
 
 
 def hosts_of_unplaced_pods(cluster: PlacedCluster, used: set[Pool]) -> set[Pool]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from fleetgen.checks.gated_fields import GatedField, gated_fields_in
 from fleetgen.core.checks import NOTE, WARNING, check
 from fleetgen.core.data import KeyPath, dotted
 from fleetgen.core.errors import UNSUPPORTED_VERSION
@@ -10,7 +11,6 @@ from fleetgen.inventory.cluster import Cluster
 from fleetgen.outputs.tree import Tree
 from fleetgen.placement.group import UnplacedPodSet
 from fleetgen.placement.placed import PlacedCluster
-from fleetgen.pods.gated_fields import GatedField, gated_fields_in
 from fleetgen.policy.clusters import ClusterSpec
 from fleetgen.policy.feature_gates import GATES
 from fleetgen.policy.versions import CHARTS, KUBERNETES

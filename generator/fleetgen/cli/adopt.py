@@ -13,7 +13,7 @@ from fleetgen.cli.common import (
     unused_policy_option,
 )
 from fleetgen.cli.streams import print_document
-from fleetgen.core.names import dns_label
+from fleetgen.kube.names import dns_label
 
 _FILE = click.Path(allow_dash=True, dir_okay=False)
 

@@ -23,7 +23,7 @@ from fleetgen.cli.common import (
 from fleetgen.cli.placement import print_limit, print_pools
 from fleetgen.core.data import Json
 from fleetgen.core.findings import Report, Severity, Unavailable
-from fleetgen.core.names import dns_label
+from fleetgen.kube.names import dns_label
 
 if TYPE_CHECKING:
     from fleetgen.placement.placed import PlacedCluster

@@ -81,7 +81,7 @@ def drift(
 
     `-` is standard input.
     """
-    from fleetgen.core.dump import read_objects
+    from fleetgen.kube.objects import read_objects
     from fleetgen.review.drift.compare import find_drift
 
     build = sound_build(policy)[0]

@@ -4,15 +4,15 @@ import re
 
 from fleetgen.allocators import ALLOCATORS
 from fleetgen.core.data import Json, present
-from fleetgen.core.dump import LiveNode
-from fleetgen.core.names import slug
-from fleetgen.core.quantity import ONE
 from fleetgen.importing.log import Log
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.catalogue import Catalogue
 from fleetgen.inventory.identify import identify
 from fleetgen.inventory.labels import bare_product
 from fleetgen.inventory.pool import GpuType
+from fleetgen.kube.names import slug
+from fleetgen.kube.objects import LiveNode
+from fleetgen.kube.quantity import ONE
 from fleetgen.providers import PROVIDERS
 
 ALLOCATORS_RESOURCES = tuple(x for each in ALLOCATORS.values() for x in each.resource_prefixes)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from fleetgen.core.data import Json, present
-from fleetgen.core.names import slug
 from fleetgen.importing.log import Log
 from fleetgen.importing.plugin import Plugin, sharing_of
 from fleetgen.importing.pools import Described, Group
@@ -13,6 +12,7 @@ from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.key_labels import key_labels
 from fleetgen.inventory.pool import Origin, Pool
+from fleetgen.kube.names import slug
 
 _PLACEHOLDER = {
     "description": "Only `sharing` is imported. Describe the nodes, or import them with --nodes.",

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from fleetgen.core.dump import read_input
 from fleetgen.core.findings import Refusal, Unavailable
+from fleetgen.kube.objects import read_input
 
 _NAMES = ("kustomization.yaml", "kustomization.yml")
 

@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterator, Sequence
 
 from fleetgen.core.data import Json, dig, present
-from fleetgen.core.names import FreeNames, slug
-from fleetgen.core.quantity import spell
 from fleetgen.core.text import some
 from fleetgen.importing.log import Log
 from fleetgen.importing.node_pool_fields import rendering_back
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.provider import InstanceType
+from fleetgen.kube.names import FreeNames, slug
+from fleetgen.kube.quantity import spell
 from fleetgen.providers import PROVIDERS
 from fleetgen.providers.karpenter.existing import NodePool
 from fleetgen.providers.karpenter.labels import CAPACITY_TYPE, NODE_POOL

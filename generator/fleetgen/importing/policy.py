@@ -6,7 +6,6 @@ from pathlib import Path
 
 from fleetgen.core.data import Json, dig, present
 from fleetgen.core.findings import Unavailable
-from fleetgen.fit.requirements import selected_labels
 from fleetgen.importing.cluster import cluster_keys
 from fleetgen.importing.github import with_github_settings
 from fleetgen.importing.jobs import read_jobs, with_jobs
@@ -25,6 +24,7 @@ from fleetgen.importing.suggestions import suggest_for_runner
 from fleetgen.importing.text import policy_text
 from fleetgen.importing.verify import first_difference, verify
 from fleetgen.policy.arc import Arc
+from fleetgen.scheduling.requirements import selected_labels
 
 _ARC_DEFAULTS = {
     "version": Arc.model_fields["version"].default,

@@ -7,9 +7,6 @@ from dataclasses import dataclass
 from typing import get_args
 
 from fleetgen.core.data import Json, present
-from fleetgen.core.dump import LiveNode, live_nodes
-from fleetgen.core.names import FreeNames, slug
-from fleetgen.core.quantity import GIB, MIB, ONE, spell
 from fleetgen.core.source import Node
 from fleetgen.importing.cards import ALLOCATORS_RESOURCES, gpu_keys, is_nvidia, single_profile
 from fleetgen.importing.credentials import REDACTED
@@ -17,6 +14,9 @@ from fleetgen.importing.log import Log
 from fleetgen.importing.node_labels import is_of_a_pool
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.provider import Provider
+from fleetgen.kube.names import FreeNames, slug
+from fleetgen.kube.objects import LiveNode, live_nodes
+from fleetgen.kube.quantity import GIB, MIB, ONE, spell
 from fleetgen.policy.pools import Architecture
 from fleetgen.providers import PROVIDERS
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from fleetgen.core.data import Json
-from fleetgen.core.names import FreeNames
 from fleetgen.importing.patches import beyond, common
+from fleetgen.kube.names import FreeNames
 
 _OWN_KEYS = ("min", "max", "release", "runsOn")  # clearer on each runner, even when equal
 _LEAST_SAVING = 4  # values no longer repeated, for a profile to be worth its name

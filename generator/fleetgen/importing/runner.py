@@ -8,7 +8,7 @@ from fleetgen.core.source import Node, Position
 from fleetgen.importing.log import Log
 from fleetgen.importing.patches import patch_to
 from fleetgen.kinds.arc.pods import JOB_CONTAINER, RUNNER_IMAGE, default_pod
-from fleetgen.pods.shape import shaped_leniently
+from fleetgen.kube.schema import shaped_leniently
 from fleetgen.policy.layers import CONTAINER_KEYS
 from fleetgen.policy.merge import PATCH, settle
 

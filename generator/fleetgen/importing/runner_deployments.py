@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from fleetgen.core.data import present
-from fleetgen.core.names import dns_subdomain
 from fleetgen.core.source import Node
 from fleetgen.importing.log import Log
 from fleetgen.importing.runner import Runner, carried
 from fleetgen.importing.wrappers import own_metadata
 from fleetgen.kinds.arc.runner_deployments import LIFTED, POD_FIELDS
+from fleetgen.kube.names import dns_subdomain
 from fleetgen.policy.entries import GENERIC_LABELS
 
 _SCOPES = {"repository": "", "organization": "", "enterprise": "enterprises/"}

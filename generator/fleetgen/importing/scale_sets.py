@@ -1,7 +1,6 @@
 """Reads the values of ARC's scale-set chart, as that chart would."""
 
 from fleetgen.core.data import Json, dig, present, without_nulls
-from fleetgen.core.names import slug
 from fleetgen.core.source import Node
 from fleetgen.importing.log import Log
 from fleetgen.importing.runner import Runner, carried, container_named, with_first
@@ -10,6 +9,7 @@ from fleetgen.importing.wrappers import Values
 from fleetgen.kinds.arc.key_rules import OWNED_VALUES
 from fleetgen.kinds.arc.pods import RUNNER_IMAGE, default_pod
 from fleetgen.kinds.arc.scale_sets import ROLE_RULES, SCALE_SET_CHART
+from fleetgen.kube.names import slug
 from fleetgen.outputs.schema import known_keys
 from fleetgen.policy.fields import minor_of
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from fleetgen.core.data import Json, present
-from fleetgen.core.names import slug
 from fleetgen.importing.cards import is_nvidia
 from fleetgen.importing.log import Log
 from fleetgen.importing.plugin import Plugin, sharing_of
 from fleetgen.importing.pools import Described, Group
 from fleetgen.inventory import vocabulary as v
+from fleetgen.kube.names import slug
 
 
 def under_configs(described: Described, plugin: Plugin, log: Log) -> tuple[list[Group], list[str]]:

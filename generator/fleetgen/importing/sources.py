@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from fleetgen.core.dump import nodes_among, read_input
 from fleetgen.core.findings import Refusal
 from fleetgen.core.source import Node, Position
 from fleetgen.importing.charts import CHARTS, by_chart, is_plugin_config
@@ -17,6 +16,7 @@ from fleetgen.importing.manifests import ManifestFile, manifest_files
 from fleetgen.importing.unreadable import check_config, check_values, report_placeholders
 from fleetgen.importing.wrappers import WRAPPERS, Values, parsed, unwrapped
 from fleetgen.kinds.arc.scale_sets import CONTROLLER_CHART, SCALE_SET_CHART
+from fleetgen.kube.objects import nodes_among, read_input
 from fleetgen.providers.karpenter.existing import NodePool, is_node_pool
 
 

@@ -4,20 +4,20 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from fleetgen.core.data import Json, dig, present, unique
 from fleetgen.core.findings import Refusal
-from fleetgen.core.quantity import ONE
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_out import dump_inline
-from fleetgen.fit.requirements import PodRequirements, pod_requests
-from fleetgen.fit.selectors import Requirement, Term
 from fleetgen.importing.log import Log
 from fleetgen.importing.runner import Runner
 from fleetgen.inventory.catalogue import Catalogue
 from fleetgen.inventory.vocabulary import GPU, PRODUCT, is_gpu_resource
 from fleetgen.kinds.per_gpu import gpus_of
+from fleetgen.kube.quantity import ONE
+from fleetgen.kube.schema import shaped
 from fleetgen.outputs.tree import Tree
 from fleetgen.placement.placed import PlacedPodSet
-from fleetgen.pods.shape import shaped
 from fleetgen.providers import PROVIDERS
+from fleetgen.scheduling.requirements import PodRequirements, pod_requests
+from fleetgen.scheduling.selectors import Requirement, Term
 
 _TYPE_LABELS = {PRODUCT, *(provider.type_label for provider in PROVIDERS.values())}
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from fleetgen.allocators.device_plugin.output import is_plugin
 from fleetgen.core.changes import Change, compare, show_value
 from fleetgen.core.data import Json
-from fleetgen.core.dump import live_nodes
 from fleetgen.core.source import Node, Position
 from fleetgen.core.yaml_in import read_documents
 from fleetgen.importing.config_maps import read_config_map
@@ -23,6 +22,7 @@ from fleetgen.importing.text import SCRATCH_NAME, compile_text
 from fleetgen.importing.wrappers import Values
 from fleetgen.inventory.plugin import UNSHARED
 from fleetgen.kinds.arc.scale_sets import is_scale_set
+from fleetgen.kube.objects import live_nodes
 from fleetgen.outputs.parts import File
 from fleetgen.outputs.tree import Tree
 from fleetgen.providers.karpenter.existing import NodePool

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fleetgen.core.findings import Refusal
-from fleetgen.core.names import slug
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_in import read_documents
 from fleetgen.importing.log import Log
 from fleetgen.kinds.arc.chart import CHART_ACCOUNT_SUFFIXES, SCALE_SET, SCALE_SET_FIELDS
+from fleetgen.kube.names import slug
 from fleetgen.policy.merge import merge
 
 WRAPPERS = ("HelmRelease", "Application", SCALE_SET)

@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
-from fleetgen.core import names
 from fleetgen.core.errors import INVALID_NAME, MISSING_KEY, UNKNOWN_GPU_TYPE
 from fleetgen.core.source import Position
 from fleetgen.inventory.gpu_models import (
@@ -17,6 +16,7 @@ from fleetgen.inventory.gpu_models import (
 from fleetgen.inventory.pool import GpuType
 from fleetgen.inventory.provider import Provider
 from fleetgen.inventory.vocabulary import PRODUCT
+from fleetgen.kube import names
 from fleetgen.policy.pools import GpuTypeSpec
 
 _SIZE_OR_FORM = re.compile(r"[0-9]+gb|pcie|nvl")

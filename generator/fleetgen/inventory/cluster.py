@@ -8,10 +8,8 @@ from typing import NamedTuple
 
 from fleetgen.core.checks import findings_on
 from fleetgen.core.data import Json
-from fleetgen.core.dump import LiveNode
 from fleetgen.core.findings import Report, refuse_any
 from fleetgen.core.frozen import FrozenDict
-from fleetgen.core.quantity import ONE, amount
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.catalogue import Catalogue
 from fleetgen.inventory.instances import Size, sizes_of
@@ -32,6 +30,8 @@ from fleetgen.inventory.pool import (
     with_contested_keys,
 )
 from fleetgen.inventory.provider import Provider
+from fleetgen.kube.objects import LiveNode
+from fleetgen.kube.quantity import ONE, amount
 from fleetgen.policy.clusters import ClusterSpec
 from fleetgen.policy.pools import Cards, PoolSpec
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from fleetgen.core.frozen import frozen
-from fleetgen.core.quantity import MIB
 from fleetgen.inventory.pool import GpuType
 from fleetgen.inventory.vocabulary import PRODUCT
+from fleetgen.kube.quantity import MIB
 
 AMD_PRODUCT = "amd.com/gpu.product-name"
 # For a slice of an eighth, a quarter, a half and all of a card: the least share that any was seen to have.

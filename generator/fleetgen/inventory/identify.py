@@ -3,13 +3,13 @@
 import re
 from collections.abc import Collection, Mapping
 
-from fleetgen.core.quantity import MIB
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.catalogue import Catalogue
 from fleetgen.inventory.gpu_models import AMD_PRODUCT
 from fleetgen.inventory.labels import bare_product
 from fleetgen.inventory.pool import GpuType
 from fleetgen.inventory.provider import PART_OF_A_CARD, Provider
+from fleetgen.kube.quantity import MIB
 
 NEARLY = 0.95  # a cloud's figure for a card may be a little below the driver's
 

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from fleetgen.core.errors import CONFLICTING_KEYS, MISSING_KEY, UNKNOWN_NAME
 from fleetgen.core.findings import suggest
-from fleetgen.core.quantity import ONE
 from fleetgen.core.source import Node
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.catalogue import Catalogue
 from fleetgen.inventory.pool import Label, Origin
 from fleetgen.inventory.provider import InstanceType, Provider
+from fleetgen.kube.quantity import ONE
 from fleetgen.policy.pools import Cards, PoolSpec
 
 

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 
 from fleetgen.core.data import Json
 from fleetgen.core.errors import CONFLICTING_KEYS
-from fleetgen.core.quantity import MIB
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.gpu_models import product_label
 from fleetgen.inventory.plugin import UNSHARED, PluginSetup, sharing_block
 from fleetgen.inventory.pool import Device, GpuType, Label, Labels, Origin
 from fleetgen.inventory.provider import Provider
+from fleetgen.kube.quantity import MIB
 from fleetgen.policy.pools import PoolSpec
 
 Values = dict[str, tuple[str, ...]]

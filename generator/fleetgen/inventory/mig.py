@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from fleetgen.core.quantity import ONE
 from fleetgen.inventory.gpu_models import size_of
 from fleetgen.inventory.pool import Device, GpuType
+from fleetgen.kube.quantity import ONE
 from fleetgen.policy.pools import PoolSpec
 
 

@@ -8,8 +8,8 @@ from functools import cached_property, reduce
 from typing import NamedTuple, Protocol
 
 from fleetgen.core.frozen import FrozenDict
-from fleetgen.core.taint import Taint
 from fleetgen.inventory.vocabulary import GPU, ZONE
+from fleetgen.kube.taint import Taint
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from fleetgen.core.frozen import FrozenDict
-from fleetgen.core.taint import Taint
 from fleetgen.inventory.vocabulary import COUNT, PRODUCT
+from fleetgen.kube.taint import Taint
 
 PART_OF_A_CARD = "a part of a card"  # in `instance_cards`
 

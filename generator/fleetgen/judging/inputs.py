@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from fleetgen.core.dump import IsTemplate, read_input
 from fleetgen.core.errors import INVALID_POD, INVALID_QUANTITY, INVALID_VALUE
 from fleetgen.core.findings import Finding, Report, Unavailable
 from fleetgen.core.placeholders import placeholder_in
@@ -11,6 +10,7 @@ from fleetgen.core.source import Node, Position
 from fleetgen.importing.kustomize import patches_among
 from fleetgen.kinds.adopted.rules import UNREAD_PODS
 from fleetgen.kinds.layouts import layout_of
+from fleetgen.kube.objects import IsTemplate, read_input
 from fleetgen.policy.manifests import barred_from_manifests, is_object
 
 _SUFFIXES = (".yaml", ".yml", ".json")

@@ -9,23 +9,23 @@ from fleetgen.checks.spread_rules import UNSTATED_TOPOLOGY
 from fleetgen.checks.stages import WorkloadChecks
 from fleetgen.core.checks import findings_on, is_ignored
 from fleetgen.core.credentials.documents import find_credentials
-from fleetgen.core.dump import group_and_kind, is_live, title_of
 from fleetgen.core.findings import Finding, Report
 from fleetgen.core.source import Node
-from fleetgen.fit.filters import Fit
-from fleetgen.fit.requirements import selected_labels
-from fleetgen.fit.spacing import topology_keys
 from fleetgen.inventory.pool import Pool
 from fleetgen.inventory.vocabulary import HOSTNAME
 from fleetgen.judging.topology import off_unlabelled_nodes
 from fleetgen.kinds import adopted
 from fleetgen.kinds.base import Workload
+from fleetgen.kube.objects import group_and_kind, is_live, title_of
 from fleetgen.placement.group import PodGroup
 from fleetgen.placement.no_fit import no_fit
 from fleetgen.placement.place import place
 from fleetgen.placement.placed import PlacedCluster, PlacedPodSet, PlacedWorkload
 from fleetgen.policy.document import Entry
 from fleetgen.policy.entries import WorkloadSpec
+from fleetgen.scheduling.filters import Fit
+from fleetgen.scheduling.requirements import selected_labels
+from fleetgen.scheduling.spacing import topology_keys
 
 
 def workloads_of(objects: Iterable[Node], report: Report) -> list[Workload]:

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from fleetgen.core.data import Json, dig
 from fleetgen.core.source import Node
-from fleetgen.fit.requirements import REQUIRED
 from fleetgen.kinds.base import Workload
-from fleetgen.pods.pod_set import PodSet
+from fleetgen.placement.pod_set import PodSet
+from fleetgen.scheduling.requirements import REQUIRED
 
 NAME = "metadata.name"
 

@@ -4,16 +4,16 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from fleetgen.core.data import Json
-from fleetgen.core.dump import LiveNode, nodes_among, read_input
 from fleetgen.core.findings import Unavailable
 from fleetgen.core.frozen import FrozenDict
-from fleetgen.core.names import FreeNames
-from fleetgen.core.quantity import GIB
 from fleetgen.importing.log import Log
 from fleetgen.importing.pools import Group, describe_nodes, most_allocatable
 from fleetgen.importing.text import compile_text, policy_text
 from fleetgen.inventory.pool import Label, Labels, Origin, Pool, with_contested_keys
 from fleetgen.judging.named_nodes import labelled_with_its_name
+from fleetgen.kube.names import FreeNames
+from fleetgen.kube.objects import LiveNode, nodes_among, read_input
+from fleetgen.kube.quantity import GIB
 from fleetgen.placement.placed import PlacedCluster
 
 _BARE_KEYS = ("nodes", "cpu", "memory")

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from fleetgen.fit.domains import Gap, gap_in
-from fleetgen.fit.filters import Fit, Misfit
 from fleetgen.placement.placed import PlacedPodSet
+from fleetgen.scheduling.domains import Gap, gap_in
+from fleetgen.scheduling.filters import Fit, Misfit
 
 
 def off_unlabelled_nodes(placed: PlacedPodSet) -> PlacedPodSet:

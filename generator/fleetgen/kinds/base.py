@@ -6,12 +6,12 @@ from typing import NamedTuple, Protocol
 from fleetgen.core.data import Json
 from fleetgen.core.source import Node, Position
 from fleetgen.inventory.cluster import Cluster
-from fleetgen.kinds.owners import owned_by
+from fleetgen.kube.owners import owned_by
+from fleetgen.kube.schema import shaped
 from fleetgen.outputs.parts import Part
 from fleetgen.outputs.tree import Tree
 from fleetgen.placement.placed import PlacedCluster
-from fleetgen.pods.pod_set import PlacementIntent, PodSet
-from fleetgen.pods.shape import shaped
+from fleetgen.placement.pod_set import PlacementIntent, PodSet
 from fleetgen.policy.document import Entry
 from fleetgen.policy.entries import WorkloadSpec
 from fleetgen.policy.merge import over_defaults, settle

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from fleetgen.core import names
 from fleetgen.core.checks import check
 from fleetgen.core.data import Json, dotted
 from fleetgen.core.errors import CONFLICTING_KEYS, INVALID_NAME, OWNED_KEY
@@ -20,11 +19,12 @@ from fleetgen.kinds.base import (
 from fleetgen.kinds.layouts import LAYOUTS
 from fleetgen.kinds.layouts.base import Layout
 from fleetgen.kinds.per_gpu import sized_by_gpus
+from fleetgen.kube import names
+from fleetgen.kube.schema import shaped
 from fleetgen.outputs.parts import Lifecycle, Manifest, manifest, metadata
 from fleetgen.outputs.tree import Tree
 from fleetgen.placement.placed import PlacedCluster, PlacedWorkload
-from fleetgen.pods.pod_set import Parent, PodSet
-from fleetgen.pods.shape import shaped
+from fleetgen.placement.pod_set import Parent, PodSet
 from fleetgen.policy.document import Entry
 from fleetgen.policy.entries import WorkloadSpec
 from fleetgen.policy.merge import merge, merge_pod, settle

@@ -5,15 +5,15 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from fleetgen.core.data import Json
-from fleetgen.core.quantity import ONE, spell
 from fleetgen.core.source import Node
-from fleetgen.fit.requirements import container_requests
 from fleetgen.inventory.vocabulary import is_gpu_resource
+from fleetgen.kube.quantity import ONE, spell
+from fleetgen.kube.schema import shaped
+from fleetgen.placement.pod_set import PodSet
 from fleetgen.placement.request import Request
-from fleetgen.pods.pod_set import PodSet
-from fleetgen.pods.shape import shaped
 from fleetgen.policy.entries import PerGpuResources
 from fleetgen.policy.merge import merge
+from fleetgen.scheduling.requirements import container_requests
 
 # GPU resources that count no devices: Koordinator's, and HAMi's.
 _PERCENT_OF_A_CARD = "koordinator.sh/gpu"

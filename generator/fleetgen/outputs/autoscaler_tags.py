@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from fleetgen.core.quantity import spell
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import Origin, Pool
+from fleetgen.kube.quantity import spell
 from fleetgen.outputs.node_labels import SET_BY_KUBERNETES
 from fleetgen.placement.placed import PlacedCluster
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from fleetgen.core.data import Json
-from fleetgen.core.dump import group_and_kind, object_name
 from fleetgen.inventory.cluster import Cluster
+from fleetgen.kube.objects import group_and_kind, object_name
+from fleetgen.kube.privileges import is_privileged
 from fleetgen.outputs.parts import (
     ARGO_OPTIONS_KEY,
     CRITICAL_CLASSES,
@@ -22,7 +23,6 @@ from fleetgen.outputs.parts import (
     sync_annotations,
 )
 from fleetgen.placement.placed import PlacedCluster
-from fleetgen.pods.privileges import is_privileged
 
 _QUOTA = "fleetgen-critical-pods"
 

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from fleetgen.core.data import Json
-from fleetgen.core.quantity import show, show_bytes
 from fleetgen.core.text import some
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.plugin import describe
 from fleetgen.inventory.pool import Pool
+from fleetgen.kube.quantity import show, show_bytes
 from fleetgen.outputs.autoscaler_tags import tags_by_pool
 from fleetgen.outputs.engine import fill_marked
 from fleetgen.outputs.node_labels import required_by_hand, stated_by_hand

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from fleetgen.core.quantity import ONE
 from fleetgen.inventory.pool import NodeShape, Pool
+from fleetgen.kube.quantity import ONE
 from fleetgen.placement.grant import Ask
 from fleetgen.placement.placed import PlacedPodSet
-from fleetgen.pods.pod_set import PodSet
+from fleetgen.placement.pod_set import PodSet
 
 
 class BudgetLine(NamedTuple):

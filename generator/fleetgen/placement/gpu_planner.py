@@ -5,9 +5,6 @@ from dataclasses import replace
 
 from fleetgen.core.data import unique
 from fleetgen.core.errors import AMBIGUOUS_GPU, MISSING_NODE_LABEL, MIXED_NODE
-from fleetgen.fit.filters import Fit, Misfit, fit_shape, reachable
-from fleetgen.fit.requirements import PodRequirements
-from fleetgen.fit.selectors import show_term
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.pool import NodeShape, Pool
 from fleetgen.placement import ranking
@@ -28,6 +25,9 @@ from fleetgen.placement.pool_order import has_pool_order, in_pool_order
 from fleetgen.placement.request import Request, special_keys
 from fleetgen.placement.separate import Inseparable, separate
 from fleetgen.placement.stand_ins import catalogue_options, lookalikes_of
+from fleetgen.scheduling.filters import Fit, Misfit, fit_shape, reachable
+from fleetgen.scheduling.requirements import PodRequirements
+from fleetgen.scheduling.selectors import show_term
 
 
 def plan_gpu_pod(group: PodGroup, request: Request) -> Planned:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from fleetgen.core.data import Json
-from fleetgen.fit.filters import Misfit
-from fleetgen.fit.requirements import PodRequirements
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import Claim, Device, GpuType, NodeShape, Pool
 from fleetgen.placement.request import Request
+from fleetgen.scheduling.filters import Misfit
+from fleetgen.scheduling.requirements import PodRequirements
 
 CLAIM_NAME = "gpu"  # within the pod
 MIXED = Misfit(

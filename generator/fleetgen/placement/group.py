@@ -8,15 +8,15 @@ from typing import NamedTuple
 from fleetgen.core.data import Json, present
 from fleetgen.core.frozen import FrozenDict
 from fleetgen.core.source import Position
-from fleetgen.fit.admission import as_admitted
-from fleetgen.fit.filters import Fit
-from fleetgen.fit.requirements import PodRequirements
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import Pool
 from fleetgen.placement.grant import Granter
 from fleetgen.placement.patch import PodPatch
+from fleetgen.placement.pod_set import PlacementIntent, PodSet
 from fleetgen.placement.request import Request
-from fleetgen.pods.pod_set import PlacementIntent, PodSet
+from fleetgen.scheduling.admission import as_admitted
+from fleetgen.scheduling.filters import Fit
+from fleetgen.scheduling.requirements import PodRequirements
 
 
 class PlacementHooks(NamedTuple):

@@ -8,14 +8,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from fleetgen.core.data import dig, unique
-from fleetgen.fit.requirements import PREFERRED, PodRequirements, selected_labels
-from fleetgen.fit.selectors import Requirement, Term, holds, show_term
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.node_pools import REQUIREMENTS
 from fleetgen.inventory.pool import Origin, Pool
 from fleetgen.placement.group import PodGroup
 from fleetgen.placement.patch import PodPatch, Reason
+from fleetgen.scheduling.requirements import PREFERRED, PodRequirements, selected_labels
+from fleetgen.scheduling.selectors import Requirement, Term, holds, show_term
 
 _SET_ONCE_RUNNING = (v.COUNT, v.PRODUCT, v.MEMORY)
 

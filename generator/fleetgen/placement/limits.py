@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from fleetgen.core.data import unique
-from fleetgen.fit.ceilings import Ceiling
 from fleetgen.inventory.pool import pool_names
 from fleetgen.inventory.vocabulary import HOSTNAME, ZONE
 from fleetgen.placement.placed import PlacedPodSet
+from fleetgen.scheduling.ceilings import Ceiling
 
 _SOFTEN = "set `whenUnsatisfiable: ScheduleAnyway`"
 

@@ -7,12 +7,12 @@ from fleetgen.core.data import dig, unique
 from fleetgen.core.errors import MIXED_NODE, NO_FIT
 from fleetgen.core.findings import MOST_DETAILS, Finding, Refusal
 from fleetgen.core.placeholders import placeholder_in
-from fleetgen.core.quantity import amount
 from fleetgen.core.source import Position
-from fleetgen.fit.filters import Fit, Misfit
 from fleetgen.inventory.pool import Pool
+from fleetgen.kube.quantity import amount
 from fleetgen.placement.grant import MIXED
 from fleetgen.placement.group import PodGroup
+from fleetgen.scheduling.filters import Fit, Misfit
 
 
 class NoFit(Refusal):

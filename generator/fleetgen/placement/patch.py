@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from fleetgen.core.data import Json, unique
 from fleetgen.core.errors import CONFLICTING_KEYS
-from fleetgen.fit.requirements import PREFERRED, REQUIRED
-from fleetgen.fit.selectors import Term, is_satisfiable, parse_term, term_json
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.vocabulary import ARCH, VISIBLE_DEVICES
 from fleetgen.placement.grant import CLAIM_NAME, Grant
-from fleetgen.pods.pod_set import PodSet, env_value
+from fleetgen.placement.pod_set import PodSet, env_value
+from fleetgen.scheduling.requirements import PREFERRED, REQUIRED
+from fleetgen.scheduling.selectors import Term, is_satisfiable, parse_term, term_json
 
 BORROWER_PRIORITY_CLASS = "fleetgen-borrower"
 BORROWER_PRIORITY = -5  # cluster-autoscaler adds no node for pods below -10

@@ -6,9 +6,6 @@ from dataclasses import replace
 from functools import reduce
 
 from fleetgen.core.findings import Refusal
-from fleetgen.fit.admission import as_admitted
-from fleetgen.fit.filters import Fit, fit_pool, reachable, selected_nodes
-from fleetgen.fit.requirements import PodRequirements
 from fleetgen.inventory.pool import Pool
 from fleetgen.placement.gpu_planner import plan_gpu_pod
 from fleetgen.placement.group import PodGroup, TargetCluster
@@ -17,8 +14,11 @@ from fleetgen.placement.patch import PodPatch, Reason
 from fleetgen.placement.placed import PlacedPodSet
 from fleetgen.placement.plan_key import plan_key
 from fleetgen.placement.planner import Planned, hiding_gpus, plan_cpu_pod
+from fleetgen.placement.pod_set import PodSet
 from fleetgen.placement.scheduler import is_for_second_process, name_to_add
-from fleetgen.pods.pod_set import PodSet
+from fleetgen.scheduling.admission import as_admitted
+from fleetgen.scheduling.filters import Fit, fit_pool, reachable, selected_nodes
+from fleetgen.scheduling.requirements import PodRequirements
 
 
 def place(

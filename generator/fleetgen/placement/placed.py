@@ -4,19 +4,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 
-from fleetgen.fit.capacity import Capacity, pods_per_node
-from fleetgen.fit.ceilings import Ceiling, ceilings_of, room_under, tightest
-from fleetgen.fit.domains import NodeGroup, on_roomiest, other_nodes, usable_nodes
-from fleetgen.fit.filters import Fit, preference, reachable, selected_nodes
-from fleetgen.fit.requirements import PodRequirements
-from fleetgen.fit.spacing import Spacing, spacing_of, topology_keys
 from fleetgen.inventory.pool import Pool
 from fleetgen.placement.group import TargetCluster
 from fleetgen.placement.patch import PodPatch
 from fleetgen.placement.pod_labels import labels_of
+from fleetgen.placement.pod_set import PlacementIntent, PodSet
 from fleetgen.placement.request import Request
-from fleetgen.pods.pod_set import PlacementIntent, PodSet
 from fleetgen.policy.document import Entry
+from fleetgen.scheduling.capacity import Capacity, pods_per_node
+from fleetgen.scheduling.ceilings import Ceiling, ceilings_of, room_under, tightest
+from fleetgen.scheduling.domains import NodeGroup, on_roomiest, other_nodes, usable_nodes
+from fleetgen.scheduling.filters import Fit, preference, reachable, selected_nodes
+from fleetgen.scheduling.requirements import PodRequirements
+from fleetgen.scheduling.spacing import Spacing, spacing_of, topology_keys
 
 
 @dataclass(frozen=True, eq=False)

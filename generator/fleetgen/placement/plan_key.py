@@ -4,10 +4,10 @@ import json
 from collections.abc import Hashable, Sequence
 
 from fleetgen.core.data import Json
-from fleetgen.fit.requirements import pod_requests
 from fleetgen.placement.group import PodGroup, TargetCluster
 from fleetgen.placement.patch import PodPatch
-from fleetgen.pods.pod_set import PodSet
+from fleetgen.placement.pod_set import PodSet
+from fleetgen.scheduling.requirements import pod_requests
 
 # Any field that is not listed here is a part of the key, so a new one cannot make a plan stale.
 _UNREAD_IN_CONTAINERS = frozenset(["env", "envFrom", "image", "command", "args", "volumeMounts"])

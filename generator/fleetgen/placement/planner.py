@@ -5,8 +5,6 @@ from dataclasses import replace
 
 from fleetgen.core.data import unique
 from fleetgen.core.errors import MISSING_NODE_LABEL
-from fleetgen.fit.filters import Fit, Misfit, fit_pool, reachable
-from fleetgen.fit.selectors import Requirement, show_term
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.pool import Pool
 from fleetgen.placement.group import PodGroup
@@ -15,6 +13,8 @@ from fleetgen.placement.patch import BORROWER_PRIORITY, BORROWER_PRIORITY_CLASS,
 from fleetgen.placement.pool_order import has_pool_order, in_pool_order
 from fleetgen.placement.separate import Inseparable, separate
 from fleetgen.placement.small_v100 import separate_by_type
+from fleetgen.scheduling.filters import Fit, Misfit, fit_pool, reachable
+from fleetgen.scheduling.selectors import Requirement, show_term
 
 Planned = tuple[PodPatch, Mapping[Pool, Fit]]  # with how each pool suits the intent
 

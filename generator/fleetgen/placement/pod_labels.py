@@ -3,8 +3,8 @@
 import re
 
 from fleetgen.core.data import dig
-from fleetgen.fit.spacing import REVISION_LABELS, PodLabels
-from fleetgen.pods.pod_set import PodSet
+from fleetgen.placement.pod_set import PodSet
+from fleetgen.scheduling.spacing import REVISION_LABELS, PodLabels
 
 _OF_A_CONTROLLER = re.compile(
     r"job-name|controller-uid|pod-template-\w+|runner-[\w-]+|actions-runner.*"

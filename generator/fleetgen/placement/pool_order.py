@@ -7,12 +7,12 @@ from itertools import groupby
 
 from fleetgen.core.errors import MISSING_NODE_LABEL
 from fleetgen.core.text import some
-from fleetgen.fit.selectors import Term, holds, show_term
 from fleetgen.inventory.pool import Pool
 from fleetgen.placement.group import PodGroup
 from fleetgen.placement.patch import PodPatch, Reason
 from fleetgen.placement.request import weights_for
 from fleetgen.placement.separate import Inseparable, separate
+from fleetgen.scheduling.selectors import Term, holds, show_term
 
 
 def has_pool_order(group: PodGroup, pools: Sequence[Pool]) -> bool:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fleetgen.core.quantity import show_bytes
 from fleetgen.inventory.pool import Device, Pool
+from fleetgen.kube.quantity import show_bytes
 from fleetgen.placement.grant import Option, Tiers
 from fleetgen.placement.request import Request, weights_for
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from fleetgen.core.errors import INVALID_VALUE
-from fleetgen.core.quantity import show_bytes
-from fleetgen.fit.filters import Misfit
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import Device, GpuType
+from fleetgen.kube.quantity import show_bytes
 from fleetgen.policy.gpu import GpuRequest
+from fleetgen.scheduling.filters import Misfit
 
 
 @dataclass(frozen=True)

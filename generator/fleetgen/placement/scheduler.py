@@ -1,12 +1,12 @@
 """Which pods go to the scheduler that a cluster's `scheduler` key describes."""
 
 from fleetgen.core.data import Json
-from fleetgen.fit.admission import as_admitted
-from fleetgen.fit.filters import fit_pool, reachable
-from fleetgen.fit.requirements import pod_requests
 from fleetgen.inventory.cluster import Cluster
-from fleetgen.pods.pod_set import PodSet
+from fleetgen.placement.pod_set import PodSet
 from fleetgen.policy.clusters import DEFAULT_SCHEDULER
+from fleetgen.scheduling.admission import as_admitted
+from fleetgen.scheduling.filters import fit_pool, reachable
+from fleetgen.scheduling.requirements import pod_requests
 
 # Fields of an object for which its operator gives the pods to a gang scheduler.
 _GANG_FIELDS = (

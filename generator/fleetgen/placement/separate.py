@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from fleetgen.fit.selectors import Requirement, Term
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import Origin, Pool
+from fleetgen.scheduling.selectors import Requirement, Term
 
 
 class Inseparable(Exception):

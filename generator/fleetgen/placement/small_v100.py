@@ -6,10 +6,10 @@ whose figures differ, so here the V100 gets a term of its own and only that term
 
 from collections.abc import Iterator, Sequence
 
-from fleetgen.fit.selectors import Requirement, Term
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import Origin, Pool
 from fleetgen.placement.separate import separate
+from fleetgen.scheduling.selectors import Requirement, Term
 
 _NAME, _MEBIBYTES = "v100", "16384"
 

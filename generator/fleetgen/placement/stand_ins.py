@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from fleetgen.core.errors import MISSING_NODE_LABEL, NO_FIT
-from fleetgen.fit.filters import Fit
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import Device, GpuType, Label, Labels, NodeShape, Origin, Pool
@@ -13,6 +12,7 @@ from fleetgen.placement.grant import Option
 from fleetgen.placement.group import PodGroup
 from fleetgen.placement.request import Request
 from fleetgen.policy.pools import DEFAULT_ALLOCATOR
+from fleetgen.scheduling.filters import Fit
 
 
 def catalogue_options(group: PodGroup, request: Request) -> tuple[list[Option], dict[Pool, Fit]]:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from fleetgen.core.dump import object_name
 from fleetgen.core.subjects import Subject
 from fleetgen.inventory.cluster import Cluster
+from fleetgen.kube.objects import object_name
 from fleetgen.policy.document import Entry
 
 

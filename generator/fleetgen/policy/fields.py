@@ -6,11 +6,11 @@ from typing import Annotated, Any, TypeVar, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, InstanceOf, WithJsonSchema
 
-from fleetgen.core import names
 from fleetgen.core.errors import INVALID_NAME, INVALID_QUANTITY, INVALID_VALUE
 from fleetgen.core.findings import suggest
-from fleetgen.core.quantity import MIB, parse_quantity, quantity_fix
 from fleetgen.core.source import Node, reads_as_text
+from fleetgen.kube import names
+from fleetgen.kube.quantity import MIB, parse_quantity, quantity_fix
 from fleetgen.policy.model import Invalid, shown, unwrap
 
 K = TypeVar("K")

@@ -6,8 +6,8 @@ from typing import Annotated, ClassVar, Literal, NamedTuple
 from pydantic import BeforeValidator, PlainValidator, WithJsonSchema
 
 from fleetgen.core.errors import INVALID_FRACTION, INVALID_VALUE
-from fleetgen.core.quantity import MIB, parse_quantity
 from fleetgen.core.source import Node, as_boolean
+from fleetgen.kube.quantity import MIB, parse_quantity
 from fleetgen.policy.fields import ONE_NAME, Items, Memory, Text, any_case
 from fleetgen.policy.model import Invalid, Model, key, shown, unwrap
 from fleetgen.policy.pools import AllocatorName, MigProfile, SharingStrategy

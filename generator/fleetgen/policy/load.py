@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from fleetgen.core import names
 from fleetgen.core.composer import defined_twice
 from fleetgen.core.errors import INVALID_NAME, INVALID_VALUE, MISSING_KEY, UNKNOWN_NAME
 from fleetgen.core.findings import Refusal, Report, refuse_any, suggest
 from fleetgen.core.source import Node
+from fleetgen.kube import names
 from fleetgen.policy.cluster_layers import ClusterLayers, ResolvedCluster
 from fleetgen.policy.document import SECTIONS, Entry, Policy, Scenario, Settings
 from fleetgen.policy.entries import Profile, RunnerSpec, WorkloadSpec

@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from fleetgen.core.credentials.documents import find_credentials
-from fleetgen.core.dump import IsTemplate, group_and_kind, object_name, objects_in, title_of
 from fleetgen.core.errors import INVALID_MANIFEST
 from fleetgen.core.findings import Finding, Refusal, Report, Unavailable, refuse_any
 from fleetgen.core.ownership import is_marked
-from fleetgen.core.saved import creatable
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_in import decode, read_bytes
+from fleetgen.kube.objects import IsTemplate, group_and_kind, object_name, objects_in, title_of
+from fleetgen.kube.saved import creatable
 from fleetgen.policy.recognition import resembles_manifest, unquoted
 
 

@@ -6,7 +6,7 @@ from pydantic import Field, PlainValidator, WithJsonSchema, model_validator
 
 from fleetgen.core.errors import INVALID_VALUE, MISSING_KEY
 from fleetgen.core.source import Node, as_boolean
-from fleetgen.core.taint import Taint
+from fleetgen.kube.taint import Taint
 from fleetgen.policy.fields import (
     ONE_NAME,
     Amount,

@@ -1,7 +1,7 @@
 """Azure Kubernetes Service."""
 
-from fleetgen.core.taint import Taint
 from fleetgen.inventory.provider import PART_OF_A_CARD, AddedTaint, Provider, Spot, under
+from fleetgen.kube.taint import Taint
 
 _ACCELERATOR = "kubernetes.azure.com/accelerator"
 _SPOT = "kubernetes.azure.com/scalesetpriority"

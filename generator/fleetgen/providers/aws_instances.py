@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib import resources
 
-from fleetgen.core.quantity import MIB, ONE
 from fleetgen.inventory.provider import InstanceType
+from fleetgen.kube.quantity import MIB, ONE
 from fleetgen.providers.aws import INSTANCE_CARDS
 
 _HYPERVISOR_SHARE = 0.075  # Karpenter's guess, until it has seen such a node

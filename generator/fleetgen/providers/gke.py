@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from fleetgen.core.checks import WARNING, check
 from fleetgen.core.errors import INVALID_MIG, INVALID_SHARING
 from fleetgen.core.findings import Finding
-from fleetgen.core.taint import Taint
 from fleetgen.inventory.cluster import Cluster, StatedPool
 from fleetgen.inventory.mig import layout_of
 from fleetgen.inventory.provider import (
@@ -17,6 +16,7 @@ from fleetgen.inventory.provider import (
     under,
 )
 from fleetgen.inventory.vocabulary import ARCH, GPU, INSTANCE_TYPE, OS
+from fleetgen.kube.taint import Taint
 from fleetgen.placement.budget import gpu_ask
 from fleetgen.placement.placed import PlacedPodSet
 from fleetgen.policy.pools import PoolSpec

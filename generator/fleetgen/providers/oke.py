@@ -1,8 +1,8 @@
 """Oracle's Kubernetes Engine."""
 
-from fleetgen.core.taint import Taint
 from fleetgen.inventory.provider import AddedTaint, Provider, Spot
 from fleetgen.inventory.vocabulary import GPU, INSTANCE_TYPE
+from fleetgen.kube.taint import Taint
 
 _PREEMPTIBLE = "oci.oraclecloud.com/oke-is-preemptible"
 _SHAPES = {

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from fleetgen.core.data import Json
-from fleetgen.core.quantity import show
-from fleetgen.fit.domains import doubts_on
-from fleetgen.fit.filters import Fit, preference
 from fleetgen.inventory.pool import Pool
+from fleetgen.kube.quantity import show
 from fleetgen.placement.limits import limit_of
 from fleetgen.placement.no_fit import nearest_first
 from fleetgen.placement.placed import PlacedPodSet, PlacedWorkload
+from fleetgen.scheduling.domains import doubts_on
+from fleetgen.scheduling.filters import Fit, preference
 
 
 def explain(workload: PlacedWorkload, only: PlacedPodSet | None = None) -> Json:

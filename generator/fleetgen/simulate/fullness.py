@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from fleetgen.core.quantity import ONE
 from fleetgen.inventory.pool import NodeShape
+from fleetgen.kube.quantity import ONE
 from fleetgen.placement.budget import gpu_ask, supply
 from fleetgen.placement.placed import PlacedPodSet
 

@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from fleetgen.core.data import Json
-from fleetgen.core.quantity import spell
-from fleetgen.fit.selectors import UNNAMED_VALUE, term_json
 from fleetgen.inventory.pool import Pool
 from fleetgen.inventory.vocabulary import HOSTNAME
+from fleetgen.kube.quantity import spell
 from fleetgen.placement.grant import CLAIM_NAME
 from fleetgen.placement.patch import BORROWER_PRIORITY_CLASS, require
 from fleetgen.placement.placed import PlacedPodSet
 from fleetgen.placement.pod_labels import labels_of
 from fleetgen.placement.scheduler import is_packed, scheduler_of
 from fleetgen.policy.clusters import DEFAULT_SCHEDULER
+from fleetgen.scheduling.selectors import UNNAMED_VALUE, term_json
 
 # What the scheduler's filters and scores read. Volumes are left out: nothing here would bind them.
 _POD_FIELDS = (

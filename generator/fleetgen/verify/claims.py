@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from fleetgen.core.data import dig
 from fleetgen.kinds.base import Created
-from fleetgen.kinds.owners import ANY_UID
+from fleetgen.kube.owners import ANY_UID
 
 
 def claims_of(pod: Created) -> Iterator[Created]:

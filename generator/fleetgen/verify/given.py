@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fleetgen.core.data import Json, present
-from fleetgen.core.dump import read_objects
 from fleetgen.core.errors import MISSING_KEY
 from fleetgen.core.findings import Unavailable
 from fleetgen.core.source import Node, Position
+from fleetgen.kube.objects import read_objects
 
 CRD, POLICY = "CustomResourceDefinition", "ValidatingAdmissionPolicy"
 _PARAMETERS = "parameters of a policy"

@@ -3,11 +3,11 @@
 from fleetgen.allocators.device_plugin import output, rules, sharing_rules, version_rules
 from fleetgen.allocators.device_plugin.advertising import advertise, qualified
 from fleetgen.core.data import Json
-from fleetgen.fit.filters import Misfit
 from fleetgen.inventory.cluster import Advertiser, StatedPool
 from fleetgen.inventory.pool import NodeShape, Offer, Pool
 from fleetgen.placement.grant import Grant, Granter, Option, Tiers, all_or_nothing
 from fleetgen.placement.request import Request
+from fleetgen.scheduling.filters import Misfit
 
 __all__ = ["DevicePlugin", "output", "rules", "sharing_rules", "version_rules"]
 

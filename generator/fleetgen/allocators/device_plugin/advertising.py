@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from fleetgen.core.data import Json, dig
-from fleetgen.core.quantity import ONE
 from fleetgen.inventory.plugin import sharing_block, source_resource
 from fleetgen.inventory.pool import Device, Offer
+from fleetgen.kube.quantity import ONE
 
 
 def qualified(name: str) -> str:

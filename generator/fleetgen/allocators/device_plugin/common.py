@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from fleetgen.core.data import Json
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_out import dump
-from fleetgen.fit.requirements import requiring
-from fleetgen.fit.selectors import Requirement
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.plugin import UNSHARED
@@ -18,6 +16,8 @@ from fleetgen.outputs.parts import (
     daemon_tolerations,
 )
 from fleetgen.policy.merge import merge, settle
+from fleetgen.scheduling.requirements import requiring
+from fleetgen.scheduling.selectors import Requirement
 
 PLUGIN_CHART = "nvidia-device-plugin"
 CRITICAL_TOLERATION = {"key": "CriticalAddonsOnly", "operator": "Exists"}

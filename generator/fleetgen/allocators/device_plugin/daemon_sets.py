@@ -12,7 +12,6 @@ from fleetgen.allocators.device_plugin.common import (
 )
 from fleetgen.core.data import digest
 from fleetgen.core.yaml_out import dump
-from fleetgen.fit.selectors import Requirement, Term
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.plugin import UNSHARED, PluginSetup, sharing_block
@@ -24,6 +23,7 @@ from fleetgen.outputs.parts import (
     manifest,
     metadata,
 )
+from fleetgen.scheduling.selectors import Requirement, Term
 
 _IMAGE = "nvcr.io/nvidia/k8s-device-plugin"
 

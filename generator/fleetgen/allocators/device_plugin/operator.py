@@ -11,8 +11,6 @@ from fleetgen.allocators.device_plugin.common import (
 from fleetgen.core.data import Json, digest, present
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_out import dump
-from fleetgen.fit.requirements import requiring
-from fleetgen.fit.selectors import Requirement
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.mig import layout_of
 from fleetgen.inventory.operator import Operator
@@ -29,6 +27,8 @@ from fleetgen.outputs.parts import (
 )
 from fleetgen.policy.fields import minor_of
 from fleetgen.policy.merge import merge
+from fleetgen.scheduling.requirements import requiring
+from fleetgen.scheduling.selectors import Requirement
 
 OPERATOR_CHART = "gpu-operator"
 _OPERATOR_REPOSITORY = "https://helm.ngc.nvidia.com/nvidia"

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 
 from fleetgen.allocators.device_plugin.advertising import advertise, qualified
-from fleetgen.core import names
 from fleetgen.core.checks import check
 from fleetgen.core.errors import INVALID_SHARING, UNSUPPORTED_VERSION
 from fleetgen.core.findings import Finding
@@ -12,6 +11,7 @@ from fleetgen.inventory.cluster import StatedPool
 from fleetgen.inventory.plugin import PluginSetup, describe, plugin_config
 from fleetgen.inventory.pool import Allocator, Device
 from fleetgen.inventory.vocabulary import GPU
+from fleetgen.kube import names
 from fleetgen.policy.fields import minor_of
 from fleetgen.policy.pools import PerGpu, PoolSpec, Sharing
 

@@ -15,7 +15,6 @@ from fleetgen.allocators.device_plugin.common import (
 )
 from fleetgen.core.data import Json, present
 from fleetgen.core.source import Node
-from fleetgen.fit.selectors import Requirement
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.outputs.parts import (
@@ -27,6 +26,7 @@ from fleetgen.outputs.parts import (
     turned_off_at,
 )
 from fleetgen.policy.merge import merge
+from fleetgen.scheduling.selectors import Requirement
 
 _PLUGIN_REPOSITORY = "https://nvidia.github.io/k8s-device-plugin"
 _CHART_FINDS_GPUS_BY = (

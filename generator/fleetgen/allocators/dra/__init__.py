@@ -5,15 +5,15 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from fleetgen.allocators.dra import claims, output, rules, simulated
 from fleetgen.core.data import Json
-from fleetgen.core.dump import LiveNode
-from fleetgen.core.quantity import ONE
-from fleetgen.fit.filters import Misfit
-from fleetgen.fit.requirements import PodRequirements
 from fleetgen.inventory.cluster import Advertiser, Cluster, StatedPool
 from fleetgen.inventory.pool import DeviceRequests, NodeShape, Pool
 from fleetgen.inventory.vocabulary import GPU, is_gpu_resource
+from fleetgen.kube.objects import LiveNode
+from fleetgen.kube.quantity import ONE
 from fleetgen.placement.grant import Ask, Grant, Granter, Option, Tiers
 from fleetgen.placement.request import Request
+from fleetgen.scheduling.filters import Misfit
+from fleetgen.scheduling.requirements import PodRequirements
 
 __all__ = ["Dra", "output", "rules"]
 

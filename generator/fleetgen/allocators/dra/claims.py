@@ -4,9 +4,9 @@ import json
 
 from fleetgen.core.data import Json, digest, present
 from fleetgen.core.errors import INVALID_VALUE, MISSING_KEY
-from fleetgen.core.quantity import spell
 from fleetgen.inventory.gpu_models import product_label
 from fleetgen.inventory.pool import Claim, GpuType
+from fleetgen.kube.quantity import spell
 from fleetgen.placement.grant import CLAIM_NAME, ClaimObject, Grant, Tiers
 from fleetgen.placement.request import Request
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from fleetgen.allocators.dra.claims import DRIVER, MIG_CLASS
 from fleetgen.core.data import Json, present
-from fleetgen.core.quantity import spell
 from fleetgen.inventory.pool import Device, NodeShape
 from fleetgen.inventory.vocabulary import GPU
+from fleetgen.kube.quantity import spell
 
 _DEVICES_PER_SLICE = 128
 

@@ -15,16 +15,16 @@ from fleetgen.allocators.koordinator.amounts import (
     asked_of_it,
     pods_on_cards,
 )
-from fleetgen.core.dump import LiveNode
-from fleetgen.core.quantity import ONE, show_bytes, spell
-from fleetgen.fit.filters import Misfit
-from fleetgen.fit.requirements import PodRequirements
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import Advertiser, Cluster
 from fleetgen.inventory.pool import Device, DeviceRequests, GpuType, NodeShape, Pool
+from fleetgen.kube.objects import LiveNode
+from fleetgen.kube.quantity import ONE, show_bytes, spell
 from fleetgen.placement.grant import Ask, Grant, Granter, Option, Tiers, all_or_nothing
 from fleetgen.placement.request import Request
 from fleetgen.policy.gpu import CardMemory
+from fleetgen.scheduling.filters import Misfit
+from fleetgen.scheduling.requirements import PodRequirements
 
 __all__ = ["Koordinator", "output", "rules"]
 

@@ -1,7 +1,7 @@
 """Koordinator's resources, and how many pods that ask for them fit a node's cards."""
 
-from fleetgen.core.quantity import ONE
 from fleetgen.inventory.pool import DeviceRequests, NodeShape
+from fleetgen.kube.quantity import ONE
 
 GPU = "koordinator.sh/gpu"  # percent of both compute and memory
 CARDS, CORE = f"{GPU}.shared", f"{GPU}-core"

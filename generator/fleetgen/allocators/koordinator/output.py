@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from fleetgen.core.data import Json
 from fleetgen.core.source import Node
-from fleetgen.fit.requirements import requiring
-from fleetgen.fit.selectors import Requirement
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.operator import Operator
@@ -19,6 +17,8 @@ from fleetgen.outputs.parts import (
     metadata,
 )
 from fleetgen.placement.placed import PlacedCluster
+from fleetgen.scheduling.requirements import requiring
+from fleetgen.scheduling.selectors import Requirement
 
 CHART = "koordinator"
 # Without it nodes lack gpu.shared, which the webhook adds to every pod.

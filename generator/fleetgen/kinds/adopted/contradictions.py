@@ -7,16 +7,16 @@ from fleetgen.core.checks import check
 from fleetgen.core.data import Json, dig
 from fleetgen.core.errors import CONFLICTING_KEYS
 from fleetgen.core.findings import Finding, Refusal
-from fleetgen.core.quantity import amount, spell
-from fleetgen.fit.filters import Misfit, labels
-from fleetgen.fit.requirements import REQUIRED, PodRequirements, container_requests
-from fleetgen.fit.selectors import Term, contradict_each_other, show_term
 from fleetgen.inventory.pool import pool_names
+from fleetgen.kube.quantity import amount, spell
 from fleetgen.placement.group import UnplacedPodSet
 from fleetgen.placement.place import place
 from fleetgen.placement.placed import PlacedPodSet
-from fleetgen.pods.pod_set import PodSet
+from fleetgen.placement.pod_set import PodSet
 from fleetgen.policy.gpu import NoGpu
+from fleetgen.scheduling.filters import Misfit, labels
+from fleetgen.scheduling.requirements import REQUIRED, PodRequirements, container_requests
+from fleetgen.scheduling.selectors import Term, contradict_each_other, show_term
 
 
 @check(CONFLICTING_KEYS)

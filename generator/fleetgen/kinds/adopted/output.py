@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from fleetgen.core.data import Json, KeyPath, dig, digest, follow
-from fleetgen.core.dump import as_applied, group_and_kind, object_name
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_out import as_written
 from fleetgen.kinds.adopted.saved_pods import without_stale_class_fields
@@ -14,6 +13,7 @@ from fleetgen.kinds.adopted.slots import Slot, by_document, slots_of
 from fleetgen.kinds.adopted.typed import data_of, pod_template
 from fleetgen.kinds.base import workload_spec
 from fleetgen.kinds.layouts import layout_of
+from fleetgen.kube.objects import as_applied, group_and_kind, object_name
 from fleetgen.outputs.engine import fill_marked
 from fleetgen.outputs.namespaces import with_prune_guard
 from fleetgen.outputs.parts import (

@@ -3,11 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from fleetgen.core.data import Json
-from fleetgen.core.dump import title_of
 from fleetgen.core.errors import CONFLICTING_KEYS, UNKNOWN_NAME
 from fleetgen.core.findings import Finding, Report, refuse_any, suggest
-from fleetgen.core.names import FreeNames, slug
-from fleetgen.core.quantity import ONE
 from fleetgen.core.source import Node
 from fleetgen.kinds.adopted.saved_pods import without_old_node
 from fleetgen.kinds.adopted.slots import Slot, slots_of
@@ -19,7 +16,10 @@ from fleetgen.kinds.adopted.typed import (
 )
 from fleetgen.kinds.base import workload_spec
 from fleetgen.kinds.per_gpu import gpus_of, sized_by_gpus
-from fleetgen.pods.pod_set import Parent, PlacementIntent, PodSet
+from fleetgen.kube.names import FreeNames, slug
+from fleetgen.kube.objects import title_of
+from fleetgen.kube.quantity import ONE
+from fleetgen.placement.pod_set import Parent, PlacementIntent, PodSet
 from fleetgen.policy.document import Entry
 from fleetgen.policy.entries import NodeChoice, RoleSpec
 from fleetgen.policy.gpu import GpuRequest

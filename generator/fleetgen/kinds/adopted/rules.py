@@ -2,14 +2,11 @@
 
 from collections.abc import Iterator
 
-from fleetgen.core import names
 from fleetgen.core.checks import WARNING, check
 from fleetgen.core.data import KeyPath, dig, dotted
-from fleetgen.core.dump import object_name, title_of
 from fleetgen.core.errors import CONFLICTING_KEYS, INVALID_NAME, INVALID_VALUE, MISSING_KEY
 from fleetgen.core.findings import Finding, Rule
 from fleetgen.core.source import Node
-from fleetgen.fit.filters import labels, taints
 from fleetgen.kinds.adopted.output import is_namespaced, is_synced
 from fleetgen.kinds.adopted.pods import DEFAULT_CONTAINER
 from fleetgen.kinds.adopted.slots import by_document, slots_of
@@ -17,11 +14,14 @@ from fleetgen.kinds.base import Workload
 from fleetgen.kinds.layouts import layout_of, misspelt_layout
 from fleetgen.kinds.layouts.unknown import seems_to_have_pods, template_paths
 from fleetgen.kinds.per_gpu import gpus_of
+from fleetgen.kube import names
+from fleetgen.kube.objects import object_name, title_of
 from fleetgen.placement.placed import PlacedPodSet
-from fleetgen.pods.pod_set import PodSet
+from fleetgen.placement.pod_set import PodSet
 from fleetgen.policy.document import Entry
 from fleetgen.policy.entries import RoleSpec, WorkloadSpec
 from fleetgen.policy.layers import GENERATED_ONLY
+from fleetgen.scheduling.filters import labels, taints
 
 UNREAD_PODS = Rule(
     "unread-pods",

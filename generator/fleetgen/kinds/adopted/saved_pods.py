@@ -4,9 +4,9 @@ A Pod that the policy leaves alone keeps them: they are still right, and it appl
 """
 
 from fleetgen.core.data import Json
-from fleetgen.core.dump import group_and_kind, is_live
 from fleetgen.core.source import Node
 from fleetgen.kinds.adopted.slots import Slot
+from fleetgen.kube.objects import group_and_kind, is_live
 from fleetgen.policy.entries import RoleSpec
 
 # Admission fills these in from the class, and refuses a pod that states other values.

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from fleetgen.core.data import Json
-from fleetgen.core.dump import is_live
 from fleetgen.core.errors import INVALID_VALUE, UNKNOWN_KEY
 from fleetgen.core.findings import Finding, refuse_any
 from fleetgen.core.source import Node, reads_as_text
 from fleetgen.kinds.adopted.slots import Slot
 from fleetgen.kinds.layouts import kubernetes
-from fleetgen.pods.fields import QUANTITY_FIELDS
-from fleetgen.pods.shape import shaped, shaped_leniently
+from fleetgen.kube.fields import QUANTITY_FIELDS
+from fleetgen.kube.objects import is_live
+from fleetgen.kube.schema import shaped, shaped_leniently
 from fleetgen.policy.merge import settle
 
 

@@ -24,11 +24,11 @@ from fleetgen.kinds.arc.pods import (
 )
 from fleetgen.kinds.arc.scale_sets import is_scale_set
 from fleetgen.kinds.base import Created, created_pod
-from fleetgen.kinds.owners import owned_by
+from fleetgen.kube.owners import owned_by
 from fleetgen.outputs.parts import Release
 from fleetgen.outputs.tree import Tree
 from fleetgen.placement.placed import PlacedWorkload
-from fleetgen.pods.pod_set import PodSet
+from fleetgen.placement.pod_set import PodSet
 from fleetgen.policy.entries import RunnerSpec
 
 _LEGACY_CONTAINERS: dict[str, Json] = {

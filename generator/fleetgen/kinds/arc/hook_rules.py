@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from fleetgen.checks.pod_validation import invalid_fields
 from fleetgen.core.checks import ERROR, WARNING, check
 from fleetgen.core.data import Json, dig
 from fleetgen.core.errors import CONFLICTING_KEYS, INVALID_POD, INVALID_VALUE, UNSUPPORTED_FIELD
@@ -20,8 +21,7 @@ from fleetgen.kinds.arc.pods import (
 )
 from fleetgen.kinds.base import Workload
 from fleetgen.placement.placed import PlacedWorkload
-from fleetgen.pods.pod_set import PodSet, env_value
-from fleetgen.pods.validation import invalid_fields
+from fleetgen.placement.pod_set import PodSet, env_value
 from fleetgen.policy.entries import RunnerSpec
 
 # A runner pod is named SET-xxxxx-runner-xxxxx, and the hooks keep 54 characters of that.

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from fleetgen.core.data import Json
-from fleetgen.fit.requirements import requiring
-from fleetgen.fit.selectors import Requirement
 from fleetgen.inventory.vocabulary import OS
-from fleetgen.pods.pod_set import PodSet, env_value
+from fleetgen.placement.pod_set import PodSet, env_value
 from fleetgen.policy.entries import RunnerSpec
+from fleetgen.scheduling.requirements import requiring
+from fleetgen.scheduling.selectors import Requirement
 
 # Variables of the runner container.
 HOOKS_PATH = "ACTIONS_RUNNER_CONTAINER_HOOKS"

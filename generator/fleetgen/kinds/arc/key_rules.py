@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from fleetgen.core import names
 from fleetgen.core.checks import check
 from fleetgen.core.errors import (
     CONFLICTING_KEYS,
@@ -16,6 +15,7 @@ from fleetgen.core.errors import (
 from fleetgen.core.findings import Finding
 from fleetgen.core.source import reads_as_text
 from fleetgen.kinds.arc.scale_sets import ROLE_RULES, SCALE_SET_CHART
+from fleetgen.kube import names
 from fleetgen.outputs.schema import against_chart
 from fleetgen.policy.document import Entry
 from fleetgen.policy.entries import NodeChoice, RunnerSpec

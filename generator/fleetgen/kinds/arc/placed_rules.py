@@ -6,13 +6,13 @@ from dataclasses import replace
 from fleetgen.core.checks import WARNING, check
 from fleetgen.core.errors import CONFLICTING_KEYS, UNSUPPORTED_FIELD
 from fleetgen.core.findings import Finding
-from fleetgen.fit.filters import fit_pool
-from fleetgen.fit.requirements import PodRequirements
 from fleetgen.kinds.arc.pods import JOB, LEGACY_RUNNER, LISTENER, RUNNER
 from fleetgen.kinds.arc.runner_deployments import github_scope
 from fleetgen.placement.budget import gpu_ask
 from fleetgen.placement.no_fit import first_reasons
 from fleetgen.placement.placed import PlacedWorkload
+from fleetgen.scheduling.filters import fit_pool
+from fleetgen.scheduling.requirements import PodRequirements
 
 # The controller gives a listener this selector, unless its template has one.
 _BARE_POD = PodRequirements.of({"nodeSelector": {"kubernetes.io/os": "linux"}})

@@ -10,8 +10,8 @@ from fleetgen.core.source import SHARED_NODES, Node, Position
 from fleetgen.kinds.arc.hooks import FS_GROUP, HOOKS, USE_SCHEDULER, stock_hooks
 from fleetgen.kinds.base import intent_of, pod_source, template_of
 from fleetgen.kinds.per_gpu import sized_by_gpus
-from fleetgen.pods.pod_set import PlacementIntent, PodSet
-from fleetgen.pods.shape import shaped
+from fleetgen.kube.schema import shaped
+from fleetgen.placement.pod_set import PlacementIntent, PodSet
 from fleetgen.policy.document import Entry
 from fleetgen.policy.entries import NodeChoice, RunnerSpec
 from fleetgen.policy.merge import merge, over_defaults, settle

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from fleetgen.checks.gated_fields import gated_fields_in
 from fleetgen.core.checks import WARNING, check
 from fleetgen.core.data import dotted
 from fleetgen.core.errors import UNSUPPORTED_VERSION
@@ -12,8 +13,7 @@ from fleetgen.kinds.arc.pods import LISTENER, RUNNER
 from fleetgen.kinds.arc.scale_sets import CONTROLLER_CHART, scale_sets_in
 from fleetgen.outputs.tree import Tree
 from fleetgen.placement.placed import PlacedCluster, PlacedWorkload
-from fleetgen.pods.gated_fields import gated_fields_in
-from fleetgen.pods.pod_set import PodSet
+from fleetgen.placement.pod_set import PodSet
 from fleetgen.policy.fields import release_of
 from fleetgen.policy.versions import ARC
 

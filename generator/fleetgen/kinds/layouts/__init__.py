@@ -1,9 +1,9 @@
 """The kinds of object whose pod templates fleetgen can find."""
 
-from fleetgen.core.dump import group_and_kind
 from fleetgen.core.source import Node
 from fleetgen.kinds.layouts import kubernetes, ray, training
 from fleetgen.kinds.layouts.base import Layout
+from fleetgen.kube.objects import group_and_kind
 
 LAYOUTS: dict[tuple[str, str], Layout] = {
     (each.group, each.kind): each

@@ -9,7 +9,7 @@ from fleetgen.core.data import Json, KeyPath, dotted
 from fleetgen.core.errors import INVALID_VALUE, MISSING_KEY
 from fleetgen.core.source import Node
 from fleetgen.placement.placed import PlacedPodSet
-from fleetgen.pods.pod_set import Surge
+from fleetgen.placement.pod_set import Surge
 from fleetgen.policy.merge import settle
 
 

@@ -22,7 +22,7 @@ from fleetgen.kinds.layouts.base import (
     rolls_out,
     template_at,
 )
-from fleetgen.pods.pod_set import Surge
+from fleetgen.placement.pod_set import Surge
 
 MAIN = "main"
 _ALWAYS, _ENDING = ("Always",), ("Never", "OnFailure")

@@ -8,7 +8,6 @@ from fleetgen.core.checks import WARNING, check
 from fleetgen.core.data import Json, KeyPath, dig, follow
 from fleetgen.core.errors import CONFLICTING_KEYS, INVALID_VALUE
 from fleetgen.core.findings import Finding
-from fleetgen.core.quantity import ONE, amount
 from fleetgen.core.source import Node
 from fleetgen.kinds.layouts.base import (
     Edit,
@@ -24,10 +23,11 @@ from fleetgen.kinds.layouts.base import (
     once,
     template_at,
 )
+from fleetgen.kube.quantity import ONE, amount
+from fleetgen.kube.schema import shaped
 from fleetgen.placement.budget import gpu_ask
 from fleetgen.placement.placed import PlacedPodSet
-from fleetgen.pods.pod_set import PodSet, Surge
-from fleetgen.pods.shape import shaped
+from fleetgen.placement.pod_set import PodSet, Surge
 from fleetgen.policy.merge import settle
 
 _NUM_GPUS = "num-gpus"

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from fleetgen.core.data import KeyPath
-from fleetgen.core.dump import group_and_kind
 from fleetgen.core.source import Node
+from fleetgen.kube.objects import group_and_kind
 
 # These make pods, and often have no list of containers.
 _WITHOUT_TEMPLATES = {

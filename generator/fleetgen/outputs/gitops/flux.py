@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fleetgen.core.data import Json, digest
-from fleetgen.core.names import slug
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_out import dump
+from fleetgen.kube.names import slug
 from fleetgen.outputs.gitops.layout import Layout, Stage, patched
 from fleetgen.outputs.parts import CONTROLLERS, File, Release, UndeclaredField
 from fleetgen.policy.clusters import GitOps

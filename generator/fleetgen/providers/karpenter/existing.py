@@ -6,20 +6,20 @@ from functools import cached_property
 from itertools import groupby
 
 from fleetgen.core.data import Json, dig, present
-from fleetgen.core.dump import as_applied, group_and_kind
 from fleetgen.core.errors import MISSING_KEY, UNSUPPORTED_FIELD
 from fleetgen.core.findings import refuse_any
-from fleetgen.core.quantity import ONE, parse_quantity
 from fleetgen.core.source import Node, Position
-from fleetgen.core.taint import Taint
-from fleetgen.fit.selectors import Requirement, is_integer
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.provider import PART_OF_A_CARD, InstanceType
+from fleetgen.kube.objects import as_applied, group_and_kind
+from fleetgen.kube.quantity import ONE, parse_quantity
+from fleetgen.kube.taint import Taint
 from fleetgen.outputs.schema import against_schema
 from fleetgen.policy.merge import settle
 from fleetgen.providers.aws import INSTANCE_CARDS
 from fleetgen.providers.aws_instances import InstanceTypes
 from fleetgen.providers.karpenter.own_fields import typed
+from fleetgen.scheduling.selectors import Requirement, is_integer
 
 _KNOWN_CARDS = frozenset(INSTANCE_CARDS.values()) - {PART_OF_A_CARD}
 _PROVIDERS = {"karpenter.k8s.aws": "karpenter-aws", "eks.amazonaws.com": "eks-auto"}

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from fleetgen.core.checks import WARNING, check
 from fleetgen.core.findings import Finding
-from fleetgen.core.quantity import show
 from fleetgen.core.text import some
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.pool import Pool
+from fleetgen.kube.quantity import show
 from fleetgen.placement.placed import PlacedCluster
 from fleetgen.policy.pools import PoolSpec
 from fleetgen.providers.karpenter.existing import NodePool

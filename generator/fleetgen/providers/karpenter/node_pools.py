@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 from fleetgen.core.data import Json, present
 from fleetgen.core.errors import CONFLICTING_KEYS, MISSING_KEY
-from fleetgen.core.quantity import ONE
-from fleetgen.fit.selectors import Requirement
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import NodeShape, Origin, Pool
 from fleetgen.inventory.provider import Karpenter
+from fleetgen.kube.quantity import ONE
 from fleetgen.providers.karpenter.labels import (
     CAPACITY_TYPE,
     NODE_POOL,
@@ -17,6 +16,7 @@ from fleetgen.providers.karpenter.labels import (
     is_restricted,
 )
 from fleetgen.providers.karpenter.own_fields import with_own_fields
+from fleetgen.scheduling.selectors import Requirement
 
 SPARES_BUSY_NODES = "WhenEmpty"
 _CAPACITY_TYPES = {False: ("on-demand",), True: ("spot",), "first": ("spot", "on-demand")}

@@ -1,12 +1,12 @@
 """NodeOverlays, which tell Karpenter of the resources that it would not expect on a pool's nodes."""
 
 from fleetgen.core.data import Json
-from fleetgen.core.quantity import ONE, spell
-from fleetgen.fit.selectors import Requirement
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import NodeShape, Pool
+from fleetgen.kube.quantity import ONE, spell
 from fleetgen.providers.karpenter.labels import NODE_POOL
+from fleetgen.scheduling.selectors import Requirement
 
 # Those that its AWS provider works out from the instance type.
 _EXPECTED = frozenset(

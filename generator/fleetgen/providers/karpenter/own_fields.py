@@ -4,20 +4,20 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from fleetgen.core import names
 from fleetgen.core.data import Json, dig
 from fleetgen.core.errors import CONFLICTING_KEYS, INVALID_VALUE, OWNED_KEY, UNKNOWN_KEY
 from fleetgen.core.findings import Finding, refuse_any, suggest
-from fleetgen.core.quantity import parse_quantity
 from fleetgen.core.source import Node
-from fleetgen.fit.selectors import is_integer
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.node_pools import REQUIREMENTS, TEMPLATE
 from fleetgen.inventory.provider import Karpenter
+from fleetgen.kube import names
+from fleetgen.kube.quantity import parse_quantity
 from fleetgen.outputs.schema import against_schema
 from fleetgen.policy.merge import PATCH, merge, settle
 from fleetgen.policy.pools import PoolSpec
 from fleetgen.providers.karpenter.labels import CAPACITY_TYPE, is_restricted
+from fleetgen.scheduling.selectors import is_integer
 
 _NODE = (*TEMPLATE, "spec")
 _NUMBERS = ("weight", "minValues", "replicas")  # every other scalar of a NodePool is text

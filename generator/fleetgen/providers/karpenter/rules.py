@@ -6,13 +6,13 @@ from fleetgen.core.checks import WARNING, check, is_ignored
 from fleetgen.core.data import dig, unique
 from fleetgen.core.findings import Finding
 from fleetgen.core.text import some
-from fleetgen.fit.selectors import is_satisfiable, show_term
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import Pool
 from fleetgen.placement.placed import PlacedCluster, PlacedPodSet, PlacedWorkload
 from fleetgen.providers.karpenter.labels import NODE_POOL
 from fleetgen.providers.karpenter.node_pools import SPARES_BUSY_NODES
 from fleetgen.providers.karpenter.overlays import gets_overlays, unexpected_resources
+from fleetgen.scheduling.selectors import is_satisfiable, show_term
 
 DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
 _EVICTABLE = "evictable-runners"

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from fleetgen.core.dump import object_name
 from fleetgen.core.text import some
+from fleetgen.kube.objects import object_name
 from fleetgen.outputs.parts import SCHEDULER
 from fleetgen.outputs.scheduler import DEPLOYMENT, profile
 from fleetgen.placement.placed import PlacedCluster

@@ -5,11 +5,11 @@ from typing import Any
 
 from fleetgen.core.changes import by_identity
 from fleetgen.core.data import Json, dig
-from fleetgen.core.quantity import parse_quantity, spell
-from fleetgen.fit.admission import admitted_taint_keys
 from fleetgen.inventory.provider import Provider
 from fleetgen.kinds.arc.chart import CHART_ACCOUNT_SUFFIXES
-from fleetgen.pods.fields import QUANTITY_FIELDS
+from fleetgen.kube.fields import QUANTITY_FIELDS
+from fleetgen.kube.quantity import parse_quantity, spell
+from fleetgen.scheduling.admission import admitted_taint_keys
 
 # Beneath these keys every field is ours, and only a known addition is no drift. Elsewhere, as in a
 # Job's own spec, whatever we did not set is left to the server.

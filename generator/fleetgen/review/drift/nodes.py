@@ -4,16 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from fleetgen.core.changes import Change
-from fleetgen.core.dump import LiveNode
-from fleetgen.core.quantity import ONE, show
-from fleetgen.fit.selectors import Requirement
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.labels import bare_product
 from fleetgen.inventory.pool import NodeShape, Origin, Pool
+from fleetgen.kube.objects import LiveNode
+from fleetgen.kube.quantity import ONE, show
 from fleetgen.placement.placed import PlacedCluster
 from fleetgen.review.drift.pool_index import PoolIndex, is_named
 from fleetgen.review.drift.report import Drift, DriftReport
+from fleetgen.scheduling.selectors import Requirement
 
 _SIZES = ("cpu", "memory")
 

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Hashable
 
-from fleetgen.core.dump import LiveNode
-from fleetgen.core.names import slug
-from fleetgen.core.quantity import GIB
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import Origin, Pool
+from fleetgen.kube.names import slug
+from fleetgen.kube.objects import LiveNode
+from fleetgen.kube.quantity import GIB
 
 
 def _name_of(pool: Pool, cluster: Cluster) -> str:

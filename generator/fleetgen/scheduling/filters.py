@@ -5,11 +5,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from fleetgen.core.data import unique
-from fleetgen.core.quantity import show
-from fleetgen.core.taint import Taint
-from fleetgen.fit.capacity import pods_per_node
-from fleetgen.fit.requirements import PodRequirements, Toleration
-from fleetgen.fit.selectors import (
+from fleetgen.inventory.pool import NodeShape, Pool
+from fleetgen.inventory.vocabulary import ARCH, HOSTNAME, ZONE
+from fleetgen.kube.quantity import show
+from fleetgen.kube.taint import Taint
+from fleetgen.scheduling.capacity import pods_per_node
+from fleetgen.scheduling.requirements import PodRequirements, Toleration
+from fleetgen.scheduling.selectors import (
     Known,
     Match,
     Requirement,
@@ -18,9 +20,7 @@ from fleetgen.fit.selectors import (
     holds,
     match,
 )
-from fleetgen.fit.zones import in_each_zone
-from fleetgen.inventory.pool import NodeShape, Pool
-from fleetgen.inventory.vocabulary import ARCH, HOSTNAME, ZONE
+from fleetgen.scheduling.zones import in_each_zone
 
 # Runners ask alike and clusters repeat their pools, so most verdicts have been reached before.
 _VERDICTS = 2**14

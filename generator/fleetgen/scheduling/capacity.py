@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from fleetgen.core.quantity import ONE
-from fleetgen.fit.requirements import PodRequirements
 from fleetgen.inventory.pool import NodeShape
+from fleetgen.kube.quantity import ONE
+from fleetgen.scheduling.requirements import PodRequirements
 
 DEVICES = "GPUs"  # what runs out where no plain resource counts them
 

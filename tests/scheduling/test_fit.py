@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from fleetgen.core.quantity import amount
-from fleetgen.fit.capacity import pods_per_node
-from fleetgen.fit.filters import Fit, fit_pool, fit_shape, preference
-from fleetgen.fit.requirements import Claim, PodRequirements
 from fleetgen.inventory.pool import Device, GpuType, Pool
+from fleetgen.kube.quantity import amount
+from fleetgen.scheduling.capacity import pods_per_node
+from fleetgen.scheduling.filters import Fit, fit_pool, fit_shape, preference
+from fleetgen.scheduling.requirements import Claim, PodRequirements
 from tests.support import CPU, PREFERRED, REQUIRED, build, policy
 
 

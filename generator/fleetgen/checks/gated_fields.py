@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from fleetgen.core.data import Json, KeyPath
-from fleetgen.pods.fields import fields_of
+from fleetgen.kube.fields import fields_of
 from fleetgen.policy.feature_gates import GATES
 
 

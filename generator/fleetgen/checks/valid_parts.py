@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from fleetgen.core import names
 from fleetgen.core.data import Json, dig
 from fleetgen.core.findings import Finding, suggest
-from fleetgen.core.quantity import ONE, amount
 from fleetgen.core.source import Position
-from fleetgen.fit.requirements import REQUIRED
-from fleetgen.fit.selectors import is_integer
+from fleetgen.kube import names
+from fleetgen.kube.quantity import ONE, amount
+from fleetgen.scheduling.requirements import REQUIRED
+from fleetgen.scheduling.selectors import is_integer
 
 At = Callable[..., Position]  # where a path within the part was written
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from fleetgen.core.data import Json, KeyPath, dig
-from fleetgen.fit.requirements import REQUIRED
-from fleetgen.fit.selectors import Requirement, parse_term
+from fleetgen.scheduling.requirements import REQUIRED
+from fleetgen.scheduling.selectors import Requirement, parse_term
 
 _NAMESPACE_NAME = "kubernetes.io/metadata.name"
 # The controller gives these a new value with each update.

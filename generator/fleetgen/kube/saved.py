@@ -5,8 +5,8 @@ Other kinds are applied over the live object, and keep fields such as `clusterIP
 
 from collections.abc import Callable
 
-from fleetgen.core.dump import group_and_kind, is_live
 from fleetgen.core.source import Node
+from fleetgen.kube.objects import group_and_kind, is_live
 
 _UID_LABELS = ("controller-uid", "batch.kubernetes.io/controller-uid")
 _JOB_LABELS = (*_UID_LABELS, "job-name", "batch.kubernetes.io/job-name")

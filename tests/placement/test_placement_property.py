@@ -2,8 +2,8 @@
 
 import random
 
-from fleetgen.fit.filters import fit_pool
-from fleetgen.fit.requirements import PodRequirements
+from fleetgen.scheduling.filters import fit_pool
+from fleetgen.scheduling.requirements import PodRequirements
 from tests.support import CPU, build, errors, gpus, job, parsed, policy
 
 MEMORY_MIB = {"t4": 15360, "l4": 23034, "a100-40gb": 40960, "a100-80gb": 81920}

@@ -34,7 +34,7 @@ class Fields(NamedTuple):
 
 @cache
 def _table() -> Json:
-    return FrozenDict(json.loads((resources.files("fleetgen.pods") / "fields.json").read_bytes()))
+    return FrozenDict(json.loads((resources.files("fleetgen.kube") / "fields.json").read_bytes()))
 
 
 @cache

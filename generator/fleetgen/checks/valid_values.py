@@ -9,9 +9,9 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any, TypeVar
 
-from fleetgen.core import names
 from fleetgen.core.findings import suggest
-from fleetgen.core.taint import EFFECTS
+from fleetgen.kube import names
+from fleetgen.kube.taint import EFFECTS
 
 T = TypeVar("T")
 NameRule = Callable[[str], str | None]  # returns what a right one is like, if this one is wrong

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fleetgen.core.data import Json
-from fleetgen.fit.requirements import PodRequirements
 from fleetgen.inventory.pool import Claim
 from fleetgen.inventory.provider import Provider
+from fleetgen.scheduling.requirements import PodRequirements
 
 
 def as_admitted(

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from fleetgen.core.data import Json, dig, unique
 from fleetgen.core.frozen import FrozenDict
-from fleetgen.core.quantity import ONE, amount
-from fleetgen.core.taint import Taint
-from fleetgen.fit.selectors import Requirement, Term, by_key, parse_term, term_json
 from fleetgen.inventory.pool import Claim, NodeShape
 from fleetgen.inventory.vocabulary import HOSTNAME, ZONE
+from fleetgen.kube.quantity import ONE, amount
+from fleetgen.kube.taint import Taint
+from fleetgen.scheduling.selectors import Requirement, Term, by_key, parse_term, term_json
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"

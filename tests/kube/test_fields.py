@@ -7,7 +7,7 @@ import sys
 
 from kubernetes import client
 
-from fleetgen.pods.fields import fields_of, is_plainly_valid
+from fleetgen.kube.fields import fields_of, is_plainly_valid
 from tests.support import CASES
 from tools.kubernetes_fields import TABLE, table
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from fleetgen.fit.filters import Doubt, fit_labels, how_to_state, selected_zones, taints
-from fleetgen.fit.requirements import PodRequirements
-from fleetgen.fit.spacing import Spacing
-from fleetgen.fit.zones import in_each_zone
 from fleetgen.inventory.pool import Labels, NodeShape, Pool
 from fleetgen.inventory.vocabulary import HOSTNAME, ZONE
+from fleetgen.scheduling.filters import Doubt, fit_labels, how_to_state, selected_zones, taints
+from fleetgen.scheduling.requirements import PodRequirements
+from fleetgen.scheduling.spacing import Spacing
+from fleetgen.scheduling.zones import in_each_zone
 
 
 class NodeGroup(NamedTuple):

@@ -14,9 +14,9 @@ from fleetgen.core.data import Json, dotted, without_nulls
 from fleetgen.core.errors import INVALID_QUANTITY, INVALID_VALUE, MISSING_KEY, UNKNOWN_KEY
 from fleetgen.core.findings import Finding, refuse_any, suggest
 from fleetgen.core.frozen import FrozenDict, FrozenList, frozen
-from fleetgen.core.quantity import parse_quantity, quantity_fix
 from fleetgen.core.source import SHARED_NODES, Node, as_boolean, as_integer
-from fleetgen.pods.fields import INT_OR_STRING, fields_of, is_plainly_valid
+from fleetgen.kube.fields import INT_OR_STRING, fields_of, is_plainly_valid
+from fleetgen.kube.quantity import parse_quantity, quantity_fix
 
 _SCALARS = {"int": ("a whole number", as_integer), "bool": ("true or false", as_boolean)}
 

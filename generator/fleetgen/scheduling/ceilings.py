@@ -10,10 +10,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from fleetgen.fit.domains import Gap, NodeGroup, gap_in
-from fleetgen.fit.spacing import Spacing
 from fleetgen.inventory.pool import Labels
 from fleetgen.inventory.vocabulary import HOSTNAME
+from fleetgen.scheduling.domains import Gap, NodeGroup, gap_in
+from fleetgen.scheduling.spacing import Spacing
 
 
 class Ceiling(NamedTuple):

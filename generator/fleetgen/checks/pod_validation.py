@@ -4,14 +4,14 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 from typing import Any
 
+from fleetgen.checks.valid_parts import PART_CHECKS, STRING_MAPS, At
+from fleetgen.checks.valid_values import value_problem
 from fleetgen.core.checks import check
 from fleetgen.core.data import Json, KeyPath, dig
 from fleetgen.core.errors import INVALID_POD
 from fleetgen.core.findings import Finding, suggest
-from fleetgen.fit.requirements import is_sidecar
-from fleetgen.pods.pod_set import PodSet
-from fleetgen.pods.valid_parts import PART_CHECKS, STRING_MAPS, At
-from fleetgen.pods.valid_values import value_problem
+from fleetgen.placement.pod_set import PodSet
+from fleetgen.scheduling.requirements import is_sidecar
 
 _OPAQUE = frozenset([*STRING_MAPS, "volumeAttributes", "options", "requests", "limits"])
 

@@ -10,10 +10,10 @@ from fleetgen.core.composer import Keys
 from fleetgen.core.data import Json
 from fleetgen.core.errors import INVALID_VALUE, INVALID_YAML
 from fleetgen.core.findings import Refusal, Unavailable
-from fleetgen.core.quantity import parse_quantity
 from fleetgen.core.source import Node, Position
-from fleetgen.core.taint import Taint
 from fleetgen.core.yaml_in import decode, read_bytes, read_documents
+from fleetgen.kube.quantity import parse_quantity
+from fleetgen.kube.taint import Taint
 
 STDIN = "<stdin>"  # as the file of a position
 MAX_DUMP_BYTES = 512 * 2**20

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from fleetgen.core import names
+from fleetgen.kube import names
 
 EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 

@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fleetgen.core import dump, yaml_in
+from fleetgen.core import yaml_in
 from fleetgen.core.findings import Refusal
 from fleetgen.core.yaml_in import load, read_documents
+from fleetgen.kube import objects as dump
 
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers(-999, 999) | st.text(),

@@ -1,0 +1,1 @@
+"""Kubernetes' own facts: quantities, names, taints, objects and the pod schema."""
