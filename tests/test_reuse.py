@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import pytest
 
-from fleetgen.checks.pod_validation import invalid_fields
 from fleetgen.core.findings import Refusal
 from fleetgen.core.frozen import frozen
 from fleetgen.core.source import Position
@@ -17,6 +16,7 @@ from fleetgen.kube.schema import shaped, shaped_leniently
 from fleetgen.kube.taint import Taint
 from fleetgen.placement.budget import gpu_ask
 from fleetgen.policy.pools import NodeCount, Reserved
+from fleetgen.rules.pod_validation import invalid_fields
 from fleetgen.scheduling import filters
 from fleetgen.scheduling.requirements import Claim, PodRequirements, container_requests, requiring
 from fleetgen.scheduling.selectors import Requirement, term_json

@@ -12,7 +12,7 @@ from fleetgen import compile_policy
 from fleetgen.control_plane.plane import PROGRAMS, control_plane
 from fleetgen.control_plane.programs import find_programs
 from fleetgen.core.data import Json
-from fleetgen.outputs.tree import Tree
+from fleetgen.render.tree import Tree
 from fleetgen.simulate import objects
 from fleetgen.simulate.schedulers import start_schedulers
 from fleetgen.simulate.settling import settle

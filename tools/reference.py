@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import fleetgen.compile  # noqa: F401 (importing the pipeline registers every rule)
+import fleetgen.pipeline  # noqa: F401 (importing the pipeline registers every rule)
 from fleetgen.core.data import Json
 from fleetgen.core.findings import RULES, Severity
 from fleetgen.inventory.catalogue import Catalogue

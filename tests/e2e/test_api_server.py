@@ -11,8 +11,8 @@ import yaml
 from fleetgen import compile_policy
 from fleetgen.control_plane.api import Rejected
 from tests.e2e.support import as_pod, runner_pods
+from tests.render.test_text import LABEL_TRAPS, TRAPS, assert_intact, policy_with
 from tests.support import CASES, EXAMPLE, GOOD, build, gpus, job, parsed, policy
-from tests.test_text import LABEL_TRAPS, TRAPS, assert_intact, policy_with
 
 pytestmark = pytest.mark.e2e
 

@@ -3,9 +3,9 @@
 import pytest
 import yaml
 
-from fleetgen import writer
+from fleetgen.render import writer
+from tests.render.test_gitops import SHELL_TEXT, TOOLS, documents, fleet
 from tests.support import ROOT, build, parsed, policy
-from tests.test_gitops import SHELL_TEXT, TOOLS, documents, fleet
 
 pytestmark = pytest.mark.e2e
 

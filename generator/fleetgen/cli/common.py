@@ -13,9 +13,9 @@ from fleetgen.cli.streams import print_document
 from fleetgen.core.findings import Finding, Refusal, Severity, Unavailable, by_cause, suggest
 
 if TYPE_CHECKING:
-    from fleetgen.compile import Build
-    from fleetgen.outputs.tree import Tree
+    from fleetgen.pipeline import Build
     from fleetgen.policy.document import Policy
+    from fleetgen.render.tree import Tree
 
 EXIT_FAILED = 1
 EXIT_USAGE = 2
@@ -146,7 +146,7 @@ def print_table(rows: Sequence[Sequence[object]], indent: str = "  ") -> None:
 
 
 def build(policy: Path) -> "Build":
-    from fleetgen.compile import compile_policy
+    from fleetgen.pipeline import compile_policy
 
     if not policy.exists():
         above = next((each for each in Path.cwd().parents if (each / policy).exists()), None)

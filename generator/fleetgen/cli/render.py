@@ -40,9 +40,9 @@ _MOST_PATHS = 40
 @verbose_option
 def render(policy: Path, out: Path | None, check: bool, verbose: bool) -> None:
     """Check the policy, then write its Helm values and manifests."""
-    from fleetgen import writer
-    from fleetgen.writer.location import require_project_folder
-    from fleetgen.writer.transaction import recover, was_interrupted
+    from fleetgen.render import writer
+    from fleetgen.render.writer.location import require_project_folder
+    from fleetgen.render.writer.transaction import recover, was_interrupted
 
     result = build(policy)
     print_findings(result.findings, err=True, verbose=verbose)

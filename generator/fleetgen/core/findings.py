@@ -46,7 +46,7 @@ class Rule:
         return Refusal(self.at(position, message, fix, details))
 
 
-RULES: dict[str, Rule] = {}  # complete once `fleetgen.compile` is imported
+RULES: dict[str, Rule] = {}  # complete once `fleetgen.pipeline` is imported
 UNNAMED = Rule("", "Stands in for the rule of the check that makes a finding.")
 
 

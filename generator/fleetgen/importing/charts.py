@@ -9,7 +9,7 @@ from fleetgen.core.source import Node
 from fleetgen.importing.log import Log
 from fleetgen.importing.wrappers import Values
 from fleetgen.kinds.arc.scale_sets import CONTROLLER_CHART, SCALE_SET_CHART
-from fleetgen.outputs.schema import known_keys
+from fleetgen.render.schema import known_keys
 
 CHARTS = (SCALE_SET_CHART, PLUGIN_CHART, OPERATOR_CHART)
 # Among another chart's values, keys such as `image` and `template` say nothing.

@@ -4,8 +4,8 @@ from fleetgen.allocators.device_plugin.operator import OPERATOR_CHART
 from fleetgen.core.source import Node
 from fleetgen.importing.log import Log
 from fleetgen.importing.wrappers import Values
-from fleetgen.outputs.schema import known_keys
 from fleetgen.policy.merge import merge
+from fleetgen.render.schema import known_keys
 
 _NAME = "cluster-policy"
 # The chart's key for each field that it does not take under the field's own name.

@@ -13,13 +13,13 @@ from fleetgen.core.yaml_in import load
 from fleetgen.importing.kustomize import patches_among
 from fleetgen.importing.log import Log
 from fleetgen.kinds.layouts import layout_of
-from fleetgen.kinds.layouts.unknown import template_paths
 from fleetgen.kube.names import FreeNames, slug
 from fleetgen.kube.objects import STDIN, as_applied, object_name, title_of
+from fleetgen.kube.pod_templates import template_paths
 from fleetgen.kube.schema import shaped_leniently
-from fleetgen.outputs.tree import Tree
 from fleetgen.policy.manifests import barred_from_manifests, is_within, manifest_folders
 from fleetgen.policy.merge import settle
+from fleetgen.render.tree import Tree
 
 
 class ManifestFile(NamedTuple):

@@ -11,11 +11,11 @@ from fleetgen.importing.log import Log
 from fleetgen.importing.patches import patch_to
 from fleetgen.importing.text import compile_text, policy_text
 from fleetgen.inventory import vocabulary as v
-from fleetgen.outputs.parts import MANAGED_BY
-from fleetgen.outputs.tree import Tree
 from fleetgen.policy.merge import PATCH
 from fleetgen.providers.karpenter.existing import NodePool
 from fleetgen.providers.karpenter.labels import CAPACITY_TYPE
+from fleetgen.render.parts import MANAGED_BY
+from fleetgen.render.tree import Tree
 
 _POOLS_OWN = (v.INSTANCE_TYPE, v.ARCH, v.ZONE)  # requirements that only a pool's keys can write
 

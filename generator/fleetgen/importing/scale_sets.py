@@ -10,8 +10,8 @@ from fleetgen.kinds.arc.key_rules import OWNED_VALUES
 from fleetgen.kinds.arc.pods import RUNNER_IMAGE, default_pod
 from fleetgen.kinds.arc.scale_sets import ROLE_RULES, SCALE_SET_CHART
 from fleetgen.kube.names import slug
-from fleetgen.outputs.schema import known_keys
 from fleetgen.policy.fields import minor_of
+from fleetgen.render.schema import known_keys
 
 
 def read_scale_set(values: Values, log: Log) -> Runner:

@@ -10,12 +10,12 @@ from fleetgen.importing.log import Log
 from fleetgen.importing.runner import Runner
 from fleetgen.inventory.catalogue import Catalogue
 from fleetgen.inventory.vocabulary import GPU, PRODUCT, is_gpu_resource
-from fleetgen.kinds.per_gpu import gpus_of
 from fleetgen.kube.quantity import ONE
 from fleetgen.kube.schema import shaped
-from fleetgen.outputs.tree import Tree
+from fleetgen.placement.per_gpu import gpus_of
 from fleetgen.placement.placed import PlacedPodSet
 from fleetgen.providers import PROVIDERS
+from fleetgen.render.tree import Tree
 from fleetgen.scheduling.requirements import PodRequirements, pod_requests
 from fleetgen.scheduling.selectors import Requirement, Term
 

@@ -6,7 +6,7 @@ from fleetgen.core.errors import UNKNOWN_KEY
 from fleetgen.core.placeholders import placeholder_in
 from fleetgen.core.source import Node
 from fleetgen.importing.log import Log
-from fleetgen.outputs.schema import against_schema
+from fleetgen.render.schema import against_schema
 
 # A shell, or some other program in the cluster, may be the one to fill these in.
 _FREE_TEXT = ("command", "args", "annotations", "podAnnotations", "data", "map", "extraObjects")

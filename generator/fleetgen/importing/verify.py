@@ -23,9 +23,9 @@ from fleetgen.importing.wrappers import Values
 from fleetgen.inventory.plugin import UNSHARED
 from fleetgen.kinds.arc.scale_sets import is_scale_set
 from fleetgen.kube.objects import live_nodes
-from fleetgen.outputs.parts import File
-from fleetgen.outputs.tree import Tree
 from fleetgen.providers.karpenter.existing import NodePool
+from fleetgen.render.parts import File
+from fleetgen.render.tree import Tree
 from fleetgen.review.drift.nodes import compare_nodes
 from fleetgen.review.drift.report import DriftReport
 

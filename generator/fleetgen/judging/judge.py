@@ -4,9 +4,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from fleetgen.checks.credentials import LITERAL_CREDENTIAL, credential_finding
-from fleetgen.checks.spread_rules import UNSTATED_TOPOLOGY
-from fleetgen.checks.stages import WorkloadChecks
 from fleetgen.core.checks import findings_on, is_ignored
 from fleetgen.core.credentials.documents import find_credentials
 from fleetgen.core.findings import Finding, Report
@@ -15,7 +12,6 @@ from fleetgen.inventory.pool import Pool
 from fleetgen.inventory.vocabulary import HOSTNAME
 from fleetgen.judging.topology import off_unlabelled_nodes
 from fleetgen.kinds import adopted
-from fleetgen.kinds.base import Workload
 from fleetgen.kube.objects import group_and_kind, is_live, title_of
 from fleetgen.placement.group import PodGroup
 from fleetgen.placement.no_fit import no_fit
@@ -23,6 +19,10 @@ from fleetgen.placement.place import place
 from fleetgen.placement.placed import PlacedCluster, PlacedPodSet, PlacedWorkload
 from fleetgen.policy.document import Entry
 from fleetgen.policy.entries import WorkloadSpec
+from fleetgen.render.kind import Workload
+from fleetgen.rules.credentials import LITERAL_CREDENTIAL, credential_finding
+from fleetgen.rules.spread_rules import UNSTATED_TOPOLOGY
+from fleetgen.rules.stages import WorkloadChecks
 from fleetgen.scheduling.filters import Fit
 from fleetgen.scheduling.requirements import selected_labels
 from fleetgen.scheduling.spacing import topology_keys

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from fleetgen.core.data import Json, dig
 from fleetgen.core.source import Node
-from fleetgen.kinds.base import Workload
 from fleetgen.placement.pod_set import PodSet
+from fleetgen.render.kind import Workload
 from fleetgen.scheduling.requirements import REQUIRED
 
 NAME = "metadata.name"

@@ -1,7 +1,7 @@
 """The kinds of workload, each behind `base.Kind`."""
 
 from fleetgen.kinds import adopted, arc, built_in
-from fleetgen.kinds.base import Kind
+from fleetgen.render.kind import Kind
 
 KINDS: dict[str, Kind] = {
     "runner": arc,

@@ -8,7 +8,17 @@ from fleetgen.core.data import Json, dotted
 from fleetgen.core.errors import CONFLICTING_KEYS, INVALID_NAME, OWNED_KEY
 from fleetgen.core.findings import Finding, refuse_any
 from fleetgen.core.source import Node
-from fleetgen.kinds.base import (
+from fleetgen.kinds.layouts import LAYOUTS
+from fleetgen.kube import names
+from fleetgen.kube.schema import shaped
+from fleetgen.placement.layout import Layout
+from fleetgen.placement.per_gpu import sized_by_gpus
+from fleetgen.placement.placed import PlacedCluster, PlacedWorkload
+from fleetgen.placement.pod_set import Parent, PodSet
+from fleetgen.policy.document import Entry
+from fleetgen.policy.entries import WorkloadSpec
+from fleetgen.policy.merge import merge, merge_pod, settle
+from fleetgen.render.kind import (
     Created,
     created_pod,
     intent_of,
@@ -16,18 +26,8 @@ from fleetgen.kinds.base import (
     template_of,
     workload_spec,
 )
-from fleetgen.kinds.layouts import LAYOUTS
-from fleetgen.kinds.layouts.base import Layout
-from fleetgen.kinds.per_gpu import sized_by_gpus
-from fleetgen.kube import names
-from fleetgen.kube.schema import shaped
-from fleetgen.outputs.parts import Lifecycle, Manifest, manifest, metadata
-from fleetgen.outputs.tree import Tree
-from fleetgen.placement.placed import PlacedCluster, PlacedWorkload
-from fleetgen.placement.pod_set import Parent, PodSet
-from fleetgen.policy.document import Entry
-from fleetgen.policy.entries import WorkloadSpec
-from fleetgen.policy.merge import merge, merge_pod, settle
+from fleetgen.render.parts import Lifecycle, Manifest, manifest, metadata
+from fleetgen.render.tree import Tree
 
 API_VERSIONS = {"Job": "batch/v1", "Deployment": "apps/v1", "Pod": "v1"}
 _COUNT_KEYS = {"Job": "parallelism", "Deployment": "replicas"}

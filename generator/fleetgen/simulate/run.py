@@ -14,11 +14,11 @@ from fleetgen.core.subjects import Subjects
 from fleetgen.core.yaml_in import load
 from fleetgen.inventory.pool import Pool
 from fleetgen.inventory.vocabulary import HOSTNAME, ZONE
-from fleetgen.outputs.tree import Tree
 from fleetgen.placement.budget import gpu_ask
 from fleetgen.placement.placed import PlacedCluster, PlacedPodSet
 from fleetgen.placement.subjects import subjects_of
 from fleetgen.policy.document import Expectation, Policy
+from fleetgen.render.tree import Tree
 from fleetgen.simulate import objects
 from fleetgen.simulate.fullness import Fullness, Launched, fullness
 from fleetgen.simulate.outcome import Outcome, Result, misses

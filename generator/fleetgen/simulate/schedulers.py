@@ -5,10 +5,10 @@ from contextlib import suppress
 from fleetgen.control_plane.api import Rejected
 from fleetgen.control_plane.plane import ControlPlane
 from fleetgen.core.yaml_in import load
-from fleetgen.outputs.parts import SCHEDULER
-from fleetgen.outputs.scheduler import CONFIG_KEY, profile
-from fleetgen.outputs.tree import Tree
 from fleetgen.policy.clusters import DEFAULT_SCHEDULER
+from fleetgen.render.parts import SCHEDULER
+from fleetgen.render.scheduler import CONFIG_KEY, profile
+from fleetgen.render.tree import Tree
 
 
 def start_schedulers(plane: ControlPlane, tree: Tree) -> None:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from fleetgen.core.data import dig
-from fleetgen.kinds.base import Created
 from fleetgen.kube.owners import ANY_UID
+from fleetgen.render.kind import Created
 
 
 def claims_of(pod: Created) -> Iterator[Created]:

@@ -9,7 +9,7 @@ from fleetgen.core.errors import REFUSED_BY_SERVER
 from fleetgen.core.findings import Finding
 from fleetgen.core.source import Position
 from fleetgen.core.text import some
-from fleetgen.kinds.base import Created
+from fleetgen.render.kind import Created
 
 ALREADY_EXISTS = 409  # the server says so only after it has accepted the object
 _MOST_NAMED = 3

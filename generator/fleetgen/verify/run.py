@@ -13,8 +13,8 @@ from fleetgen.control_plane.gates import Gates, differences, gates_for
 from fleetgen.control_plane.plane import ControlPlane, control_plane
 from fleetgen.core.data import Json, digest
 from fleetgen.inventory.operator import Operator
-from fleetgen.kinds.base import Created
-from fleetgen.outputs.tree import Tree
+from fleetgen.render.kind import Created
+from fleetgen.render.tree import Tree
 from fleetgen.verify.given import CRD, POLICY, Given
 from fleetgen.verify.refusals import ALREADY_EXISTS
 from fleetgen.verify.setting import prepare, rendered_namespaces

@@ -9,7 +9,7 @@ from fleetgen.control_plane.plane import ControlPlane
 from fleetgen.core.data import Json, dig
 from fleetgen.core.errors import INVALID_VALUE
 from fleetgen.core.findings import Refusal
-from fleetgen.kinds.base import Created
+from fleetgen.render.kind import Created
 from fleetgen.verify.given import CRD, Given
 from fleetgen.verify.refusals import ALREADY_EXISTS, Cause, causes_of
 

@@ -6,10 +6,10 @@ from fleetgen.core.data import Json
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_in import load
 from fleetgen.kinds import KINDS
-from fleetgen.kinds.base import Created
 from fleetgen.kube.owners import owned_by
-from fleetgen.outputs.scheduler import DEPLOYMENT
-from fleetgen.outputs.tree import Tree
+from fleetgen.render.kind import Created
+from fleetgen.render.scheduler import DEPLOYMENT
+from fleetgen.render.tree import Tree
 from fleetgen.verify.claims import claims_of
 
 

@@ -9,13 +9,8 @@ from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.plugin import UNSHARED
 from fleetgen.inventory.pool import Pool
-from fleetgen.outputs.parts import (
-    GPU_TOLERATION,
-    Component,
-    Release,
-    daemon_tolerations,
-)
 from fleetgen.policy.merge import merge, settle
+from fleetgen.render.parts import GPU_TOLERATION, Component, Release, daemon_tolerations
 from fleetgen.scheduling.requirements import requiring
 from fleetgen.scheduling.selectors import Requirement
 

@@ -15,14 +15,7 @@ from fleetgen.core.yaml_out import dump
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.plugin import UNSHARED, PluginSetup, sharing_block
-from fleetgen.outputs.parts import (
-    NODE_CRITICAL,
-    Component,
-    Lifecycle,
-    Part,
-    manifest,
-    metadata,
-)
+from fleetgen.render.parts import NODE_CRITICAL, Component, Lifecycle, Part, manifest, metadata
 from fleetgen.scheduling.selectors import Requirement, Term
 
 _IMAGE = "nvcr.io/nvidia/k8s-device-plugin"

@@ -15,7 +15,9 @@ from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.mig import layout_of
 from fleetgen.inventory.operator import Operator
 from fleetgen.inventory.pool import Pool
-from fleetgen.outputs.parts import (
+from fleetgen.policy.fields import minor_of
+from fleetgen.policy.merge import merge
+from fleetgen.render.parts import (
     GPU_TOLERATION,
     NODE_CRITICAL,
     Chart,
@@ -25,8 +27,6 @@ from fleetgen.outputs.parts import (
     controller,
     turned_off_at,
 )
-from fleetgen.policy.fields import minor_of
-from fleetgen.policy.merge import merge
 from fleetgen.scheduling.requirements import requiring
 from fleetgen.scheduling.selectors import Requirement
 

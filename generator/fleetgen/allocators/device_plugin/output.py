@@ -5,13 +5,8 @@ from collections.abc import Iterator
 from fleetgen.allocators.device_plugin import daemon_sets, operator, standalone
 from fleetgen.allocators.device_plugin.common import PLUGIN_CHART
 from fleetgen.inventory.cluster import Cluster
-from fleetgen.outputs.parts import (
-    Part,
-    Prerequisite,
-    PrivilegedNamespace,
-    Release,
-)
 from fleetgen.placement.placed import PlacedCluster
+from fleetgen.render.parts import Part, Prerequisite, PrivilegedNamespace, Release
 
 PLUGIN_RELEASES = (PLUGIN_CHART, operator.OPERATOR_CHART)
 

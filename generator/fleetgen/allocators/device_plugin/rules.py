@@ -19,12 +19,12 @@ from fleetgen.inventory.operator import Operator
 from fleetgen.inventory.plugin import describe
 from fleetgen.inventory.pool import pool_names
 from fleetgen.inventory.vocabulary import PLUGIN_CONFIG, is_gpu_resource
-from fleetgen.outputs.parts import turned_off_at
-from fleetgen.outputs.schema import against_schema, as_unchecked
 from fleetgen.placement.budget import gpu_ask
 from fleetgen.placement.group import UnplacedPodSet
 from fleetgen.placement.placed import PlacedCluster, PlacedPodSet
 from fleetgen.policy.versions import DEVICE_PLUGIN, GPU_OPERATOR
+from fleetgen.render.parts import turned_off_at
+from fleetgen.render.schema import against_schema, as_unchecked
 
 # Paths within `devicePlugin` that fleetgen writes, and what to use instead.
 OWNED_PLUGIN_PATHS = {

@@ -17,15 +17,8 @@ from fleetgen.core.data import Json, present
 from fleetgen.core.source import Node
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import Cluster
-from fleetgen.outputs.parts import (
-    NODE_CRITICAL,
-    Chart,
-    Component,
-    Part,
-    controller,
-    turned_off_at,
-)
 from fleetgen.policy.merge import merge
+from fleetgen.render.parts import NODE_CRITICAL, Chart, Component, Part, controller, turned_off_at
 from fleetgen.scheduling.selectors import Requirement
 
 _PLUGIN_REPOSITORY = "https://nvidia.github.io/k8s-device-plugin"

@@ -6,7 +6,8 @@ from fleetgen.core.data import present
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.operator import CLIENT_LABEL, Operator
 from fleetgen.inventory.pool import Label, Origin
-from fleetgen.outputs.parts import (
+from fleetgen.placement.placed import PlacedCluster
+from fleetgen.render.parts import (
     GPU_TOLERATION,
     NODE_CRITICAL,
     Chart,
@@ -20,7 +21,6 @@ from fleetgen.outputs.parts import (
     manifest,
     metadata,
 )
-from fleetgen.placement.placed import PlacedCluster
 
 CHART = "dra-driver-nvidia-gpu"
 NODE_LABEL = "nvidia.com/dra-kubelet-plugin"

@@ -9,8 +9,8 @@ from fleetgen.core.findings import Finding
 from fleetgen.core.source import Node
 from fleetgen.inventory.cluster import Cluster, StatedPool
 from fleetgen.inventory.operator import Operator
-from fleetgen.outputs.parts import unused_chart_keys
 from fleetgen.placement.placed import PlacedCluster
+from fleetgen.render.parts import unused_chart_keys
 
 
 @check()

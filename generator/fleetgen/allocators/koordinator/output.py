@@ -7,7 +7,8 @@ from fleetgen.core.source import Node
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.operator import Operator
-from fleetgen.outputs.parts import (
+from fleetgen.placement.placed import PlacedCluster
+from fleetgen.render.parts import (
     Chart,
     Component,
     Part,
@@ -16,7 +17,6 @@ from fleetgen.outputs.parts import (
     manifest,
     metadata,
 )
-from fleetgen.placement.placed import PlacedCluster
 from fleetgen.scheduling.requirements import requiring
 from fleetgen.scheduling.selectors import Requirement
 

@@ -7,10 +7,10 @@ from fleetgen.core.checks import check
 from fleetgen.core.errors import INVALID_FRACTION, UNSUPPORTED_VERSION
 from fleetgen.core.findings import Finding
 from fleetgen.inventory.cluster import Cluster
-from fleetgen.outputs.parts import unused_chart_keys
 from fleetgen.placement.group import UnplacedPodSet
 from fleetgen.placement.placed import PlacedPodSet
 from fleetgen.policy.versions import KOORDINATOR
+from fleetgen.render.parts import unused_chart_keys
 
 
 @check()

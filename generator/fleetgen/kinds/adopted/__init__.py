@@ -6,8 +6,8 @@ from fleetgen.core.data import Json
 from fleetgen.kinds.adopted import contradictions, rules  # noqa: F401 (importing registers their checks)
 from fleetgen.kinds.adopted.output import render
 from fleetgen.kinds.adopted.pods import pod_sets
-from fleetgen.kinds.base import Created, created_pod
-from fleetgen.outputs.tree import Tree
+from fleetgen.render.kind import Created, created_pod
+from fleetgen.render.tree import Tree
 
 __all__ = ["created", "pod_sets", "render"]
 

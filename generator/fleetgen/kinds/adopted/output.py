@@ -11,12 +11,14 @@ from fleetgen.core.yaml_out import as_written
 from fleetgen.kinds.adopted.saved_pods import without_stale_class_fields
 from fleetgen.kinds.adopted.slots import Slot, by_document, slots_of
 from fleetgen.kinds.adopted.typed import data_of, pod_template
-from fleetgen.kinds.base import workload_spec
 from fleetgen.kinds.layouts import layout_of
 from fleetgen.kube.objects import as_applied, group_and_kind, object_name
-from fleetgen.outputs.engine import fill_marked
-from fleetgen.outputs.namespaces import with_prune_guard
-from fleetgen.outputs.parts import (
+from fleetgen.placement.placed import PlacedCluster, PlacedWorkload
+from fleetgen.policy.entries import WorkloadSpec
+from fleetgen.render.engine import fill_marked
+from fleetgen.render.kind import workload_spec
+from fleetgen.render.namespaces import with_prune_guard
+from fleetgen.render.parts import (
     File,
     Manifest,
     Part,
@@ -24,8 +26,6 @@ from fleetgen.outputs.parts import (
     replacement_annotations,
     take_over_annotations,
 )
-from fleetgen.placement.placed import PlacedCluster, PlacedWorkload
-from fleetgen.policy.entries import WorkloadSpec
 
 _LONGEST_STEM = 200
 _CLUSTER_SCOPED = re.compile(

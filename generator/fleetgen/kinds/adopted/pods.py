@@ -14,17 +14,17 @@ from fleetgen.kinds.adopted.typed import (
     refuse_invalid_fields,
     refuse_unknown_fields,
 )
-from fleetgen.kinds.base import workload_spec
-from fleetgen.kinds.per_gpu import gpus_of, sized_by_gpus
 from fleetgen.kube.names import FreeNames, slug
 from fleetgen.kube.objects import title_of
 from fleetgen.kube.quantity import ONE
+from fleetgen.placement.per_gpu import gpus_of, sized_by_gpus
 from fleetgen.placement.pod_set import Parent, PlacementIntent, PodSet
 from fleetgen.policy.document import Entry
 from fleetgen.policy.entries import NodeChoice, RoleSpec
 from fleetgen.policy.gpu import GpuRequest
 from fleetgen.policy.merge import merge, merge_pod, settle
 from fleetgen.policy.per_gpu import PER_GPU, amounts_in_force
+from fleetgen.render.kind import workload_spec
 
 DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
 # `image` and the like are in `pod`.

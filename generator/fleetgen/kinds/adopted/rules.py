@@ -10,17 +10,17 @@ from fleetgen.core.source import Node
 from fleetgen.kinds.adopted.output import is_namespaced, is_synced
 from fleetgen.kinds.adopted.pods import DEFAULT_CONTAINER
 from fleetgen.kinds.adopted.slots import by_document, slots_of
-from fleetgen.kinds.base import Workload
 from fleetgen.kinds.layouts import layout_of, misspelt_layout
-from fleetgen.kinds.layouts.unknown import seems_to_have_pods, template_paths
-from fleetgen.kinds.per_gpu import gpus_of
 from fleetgen.kube import names
 from fleetgen.kube.objects import object_name, title_of
+from fleetgen.kube.pod_templates import seems_to_have_pods, template_paths
+from fleetgen.placement.per_gpu import gpus_of
 from fleetgen.placement.placed import PlacedPodSet
 from fleetgen.placement.pod_set import PodSet
 from fleetgen.policy.document import Entry
 from fleetgen.policy.entries import RoleSpec, WorkloadSpec
 from fleetgen.policy.layers import GENERATED_ONLY
+from fleetgen.render.kind import Workload
 from fleetgen.scheduling.filters import labels, taints
 
 UNREAD_PODS = Rule(

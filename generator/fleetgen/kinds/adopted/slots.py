@@ -10,15 +10,15 @@ from fleetgen.core.data import KeyPath, dotted, parse_path, present
 from fleetgen.core.errors import CONFLICTING_KEYS, DUPLICATE_KEY, UNKNOWN_NAME
 from fleetgen.core.findings import Finding, Refusal, Report, refuse_any, suggest
 from fleetgen.core.source import SHARED_NODES, Node
-from fleetgen.kinds.base import workload_spec
 from fleetgen.kinds.layouts import layout_of
-from fleetgen.kinds.layouts.base import Layout, Role, always, count
-from fleetgen.kinds.layouts.unknown import template_paths
 from fleetgen.kube.objects import group_and_kind, object_name, title_of
+from fleetgen.kube.pod_templates import template_paths
+from fleetgen.placement.layout import Layout, Role, always, count
 from fleetgen.policy.document import Entry
 from fleetgen.policy.entries import RoleSpec
 from fleetgen.policy.merge import settle
 from fleetgen.policy.versions import KUBERNETES
+from fleetgen.render.kind import workload_spec
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from fleetgen.kinds.arc import (  # noqa: F401 (importing a module registers its
 )
 from fleetgen.kinds.arc.creation import created
 from fleetgen.kinds.arc.pods import pod_sets
-from fleetgen.outputs.parts import Part, Prerequisite
 from fleetgen.placement.placed import PlacedCluster
+from fleetgen.render.parts import Part, Prerequisite
 
 __all__ = ["created", "pod_sets", "render"]
 

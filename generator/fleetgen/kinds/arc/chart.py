@@ -6,8 +6,8 @@ from functools import cache
 from fleetgen.core.data import Json
 from fleetgen.kinds.arc.hooks import HOOKS
 from fleetgen.kinds.arc.pods import WORK_MOUNT
-from fleetgen.outputs.parts import Release
 from fleetgen.policy.fields import minor_of
+from fleetgen.render.parts import Release
 
 CHART_ACCOUNT_SUFFIXES = ("-gha-rs-no-permission", "-gha-rs-kube-mode")  # the chart makes these
 CONTROLLER_IMAGE = "ghcr.io/actions/gha-runner-scale-set-controller"

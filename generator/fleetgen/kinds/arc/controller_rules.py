@@ -9,11 +9,11 @@ from fleetgen.core.findings import Finding
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.kinds.arc.chart import CONTROLLER_IMAGE, deletes_sets_of
 from fleetgen.kinds.arc.scale_sets import ARGO_TRACKING_LABELS, scale_sets_in
-from fleetgen.outputs.parts import unused_chart_keys
 from fleetgen.placement.placed import PlacedCluster
 from fleetgen.policy.arc import Arc
 from fleetgen.policy.document import Entry
 from fleetgen.policy.fields import release_of
+from fleetgen.render.parts import unused_chart_keys
 
 
 @check()

@@ -23,13 +23,13 @@ from fleetgen.kinds.arc.pods import (
     RUNNER,
 )
 from fleetgen.kinds.arc.scale_sets import is_scale_set
-from fleetgen.kinds.base import Created, created_pod
 from fleetgen.kube.owners import owned_by
-from fleetgen.outputs.parts import Release
-from fleetgen.outputs.tree import Tree
 from fleetgen.placement.placed import PlacedWorkload
 from fleetgen.placement.pod_set import PodSet
 from fleetgen.policy.entries import RunnerSpec
+from fleetgen.render.kind import Created, created_pod
+from fleetgen.render.parts import Release
+from fleetgen.render.tree import Tree
 
 _LEGACY_CONTAINERS: dict[str, Json] = {
     "runner": {"image": "summerwind/actions-runner:latest"},

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from fleetgen.checks.pod_validation import invalid_fields
 from fleetgen.core.checks import ERROR, WARNING, check
 from fleetgen.core.data import Json, dig
 from fleetgen.core.errors import CONFLICTING_KEYS, INVALID_POD, INVALID_VALUE, UNSUPPORTED_FIELD
@@ -19,10 +18,11 @@ from fleetgen.kinds.arc.pods import (
     RUNNER_IMAGE,
     work_volume_claim,
 )
-from fleetgen.kinds.base import Workload
 from fleetgen.placement.placed import PlacedWorkload
 from fleetgen.placement.pod_set import PodSet, env_value
 from fleetgen.policy.entries import RunnerSpec
+from fleetgen.render.kind import Workload
+from fleetgen.rules.pod_validation import invalid_fields
 
 # A runner pod is named SET-xxxxx-runner-xxxxx, and the hooks keep 54 characters of that.
 _LONGEST_NAME = 35

@@ -16,11 +16,11 @@ from fleetgen.core.findings import Finding
 from fleetgen.core.source import reads_as_text
 from fleetgen.kinds.arc.scale_sets import ROLE_RULES, SCALE_SET_CHART
 from fleetgen.kube import names
-from fleetgen.outputs.schema import against_chart
 from fleetgen.policy.document import Entry
 from fleetgen.policy.entries import NodeChoice, RunnerSpec
 from fleetgen.policy.fields import minor_of
 from fleetgen.policy.merge import settle
+from fleetgen.render.schema import against_chart
 
 # Chart keys that fleetgen writes, and the policy key to use for each.
 OWNED_VALUES = {

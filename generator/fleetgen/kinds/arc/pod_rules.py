@@ -17,7 +17,7 @@ from fleetgen.kinds.arc.pods import (
     RUNNER_IMAGE,
 )
 from fleetgen.kinds.arc.runner_deployments import POD_FIELDS
-from fleetgen.kinds.base import Workload
+from fleetgen.render.kind import Workload
 
 
 @check()

@@ -8,13 +8,13 @@ from fleetgen.core.data import Json
 from fleetgen.core.frozen import FrozenDict, FrozenList
 from fleetgen.core.source import SHARED_NODES, Node, Position
 from fleetgen.kinds.arc.hooks import FS_GROUP, HOOKS, USE_SCHEDULER, stock_hooks
-from fleetgen.kinds.base import intent_of, pod_source, template_of
-from fleetgen.kinds.per_gpu import sized_by_gpus
 from fleetgen.kube.schema import shaped
+from fleetgen.placement.per_gpu import sized_by_gpus
 from fleetgen.placement.pod_set import PlacementIntent, PodSet
 from fleetgen.policy.document import Entry
 from fleetgen.policy.entries import NodeChoice, RunnerSpec
 from fleetgen.policy.merge import merge, over_defaults, settle
+from fleetgen.render.kind import intent_of, pod_source, template_of
 
 # The names of its pod sets.
 RUNNER, JOB, LISTENER, LEGACY_RUNNER = "runner", "job", "listener", "runner-deployment"

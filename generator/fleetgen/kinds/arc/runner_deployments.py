@@ -5,10 +5,10 @@ from urllib.parse import urlsplit
 
 from fleetgen.core.data import Json, present
 from fleetgen.kinds.arc.pods import LEGACY_RUNNER
-from fleetgen.outputs.parts import Lifecycle, Part, Prerequisite, manifest, metadata
 from fleetgen.placement.placed import PlacedCluster
 from fleetgen.placement.pod_set import PodSet
 from fleetgen.policy.entries import RunnerSpec
+from fleetgen.render.parts import Lifecycle, Part, Prerequisite, manifest, metadata
 
 # The pod fields that a RunnerDeployment has. Its CRD refuses the others.
 POD_FIELDS = frozenset(

@@ -13,8 +13,11 @@ from fleetgen.kinds.arc.pods import (
     job_template_name,
     work_volume_claim,
 )
-from fleetgen.outputs.engine import fill_marked
-from fleetgen.outputs.parts import (
+from fleetgen.placement.placed import PlacedCluster, PlacedWorkload
+from fleetgen.policy.entries import RunnerSpec
+from fleetgen.policy.merge import settle
+from fleetgen.render.engine import fill_marked
+from fleetgen.render.parts import (
     RUNNERS,
     Chart,
     Component,
@@ -27,9 +30,6 @@ from fleetgen.outputs.parts import (
     manifest,
     metadata,
 )
-from fleetgen.placement.placed import PlacedCluster, PlacedWorkload
-from fleetgen.policy.entries import RunnerSpec
-from fleetgen.policy.merge import settle
 
 ARC = "arc"  # as the owner of a release
 REPOSITORY = "oci://ghcr.io/actions/actions-runner-controller-charts"

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from fleetgen.checks.gated_fields import gated_fields_in
 from fleetgen.core.checks import WARNING, check
 from fleetgen.core.data import dotted
 from fleetgen.core.errors import UNSUPPORTED_VERSION
@@ -11,11 +10,12 @@ from fleetgen.core.findings import Finding
 from fleetgen.core.source import Node
 from fleetgen.kinds.arc.pods import LISTENER, RUNNER
 from fleetgen.kinds.arc.scale_sets import CONTROLLER_CHART, scale_sets_in
-from fleetgen.outputs.tree import Tree
 from fleetgen.placement.placed import PlacedCluster, PlacedWorkload
 from fleetgen.placement.pod_set import PodSet
 from fleetgen.policy.fields import release_of
 from fleetgen.policy.versions import ARC
+from fleetgen.render.tree import Tree
+from fleetgen.rules.gated_fields import gated_fields_in
 
 # The first version that reads each key, for those that the oldest known version does not.
 _SCALE_SET_KEYS = {

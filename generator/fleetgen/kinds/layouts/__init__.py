@@ -2,8 +2,8 @@
 
 from fleetgen.core.source import Node
 from fleetgen.kinds.layouts import kubernetes, ray, training
-from fleetgen.kinds.layouts.base import Layout
 from fleetgen.kube.objects import group_and_kind
+from fleetgen.placement.layout import Layout
 
 LAYOUTS: dict[tuple[str, str], Layout] = {
     (each.group, each.kind): each

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fleetgen.core.source import Node
-from fleetgen.kinds.layouts.base import (
+from fleetgen.placement.layout import (
     Edit,
     Fate,
     Layout,

@@ -9,7 +9,10 @@ from fleetgen.core.data import Json, KeyPath, dig, follow
 from fleetgen.core.errors import CONFLICTING_KEYS, INVALID_VALUE
 from fleetgen.core.findings import Finding
 from fleetgen.core.source import Node
-from fleetgen.kinds.layouts.base import (
+from fleetgen.kube.quantity import ONE, amount
+from fleetgen.kube.schema import shaped
+from fleetgen.placement.budget import gpu_ask
+from fleetgen.placement.layout import (
     Edit,
     Fate,
     Layout,
@@ -23,9 +26,6 @@ from fleetgen.kinds.layouts.base import (
     once,
     template_at,
 )
-from fleetgen.kube.quantity import ONE, amount
-from fleetgen.kube.schema import shaped
-from fleetgen.placement.budget import gpu_ask
 from fleetgen.placement.placed import PlacedPodSet
 from fleetgen.placement.pod_set import PodSet, Surge
 from fleetgen.policy.merge import settle

@@ -6,7 +6,9 @@ from fleetgen.core.checks import WARNING, check
 from fleetgen.core.errors import INVALID_NAME, INVALID_VALUE, MISSING_KEY
 from fleetgen.core.findings import Finding, suggest
 from fleetgen.core.source import Node
-from fleetgen.kinds.layouts.base import (
+from fleetgen.kinds.layouts.kubernetes import pods_of_job
+from fleetgen.placement.budget import gpu_ask
+from fleetgen.placement.layout import (
     Edit,
     Fate,
     Layout,
@@ -23,8 +25,6 @@ from fleetgen.kinds.layouts.base import (
     required_items,
     template_at,
 )
-from fleetgen.kinds.layouts.kubernetes import pods_of_job
-from fleetgen.placement.budget import gpu_ask
 from fleetgen.placement.placed import PlacedWorkload
 
 _PYTORCH_ROLES = ("Master", "Worker")

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from fleetgen.core.findings import Report, refuse_any
 from fleetgen.core.source import Node
-from fleetgen.outputs.parts import Lifecycle, Part, Prerequisite, manifest, metadata
 from fleetgen.placement.placed import PlacedCluster
 from fleetgen.providers.karpenter import launch_rules, rules
 from fleetgen.providers.karpenter.node_pools import node_pool
 from fleetgen.providers.karpenter.overlays import overlays
+from fleetgen.render.parts import Lifecycle, Part, Prerequisite, manifest, metadata
 
 __all__ = ["launch_rules", "render", "rules"]
 

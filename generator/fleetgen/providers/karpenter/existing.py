@@ -14,11 +14,11 @@ from fleetgen.inventory.provider import PART_OF_A_CARD, InstanceType
 from fleetgen.kube.objects import as_applied, group_and_kind
 from fleetgen.kube.quantity import ONE, parse_quantity
 from fleetgen.kube.taint import Taint
-from fleetgen.outputs.schema import against_schema
 from fleetgen.policy.merge import settle
 from fleetgen.providers.aws import INSTANCE_CARDS
 from fleetgen.providers.aws_instances import InstanceTypes
 from fleetgen.providers.karpenter.own_fields import typed
+from fleetgen.render.schema import against_schema
 from fleetgen.scheduling.selectors import Requirement, is_integer
 
 _KNOWN_CARDS = frozenset(INSTANCE_CARDS.values()) - {PART_OF_A_CARD}

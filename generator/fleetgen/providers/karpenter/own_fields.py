@@ -13,10 +13,10 @@ from fleetgen.inventory.node_pools import REQUIREMENTS, TEMPLATE
 from fleetgen.inventory.provider import Karpenter
 from fleetgen.kube import names
 from fleetgen.kube.quantity import parse_quantity
-from fleetgen.outputs.schema import against_schema
 from fleetgen.policy.merge import PATCH, merge, settle
 from fleetgen.policy.pools import PoolSpec
 from fleetgen.providers.karpenter.labels import CAPACITY_TYPE, is_restricted
+from fleetgen.render.schema import against_schema
 from fleetgen.scheduling.selectors import is_integer
 
 _NODE = (*TEMPLATE, "spec")

@@ -9,12 +9,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from fleetgen.core.source import Node
-from fleetgen.outputs.gitops.argocd import MARKERS
-from fleetgen.outputs.parts import ARGO_OPTIONS_KEY, FLUX_PRUNE_KEY, Release
-from fleetgen.outputs.tree import Tree
+from fleetgen.render.gitops.argocd import MARKERS
+from fleetgen.render.parts import ARGO_OPTIONS_KEY, FLUX_PRUNE_KEY, Release
+from fleetgen.render.tree import Tree
+from fleetgen.render.writer.ownership import by_cluster
 from fleetgen.review.diff.files import FileDiff, cluster_of, documents_in, is_manifest
 from fleetgen.review.diff.objects import ObjectId
-from fleetgen.writer.ownership import by_cluster
 
 ROOT = "gitops/root.yaml"
 PRUNED_STAGE = "manifests"

@@ -5,8 +5,8 @@ import shlex
 from collections.abc import Iterable, Iterator
 
 from fleetgen.core.alike import grouped
-from fleetgen.outputs.engine import shell_word
-from fleetgen.outputs.gitops.argocd import COMPARE_OPTIONS_KEY, FINALIZER
+from fleetgen.render.engine import shell_word
+from fleetgen.render.gitops.argocd import COMPARE_OPTIONS_KEY, FINALIZER
 from fleetgen.review.diff.objects import ObjectId
 
 _SKIP_RECONCILE_KEY = "argocd.argoproj.io/skip-reconcile"

@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from fleetgen.checks.workflows.jobs import survey
-from fleetgen.checks.workflows.rules import Dispatch
-from fleetgen.compile import Build, compile_policy
 from fleetgen.core.credentials.mask import Mask
 from fleetgen.core.ownership import is_marked, is_output_path
 from fleetgen.core.scratch import scratch_folder
 from fleetgen.core.subjects import Subject, Subjects
-from fleetgen.outputs.tree import Tree
+from fleetgen.pipeline import Build, compile_policy
 from fleetgen.placement.subjects import subjects_of
 from fleetgen.policy.document import Policy, Workflows
+from fleetgen.render.tree import Tree
+from fleetgen.render.writer.location import require_project_folder
+from fleetgen.render.writer.ownership import Output, marked_texts
 from fleetgen.review.diff.clusters import ClusterChange, Side, cluster_changes, renamed_clusters
 from fleetgen.review.diff.commands import optional
 from fleetgen.review.diff.consequence import Consequence, Kind, in_cluster, in_reading_order
@@ -40,8 +40,8 @@ from fleetgen.review.diff.git import Commit
 from fleetgen.review.diff.gpu_demand import Demand, changed_demand
 from fleetgen.review.diff.new_entries import NewEntry, new_entries
 from fleetgen.review.diff.objects import ObjectId
-from fleetgen.writer.location import require_project_folder
-from fleetgen.writer.ownership import Output, marked_texts
+from fleetgen.rules.workflows.jobs import survey
+from fleetgen.rules.workflows.rules import Dispatch
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from fleetgen.core.credentials.mask import Mask
 from fleetgen.core.findings import Refusal
 from fleetgen.core.source import Node, Position
 from fleetgen.core.yaml_in import read_documents
-from fleetgen.outputs.gitops.argocd import MARKERS
-from fleetgen.outputs.parts import NAMESPACES
+from fleetgen.render.gitops.argocd import MARKERS
+from fleetgen.render.parts import NAMESPACES
 from fleetgen.review.diff.objects import ObjectId
 
 RUNNER_VALUES = "values/runners/"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fleetgen.core.changes import show_change
 from fleetgen.core.data import Json
 from fleetgen.core.findings import Finding, by_cause
-from fleetgen.outputs.engine import code, markdown
+from fleetgen.render.engine import code, markdown
 from fleetgen.review.diff.compare import Diff
 from fleetgen.review.diff.consequence import Consequence, Kind
 from fleetgen.review.diff.folding import Block, Item, blocks_of, items_of

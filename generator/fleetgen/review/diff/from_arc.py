@@ -8,8 +8,8 @@ from fleetgen.core.source import Node
 from fleetgen.core.text import some
 from fleetgen.kinds.arc.chart import deletes_sets_of
 from fleetgen.kinds.arc.scale_sets import CONTROLLER_CHART, is_scale_set, scale_sets_in
-from fleetgen.outputs.parts import Release
-from fleetgen.outputs.tree import Tree
+from fleetgen.render.parts import Release
+from fleetgen.render.tree import Tree
 from fleetgen.review.diff.consequence import Consequence, Kind, in_cluster
 
 _TWO_MERGES = "Take two merges: remove it, wait until it is gone, then add it again"

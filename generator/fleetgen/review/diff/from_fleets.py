@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator, Mapping
 
-from fleetgen.checks.workflows.rules import Dispatch
 from fleetgen.core.data import dig
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.plugin import UNSHARED, describe
 from fleetgen.inventory.pool import Origin, Pool, pool_names
 from fleetgen.kube.quantity import amount, show
-from fleetgen.outputs.node_labels import required_by_hand, stated_by_hand
-from fleetgen.outputs.tree import Tree
 from fleetgen.placement.budget import gpu_ask
 from fleetgen.placement.placed import PlacedPodSet, PlacedWorkload
+from fleetgen.render.node_labels import required_by_hand, stated_by_hand
+from fleetgen.render.tree import Tree
 from fleetgen.review.diff.consequence import Consequence, Kind, count_change
+from fleetgen.rules.workflows.rules import Dispatch
 from fleetgen.scheduling.requirements import container_requests
 
 # These name a config, and a node whose label names a missing one loses its plugin.

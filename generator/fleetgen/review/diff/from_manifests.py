@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from fleetgen.core.source import Node
 from fleetgen.kinds.layouts import layout_of
-from fleetgen.kinds.layouts.unknown import seems_to_have_pods
-from fleetgen.outputs.parts import MANAGED_BY, SCHEDULER
+from fleetgen.kube.pod_templates import seems_to_have_pods
+from fleetgen.render.parts import MANAGED_BY, SCHEDULER
 from fleetgen.review.diff import commands
 from fleetgen.review.diff.clusters import ClusterChange
 from fleetgen.review.diff.consequence import Consequence, Kind, count_change

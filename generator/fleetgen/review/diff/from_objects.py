@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fleetgen.core.data import Json
 from fleetgen.core.findings import Refusal
 from fleetgen.core.source import Node
-from fleetgen.kinds.layouts.base import Edit, Fate, Layout, Role
+from fleetgen.placement.layout import Edit, Fate, Layout, Role
 from fleetgen.review.diff.consequence import Consequence, Kind
 from fleetgen.review.drift.additions import canonical
 

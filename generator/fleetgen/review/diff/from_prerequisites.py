@@ -7,11 +7,11 @@ from fleetgen.core.text import some
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.plugin import describe, plugin_config
 from fleetgen.inventory.pool import Pool
-from fleetgen.outputs.parts import CONTROLLERS
-from fleetgen.outputs.tree import Tree
 from fleetgen.placement.budget import gpu_ask
 from fleetgen.placement.placed import PlacedPodSet
 from fleetgen.placement.scheduler import is_packed
+from fleetgen.render.parts import CONTROLLERS
+from fleetgen.render.tree import Tree
 from fleetgen.review.diff.consequence import Consequence, Kind
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 
 from fleetgen.allocators.device_plugin.output import PLUGIN_RELEASES, is_plugin
-from fleetgen.outputs.gitops.argocd import FINALIZER
-from fleetgen.outputs.parts import CONTROLLERS, Release
-from fleetgen.outputs.tree import Tree
+from fleetgen.render.gitops.argocd import FINALIZER
+from fleetgen.render.parts import CONTROLLERS, Release
+from fleetgen.render.tree import Tree
 from fleetgen.review.diff import commands
 from fleetgen.review.diff.clusters import ClusterChange, Installed
 from fleetgen.review.diff.consequence import Consequence, Kind, count_change

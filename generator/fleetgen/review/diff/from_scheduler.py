@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from fleetgen.core.text import some
 from fleetgen.kube.objects import object_name
-from fleetgen.outputs.parts import SCHEDULER
-from fleetgen.outputs.scheduler import DEPLOYMENT, profile
 from fleetgen.placement.placed import PlacedCluster
 from fleetgen.placement.scheduler import is_packed
 from fleetgen.policy.clusters import DEFAULT_SCHEDULER
+from fleetgen.render.parts import SCHEDULER
+from fleetgen.render.scheduler import DEPLOYMENT, profile
 from fleetgen.review.diff import commands
 from fleetgen.review.diff.clusters import ClusterChange
 from fleetgen.review.diff.consequence import Consequence, Kind

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from fleetgen.core.credentials.mask import Mask
-from fleetgen.outputs.tree import Tree
 from fleetgen.placement.budget import BudgetLine, gpu_budget, total_supply
+from fleetgen.render.tree import Tree
 
 _Key = tuple[str, frozenset[str]]  # a resource, and the names of pools
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from fleetgen.core.credentials.mask import Mask
-from fleetgen.outputs.tree import Tree
 from fleetgen.placement.budget import gpu_ask
+from fleetgen.render.tree import Tree
 
 
 class NewEntry(NamedTuple):

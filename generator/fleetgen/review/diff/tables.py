@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from fleetgen.core.alike import grouped
 from fleetgen.core.text import some
-from fleetgen.outputs.engine import code, markdown
+from fleetgen.render.engine import code, markdown
 from fleetgen.review.diff.gpu_demand import Balance, Demand
 from fleetgen.review.diff.new_entries import NewEntry
 

@@ -7,7 +7,7 @@ from fleetgen.core.credentials.mask import Mask
 from fleetgen.core.findings import Unavailable
 from fleetgen.core.source import Node
 from fleetgen.kube.objects import live_nodes
-from fleetgen.outputs.tree import Tree
+from fleetgen.render.tree import Tree
 from fleetgen.review.drift.node_pools import compare_node_pools
 from fleetgen.review.drift.nodes import compare_nodes
 from fleetgen.review.drift.objects import compare_objects, identity

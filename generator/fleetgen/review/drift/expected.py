@@ -9,8 +9,8 @@ from fleetgen.core.yaml_in import load
 from fleetgen.kinds.arc.chart import SCALE_SET, scale_set_name, scale_set_spec
 from fleetgen.kinds.arc.scale_sets import is_scale_set
 from fleetgen.kinds.layouts import layout_of
-from fleetgen.outputs.parts import MANAGED_BY, Release
-from fleetgen.outputs.tree import Tree
+from fleetgen.render.parts import MANAGED_BY, Release
+from fleetgen.render.tree import Tree
 
 
 class Expected(NamedTuple):

@@ -8,9 +8,9 @@ from fleetgen.core.data import Json, dig
 from fleetgen.core.source import Node
 from fleetgen.inventory.provider import Provider
 from fleetgen.kinds.arc.chart import SCALE_SET, SCALE_SET_FIELDS
-from fleetgen.outputs.parts import MANAGED_BY
-from fleetgen.outputs.tree import Tree
 from fleetgen.policy.entries import WorkloadKind
+from fleetgen.render.parts import MANAGED_BY
+from fleetgen.render.tree import Tree
 from fleetgen.review.drift.additions import canonical, without_additions
 from fleetgen.review.drift.expected import Expected, expected_objects
 from fleetgen.review.drift.report import Drift, DriftReport

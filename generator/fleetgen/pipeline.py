@@ -1,0 +1,120 @@
+"""The pipeline: from a policy file to findings and files."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fleetgen.allocators import ALLOCATORS, RENDERERS
+from fleetgen.core.checks import findings_on
+from fleetgen.core.credentials.documents import Credential
+from fleetgen.core.findings import Finding, Report, refuse_any
+from fleetgen.inventory.catalogue import Catalogue
+from fleetgen.inventory.cluster import Cluster, build_cluster
+from fleetgen.kinds import KINDS
+from fleetgen.placement.group import PlacementHooks, TargetCluster
+from fleetgen.placement.launch_guard import guarded
+from fleetgen.placement.place import place
+from fleetgen.placement.placed import PlacedCluster, PlacedWorkload
+from fleetgen.placement.subjects import subjects_of
+from fleetgen.policy.document import Entry, Policy
+from fleetgen.policy.load import load_policy
+from fleetgen.providers import PROVIDERS, karpenter
+from fleetgen.render import scheduler
+from fleetgen.render.kind import Workload
+from fleetgen.render.tree import Renderers, Tree, render_tree
+from fleetgen.rules.stages import WorkloadChecks
+from fleetgen.rules.subjects import PlacedPolicy, StatedPolicy
+from fleetgen.rules.workflows.jobs import survey
+from fleetgen.rules.workflows.rules import Dispatch
+
+_HOOKS = PlacementHooks(granters=ALLOCATORS, borrower_guards=[guarded])
+_RENDERERS = Renderers(
+    for_nodes=[*RENDERERS, karpenter.render],
+    for_scheduling=[scheduler.render],
+    for_pods=[kind.render for kind in dict.fromkeys(KINDS.values())],
+)
+
+
+@dataclass(frozen=True)
+class Build:
+    """`findings`, `ok` and `files` are the public API; the other fields may change."""
+
+    findings: tuple[Finding, ...]
+    policy: Policy | None = None
+    trees: Mapping[str, Tree] = field(default_factory=dict)
+    credentials: Sequence[Credential] = field(default=(), repr=False)  # for commands to hide
+
+    @property
+    def ok(self) -> bool:
+        return not any(finding.is_error for finding in self.findings)
+
+    @property
+    def files(self) -> dict[str, str]:
+        """Text by path within the output folder. Empty unless `ok`."""
+        return {f"{name}/{f.path}": f.text for name, tree in self.trees.items() for f in tree.files}
+
+
+def compile_policy(path: str | os.PathLike[str], root: str | os.PathLike[str] = ".") -> Build:
+    """Check and render a policy in memory. Raises only if the file cannot be read.
+
+    `root` is the folder that `workflows.paths` start from. Outside git, it also bounds `manifest`.
+    """
+    report = Report()
+    with report.collecting():
+        policy = load_policy(Path(path), Path(root), report)
+        clusters, credentials = _clusters(policy, report), report.mask.credentials
+        report.subjects.learn(subjects_of(clusters.values(), policy.entries))
+        report.add(*findings_on(StatedPolicy(policy, clusters, credentials)))
+        targets = {name: TargetCluster.with_hooks(each, _HOOKS) for name, each in clusters.items()}
+        workloads: dict[str, list[PlacedWorkload]] = defaultdict(list)
+        for entry in policy.entries:
+            workloads[entry.cluster] += _placed(entry, targets.get(entry.cluster), report)
+        trees = {}
+        for name, cluster in clusters.items():
+            with report.collecting():
+                refuse_any(findings_on(cluster))
+                placed = PlacedCluster.of(targets[name], workloads[name])
+                trees[name] = render_tree(placed, _RENDERERS, policy.settings.output)
+                # First, as a chart's schema would only repeat these in its own words.
+                refuse_any(f for each in trees[name].components for f in findings_on(each))
+                report.add(*findings_on(trees[name], cluster.spec))
+        if not report.failed:  # with entries missing, a view of the whole would mislead
+            report.add(*_on_the_whole(policy, trees.values(), Path(root)))
+        return Build(report.masked_findings, policy, {} if report.failed else trees, credentials)
+    return Build(report.masked_findings)
+
+
+def _clusters(policy: Policy, report: Report) -> dict[str, Cluster]:
+    catalogue, clusters = Catalogue(policy.gpu_types, PROVIDERS.values()), {}
+    for name, spec in policy.clusters.items():
+        with report.collecting():
+            provider = PROVIDERS[spec.provider]
+            clusters[name] = build_cluster(name, spec, catalogue, provider, ALLOCATORS)
+    return clusters
+
+
+def _placed(entry: Entry, cluster: TargetCluster | None, report: Report) -> list[PlacedWorkload]:
+    """The entry's workload, unless it or its cluster has an error."""
+    own, placed = Report(), []
+    checks = WorkloadChecks(own, (entry.spec, entry.cluster_spec))
+    with own.collecting():
+        checks.run(entry)
+        pod_sets = list(KINDS[entry.kind].pod_sets(entry))
+        unplaced = Workload(entry, {each.name: each for each in pod_sets}, cluster)
+        if checks.before_placement(unplaced, cluster) and cluster:
+            placed.append(workload := PlacedWorkload(entry, cluster, place(pod_sets, cluster)))
+            checks.after_placement(workload)
+    report.add(*own.findings)
+    return [] if own.failed else placed
+
+
+def _on_the_whole(policy: Policy, trees: Iterable[Tree], root: Path) -> Iterator[Finding]:
+    clusters = [tree.cluster for tree in trees]
+    for cluster in clusters:
+        yield from findings_on(cluster, cluster.spec)
+    yield from findings_on(PlacedPolicy(policy, clusters))
+    workflows = policy.settings.workflows
+    dispatch = Dispatch(workflows, survey(workflows, root), clusters)
+    yield from findings_on(dispatch, workflows, *policy.clusters.values())

@@ -1,0 +1,63 @@
+"""The tags from which cluster-autoscaler learns what a group without nodes would offer."""
+
+from collections.abc import Iterator
+
+from fleetgen.inventory import vocabulary as v
+from fleetgen.inventory.cluster import Cluster
+from fleetgen.inventory.pool import Origin, Pool
+from fleetgen.kube.quantity import spell
+from fleetgen.placement.placed import PlacedCluster
+from fleetgen.render.node_labels import SET_BY_KUBERNETES
+
+_PREFIX = "k8s.io/cluster-autoscaler/node-template"
+_KNOWN_FROM_THE_INSTANCE_TYPE = ("cpu", "memory", "pods")
+# Elsewhere the autoscaler is Karpenter, or asks the provider about its pools.
+_READ_TAGS = ("eks", "aks", "generic")
+
+
+def needs_tags(pool: Pool, cluster: Cluster) -> bool:
+    return cluster.spec.provider in _READ_TAGS and pool.min_nodes == 0 < pool.max_nodes
+
+
+def tags_by_pool(cluster: PlacedCluster) -> dict[str, dict[str, str]]:
+    if not (pools := [pool for pool in cluster.pools if needs_tags(pool, cluster)]):
+        return {}
+    selected = _selected_keys(cluster)
+    unstated: dict[Pool, dict[str, str]] = {pool: {} for pool in cluster.pools}
+    for placed in cluster.pod_sets:
+        for pool in placed.pools:
+            unstated[pool].update(placed.fits[pool].needed_labels)
+    found = {
+        pool.name: {
+            _spelled(k, cluster): value for k, value in _tags(pool, selected, unstated[pool])
+        }
+        for pool in pools
+    }
+    return {name: tags for name, tags in found.items() if tags}
+
+
+def _selected_keys(cluster: PlacedCluster) -> set[str]:
+    """Those that keep pods off a pool count too, or it would grow for pods that it cannot take."""
+    return {
+        each.key
+        for placed in cluster.pod_sets
+        for each in placed.needs.required_labels
+        if not (placed.intent.borrow and each.key == v.COUNT)  # no GPU group should grow for those
+    }
+
+
+def _tags(pool: Pool, selected: set[str], unstated: dict[str, str]) -> Iterator[tuple[str, str]]:
+    labels = {key: value for key, value in pool.labels.items() if key in selected}
+    for key, value in (unstated | labels | pool.labels.set_by(Origin.REQUIRED)).items():
+        if key not in SET_BY_KUBERNETES:
+            yield f"label/{key}", value
+    for taint in pool.taints:
+        yield f"taint/{taint.key}", f"{taint.value}:{taint.effect}"
+    for name, amount in pool.largest.allocatable.items():
+        if name not in _KNOWN_FROM_THE_INSTANCE_TYPE:
+            yield f"resources/{name}", spell(amount)
+
+
+def _spelled(key: str, cluster: PlacedCluster) -> str:
+    tag = f"{_PREFIX}/{key}"
+    return tag.replace("_", "~2").replace("/", "_") if cluster.spec.provider == "aks" else tag

@@ -1,0 +1,259 @@
+"""What the targets produce: Helm releases and plain manifests, each with its file."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+from fleetgen.core.data import Json, dig, present, unique
+from fleetgen.core.errors import CONFLICTING_KEYS
+from fleetgen.core.findings import Finding
+from fleetgen.core.frozen import FrozenDict
+from fleetgen.core.source import Node, Position
+from fleetgen.inventory import vocabulary as v
+from fleetgen.inventory.cluster import Cluster
+from fleetgen.inventory.pool import Pool
+from fleetgen.policy.merge import merge
+from fleetgen.policy.model import Model
+from fleetgen.render.engine import fill_marked
+
+MANAGED_BY = FrozenDict({"app.kubernetes.io/managed-by": "fleetgen"})
+GPU_TOLERATION = FrozenDict(key=v.GPU, operator="Exists", effect="NoSchedule")
+CRITICAL_CLASSES = ("system-node-critical", "system-cluster-critical")
+NODE_CRITICAL = FrozenDict(priorityClassName=CRITICAL_CLASSES[0])
+NAMESPACES = "gitops/namespaces"  # under GitOps they are synced before all else
+SCHEDULER = "manifests/scheduler"  # synced before the rest of manifests/, whose pods name it
+
+
+@dataclass(frozen=True)
+class File:
+    path: str  # within the cluster's folder
+    text: str
+    source: Node  # the policy's part that has the same keys, or else the one that caused the file
+
+
+class Chart(NamedTuple):
+    upstream: str
+    name: str
+    version: str
+    mirror: str | None = None
+
+    @property
+    def repository(self) -> str:
+        return self.mirror or self.upstream
+
+    @property
+    def is_oci(self) -> bool:
+        return self.repository.startswith("oci://")
+
+
+class ReleaseStage(NamedTuple):
+    """The sync stage that installs a release."""
+
+    name: str
+    noun: str  # for one of its releases, in the names of GitOps objects
+    is_kept: bool  # it comes before the manifests, and nothing in it is ever pruned
+
+
+CONTROLLERS = ReleaseStage("controllers", "controller", is_kept=True)
+RUNNERS = ReleaseStage("runners", "runner", is_kept=False)
+
+
+class UndeclaredField(NamedTuple):
+    """A field that a chart writes and its CRD lacks. Server-side apply refuses such an object."""
+
+    api_version: str
+    kind: str
+    path: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Release:
+    name: str
+    namespace: str
+    chart: Chart
+    values: Json  # what its file holds
+    file: File
+    owner: str  # the integration that renders it
+    stage: ReleaseStage
+    after: str | None = None  # the controller's release that it waits for
+    undeclared_field: UndeclaredField | None = None
+
+    def section(self, *path: str) -> Json:
+        """A map within its values, or an empty one if something else stands there."""
+        found = dig(self.values, *path)
+        return found if isinstance(found, dict) else {}
+
+
+@dataclass(frozen=True)
+class Manifest:
+    file: File
+    namespace: str | None
+    is_synced: bool = True
+    is_adopted: bool = False  # a user's own object, which `file.source` is
+    runs_once: bool = False  # a sync applies an edit by replacing it
+
+
+class Prerequisite(NamedTuple):
+    """Something that the output needs and does not bring, for the cluster's README."""
+
+    markdown: str  # our own words, with `{}` for each piece of code
+    code: tuple[object, ...] = ()
+
+
+@dataclass(frozen=True)
+class Component:
+    """Pods that a release or manifest runs, with what they need of their namespace and nodes."""
+
+    name: str
+    namespace: str
+    values: (
+        Json  # with `nodeSelector`, `affinity`, `tolerations` and `priorityClassName` as in a pod
+    )
+    source: Node  # the policy's part that has the same keys
+    needed_on: Sequence[Pool] = ()
+    barred_from: Sequence[Pool] = ()  # where another hands out the same cards
+    turned_off_at: Position | None = None
+    is_privileged: bool = True
+
+
+def has_critical_priority(spec: Json) -> bool:
+    return spec.get("priorityClassName") in CRITICAL_CLASSES
+
+
+def turned_off_at(values: Node, *path: str) -> Position | None:
+    """Where a policy's values set `enabled: false` under `path`, if they do."""
+    switch = values.child(*path, "enabled")
+    return switch.position if switch.plain() is False else None
+
+
+class PrivilegedNamespace(NamedTuple):
+    """A namespace that must admit privileged pods, if the output uses it."""
+
+    name: str
+
+
+Part = Release | Manifest | Prerequisite | Component | PrivilegedNamespace
+
+
+class Lifecycle(Enum):
+    ORDINARY = auto()
+    KEEP = auto()  # never pruned
+    REPLACE = auto()  # cannot be edited in place
+    CUSTOM = auto()  # its CRD comes from elsewhere
+
+
+ARGO_OPTIONS_KEY = "argocd.argoproj.io/sync-options"
+FLUX_PRUNE_KEY = "kustomize.toolkit.fluxcd.io/prune"
+_FLUX_SUBSTITUTE_KEY = "kustomize.toolkit.fluxcd.io/substitute"
+_ARGO_OPTIONS = {
+    Lifecycle.KEEP: "Prune=false,Delete=false",
+    Lifecycle.REPLACE: "Force=true,Replace=true",
+    Lifecycle.CUSTOM: "SkipDryRunOnMissingResource=true",
+}
+_FLUX_ANNOTATIONS = {
+    Lifecycle.KEEP: {FLUX_PRUNE_KEY: "disabled"},
+    Lifecycle.REPLACE: {"kustomize.toolkit.fluxcd.io/force": "enabled"},
+}
+
+
+def replacement_annotations(cluster: Cluster) -> dict[str, str]:
+    """Only those that make a sync replace an object."""
+    annotations = sync_annotations(cluster, Lifecycle.REPLACE)
+    return {key: value for key, value in annotations.items() if key != _FLUX_SUBSTITUTE_KEY}
+
+
+def sync_annotations(cluster: Cluster, lifecycle: Lifecycle) -> dict[str, str]:
+    tool = cluster.spec.gitops.tool if cluster.spec.gitops else None
+    is_for_any_tool = tool is None and lifecycle is Lifecycle.REPLACE
+    annotations = {}
+    if (tool == "argocd" or is_for_any_tool) and lifecycle in _ARGO_OPTIONS:
+        annotations[ARGO_OPTIONS_KEY] = _ARGO_OPTIONS[lifecycle]
+    if tool == "flux" or is_for_any_tool:
+        annotations |= _FLUX_ANNOTATIONS.get(lifecycle, {})
+    if tool == "flux":  # or a `postBuild` would rewrite ${HOME}, and fail on ${{ x }}
+        annotations[_FLUX_SUBSTITUTE_KEY] = "disabled"
+    return annotations
+
+
+def take_over_annotations(cluster: Cluster, labels: object) -> dict[str, str]:
+    """Make an object differ from its live copy, where Argo CD would otherwise never track it.
+
+    Argo CD takes a live object with the instance label for its own, and applies only what differs.
+    """
+    is_under_argo_cd = cluster.spec.gitops and cluster.spec.gitops.tool == "argocd"
+    has_label = dig(labels, "app.kubernetes.io/instance") is not None
+    return {"fleetgen/synced-by": "argocd"} if is_under_argo_cd and has_label else {}
+
+
+def metadata(
+    cluster: Cluster,
+    name: str,
+    namespace: str | None = None,
+    lifecycle: Lifecycle = Lifecycle.ORDINARY,
+    own: Json | None = None,
+) -> Json:
+    own = own or {}
+    labels = MANAGED_BY | own.get("labels", {})
+    annotations = sync_annotations(cluster, lifecycle) | own.get("annotations", {})
+    if lifecycle is not Lifecycle.REPLACE:  # a new annotation would start it again
+        annotations |= take_over_annotations(cluster, labels)
+    identity = {"name": name, "namespace": namespace}
+    return present(identity | own | {"labels": labels, "annotations": annotations})
+
+
+def manifest(
+    template: str, stem: str, source: Node, /, folder: str = "manifests", **data: Any
+) -> Manifest:
+    """One object from its template. `data` must have `metadata`."""
+    text = fill_marked(f"manifests/{template}.yaml", **data)
+    file = File(f"{folder}/{stem}.yaml", text, source)
+    return Manifest(file, data["metadata"].get("namespace"))
+
+
+def kustomization(folder: str, paths: Iterable[str], source: Node) -> File:
+    resources = sorted(path.removeprefix(f"{folder}/") for path in paths)
+    return File(
+        f"{folder}/kustomization.yaml",
+        fill_marked("kustomization.yaml", resources=resources),
+        source,
+    )
+
+
+def controller(
+    owner: str,
+    name: str,
+    namespace: str,
+    chart: Chart,
+    values: Json,
+    settings: Node,
+    stem: str = "",
+) -> Release:
+    """A release whose generated values have the user's, from `settings`, merged over them."""
+    own = settings.child("values")
+    if own.entries:
+        values = merge(Node.of(values, settings.position), own).plain()
+    path = f"values/{stem or name}.yaml"
+    return Release(
+        name,
+        namespace,
+        chart,
+        values,
+        File(path, fill_marked(path, values=values), own),
+        owner,
+        CONTROLLERS,
+    )
+
+
+def daemon_tolerations(defaults: list[Json], pools: Iterable[Pool]) -> list[Json]:
+    """Tolerations for the pools' taints, after the chart's `defaults`, which they would replace."""
+    taints = (taint for pool in pools for taint in pool.taints if taint.repels)
+    return unique(
+        defaults + [{"key": t.key, "operator": "Exists", "effect": t.effect} for t in taints]
+    )
+
+
+def unused_chart_keys(name: str, component: Model, is_installed: bool) -> Iterator[Finding]:
+    for key in filter(component.states, () if is_installed else ("values", "repository")):
+        message = f"{name}.{key} has no effect under `install: false`"
+        yield CONFLICTING_KEYS.at(component.at(key), message, "remove one of them")

@@ -1,0 +1,141 @@
+"""The second kube-scheduler, under which a preference is an order and GPUs are packed."""
+
+from collections.abc import Iterator
+
+from fleetgen.core.data import Json, digest, present
+from fleetgen.core.yaml_out import dump
+from fleetgen.inventory import vocabulary as v
+from fleetgen.inventory.cluster import Cluster
+from fleetgen.placement.placed import PlacedCluster
+from fleetgen.policy.clusters import ClusterSpec, SchedulerSpec
+from fleetgen.policy.feature_gates import GATES, is_on_by_default
+from fleetgen.policy.versions import upstream_release
+from fleetgen.render.parts import (
+    CRITICAL_CLASSES,
+    SCHEDULER,
+    Component,
+    Lifecycle,
+    Manifest,
+    Part,
+    daemon_tolerations,
+    manifest,
+    metadata,
+)
+
+CONFIG_KEY = "config.yaml"
+DEPLOYMENT = f"{SCHEDULER}/deployment.yaml"
+
+_IMAGE = "registry.k8s.io/kube-scheduler"
+_FIRST_WITH_READYZ = 31
+_GPU_WEIGHT = 10  # against 1 each for CPU and memory
+# Each plugin scores 0 to 100. One point of node affinity outweighs all the others together, and
+# one GPU of eight outweighs a cached image, whose plugin keeps its weight of 1.
+_SCORE_WEIGHTS = {
+    "NodeAffinity": 10_000,
+    "TaintToleration": 30,
+    "PodTopologySpread": 20,
+    "InterPodAffinity": 20,
+    "NodeResourcesFit": 15,
+}
+
+
+def profile(cluster: PlacedCluster, spec: SchedulerSpec) -> Json:
+    weights = {"cpu": 1, "memory": 1} | dict.fromkeys(_gpu_resources(cluster), _GPU_WEIGHT)
+    packing = {"type": "MostAllocated", "resources": _weighted(weights)}
+    return {
+        "schedulerName": spec.name,
+        "percentageOfNodesToScore": 100,
+        "plugins": {
+            "multiPoint": {
+                "enabled": _weighted(_SCORE_WEIGHTS),
+                "disabled": [{"name": "NodeResourcesBalancedAllocation"}],
+            }
+        },
+        "pluginConfig": [
+            {"name": "NodeResourcesFit", "args": {"scoringStrategy": packing}},
+            # Or the replicas of a Deployment would be spread although nothing asks for it.
+            {"name": "PodTopologySpread", "args": {"defaultingType": "List"}},
+        ],
+    }
+
+
+def _weighted(weights: dict[str, int]) -> list[Json]:
+    return [{"name": name, "weight": weight} for name, weight in weights.items()]
+
+
+def _gpu_resources(cluster: PlacedCluster) -> list[str]:
+    """Those that the pools advertise or, without pools, that the pods ask for."""
+    pools = (pool for pool in cluster.pools if not pool.allocator.resource_prefixes)
+    names = {name for pool in pools for shape in pool.shapes for name in shape.allocatable}
+    if not cluster.pools:
+        names = {v.GPU, *(name for placed in cluster.pod_sets for name in placed.needs.requests)}
+    return sorted(filter(cluster.is_gpu_resource, names))
+
+
+def render(cluster: PlacedCluster) -> Iterator[Part]:
+    spec = cluster.spec.scheduler
+    if spec is None or not spec.install:
+        return
+
+    def part(stem: str, name: str, namespace: str | None, **data: object) -> Manifest:
+        own = metadata(cluster, name, namespace, Lifecycle.KEEP)
+        return manifest(
+            f"scheduler/{stem}", stem, spec.source, SCHEDULER, metadata=own, scheduler=spec, **data
+        )
+
+    config, placement = _configuration(cluster, spec), _placement(cluster)
+    for stem in ("serviceaccount", "role", "rolebinding"):
+        yield part(stem, spec.name, spec.namespace)
+    role = f"fleetgen:{spec.name}"  # so that `name: view` replaces no role
+    yield part("clusterrole", role, None, lists_taint_rules=cluster.spec.has_device_taint_rules)
+    yield part("clusterrolebinding", role, None)
+    yield part("configmap", spec.name, spec.namespace, data={CONFIG_KEY: dump(config)})
+    yield part(
+        "deployment",
+        spec.name,
+        spec.namespace,
+        checksum=digest(config),
+        image=spec.image or f"{_IMAGE}:{upstream_release(cluster.spec.kubernetes)}",
+        placement=placement,
+        feature_gates=",".join(f"{name}=true" for name in _feature_gates(cluster.spec)),
+        ready_path="/readyz" if cluster.spec.minor_version >= _FIRST_WITH_READYZ else "/healthz",
+    )
+    yield Component("the scheduler", spec.namespace, placement, spec.source, is_privileged=False)
+
+
+def _feature_gates(cluster: ClusterSpec) -> list[str]:
+    """Return the cluster's gates that change scheduling. It would exit on one that it does not know."""
+    return [
+        name
+        for name, gate in GATES.items()
+        if gate.for_scheduler
+        and name in cluster.feature_gates
+        and not is_on_by_default(name, cluster.minor_version)
+    ]
+
+
+def _configuration(cluster: PlacedCluster, spec: SchedulerSpec) -> Json:
+    return {
+        "apiVersion": "kubescheduler.config.k8s.io/v1",
+        "kind": "KubeSchedulerConfiguration",
+        "leaderElection": {
+            "leaderElect": True,
+            "resourceName": spec.name,
+            "resourceNamespace": spec.namespace,
+        },
+        "profiles": [profile(cluster, spec)],
+    }
+
+
+def _placement(cluster: Cluster) -> Json:
+    """If no pool is open to it, it passes the taints of one: all other pods wait for it."""
+    usable = [pool for pool in cluster.pools if pool.max_nodes and pool.labels[v.OS] == "linux"]
+    is_shut_out = all(any(taint.repels for taint in pool.taints) for pool in usable)
+    home = sorted(usable, key=lambda pool: (bool(pool.gpu_types), not pool.min_nodes))[:1]
+    return present(
+        {
+            "priorityClassName": CRITICAL_CLASSES[1],
+            "nodeSelector": {v.OS: "linux"},
+            "tolerations": daemon_tolerations([], home if is_shut_out else ()),
+        }
+    )

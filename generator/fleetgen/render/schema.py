@@ -1,0 +1,128 @@
+"""Checks chart values, plugin configs and custom resources against the files in `schemas/`."""
+
+from collections.abc import Iterator
+from functools import cache
+from importlib import resources
+from typing import TYPE_CHECKING, Any
+
+from fleetgen.core.data import Json, dotted
+from fleetgen.core.errors import INVALID_VALUE, MISSING_KEY, UNKNOWN_KEY
+from fleetgen.core.findings import Finding, Rule, Severity, suggest
+from fleetgen.core.frozen import FrozenDict, frozen
+from fleetgen.core.source import Node
+from fleetgen.core.yaml_in import load
+from fleetgen.policy.versions import CHARTS
+from fleetgen.render.plain_schema import plainly_meets
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
+
+
+UNCHECKED_CHART_KEY = Rule(
+    "unchecked-chart-key",
+    "A value is unknown to the chart version that fleetgen knows, and the policy pins another.",
+    Severity.WARNING,
+)
+
+_FIXES = {
+    "minimum": "make it {} or more",
+    "maximum": "make it {} or less",
+    "enum": "make it {}",
+    "pattern": "make it match {}",
+}
+
+
+@cache
+def _schemas() -> Json:
+    schemas: Json = {}
+    for file in (resources.files("fleetgen.render") / "schemas").iterdir():
+        schemas |= load(file.read_text(encoding="utf-8"), file.name)[0]
+    return FrozenDict(frozen(schemas))
+
+
+def schema_named(name: str) -> Json:
+    schema: Json = _schemas()[name]
+    return schema
+
+
+@cache
+def standard_schema(name: str) -> Json:
+    """The named schema in plain JSON Schema."""
+    schema: Json = frozen(_expanded(schema_named(name)))
+    return schema
+
+
+@cache
+def known_keys(schema: str) -> frozenset[str]:
+    return frozenset(standard_schema(schema)["properties"])
+
+
+def _expanded(schema: Any) -> Any:
+    """`x-keys` lists more keys that take any value, and closes the map to all others."""
+    if not isinstance(schema, dict):
+        return schema
+    schema = {key: _expanded(value) for key, value in schema.items()}
+    if "x-keys" in schema:
+        properties = dict.fromkeys(schema["x-keys"].split(), True) | schema.get("properties", {})
+        schema |= {
+            "type": ["object", "null"],
+            "properties": properties,
+            "additionalProperties": False,
+        }
+    return schema
+
+
+def against_schema(data: Any, schema: str, source: Node) -> Iterator[Finding]:
+    if plainly_meets(data, standard_schema(schema)):
+        return
+    from jsonschema import Draft202012Validator
+
+    for error in Draft202012Validator(standard_schema(schema)).iter_errors(data):
+        yield from _findings(error, schema, source)
+
+
+def against_chart(values: Json, chart: str, version: str, source: Node) -> Iterator[Finding]:
+    """Check values against a chart's schema. Only a version whose keys were all read refuses one."""
+    known_version = schema_named(chart)["x-version"]
+    for finding in against_schema(values, chart, source):
+        if finding.rule is UNKNOWN_KEY and not _has_all_keys(chart, version):
+            finding = as_unchecked(finding, known_version, version)
+        yield finding
+
+
+def _has_all_keys(chart: str, version: str) -> bool:
+    schema = schema_named(chart)
+    if schema.get("x-covers-older") and CHARTS[chart].is_before(version, schema["x-version"]):
+        return True
+    return bool(version == schema["x-version"])
+
+
+def as_unchecked(unknown_key: Finding, known_version: str, version: str) -> Finding:
+    """Turn the error for an unknown key into a warning, as another version may read that key."""
+    message = f"{unknown_key.message} at {known_version}; {version} was not checked"
+    return UNCHECKED_CHART_KEY.at(unknown_key.position, message, unknown_key.fix)
+
+
+def _findings(error: "ValidationError", name: str, source: Node) -> Iterator[Finding]:
+    path = list(error.absolute_path)
+    if error.validator == "additionalProperties":
+        assert isinstance(error.schema, dict)
+        assert isinstance(error.instance, dict)
+        known = error.schema["properties"]
+        for key in error.instance:
+            if key not in known:
+                fix = error.schema.get("x-misplaced", {}).get(key) or suggest(key, known)
+                message = f"{name} would ignore `{dotted([*path, key])}`"
+                yield UNKNOWN_KEY.at(source.at(*path, key), message, fix)
+    elif error.validator == "required":
+        yield MISSING_KEY.at(source.at(*path), f"{name}: {error.message}", "add it")
+    else:
+        message = f"{name} cannot use {f'this `{dotted(path)}`' if path else 'this'}"
+        expected = error.validator_value
+        choices = " or ".join(map(str, expected)) if isinstance(expected, list) else expected
+        fix = _FIXES.get(str(error.validator), f"its {error.validator} must be {{}}").format(
+            choices
+        )
+        if error.validator == "dependentRequired":
+            fix = f"add what is missing: {error.message}"
+        yield INVALID_VALUE.at(source.at(*path), message, fix)

@@ -1,0 +1,74 @@
+"""Assembles one cluster's folder from the parts that the targets produce."""
+
+import posixpath
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from fleetgen.placement.placed import PlacedCluster
+from fleetgen.render import priority
+from fleetgen.render.gitops import TOOLS
+from fleetgen.render.gitops.layout import Layout
+from fleetgen.render.namespaces import namespaces, privileged_users, quotas
+from fleetgen.render.parts import (
+    SCHEDULER,
+    Component,
+    File,
+    Manifest,
+    Part,
+    Prerequisite,
+    Release,
+    kustomization,
+)
+from fleetgen.render.readme import readme
+
+Renderer = Callable[[PlacedCluster], Iterable[Part]]
+
+
+class Renderers(NamedTuple):
+    """What integrations add to a cluster's folder. A README installs the parts in this order."""
+
+    for_nodes: Sequence[Renderer]  # GPU components, and whatever makes nodes
+    for_scheduling: Sequence[Renderer]
+    for_pods: Sequence[Renderer]  # the objects of runners and workloads
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    cluster: PlacedCluster
+    releases: Sequence[Release]
+    manifests: Sequence[Manifest]
+    other_files: Sequence[File]
+    components: Sequence[Component]
+    prerequisites: Sequence[Prerequisite]
+
+    @property
+    def files(self) -> list[File]:
+        parts: list[Release | Manifest] = [*self.releases, *self.manifests]
+        return [*(part.file for part in parts), *self.other_files]
+
+
+def render_tree(cluster: PlacedCluster, renderers: Renderers, output: str) -> Tree:
+    for_nodes, for_scheduling, for_pods = (
+        [part for render in group for part in render(cluster)] for group in renderers
+    )
+    parts = [*for_nodes, *priority.render(cluster), *for_scheduling, *for_pods]
+    prerequisites = dict.fromkeys(p for p in (*for_pods, *for_nodes) if isinstance(p, Prerequisite))
+    releases = [part for part in parts if isinstance(part, Release)]
+    manifests = [part for part in parts if isinstance(part, Manifest)]
+    components = [part for part in parts if isinstance(part, Component)]
+    limits = list(quotas(cluster, components))
+    spaces = list(namespaces(cluster, [*parts, *limits]))
+    manifests[:0] = [*spaces, *limits]
+    listed: dict[str, list[str]] = {"manifests": []}
+    for path in (each.file.path for each in manifests if each.is_synced):
+        listed.setdefault(posixpath.dirname(path), []).append(path)
+    other_files = [
+        kustomization(folder, paths, cluster.spec.source) for folder, paths in listed.items()
+    ]
+    if gitops := cluster.spec.gitops:
+        other_files += TOOLS[gitops.tool](Layout.of(cluster, gitops, output, releases, manifests))
+    first = [*spaces, *limits] if limits or SCHEDULER in listed else []
+    privileged = privileged_users(cluster, components)
+    other_files.append(readme(cluster, releases, manifests, list(prerequisites), first, privileged))
+    return Tree(cluster, releases, manifests, other_files, components, list(prerequisites))

@@ -1,0 +1,158 @@
+"""Decides which files of an output folder a policy may replace or prune."""
+
+import os
+import re
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+
+from fleetgen.core.ownership import RECORD, is_marked, is_output_path
+from fleetgen.render.writer.other_policies import PolicyOutline, other_policies
+from fleetgen.render.writer.record import Record
+from fleetgen.render.writer.unrecorded import inferred_record
+
+
+def marked_texts(contents: Mapping[str, bytes]) -> dict[str, str]:
+    """The files that bear fleetgen's mark. Git may have changed their line ends on checkout."""
+    return {
+        path: content.decode(errors="replace").replace("\r\n", "\n")
+        for path, content in contents.items()
+        if is_marked(content) or path.endswith(f"/{RECORD}")  # a damaged record is ours too
+    }
+
+
+def by_cluster(files: Mapping[str, str]) -> dict[str, dict[str, str]]:
+    folders: dict[str, dict[str, str]] = {}
+    for path, text in files.items():
+        cluster, _, rest = path.partition("/")
+        folders.setdefault(cluster, {})[rest] = text
+    return folders
+
+
+@dataclass(frozen=True)
+class Output:
+    """An output folder, seen by one policy."""
+
+    folder: Path
+    policy: Path
+    clusters: Collection[str]  # those that the policy has now
+    marked: Mapping[str, str]  # whoever wrote or copied them, by path within the folder
+
+    @staticmethod
+    def read(folder: Path, policy: Path, clusters: Collection[str]) -> "Output":
+        contents = {}
+        for parent, _, names in os.walk(folder):
+            prefix = Path(parent).relative_to(folder).as_posix()
+            for name in names:
+                file, path = Path(parent, name), f"{prefix}/{name}"
+                if is_output_path(path) and file.is_file() and not file.is_symlink():
+                    contents[path] = file.read_bytes()
+        return Output(folder, policy, clusters, marked_texts(contents))
+
+    @cached_property
+    def policy_name(self) -> str:
+        """The policy's path as a record has it, which is the same in every clone."""
+        return os.path.relpath(os.path.realpath(self.policy), os.path.realpath(self.folder))
+
+    @cached_property
+    def _folders(self) -> dict[str, dict[str, str]]:
+        return by_cluster(self.marked)
+
+    @cached_property
+    def _inferred(self) -> Callable[[str], Record | None]:
+        return cache(lambda cluster: inferred_record(self._folders[cluster]))
+
+    @cached_property
+    def _found(self) -> dict[str, Record | None]:
+        return {
+            name: Record.parse(files.get(RECORD, "")) or self._inferred(name)
+            for name, files in self._folders.items()
+        }
+
+    @cached_property
+    def records(self) -> dict[str, Record]:
+        """By cluster. A folder that was copied or renamed has none that counts."""
+        return {name: each for name, each in self._found.items() if each and each.cluster == name}
+
+    def other_owner(self, cluster: str) -> Path | None:
+        """Return the policy that wrote the cluster's folder, if that is another and keeps it."""
+        record = self.records.get(cluster)
+        if record is None or record.policy in (None, self.policy_name):
+            return None
+        path = os.path.normpath(f"{os.path.realpath(self.folder)}/{record.policy}")
+        if not os.path.isfile(path):  # noqa: PTH113 (it never raises)
+            return None
+        # After a rename, another policy may bear the name that the record has.
+        if cluster in self.clusters and not PolicyOutline.read(Path(path)).may_define(cluster):
+            return None
+        return Path(path)
+
+    @cached_property
+    def _others(self) -> list[PolicyOutline]:
+        return other_policies(self.policy)
+
+    @cached_property
+    def _usual_output(self) -> str:
+        return PolicyOutline.read(self.policy).output
+
+    def new_owner(self, cluster: str) -> Path | None:
+        """Return another policy that defines the cluster now, and would render it to this folder."""
+        folder = self.folder / cluster
+        return next(
+            (p.path for p in self._others if p.may_render(folder, self._usual_output)), None
+        )
+
+    @cached_property
+    def moved_clusters(self) -> dict[str, Path]:
+        """Map each cluster that left this policy for another one to that policy."""
+        written = (name for name, each in self.records.items() if each.policy == self.policy_name)
+        gone = (name for name in written if name not in self.clusters)
+        return {name: owner for name in gone if (owner := self.new_owner(name))}
+
+    @cached_property
+    def own_clusters(self) -> list[str]:
+        """Those that the policy wrote, also before it was moved or had records."""
+        unrecorded = [name for name, record in self.records.items() if record.policy is None]
+        # Release 1.0.0 pruned all but its own clusters, so those without a record have one policy.
+        wrote_unrecorded = any(name in self.clusters for name in unrecorded)
+        return [
+            name
+            for name, record in self.records.items()
+            if (record.policy == self.policy_name and name not in self.moved_clusters)
+            or (record.policy is None and wrote_unrecorded and not self._is_named_nearby(name))
+            or (name in self.clusters and not self.other_owner(name))
+        ]
+
+    def _is_named_nearby(self, cluster: str) -> bool:
+        """Whether a second policy beside this one seems to have the cluster, and so may be the one."""
+        others = (path for path in self.policy.parent.glob("*.*") if path.name != self.policy.name)
+        texts = (p.read_bytes() for p in others if p.suffix in (".yaml", ".yml") and p.is_file())
+        key = re.compile(rb"\b%s\W?:" % re.escape(cluster.encode()))
+        return any(b"fleetgen/v" in text and key.search(text) for text in texts)
+
+    def may_replace(self, path: str) -> bool:
+        """Whether a marked file that the policy now renders is fleetgen's, and no user's copy."""
+        cluster, _, file = path.partition("/")
+        if file == RECORD or path in self.own_files:
+            return True
+        found = self._found.get(cluster)
+        if found is None or found.policy is None:
+            return found is None or found.cluster == cluster
+        # Someone may have added it with release 1.0.0, which keeps no record.
+        inferred = self._inferred(cluster)
+        return found.cluster == cluster and inferred is not None and file in inferred.files
+
+    @cached_property
+    def own_files(self) -> dict[str, str]:
+        """The text of each file that the policy wrote, by path. Records are not among them."""
+        paths = (
+            f"{name}/{file}" for name in self.own_clusters for file in self.records[name].files
+        )
+        return {path: self.marked[path] for path in paths if path in self.marked}
+
+    @property
+    def ownerless_clusters(self) -> list[str]:
+        """Those that fleetgen wrote for a policy that cannot be found."""
+        others = self.records.keys() - {*self.own_clusters, *self.moved_clusters}
+        return sorted(name for name in others if not self.other_owner(name))

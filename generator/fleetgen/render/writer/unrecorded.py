@@ -1,0 +1,46 @@
+"""Works out what fleetgen wrote to a cluster's folder that has no record, as release 1.0.0 left it.
+
+Such a folder still names all its files, in its README, its listings and its GitOps objects. A user's
+copy of a file is named nowhere.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from fleetgen.render.writer.record import Record
+
+_LISTED_FOLDERS = "manifests gitops gitops/namespaces gitops/controllers gitops/runners".split()
+_CONTROLLERS = """dra-driver-nvidia-gpu gha-runner-scale-set-controller gpu-feature-discovery
+    gpu-operator koordinator nvidia-device-plugin""".split()
+
+
+def inferred_record(files: Mapping[str, str]) -> Record | None:
+    """`files` are the marked ones, by path within the folder. None if it has no README of ours."""
+    readme = files.get("README.md", "")
+    if not (title := re.search(r"(?m)^# Cluster (\S+)$", readme)):
+        return None
+    named = {
+        "README.md",
+        "gitops/root.yaml",
+        *(f"values/{chart}.yaml" for chart in _CONTROLLERS),
+        *re.findall(r"(?m)(?:--values|create -f) (\S+)$", readme),
+    }
+    for folder in _LISTED_FOLDERS:
+        listing = f"{folder}/kustomization.yaml"
+        items = re.findall(r'(?m)^- "?([^\s"]+)', files.get(listing, ""))
+        named |= {listing, *(f"{folder}/{item}" for item in items)}
+    named |= set(_synced_values(files, named))
+    return Record(title[1], None, None, frozenset(named & files.keys()))
+
+
+def _synced_values(files: Mapping[str, str], listed: set[str]) -> Iterator[str]:
+    """Argo CD names a runner's values file. Flux repeats its content, under the release's name."""
+    releases = {path: files.get(path, "") for path in listed if path.startswith("gitops/runners/")}
+    names = r'(?:values/runners/(?=[\w.-]+\.yaml)|runnerScaleSetName: [\\"]*)([\w.-]+)'
+    for text in releases.values():
+        for name in re.findall(names, text):
+            yield f"values/runners/{name.removesuffix('.yaml')}.yaml"
+    for path, text in files.items():
+        release = path.replace("values/runners/", "gitops/runners/release-").replace("_", "-")
+        if release in releases and "\nrunnerScaleSetName:" not in text:
+            yield path

@@ -1,0 +1,29 @@
+"""The checks that hold for every kind, provider and allocator. Importing a module registers its own."""
+
+# ruff: noqa: F401
+from fleetgen.rules import (
+    architecture_rules,
+    autoscaler_rules,
+    capacity_rules,
+    characters,
+    component_rules,
+    credentials,
+    documents,
+    fragmentation_rules,
+    gitops,
+    intent_rules,
+    mig_rules,
+    parent_rules,
+    placement_rules,
+    pod_rules,
+    policy_rules,
+    pool_rules,
+    preference_rules,
+    scenario_rules,
+    scheduler_rules,
+    spread_rules,
+    synced_jobs,
+    version_rules,
+)
+from fleetgen.rules import pod_validation as validation
+from fleetgen.rules.workflows import rules

@@ -1,0 +1,81 @@
+"""Warns where an autoscaler may add GPU nodes for borrowers, or no node for pods that need one."""
+
+from collections.abc import Iterator
+
+from fleetgen.core.checks import WARNING, check, is_ignored
+from fleetgen.core.data import unique
+from fleetgen.core.findings import Finding
+from fleetgen.core.text import some
+from fleetgen.inventory import vocabulary as v
+from fleetgen.inventory.cluster import Cluster
+from fleetgen.inventory.pool import Origin, Pool
+from fleetgen.placement.placed import PlacedCluster, PlacedPodSet
+from fleetgen.render.autoscaler_tags import needs_tags
+
+_RULE = "borrowers-add-gpu-nodes"
+
+
+@check(_RULE, WARNING)
+def borrowers_add_gpu_nodes(cluster: PlacedCluster) -> Iterator[Finding]:
+    """An autoscaler may add a GPU node for a pod that only borrows one. cluster-autoscaler ignores the
+    preference for CPU nodes, and Karpenter drops it once they are at their limit."""
+    growing = [
+        p for p in cluster.gpu_pools if p.can_grow and not is_ignored(_RULE, cluster.spec_of(p))
+    ]
+    is_unknown = not cluster.pools and cluster.provider.runs_karpenter
+    borrowers = [
+        placed
+        for placed in cluster.pod_sets
+        if placed.intent.borrow and not placed.patch.launches_no_gpu_node
+        if not is_ignored(_RULE, placed.pods.owner) and not placed.pods.on_every_node
+        if is_unknown or any(pool in placed.pools for pool in growing)
+    ]
+    if not borrowers:
+        return
+    pools = [pool.name for pool in growing if any(pool in each.pools for each in borrowers)]
+    who = "Karpenter" if cluster.provider.runs_karpenter else "cluster-autoscaler"
+    yield Finding(
+        borrowers[0].intent.source.at("borrowGpuNodes"),
+        f"{who} may add GPU nodes{f' to {some(pools)}' if pools else ''} for "
+        f"{some(unique(each.intent.subject for each in borrowers))}, which only borrow them",
+        f"{_way_to_stop(cluster)}; or borrow only pools of a fixed size, through `pools`",
+    )
+
+
+def _way_to_stop(cluster: PlacedCluster) -> str:
+    if not cluster.provider.runs_karpenter:
+        return (
+            "have the autoscaler grow the CPU pools first (--expander=priority), keep `max` within "
+            "their room, and ignore this"
+        )
+    if not cluster.plugin.gfd:
+        return "run GPU feature discovery, and set `devicePlugin.gfd: true`"
+    return f"leave {v.COUNT} to GPU feature discovery: state it in no pool, NodePool or pod"
+
+
+@check("scale-from-zero", WARNING)
+def scale_from_zero(placed: PlacedPodSet) -> Iterator[Finding]:
+    """A pool that scales from zero, or that Karpenter grows, is selected by a label that only
+    discovery on a running node sets, so the autoscaler sees no reason to add one."""
+    if placed.intent.borrow:
+        return  # no GPU node should be added for it
+    keys = dict.fromkeys(each.key for each in placed.needs.required_labels if not each.admits(None))
+    for pool in placed.pools if keys else ():
+        discovered = pool.labels.set_by(Origin.DISCOVERY)
+        missing = ", ".join(f"{key}={discovered[key]}" for key in keys if key in discovered)
+        if missing and (blindness := _blindness(pool, placed.cluster)):
+            spec, (grows, fix) = placed.cluster.spec_of(pool), blindness
+            message = f'pool "{pool.name}" {grows}, and pods select it by {missing}'
+            yield Finding(spec.at("nodes"), message, fix, also_about=[spec])
+
+
+def _blindness(pool: Pool, cluster: Cluster) -> tuple[str, str] | None:
+    """When the autoscaler cannot learn a pool's labels from a running node, and how to tell it."""
+    state = "state it in the pool's `labels`"
+    if cluster.provider.runs_karpenter:
+        fix = f"{state}, and in the labels of its NodePool if that is your own"
+        return ("grows by Karpenter", fix) if pool.can_grow else None
+    if not pool.min_nodes == 0 < pool.max_nodes:
+        return None
+    how = ", with the tags in the cluster's README" if needs_tags(pool, cluster) else ""
+    return "scales from zero", f"put that in the node template{how}, and {state}"

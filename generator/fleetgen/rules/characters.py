@@ -1,0 +1,48 @@
+"""Characters that Helm and Kustomize cannot pass on, however they are escaped.
+
+Both turn YAML into JSON, which holds these as they are, and read that as YAML, which may not. U+0085
+becomes a space. Helm puts an error text in place of the value, and Kustomize fails.
+"""
+
+import re
+from collections.abc import Iterator
+
+from fleetgen.core.checks import check
+from fleetgen.core.errors import INVALID_VALUE
+from fleetgen.core.findings import Finding
+from fleetgen.core.source import Node
+from fleetgen.core.yaml_in import read_documents
+from fleetgen.render.tree import Tree
+
+_UNPASSABLE = re.compile("[\x7f-\x9f\ufffe\uffff]")
+_ESCAPED = re.compile(r"\\(x[789]|N|uFFF)")  # as our own files have them
+
+
+@check()
+def passable_characters(tree: Tree) -> Iterator[Finding]:
+    by_kubectl = [manifest.file for manifest in tree.manifests if not manifest.is_synced]
+    texts = {
+        text
+        for file in tree.files
+        if _ESCAPED.search(file.text) and file.path.endswith(".yaml") and file not in by_kubectl
+        for document in read_documents(file.text, file.path)
+        for text, _ in _unpassable(document)
+    }
+    entries = [placed.entry for placed in tree.cluster.workloads]
+    sources = [source for entry in entries for source in (entry.spec.source, *entry.objects)]
+    for source in (tree.cluster.spec.source, *sources) if texts else ():
+        for text, node in _unpassable(source):
+            if text in texts:
+                yield INVALID_VALUE.at(
+                    node.position,
+                    f"Helm and Kustomize cannot pass on U+{ord(_UNPASSABLE.findall(text)[0]):04X}",
+                    "remove it, or let the program make it from an escape of its own",
+                )
+
+
+def _unpassable(node: Node) -> Iterator[tuple[str, Node]]:
+    for text, place in [(node.text or "", node), *node.entries.items()]:
+        if _UNPASSABLE.search(text):
+            yield text, place
+    for child in (*node.entries.values(), *node.items):
+        yield from _unpassable(child)

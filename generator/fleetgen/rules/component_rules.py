@@ -1,0 +1,108 @@
+"""Whether the components that fleetgen installs reach their pools, whatever their `values` say."""
+
+from collections.abc import Iterator
+
+from fleetgen.core.checks import WARNING, check
+from fleetgen.core.data import Json, without_nulls
+from fleetgen.core.errors import INVALID_POD
+from fleetgen.core.findings import Finding
+from fleetgen.core.source import Node, Position
+from fleetgen.inventory.cluster import Cluster
+from fleetgen.inventory.pool import pool_names
+from fleetgen.kube.schema import against_model, shaped_leniently
+from fleetgen.placement.no_fit import first_reasons
+from fleetgen.policy.merge import settle
+from fleetgen.render.parts import Component
+from fleetgen.render.tree import Tree
+from fleetgen.rules.pod_validation import invalid_fields
+from fleetgen.scheduling.admission import as_admitted
+from fleetgen.scheduling.filters import fit_pool
+from fleetgen.scheduling.requirements import PodRequirements
+
+_PLACEMENT = ("nodeSelector", "affinity", "tolerations")
+
+
+def _placement(component: Component) -> Json:
+    spec: Json = without_nulls({key: component.values.get(key) for key in _PLACEMENT})
+    return spec
+
+
+def needs_of(controller: Component, cluster: Cluster) -> PodRequirements:
+    return as_admitted(_placement(controller), None, cluster.provider)
+
+
+@check(INVALID_POD)
+def valid_placement(component: Component) -> list[Finding]:
+    spec, source = _placement(component), component.source
+    if source.entries.keys().isdisjoint(_PLACEMENT):
+        return []  # all of it is generated
+    mistyped = against_model(spec | {"containers": []}, "V1PodSpec", source)
+    return _misshapen(source) or list(mistyped) or invalid_fields(spec, source.at)
+
+
+def _misshapen(source: Node) -> list[Finding]:
+    """Unknown keys and wrong types. The affinity is read alone, as a chart may call it otherwise."""
+    stated = {key: node for key, node in settle(source).entries.items() if key in _PLACEMENT}
+    affinity = stated.pop("affinity", Node({}, source.position))
+    parts = {"V1PodSpec": Node(stated, source.position), "V1Affinity": affinity}
+    return [each for model, node in parts.items() for each in shaped_leniently(node, model)[1]]
+
+
+@check("misplaced-component", WARNING)
+def misplaced_component(tree: Tree) -> Iterator[Finding]:
+    """The device plugin, discovery, the DRA driver or koordlet misses a pool that needs it, or runs
+    on one whose GPUs another hands out. Or no pool takes a controller."""
+    for component in tree.components:
+        if component.needed_on:
+            yield from _misplaced(component, tree)
+        elif not component.is_privileged:  # a controller, and not a node's daemon
+            yield from _without_a_node(component, tree.cluster)
+
+
+def _stated_at(component: Component) -> Position | None:
+    source = component.source
+    return next((source.at(key) for key in _PLACEMENT if key in source.entries), None)
+
+
+def _without_a_node(component: Component, cluster: Cluster) -> Iterator[Finding]:
+    position = _stated_at(component)
+    # A policy that describes only GPU pools leaves out the nodes that run controllers.
+    if not cluster.pools or (not position and cluster.pools == cluster.gpu_pools):
+        return
+    needs = needs_of(component, cluster)
+    fits = {pool: fit_pool(needs, pool) for pool in cluster.pools}
+    if all(fit.misfits for fit in fits.values()):
+        yield Finding(
+            position or cluster.spec.at("pools"),
+            f"no pool of {cluster} takes {component.name}",
+            "set its `tolerations` or `nodeSelector` in the chart's `values`, "
+            "or describe the pool that runs it",
+            first_reasons(fits),
+        )
+
+
+def _misplaced(component: Component, tree: Tree) -> Iterator[Finding]:
+    needs = PodRequirements.of(_placement(component))
+    position = _stated_at(component) or component.source.position
+    fits = {pool: fit_pool(needs, pool) for pool in component.needed_on}
+    missed = [pool for pool, fit in fits.items() if fit.misfits or component.turned_off_at]
+    if missed:
+        yield Finding(
+            component.turned_off_at or position,
+            f"{component.name} would not run on {pool_names(missed)}",
+            "turn it on, or ignore this if it comes from elsewhere"
+            if component.turned_off_at
+            else "correct these values, or the pools' `labels`",
+            tuple(f"{p.name}: {fits[p].reasons[0]}" for p in missed if fits[p].misfits),
+            also_about=[tree.cluster.spec_of(pool) for pool in missed],
+            listed=missed,
+        )
+    strays = [pool for pool in component.barred_from if fit_pool(needs, pool).is_likely]
+    if strays and not component.turned_off_at:
+        yield Finding(
+            position,
+            f"{component.name} would also run on {pool_names(strays)}, and hand out their cards twice",
+            "remove these values, or keep fleetgen's own terms among them",
+            also_about=[tree.cluster.spec_of(pool) for pool in strays],
+            listed=strays,
+        )

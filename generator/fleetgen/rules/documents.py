@@ -1,0 +1,78 @@
+"""Validates the output: values against schemas, and objects as parsed from their files."""
+
+from collections.abc import Iterator
+
+from fleetgen.core.checks import check
+from fleetgen.core.data import Json
+from fleetgen.core.errors import DUPLICATE_KEY
+from fleetgen.core.findings import Finding
+from fleetgen.core.source import Node
+from fleetgen.core.yaml_in import load, read_documents
+from fleetgen.kube.objects import group_and_kind, title_of
+from fleetgen.kube.schema import against_model
+from fleetgen.render.parts import CONTROLLERS, File, Release
+from fleetgen.render.schema import against_chart, against_schema
+from fleetgen.render.tree import Tree
+
+_MODEL_NAMES = {"ResourceClaim": "ResourceV1ResourceClaim"}
+_BUILT_IN_GROUPS = ("", "apps", "batch")
+
+
+@check()
+def valid_output(tree: Tree) -> Iterator[Finding]:
+    controllers = [release for release in tree.releases if release.stage is CONTROLLERS]
+    for release in tree.releases:
+        if any(
+            _share_a_name(release, other, tree) for other in controllers if other is not release
+        ):
+            message = f'a controller\'s release is also named "{release.name}"'
+            yield DUPLICATE_KEY.at(release.file.source.position, message, "rename one of them")
+        yield from _values_of(release)
+    generated = (manifest.file for manifest in tree.manifests if not manifest.is_adopted)
+    for file in (*generated, *tree.other_files):
+        if file.path.endswith(".yaml"):
+            for document in load(file.text, file.path):
+                yield from _object(document, file.source)
+
+
+@check(DUPLICATE_KEY)
+def objects_are_rendered_once(tree: Tree) -> Iterator[Finding]:
+    """Only a manifest or `object` can give two objects one name; other names follow from the entries'."""
+    specs = (each.entry.spec for each in tree.cluster.workloads)
+    if not any(spec.states("manifest") or spec.states("object") for spec in specs):
+        return
+    seen: dict[object, File] = {}
+    for manifest in tree.manifests:
+        [document] = read_documents((file := manifest.file).text, file.path)
+        name = document.child("metadata", "name").text or file.path
+        identity = (group_and_kind(document), manifest.namespace or "default", name)
+        firsts = (seen.setdefault(key, file) for key in (identity, file.path))
+        if first := next((each for each in firsts if each is not file), None):
+            message = f"{title_of(document)} is also rendered from {first.source.position}"
+            yield Finding(file.source.position, message, "remove or rename one of them")
+
+
+def _share_a_name(release: Release, controller: Release, tree: Tree) -> bool:
+    """Under GitOps a controller's objects are named after its release, whatever its namespace."""
+    is_one_stage = release.stage is CONTROLLERS and tree.cluster.spec.gitops is not None
+    is_one_scope = is_one_stage or release.namespace == controller.namespace
+    return release.name == controller.name and is_one_scope
+
+
+def _values_of(release: Release) -> Iterator[Finding]:
+    chart, values, source = release.chart, release.values, release.file.source
+    for finding in against_chart(values, chart.name, chart.version, source):
+        if (
+            finding.is_error or release.stage is CONTROLLERS
+        ):  # a runner's warnings are its own to ignore
+            yield finding
+
+
+def _object(document: Json, source: Node) -> Iterator[Finding]:
+    group, kind = document["apiVersion"].rpartition("/")[0], document["kind"]
+    if kind == "Kustomization" and group == "kustomize.config.k8s.io":
+        return
+    if group in _BUILT_IN_GROUPS or group.endswith(".k8s.io"):
+        yield from against_model(document, _MODEL_NAMES.get(kind, f"V1{kind}"), source)
+    else:
+        yield from against_schema(document, kind, source)

@@ -1,0 +1,59 @@
+"""Rules on the names that one part of a policy takes, or gives for another."""
+
+from collections.abc import Iterator
+
+from fleetgen.core.checks import ERROR, check
+from fleetgen.core.errors import DUPLICATE_KEY, INVALID_VALUE, UNKNOWN_NAME
+from fleetgen.core.findings import RULES, Finding, suggest
+from fleetgen.core.source import as_boolean
+from fleetgen.policy.document import Entry
+from fleetgen.policy.pools import Described
+from fleetgen.rules.subjects import StatedPolicy
+
+
+@check()
+def ignored_warnings(stated: StatedPolicy) -> Iterator[Finding]:
+    policy = stated.policy
+    owners: list[Described] = [policy.settings.workflows, *(each.spec for each in policy.entries)]
+    for cluster in policy.clusters.values():
+        owners += [cluster, *cluster.pools.values()]
+    for owner, name in ((each, key) for each in owners for key in each.ignore):
+        position, reason = owner.at("ignore", name), owner.ignore[name]
+        if name not in RULES:
+            fix = suggest(name, sorted(each for each in RULES if RULES[each].severity is not ERROR))
+            yield UNKNOWN_NAME.at(position, f'there is no warning "{name}"', fix)
+        elif RULES[name].severity is ERROR:
+            yield INVALID_VALUE.at(position, f"{name} is an error, not a warning", "fix its cause")
+        elif not reason.strip() or as_boolean(reason) is not None:
+            yield INVALID_VALUE.at(position, f"ignoring {name} needs a reason", "say why, in words")
+
+
+@check()
+def name_clashes(stated: StatedPolicy) -> Iterator[Finding]:
+    objects: dict[tuple[str, str], Entry] = {}
+    in_cluster: dict[tuple[str, str], Entry] = {}
+    scale_sets: dict[tuple[str, str, str], Entry] = {}
+    for entry in stated.policy.entries:
+        for name in dict.fromkeys([entry.object_name, entry.release_name]):
+            if (first := objects.setdefault((entry.cluster, name), entry)).name != entry.name:
+                message = f'{entry} and {first} both name their objects "{name}"'
+                yield DUPLICATE_KEY.at(entry.position, message, "rename one of them")
+        if not (spec := entry.runner) or not spec.arc.url or "scale-set" not in spec.formats:
+            continue
+        identity = (
+            spec.arc.url.rstrip("/").lower(),
+            (spec.group or "default").lower(),
+            entry.label,
+        )
+        name = entry.label.replace("_", "-")
+        first = in_cluster.setdefault((entry.cluster, name), entry)
+        if first.object_name != entry.object_name:
+            message = f'with arc.prefix, {entry} and {first} both name their scale set "{name}"'
+            yield DUPLICATE_KEY.at(entry.position, message, "rename one of them")
+        elif (first := scale_sets.setdefault(identity, entry)) is not entry:
+            yield DUPLICATE_KEY.at(
+                entry.position,
+                f'{entry} has one URL, group and name in clusters "{first.cluster}" and '
+                f'"{entry.cluster}", and GitHub allows one such scale set',
+                f"give it another group: `overrides: {{{entry.cluster}: {{group: ...}}}}`",
+            )

@@ -1,0 +1,162 @@
+"""Rules on a cluster and its pools."""
+
+from collections.abc import Iterator
+
+from fleetgen.core.checks import WARNING, check
+from fleetgen.core.errors import CONFLICTING_KEYS, INVALID_NAME, INVALID_VALUE
+from fleetgen.core.findings import Finding
+from fleetgen.core.source import reads_as_text
+from fleetgen.inventory import vocabulary as v
+from fleetgen.inventory.cluster import StatedPool
+from fleetgen.inventory.identify import NEARLY, has_part_of_a_card, identify
+from fleetgen.inventory.plugin import UNSHARED
+from fleetgen.placement.placed import PlacedCluster
+from fleetgen.providers import PROVIDERS
+from fleetgen.rules.unplaced_pods import hosts_of_unplaced_pods
+
+
+@check("no-pools", WARNING)
+def no_pools(cluster: PlacedCluster) -> Iterator[Finding]:
+    """The cluster describes no pools, so nothing was checked against its nodes."""
+    if cluster.workloads and not cluster.pools:
+        yield Finding(
+            cluster.spec.at(),
+            f"{cluster} has no `pools`, so no fit was checked",
+            "describe its nodes; `fleetgen import --nodes` writes them from a kubectl dump",
+        )
+
+
+@check("unused-pool", WARNING)
+def unused_pool(cluster: PlacedCluster) -> Iterator[Finding]:
+    """No runner, workload, listener or controller can use this pool or reservation."""
+    reached = {pool for placed in cluster.pod_sets for pool in placed.pools}
+    if cluster.pod_sets and len(reached) < len(cluster.pools):
+        reached |= hosts_of_unplaced_pods(cluster, reached)
+    for pool in cluster.pools:
+        if cluster.pod_sets and pool not in reached:
+            spec = cluster.spec_of(pool)
+            reserved = [
+                pool.largest.way_past(t)
+                for t in pool.taints
+                if t.repels and t.key not in (cluster.spec.gpu_taint, v.ARCH)
+            ]
+            way_in = (
+                f"add `tolerate: [{', '.join(reserved)}]` to an entry" if reserved else "use it"
+            )
+            if any(taint.key == v.ARCH for taint in pool.taints):
+                way_in = f"give an entry `arch: any`{f' and {way_in}' if reserved else ''}"
+            to_state = max(each.fits[pool].way_to_know for each in cluster.pod_sets)
+            yield Finding(
+                spec.at(),
+                f"nothing in the policy {'is known to' if to_state else 'can'} "
+                f'run on pool "{pool.name}" of {cluster}',
+                f"{to_state or way_in}, or ignore this if it serves pods from elsewhere",
+                also_about=[spec],
+            )
+
+
+@check("overstated-gpu", WARNING)
+def overstated_gpu(cluster: PlacedCluster) -> Iterator[Finding]:
+    """A pool's provider, instance type or other `labels` show a smaller card than its `gpus` name."""
+    catalogue, providers = cluster.catalogue, PROVIDERS.values()
+    for pool in (each for each in cluster.gpu_pools if not each.is_mixed):
+        spec = cluster.spec_of(pool)
+        stated = catalogue.find(spec.gpus[0].type, spec.at())
+        real = identify(spec.labels, catalogue, providers) or pool.gpu_types[0]
+        is_part = (
+            has_part_of_a_card(spec.labels, providers) and stated.name not in catalogue.own_names
+        )
+        if is_part or real.memory < stated.memory * NEARLY:
+            yield Finding(
+                spec.gpus[0].at("type"),
+                f'the nodes of pool "{pool.name}" have {"a part of a card" if is_part else real.name}, '
+                f"not {stated.name}",
+                "describe that part under `gpuTypes`" if is_part else f"write `type: {real.name}`",
+                also_about=[spec],
+            )
+
+
+@check("omitted-taint", WARNING)
+def omitted_taint(cluster: PlacedCluster) -> Iterator[Finding]:
+    """A pool's `taints` replace the provider's, and leave out one that it puts on such nodes."""
+    for pool in cluster.pools:
+        spec, keys = cluster.spec_of(pool), {taint.key for taint in pool.taints}
+        for taint in cluster.provider.taints_added_to(pool.labels, pool.largest.allocatable):
+            if taint.key not in keys:
+                yield Finding(
+                    spec.at("taints"),
+                    f'{cluster.spec.provider} taints the nodes of pool "{pool.name}" with {taint}',
+                    "add it to `taints`, or ignore this if you have turned it off",
+                    also_about=[spec],
+                )
+
+
+@check("undeclared-sharing", WARNING)
+def undeclared_sharing(cluster: PlacedCluster) -> Iterator[Finding]:
+    """A pool's `labels` show that its GPUs are shared or cut, and its keys describe whole ones."""
+    own = cluster.provider.own_sharing
+    signs = {"sharing": [v.SHARING_STRATEGY], "mig": [v.MIG_CONFIG]}
+    if own:
+        signs = {
+            "sharing": [v.SHARING_STRATEGY, own.strategy_label],
+            "mig": [v.MIG_CONFIG, own.profile_label],
+        }
+    for spec in map(cluster.spec_of, cluster.plugin_pools):
+        for key in (each for each in signs if not spec.states(each)):
+            for label in signs[key]:
+                if spec.labels.get(label, "none") not in ("none", "all-disabled"):
+                    yield Finding(
+                        spec.at("labels", label),
+                        "pods that ask for a whole GPU would get a part of one on these nodes",
+                        f"describe that with `{key}`",
+                        also_about=[spec],
+                    )
+
+
+@check()
+def pool_keys(pool: StatedPool) -> Iterator[Finding]:
+    name, spec, cluster = pool.name, pool.spec, pool.cluster
+    stated = {"sharing": spec.sharing, "mig": spec.mig, "allocator": not spec.uses_plugin}
+    for key in filter(stated.get, stated):
+        if not pool.is_all_nvidia:
+            yield CONFLICTING_KEYS.at(
+                spec.at(key),
+                f"this `{key}` needs a pool of NVIDIA GPUs",
+                "remove it, or add `gpus`",
+            )
+    if spec.reserved.cpu >= spec.cpu or spec.reserved.memory >= spec.memory:
+        yield INVALID_VALUE.at(
+            spec.at("reserved"),
+            f'pool "{name}" has no CPU or no memory left for pods',
+            "raise `cpu` and `memory`, or lower `reserved`",
+        )
+    for resource in spec.resources:
+        if resource in ("cpu", "memory") or cluster.is_gpu_resource(resource):
+            yield CONFLICTING_KEYS.at(
+                spec.at("resources", resource),
+                f"{resource} follows from the pool's own keys",
+                "state it through `cpu`, `memory` or `gpus`",
+            )
+    if len({(taint.key, taint.effect) for taint in spec.taints or ()}) < len(spec.taints or ()):
+        yield INVALID_VALUE.at(
+            spec.at("taints"), "a node has one taint for each key and effect", "remove the repeat"
+        )
+    picks_config = spec.labels.get(v.PLUGIN_CONFIG, UNSHARED) != UNSHARED and spec.uses_plugin
+    if (
+        picks_config
+        and pool.is_all_nvidia
+        and cluster.plugin.install != "none"
+        and not (spec.sharing or spec.mig)
+    ):
+        yield CONFLICTING_KEYS.at(
+            spec.at("labels", v.PLUGIN_CONFIG),
+            f'pool "{name}" has no plugin config, so this names one that is missing or is another\'s',
+            "remove the label, and give the pool its `sharing` or `mig`",
+        )
+    is_safe_key = name[0].isalpha() and reads_as_text(name) and name != UNSHARED
+    if (spec.sharing or spec.mig) and (not is_safe_key or name == "all-disabled"):
+        yield INVALID_NAME.at(
+            spec.at(),
+            f'"{name}" cannot name a plugin config, as this pool\'s name must',
+            f"start with a letter, and avoid `{UNSHARED}` and YAML's words such as `on`",
+        )

@@ -1,0 +1,34 @@
+"""The checks of one workload, by stage. Both a policy's entries and `fit`'s objects go through them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fleetgen.core.checks import findings_on
+from fleetgen.core.findings import Ignorer, Report
+from fleetgen.placement.group import TargetCluster, UnplacedPodSet
+from fleetgen.placement.placed import PlacedWorkload
+from fleetgen.render.kind import Workload
+
+
+@dataclass(frozen=True)
+class WorkloadChecks:
+    """Adds each stage's findings to `report`, less the warnings that one of `owners` ignores."""
+
+    report: Report
+    owners: Sequence[Ignorer | None]
+
+    def run(self, *subjects: object) -> bool:
+        """Check the subjects, and return whether they are free of errors."""
+        found = [finding for each in subjects for finding in findings_on(each, *self.owners)]
+        self.report.add(*found)
+        return not any(finding.is_error for finding in found)
+
+    def before_placement(self, workload: Workload, cluster: TargetCluster | None) -> bool:
+        """Check the pods alone and against the cluster, and return whether they can be placed."""
+        pod_sets = workload.pod_sets.values()
+        self.run(workload, *pod_sets)
+        return cluster is not None and self.run(*(UnplacedPodSet(p, cluster) for p in pod_sets))
+
+    def after_placement(self, workload: PlacedWorkload) -> None:
+        """Check the placed workload and each of its pod sets."""
+        self.run(workload, *workload.pod_sets.values())
