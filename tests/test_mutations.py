@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests import test_drift, test_import
+from tests.commands import test_drift, test_import
 from tests.rules import test_workflows
 from tests.support import EXAMPLE, GOOD, HEAD, build, policy
 

@@ -15,8 +15,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from fleetgen.control_plane.plane import API_SERVER_PROGRAMS, control_plane
-from fleetgen.control_plane.programs import find_programs
+from fleetgen.commands.control_plane.plane import API_SERVER_PROGRAMS, control_plane
+from fleetgen.commands.control_plane.programs import find_programs
 from fleetgen.core.data import Json
 from fleetgen.core.yaml_in import load
 from fleetgen.core.yaml_out import dump

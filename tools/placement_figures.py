@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fleetgen import compile_policy
-from fleetgen.control_plane.plane import PROGRAMS, control_plane
-from fleetgen.control_plane.programs import find_programs
+from fleetgen.commands.control_plane.plane import PROGRAMS, control_plane
+from fleetgen.commands.control_plane.programs import find_programs
+from fleetgen.commands.simulate import objects
+from fleetgen.commands.simulate.schedulers import start_schedulers
+from fleetgen.commands.simulate.settling import settle
 from fleetgen.core.data import Json
 from fleetgen.render.tree import Tree
-from fleetgen.simulate import objects
-from fleetgen.simulate.schedulers import start_schedulers
-from fleetgen.simulate.settling import settle
 
 PAGE = Path(__file__).parent.parent / "docs" / "placement.md"
 RUNS = 3

@@ -3,8 +3,8 @@ import subprocess
 
 import pytest
 
-from fleetgen.control_plane.plane import CLAIM_CONTROLLER, PROGRAMS, control_plane
-from fleetgen.control_plane.programs import find_programs
+from fleetgen.commands.control_plane.plane import CLAIM_CONTROLLER, PROGRAMS, control_plane
+from fleetgen.commands.control_plane.programs import find_programs
 from fleetgen.core.findings import Unavailable
 from tests.e2e.support import Cluster
 from tests.support import FLEETGEN, lacking, reference_data

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import yaml
 
-from fleetgen.simulate.settling import settle
+from fleetgen.commands.simulate.settling import settle
 
 
 class Cluster:

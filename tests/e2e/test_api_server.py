@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from fleetgen import compile_policy
-from fleetgen.control_plane.api import Rejected
+from fleetgen.commands.control_plane.api import Rejected
 from tests.e2e.support import as_pod, runner_pods
 from tests.render.test_text import LABEL_TRAPS, TRAPS, assert_intact, policy_with
 from tests.support import CASES, EXAMPLE, GOOD, build, gpus, job, parsed, policy

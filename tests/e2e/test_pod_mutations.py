@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from fleetgen.control_plane.api import Rejected
+from fleetgen.commands.control_plane.api import Rejected
 from fleetgen.kube.privileges import is_privileged
 from tests.e2e.support import as_pod
 from tests.mutants import PODS, indexes_of, mutants, policy_of

@@ -3,8 +3,8 @@
 import pytest
 import yaml
 
-from fleetgen.control_plane.plane import CLAIM_CONTROLLER, control_plane
-from fleetgen.control_plane.processes import Processes
+from fleetgen.commands.control_plane.plane import CLAIM_CONTROLLER, control_plane
+from fleetgen.commands.control_plane.processes import Processes
 from tests.e2e.support import Cluster
 from tests.support import adopting, build, parsed
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from fleetgen import compile_policy
-from fleetgen.review.explain import explain
-from fleetgen.simulate import objects
+from fleetgen.commands.explain import explain
+from fleetgen.commands.simulate import objects
 from tests.support import (
     CASES,
     CPU,

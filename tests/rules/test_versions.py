@@ -5,11 +5,11 @@ import re
 import pytest
 
 from fleetgen import compile_policy
+from fleetgen.commands.explain import explain
 from fleetgen.kube.fields import fields_of
 from fleetgen.policy.feature_gates import GATES
 from fleetgen.policy.versions import CHARTS, KUBERNETES
 from fleetgen.render.schema import schema_named
-from fleetgen.review.explain import explain
 from fleetgen.rules.gated_fields import GATED_FIELDS
 from tests.support import (
     CASES,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from fleetgen.review.explain import explain
+from fleetgen.commands.explain import explain
 from tests.support import CPU, REQUIRED, build, job, policy, rules
 
 HOST, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"

@@ -63,10 +63,10 @@ def import_(
     Then it renders its own result, and exits 1 if anything differs from the
     input.
     """
-    from fleetgen.importing.credentials import Scrubber
-    from fleetgen.importing.log import Log
-    from fleetgen.importing.policy import import_policy
-    from fleetgen.importing.sources import gather
+    from fleetgen.commands.importing.credentials import Scrubber
+    from fleetgen.commands.importing.log import Log
+    from fleetgen.commands.importing.policy import import_policy
+    from fleetgen.commands.importing.sources import gather
 
     if not files and not nodes:
         raise click.UsageError("give files to import, or --nodes")
@@ -91,7 +91,7 @@ def import_(
 @unused_policy_option
 def init(folder: Path) -> None:
     """Write a starter repository. Overwrites nothing."""
-    from fleetgen.importing.starter import installed_from, starter_files, write_whole
+    from fleetgen.commands.init import installed_from, starter_files, write_whole
 
     for name, text in starter_files().items():
         path = folder / name

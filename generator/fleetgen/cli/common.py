@@ -125,7 +125,7 @@ def print_findings(findings: Iterable[Finding], err: bool, verbose: bool | None 
 def print_findings_as(
     form: str, findings: Sequence[Finding], verbose: bool, **more_json: object
 ) -> None:
-    from fleetgen.review import formats
+    from fleetgen.commands import finding_formats as formats
 
     if form == "json":
         print_json({"findings": list(map(formats.finding_json, findings)), **more_json})

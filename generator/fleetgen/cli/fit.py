@@ -64,11 +64,11 @@ def fit(
     Reads files, folders, and standard input as `-`. Exits 1 if some pods fit nowhere, or on any other
     error.
     """
-    from fleetgen.judging.inputs import excusing_placeholders, read_objects_of
-    from fleetgen.judging.judge import judge, selected_keys, workloads_of
-    from fleetgen.judging.named_nodes import node_names, selecting_by_label
-    from fleetgen.judging.nodes import cluster_of_nodes
-    from fleetgen.judging.results import pod_set_json
+    from fleetgen.commands.fit.inputs import excusing_placeholders, read_objects_of
+    from fleetgen.commands.fit.judge import judge, selected_keys, workloads_of
+    from fleetgen.commands.fit.named_nodes import node_names, selecting_by_label
+    from fleetgen.commands.fit.nodes import cluster_of_nodes
+    from fleetgen.commands.fit.results import pod_set_json
     from fleetgen.placement.subjects import subjects_of
 
     if "-" in files and "-" in nodes:

@@ -30,7 +30,7 @@ from fleetgen.core.text import FEW, some
 if TYPE_CHECKING:
     from collections import Counter
 
-    from fleetgen.simulate.outcome import Result
+    from fleetgen.commands.simulate.outcome import Result
 
 _MOST_POOLS = 10
 
@@ -43,7 +43,7 @@ _MOST_POOLS = 10
 @verbose_option
 def explain(name: str, policy: Path, cluster: str | None, form: str, verbose: bool) -> None:
     """Show where a runner or workload can land, and why. NAME/ROLE shows one of its roles."""
-    from fleetgen.review.explain import explain
+    from fleetgen.commands.explain import explain
 
     trees = chosen_trees(sound_build(policy)[0], cluster)
     everything = [placed for tree in trees for placed in tree.cluster.workloads]
@@ -164,8 +164,8 @@ def simulate(
 
     Without scenarios in the policy, launches everything at full scale.
     """
-    from fleetgen.control_plane.programs import find_programs
-    from fleetgen.simulate.run import plan_runs, simulate
+    from fleetgen.commands.control_plane.programs import find_programs
+    from fleetgen.commands.simulate.run import plan_runs, simulate
 
     build, loaded = sound_build(policy)
     runs = plan_runs(loaded, build.trees, scenario)

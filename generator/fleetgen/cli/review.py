@@ -27,7 +27,7 @@ from fleetgen.core.findings import Unavailable
 from fleetgen.core.text import some
 
 if TYPE_CHECKING:
-    from fleetgen.review.drift.report import Drift
+    from fleetgen.commands.drift.report import Drift
 
 
 @click.command(epilog=examples("fleetgen diff origin/main", "fleetgen diff HEAD --format markdown"))
@@ -37,8 +37,8 @@ if TYPE_CHECKING:
 @verbose_option
 def diff(base: str, policy: Path, form: str, verbose: bool) -> None:
     """Show what the policy changes, against the output committed at BASE."""
-    from fleetgen.review.diff import formats
-    from fleetgen.review.diff.compare import diff_against
+    from fleetgen.commands.diff import formats
+    from fleetgen.commands.diff.compare import diff_against
 
     result = diff_against(base, *sound_build(policy), policy)
     if form == "json":
@@ -81,8 +81,8 @@ def drift(
 
     `-` is standard input.
     """
+    from fleetgen.commands.drift.compare import find_drift
     from fleetgen.kube.objects import read_objects
-    from fleetgen.review.drift.compare import find_drift
 
     build = sound_build(policy)[0]
     tree, *others = chosen_trees(build, cluster)

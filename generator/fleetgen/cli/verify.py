@@ -54,11 +54,11 @@ def verify(
     verbose: bool,
 ) -> None:
     """Dry-run the output and its pods on a real, throwaway API server."""
-    from fleetgen.control_plane.plane import API_SERVER_PROGRAMS
-    from fleetgen.control_plane.programs import find_programs
-    from fleetgen.verify import run
-    from fleetgen.verify.given import read_given
-    from fleetgen.verify.refusals import findings_of
+    from fleetgen.commands.control_plane.plane import API_SERVER_PROGRAMS
+    from fleetgen.commands.control_plane.programs import find_programs
+    from fleetgen.commands.verify import run
+    from fleetgen.commands.verify.given import read_given
+    from fleetgen.commands.verify.refusals import findings_of
 
     mask, verdict = Mask(), run.Verdict()
     findings: Sequence[Finding]

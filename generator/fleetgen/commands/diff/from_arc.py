@@ -1,0 +1,172 @@
+"""Changes that ARC does not carry out as one would expect, and what to do about each."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from fleetgen.commands.diff.consequence import Consequence, Kind, in_cluster
+from fleetgen.core.data import dig
+from fleetgen.core.source import Node
+from fleetgen.core.text import some
+from fleetgen.kinds.arc.chart import deletes_sets_of
+from fleetgen.kinds.arc.scale_sets import CONTROLLER_CHART, is_scale_set, scale_sets_in
+from fleetgen.render.parts import Release
+from fleetgen.render.tree import Tree
+
+_TWO_MERGES = "Take two merges: remove it, wait until it is gone, then add it again"
+
+
+class _ScaleSet(NamedTuple):
+    cluster: str
+    release: Release
+
+    def __str__(self) -> str:
+        return f'runner set "{self.name}"'
+
+    @property
+    def name(self) -> str:
+        return str(self.release.values.get("runnerScaleSetName", self.release.name))
+
+    @property
+    def group(self) -> str | None:
+        group: str | None = self.release.values.get("runnerGroup")
+        return group
+
+    @property
+    def on_github(self) -> tuple[str, str, str]:
+        return _github_id(self.release.values["githubConfigUrl"], self.group, self.name)
+
+    @property
+    def chart_account(self) -> str | None:
+        """Which of its accounts the chart makes, unless the pod names its own."""
+        values = self.release.values
+        if dig(values, "template", "spec", "serviceAccountName"):
+            return None
+        return "kube-mode" if "containerMode" in values else "no-permission"
+
+
+def _scale_sets(trees: Mapping[str, Tree]) -> dict[tuple[str, str], _ScaleSet]:
+    found = (_ScaleSet(n, r) for n, tree in trees.items() for r in tree.releases if is_scale_set(r))
+    return {(each.cluster, each.release.file.path): each for each in found}
+
+
+def fate_of_jobs(name: str, values: Node, fleet: Mapping[str, Tree]) -> str:
+    """Say what becomes of the jobs that ask for a removed scale set: who serves them, or that they wait."""
+    url, group = (values.child(key).text or "" for key in ("githubConfigUrl", "runnerGroup"))
+    labels = [name, *(each.text or "" for each in values.child("scaleSetLabels").items)]
+    servers: dict[str, list[str]] = {}
+    for entry in (each.entry for tree in fleet.values() for each in tree.cluster.workloads):
+        if not (spec := entry.runner) or spec.max == 0:
+            continue
+        own, removed = (
+            _github_id(spec.arc.url or "", spec.group, entry.label),
+            _github_id(url, group, name),
+        )
+        # A set with the removed one's id on GitHub never gets a runner.
+        runs_a_set = "scale-set" in spec.formats and spec.arc.scale_sets and own != removed
+        if own[0] == removed[0] and (runs_a_set or "runner-deployment" in spec.formats):
+            offered = {each.lower() for each in (entry.label, *spec.more_labels)}
+            for label in (each for each in labels if each.lower() in offered):
+                where = f" (in group {spec.group})" if spec.group else ""
+                servers.setdefault(label, []).append(f"{entry.cluster}{where}")
+    if not servers:
+        return "jobs that ask for it will then wait in the queue"
+    fates = [f"{label} is still served by {some(each)}" for label, each in servers.items()]
+    if lost := [label for label in labels if label not in servers]:
+        fates.append(f"jobs that ask for {', '.join(lost)} will wait in the queue")
+    return "; ".join(fates)
+
+
+def _github_id(url: str, group: str | None, name: str) -> tuple[str, str, str]:
+    return url.rstrip("/").lower(), (group or "default").lower(), name
+
+
+def arc_consequences(
+    before: Mapping[str, Tree], after: Mapping[str, Tree]
+) -> Iterator[Consequence]:
+    for name in filter(before.__contains__, after):
+        effects = (*_upgrade(before[name], after[name]), *_take_over(before[name], after[name]))
+        yield from in_cluster(name, effects)
+    old, new = _scale_sets(before), _scale_sets(after)
+    by_identity = {each.on_github: each for each in old.values()}
+    for key, now in new.items():
+        was = by_identity.get(now.on_github) or old.get(key)
+        if was:
+            yield from (
+                each._replace(cluster=now.cluster, releases=(key[1],))
+                for each in _changes(was, now)
+            )
+
+
+def _installed_controller(tree: Tree) -> Release | None:
+    return next((each for each in tree.releases if each.chart.name == CONTROLLER_CHART), None)
+
+
+def _upgrade(old: Tree, new: Tree) -> Iterator[Consequence]:
+    was, now = old.cluster.spec.arc.version, new.cluster.spec.arc.version
+    has_sets = any(is_scale_set(each) for each in (*old.releases, *new.releases))
+    if scale_sets_in(old.cluster) and has_sets and deletes_sets_of(now, was):
+        yield Consequence(
+            Kind.RECREATION,
+            f"every runner set: ARC goes from {was} to {now}, and its controller deletes sets of the "
+            "other version. Take three merges: set `arc.scaleSets: false` and wait until the sets are "
+            "gone; change the version and wait for the controller; then remove `arc.scaleSets`",
+            releases=tuple(each.file.path for each in new.releases if is_scale_set(each)),
+        )
+
+
+def _take_over(old: Tree, new: Tree) -> Iterator[Consequence]:
+    controller = _installed_controller(new)
+    if controller and scale_sets_in(old.cluster) and not _installed_controller(old):
+        yield Consequence(
+            Kind.SYNC,
+            f"the ARC controller that runs now must be the release {controller.namespace}/{controller.name}, "
+            "or a second one is installed; if it is not, set arc.controller.release and namespace",
+        )
+
+
+def _changes(was: _ScaleSet, now: _ScaleSet) -> Iterator[Consequence]:
+    places = [f"{each.cluster}/{each.release.namespace}" for each in (was, now)]
+    if places[0] != places[1]:
+        yield Consequence(Kind.RECREATION, _move(was, now, places))
+    elif was.release.name != now.release.name:
+        text = f'{now} passes from release "{was.release.name}" to "{now.release.name}"'
+        yield Consequence(
+            Kind.RECREATION, f"{text}, and uninstalling the old one deletes it. {_TWO_MERGES}"
+        )
+    elif was.name != now.name:
+        text = f'{was} is deleted, and "{now.name}" takes its place'
+        yield Consequence(
+            Kind.RECREATION, f"{text}; jobs that ask for the old label will wait in the queue"
+        )
+    else:
+        yield from _edits(was, now)
+
+
+def _move(was: _ScaleSet, now: _ScaleSet, places: list[str]) -> str:
+    text = f"{now} moves from {places[0]} to {places[1]}"
+    if was.on_github != now.on_github:
+        return text
+    return (
+        f"{text}. The new set would take the old one's id on GitHub, which the old one then "
+        f"deletes, and never get a runner. {_TWO_MERGES}"
+    )
+
+
+def _edits(was: _ScaleSet, now: _ScaleSet) -> Iterator[Consequence]:
+    if was.chart_account not in (None, now.chart_account):
+        yield Consequence(
+            Kind.RECREATION,
+            f"{now} changes its mode or account, which leaves its ServiceAccount "
+            f"*-{was.chart_account} Terminating, and a later removal hangs on that. {_TWO_MERGES}",
+        )
+    if was.on_github[1] != "default" and not now.group:
+        yield Consequence(
+            Kind.SYNC,
+            f'{now} stays in the GitHub group "{was.group}"; to move it, set `group: Default`',
+        )
+    if (was.on_github[0], was.group) != (now.on_github[0], now.group):
+        yield Consequence(
+            Kind.SYNC,
+            f"{now} gets a second listener for its new group or URL; after the sync, delete the older "
+            "AutoscalingListener in the controller's namespace",
+        )

@@ -1,0 +1,227 @@
+"""Consequences that need the pools, and so the policy on both sides."""
+
+from collections.abc import Iterator, Mapping
+
+from fleetgen.commands.diff.consequence import Consequence, Kind, count_change
+from fleetgen.core.data import dig
+from fleetgen.inventory import vocabulary as v
+from fleetgen.inventory.cluster import Cluster
+from fleetgen.inventory.plugin import UNSHARED, describe
+from fleetgen.inventory.pool import Origin, Pool, pool_names
+from fleetgen.kube.quantity import amount, show
+from fleetgen.placement.budget import gpu_ask
+from fleetgen.placement.placed import PlacedPodSet, PlacedWorkload
+from fleetgen.render.node_labels import required_by_hand, stated_by_hand
+from fleetgen.render.tree import Tree
+from fleetgen.rules.workflows.rules import Dispatch
+from fleetgen.scheduling.requirements import container_requests
+
+# These name a config, and a node whose label names a missing one loses its plugin.
+_CONFIG_LABELS = (v.PLUGIN_CONFIG, v.MIG_CONFIG)
+
+
+def fleet_consequences(old: Tree | None, new: Tree) -> Iterator[Consequence]:
+    yield from _label_steps(_pools(old), _pools(new), new.cluster)
+    if old:
+        yield from _pool_changes(_pools(old), _pools(new), new.cluster)
+        was = {placed.entry.name: placed for placed in old.cluster.workloads}
+        for placed in (each for each in new.cluster.workloads if each.entry.name in was):
+            yield from _workload(was[placed.entry.name], placed)
+
+
+def _pools(tree: Tree | None) -> dict[str, Pool]:
+    return {pool.name: pool for pool in tree.cluster.pools} if tree else {}
+
+
+def _size(pool: Pool) -> str:
+    amounts = [f"{show(name, pool.largest.allocatable[name])} {name}" for name in ("cpu", "memory")]
+    gpus = describe(pool.largest.offers) or (
+        f"{len(pool.largest.devices)} GPUs through {pool.allocator}" if pool.gpu_types else ""
+    )
+    types = f" ({', '.join(gpu.name for gpu in pool.gpu_types)})" if pool.gpu_types else ""
+    return f"{pool.max_nodes} x [{', '.join(filter(None, [*amounts, gpus]))}{types}]"
+
+
+def _resources(pool: Pool) -> tuple[str, ...]:
+    return "cpu", "memory", *(offer.resource for offer in pool.largest.offers)
+
+
+def _resizing(old: Pool, new: Pool) -> Consequence:
+    def amounts(pool: Pool) -> tuple[float, ...]:
+        of_a_node = (pool.largest.allocatable.get(name, 0) for name in _resources(old))
+        return pool.max_nodes, len(pool.largest.devices), *of_a_node
+
+    text = f'pool "{new.name}" goes from {_size(old)} to {_size(new)}'
+    was, now = ([gpu.name for gpu in pool.gpu_types] for pool in (old, new))
+    # Another GPU model is no mere change of size.
+    swap = (was, now) if was != now else ""
+    cause = f"size of a pool, from {_resources(old)} to {_resources(new)} {swap}"
+    return Consequence(Kind.CAPACITY, text, cause=cause, before=amounts(old), after=amounts(new))
+
+
+def _pool_changes(
+    old: Mapping[str, Pool], new: Mapping[str, Pool], cluster: Cluster
+) -> Iterator[Consequence]:
+    for name in {**old, **new}:
+        if name not in new:
+            yield Consequence(Kind.DELETION, f'pool "{name}" leaves the policy: {_size(old[name])}')
+        elif name not in old:
+            yield Consequence(
+                Kind.CAPACITY,
+                f'pool "{name}" is new: {_size(new[name])}',
+                cause=f"new pool of {_resources(new[name])}",
+            )
+        elif _size(old[name]) != _size(new[name]):
+            yield _resizing(old[name], new[name])
+            was, now = (
+                {offer.resource for offer in side[name].largest.offers} for side in (old, new)
+            )
+            if was - now:
+                when = "once you reconfigure it, " if cluster.plugin.install == "none" else ""
+                text = f'{when}pool "{name}" stops advertising {", ".join(sorted(was - now))}'
+                yield Consequence(
+                    Kind.RESOURCE_NAME,
+                    f"{text}; pods from elsewhere that ask for it lose the pool",
+                )
+
+
+def _to_set(pool: Pool, cluster: Cluster) -> dict[str, str]:
+    return stated_by_hand(pool, cluster.provider) | required_by_hand(pool)
+
+
+def _label_steps(
+    old: Mapping[str, Pool], new: Mapping[str, Pool], cluster: Cluster
+) -> Iterator[Consequence]:
+    first: list[str] = []
+    last: list[str] = []
+    for name, pool in new.items():
+        if pool.name_label:
+            continue  # its NodePool labels its nodes
+        was = _to_set(old[name], cluster) if name in old else {}
+        now = _to_set(pool, cluster)
+        for key, value in now.items():
+            if was.get(key) != value:
+                step = f'set {key}={value} on the nodes of pool "{name}"'
+                # The charts have the unshared config already, and the sync may share the default.
+                exists_already = value == UNSHARED and cluster.plugin.install != "daemonset"
+                (last if key in _CONFIG_LABELS and not exists_already else first).append(step)
+        for key in was:
+            # A plugin that is now the user's own may still read its config labels.
+            is_still_read = key in _CONFIG_LABELS and cluster.plugin.install == "none"
+            is_ours = old[name].labels.facts[key].origin is Origin.REQUIRED
+            if key not in now and is_ours and not is_still_read:
+                step = f'remove {key} from the nodes of pool "{name}"'
+                (first if key in _CONFIG_LABELS else last).append(step)
+    for name in sorted(old.keys() - new.keys()):
+        keys = [key for key in _CONFIG_LABELS if key in old[name].labels]
+        first += [f'remove {key} from any node left of pool "{name}"' for key in keys]
+    yield from (Consequence(Kind.NODE_LABELS, f"before the sync, {step}") for step in first)
+    yield from (
+        Consequence(Kind.NODE_LABELS, f"after the sync, {step}", is_after_sync=True)
+        for step in last
+    )
+
+
+def _pod_set(old: PlacedPodSet, new: PlacedPodSet) -> Iterator[Consequence]:
+    subject = new.intent.subject if new.pods.same_node_as else new.pods.subject
+    if not new.pods.is_helper:
+        yield from _traits(old, new, subject)
+    was, now = ({pool.name: pool for pool in side.pools} for side in (old, new))
+    has_pools = old.cluster.pools and new.cluster.pools
+    for verb, pools, others in (("loses", was, now), ("gains", now, was)):
+        if has_pools and (changed := [pool for name, pool in pools.items() if name not in others]):
+            text = f"{subject} {verb} {pool_names(changed)}"
+            yield Consequence(Kind.REACH, text, listed=tuple(changed), cause=f"{verb} pools")
+    if has_pools and not new.pods.is_helper and old.capacity != new.capacity:
+        text = f"{subject}: room goes from {old.capacity} to {new.capacity} pods"
+        yield count_change(text, "capacity", old.capacity, new.capacity)
+    resources = [ask.resource if (ask := gpu_ask(side)) else "no GPU" for side in (old, new)]
+    if resources[0] != resources[1]:
+        yield Consequence(
+            Kind.RESOURCE_NAME, f"{subject} asks for {resources[1]} in place of {resources[0]}"
+        )
+
+
+def _architectures(placed: PlacedPodSet) -> list[str]:
+    """Return those of the nodes that the pods can land on, as far as the policy states them."""
+    asked = [
+        each
+        for each in placed.node_needs.required_labels
+        if each.key == v.ARCH and each.operator == "In"
+    ]
+    offered = {name for pool in placed.pools for name in pool.labels.values_of(v.ARCH)}
+    allowed = {name for each in asked for name in each.values}
+    return sorted(offered & allowed if offered and allowed else offered or allowed)
+
+
+def _priority(placed: PlacedPodSet) -> str:
+    name = placed.pods.spec.get("priorityClassName")
+    return f"the priority class {name}" if name else "the default priority"
+
+
+def _traits(old: PlacedPodSet, new: PlacedPodSet, subject: str) -> Iterator[Consequence]:
+    was, now = _architectures(old), _architectures(new)
+    # A pool that states no architecture nearly always has amd64.
+    if (was or ["amd64"]) != (now or ["amd64"]):
+        sides = (" or ".join(each) or "an unstated architecture" for each in (was, now))
+        advice = "; its images must be built for that" if {*now} - {*was} else ""
+        yield Consequence(Kind.POD_TRAITS, f"{subject} goes from {' to '.join(sides)}{advice}")
+    if _priority(old) != _priority(new):
+        risk = ", so other pods may evict it" if new.patch.preemptible else ""
+        text = f"{subject} goes from {_priority(old)} to {_priority(new)}{risk}"
+        yield Consequence(Kind.POD_TRAITS, text)
+
+
+def _workload(old: PlacedWorkload, new: PlacedWorkload) -> Iterator[Consequence]:
+    """The pods that do the work are compared with each other, even if a new mode renames them."""
+    if old.has_roles or new.has_roles:
+        for name in filter(old.pod_sets.get, new.pod_sets):
+            yield from _pod_set(old.pod_sets[name], new.pod_sets[name])
+        return
+    yield from _pod_set(old.main, new.main)
+    was, now = _on_their_own(old), _on_their_own(new)
+    for name in filter(was.get, now):
+        yield from _pod_set(was[name], now[name])
+
+
+def _on_their_own(workload: PlacedWorkload) -> dict[str, PlacedPodSet]:
+    """The other pod sets, less those that share the main one's node and so its changes."""
+    others = (each for each in workload.scheduled if each is not workload.main)
+    return {each.pods.name: each for each in others if not workload.guests_of(each)}
+
+
+def _hardware(workload: PlacedWorkload) -> str:
+    placed, main = workload.main, workload.main.pods.main
+    requests, limits = placed.needs.requests, dig(main, "resources", "limits", default={})
+    parts = [
+        f"{show(name, requests[name])} {name}" for name in ("cpu", "memory") if name in requests
+    ]
+    for name in ("cpu", "memory"):
+        if name in limits and amount(limits[name]) != container_requests(main)[name]:
+            parts.append(f"up to {limits[name]} {name}")
+    if ask := gpu_ask(placed):
+        types = sorted({gpu.name for pool in placed.pools for gpu in pool.gpu_types})
+        parts.append(f"{ask.amount:g} {ask.resource}" + (f" ({', '.join(types)})" if types else ""))
+    if (architectures := _architectures(placed)) not in ([], ["amd64"]):
+        parts.append(" or ".join(architectures))
+    return ", ".join(parts) or "no requests"
+
+
+def _hardware_by_job(dispatch: Dispatch) -> dict[str, set[str]]:
+    found: dict[str, set[str]] = {}
+    for job in dispatch.jobs:
+        labels = ", ".join(label.text or "" for label in job.labels)
+        elsewhere = labels if dispatch.is_served_elsewhere(job) else f"no runner ({labels})"
+        found.setdefault(job.title, set()).update(
+            set(map(_hardware, dispatch.runners_for(job))) or {elsewhere}
+        )
+    return found
+
+
+def job_consequences(before: Dispatch, after: Dispatch) -> Iterator[Consequence]:
+    old = _hardware_by_job(before)
+    for job, new in _hardware_by_job(after).items():
+        if job in old and old[job] != new:
+            was, now = (" or ".join(sorted(side)) for side in (old[job], new))
+            text = f"{job} moves from {was} to {now}; its timings will not be comparable"
+            yield Consequence(Kind.JOB_HARDWARE, text)

@@ -1,0 +1,59 @@
+"""What Karpenter does to running nodes when a NodePool changes."""
+
+from collections.abc import Iterator
+
+from fleetgen.commands.diff.consequence import Consequence, Kind
+from fleetgen.commands.diff.files import FileDiff
+from fleetgen.core.changes import Change
+from fleetgen.core.data import dig
+from fleetgen.inventory.node_pools import REQUIREMENTS
+from fleetgen.providers.karpenter.node_pools import SPARES_BUSY_NODES
+
+NODE_POOL = ("karpenter.sh", "NodePool")
+
+_DEFAULT_EXPIRY = "720h"
+_ENDS_JOBS = "which ends the pods that are not marked do-not-disrupt"
+
+
+def node_pool_effects(diff: FileDiff, subject: str) -> Iterator[Consequence]:
+    if diff.status == "added":
+        text = "if one of that name exists and its template differs, its nodes are replaced"
+        yield Consequence(Kind.ADDITION, f"{subject}; {text}")
+    else:
+        yield from _edit(diff, subject)
+
+
+def _spares_the_nodes(change: Change, diff: FileDiff) -> bool:
+    """Whether it only states the default, or admits more than before."""
+    *_, owner, field = change.path
+    if field == "expireAfter":
+        return {change.before, change.after} == {None, _DEFAULT_EXPIRY}
+    if change.path[: len(REQUIREMENTS)] != REQUIREMENTS:
+        return False
+    if field == "values" and isinstance(change.before, list) and isinstance(change.after, list):
+        requirements = dig(diff.after.plain(), *REQUIREMENTS, default=())
+        listing = {f"[{each['key']}]" for each in requirements if each["operator"] == "In"}
+        return owner in listing and {*change.before} <= {*change.after}
+    return field == "[order]" or (owner == "requirements" and change.after is None)
+
+
+def _edit(diff: FileDiff, subject: str) -> Iterator[Consequence]:
+    in_template = [
+        each.path
+        for each in diff.changes
+        if each.path[:2] == ("spec", "template") and not _spares_the_nodes(each, diff)
+    ]
+    if any(path[: len(REQUIREMENTS)] != REQUIREMENTS for path in in_template):
+        yield Consequence(Kind.RECREATION, f"{subject}: all its nodes are replaced, {_ENDS_JOBS}")
+    elif in_template:
+        text = "its nodes that miss the new requirements are replaced"
+        yield Consequence(Kind.RECREATION, f"{subject}: {text}, {_ENDS_JOBS}")
+    policy = dig(diff.after.plain(), "spec", "disruption", "consolidationPolicy")
+    before = (dig(c.before, "consolidationPolicy", default=c.before) for c in diff.changes)
+    ends_busy_nodes = policy != SPARES_BUSY_NODES and SPARES_BUSY_NODES in before
+    if ends_busy_nodes:
+        yield Consequence(
+            Kind.RECREATION, f"{subject}: its busy nodes may now be deleted, {_ENDS_JOBS}"
+        )
+    if diff.touches("spec", "limits") and not (in_template or ends_busy_nodes):
+        yield Consequence(Kind.CAPACITY, f"{subject} has new limits; its running nodes stay")

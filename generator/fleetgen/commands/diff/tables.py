@@ -1,0 +1,83 @@
+"""The table of new runners and workloads, and the GPU budget as a chart and in words."""
+
+from collections.abc import Iterator, Sequence
+
+from fleetgen.commands.diff.gpu_demand import Balance, Demand
+from fleetgen.commands.diff.new_entries import NewEntry
+from fleetgen.core.alike import grouped
+from fleetgen.core.text import some
+from fleetgen.render.engine import code, markdown
+
+_BAR_WIDTH = 20
+_USED, _SPARE, _LACKING = "█", "░", "▓"
+
+
+def _row(*cells: object) -> str:
+    return f"| {' | '.join(map(str, cells))} |"
+
+
+def _head(*titles: str) -> list[str]:
+    return [_row(*titles), "|---" * len(titles) + "|"]
+
+
+def _names(names: Sequence[str]) -> str:
+    return some(list(map(code, names)))
+
+
+def entries_table(entries: Sequence[NewEntry]) -> list[str]:
+    rows = [
+        _row(
+            code(group[0].name),
+            _names([each.cluster for each in group]),
+            markdown(group[0].gpus),
+            _names(group[0].pools) or "not described",
+            "unlimited" if group[0].max is None else group[0].max,
+        )
+        for group in grouped(entries, lambda each: each._replace(cluster=""))
+    ]
+    head = _head("Name", "Clusters", "GPUs a pod", "Pools, best first", "`max`")
+    return ["### New entries", "", *head, *rows] if rows else []
+
+
+def demand_chart(demands: Sequence[Demand]) -> list[str]:
+    rows = []
+    for group in grouped(demands, lambda each: each._replace(cluster="")):
+        _, resource, pools, before, after = group[0]
+        scale = max(amount or 0 for amount in (*before, *after)) or 1
+        where = _names([each.cluster for each in group])
+        what = f"{markdown(resource)} on {_names(pools)}"
+        rows += [_row(where, what, "before", *_bar(before, scale))]
+        rows += [_row("", "", "after", *_bar(after, scale))]
+    legend = f"{_USED} asked and there, {_SPARE} spare, {_LACKING} asked and lacking"
+    head = _head("Clusters", "GPUs", "", legend, "Asked of existing")
+    return ["### GPUs at peak", "", *head, *rows] if rows else []
+
+
+def demand_lines(demands: Sequence[Demand]) -> Iterator[str]:
+    """Say in words what the chart shows."""
+    for group in grouped(demands, lambda each: each._replace(cluster="")):
+        _, resource, pools, before, after = group[0]
+        where = f"{some([each.cluster for each in group])}: {resource} on {some(pools)}"
+        is_short = after.peak is None or after.peak > after.exists
+        verdict = ", which is more than there are" if is_short else ""
+        yield f"{where}: pods ask for {_share(after)}{verdict} (before: {_share(before)})"
+
+
+def _share(balance: Balance) -> str:
+    peak = "unlimited" if balance.peak is None else f"{balance.peak:g}"
+    return f"{peak} of {balance.exists:g}"
+
+
+def _bar(balance: Balance, scale: float) -> tuple[str, str]:
+    def cells(amount: float) -> int:
+        return round(amount / scale * _BAR_WIDTH)
+
+    peak, exists = balance
+    if peak is None:
+        return code(f"{_USED * cells(exists)}{_LACKING * 2}…"), f"**unlimited** of {exists:g}"
+    used = cells(min(peak, exists))
+    # A shortage shows, however small it is.
+    lacking = max(cells(peak) - used, peak > exists)
+    bar = _USED * used + _SPARE * (cells(exists) - used) + _LACKING * lacking
+    asked = f"**{peak:g}**" if peak > exists else f"{peak:g}"
+    return code(bar) if bar else "", f"{asked} of {exists:g}"

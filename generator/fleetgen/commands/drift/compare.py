@@ -1,0 +1,36 @@
+"""Compares one cluster's dump with its part of the policy."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from fleetgen.commands.drift.node_pools import compare_node_pools
+from fleetgen.commands.drift.nodes import compare_nodes
+from fleetgen.commands.drift.objects import compare_objects, identity
+from fleetgen.commands.drift.report import DriftReport, without_credentials
+from fleetgen.core.credentials.mask import Mask
+from fleetgen.core.findings import Unavailable
+from fleetgen.core.source import Node
+from fleetgen.kube.objects import live_nodes
+from fleetgen.render.tree import Tree
+
+
+def find_drift(tree: Tree, dump: Sequence[Node], is_complete: bool, mask: Mask) -> DriftReport:
+    """`is_complete`: the dump was asked for every kind, so a kind that it lacks is really gone."""
+    report = DriftReport()
+    nodes = list(live_nodes(each for each in dump if each.child("kind").text == "Node").values())
+    names = Counter(map(identity, dump))
+    if repeated := [name for (_, _, name), count in names.items() if count > 1]:
+        report.notes.append(
+            f"the dumps hold {len(repeated)} objects more than once, such as {repeated[0]}; "
+            "the last of each is compared"
+        )
+    compare_objects(tree, dump, is_complete, report)
+    compare_node_pools(tree.cluster, dump, report)
+    if tree.cluster.pools and (nodes or is_complete):
+        compare_nodes(tree.cluster, nodes, report)
+    elif tree.cluster.pools:
+        report.notes.append("pools are not compared, as the dump has no Node")
+    if not report.compared and not report.drifts:
+        raise Unavailable(f"the dump has nothing that {tree.cluster} can be compared with")
+    drifts = [without_credentials(drift, mask) for drift in report.drifts]
+    return DriftReport(drifts, list(map(mask.message, report.notes)), report.compared)

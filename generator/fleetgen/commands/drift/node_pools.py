@@ -1,0 +1,64 @@
+"""Karpenter's NodePools that fleetgen does not render, against the pools that describe them."""
+
+from collections.abc import Iterator, Sequence
+
+from fleetgen.commands.drift.report import Drift, DriftReport
+from fleetgen.core.changes import Change
+from fleetgen.core.findings import Refusal
+from fleetgen.core.source import Node
+from fleetgen.core.text import some
+from fleetgen.inventory.pool import Origin, Pool
+from fleetgen.placement.placed import PlacedCluster
+from fleetgen.providers.karpenter.existing import NodePool, is_node_pool
+from fleetgen.providers.karpenter.labels import NODE_POOL
+
+_MOST_NAMED = 10
+
+
+def compare_node_pools(cluster: PlacedCluster, dump: Sequence[Node], report: DriftReport) -> None:
+    guards = _labels_that_guard(cluster)
+    for document in filter(is_node_pool, dump if cluster.pools else ()):
+        name = document.child("metadata", "name").text or ""
+        pools = [pool for pool in cluster.pools if pool.labels.get(NODE_POOL, pool.name) == name]
+        if any(pool.name_label for pool in pools):
+            continue  # it is compared as an object of ours
+        try:
+            live = NodePool.of(document)
+        except Refusal as refusal:
+            report.notes.append(f"NodePool {name} is not compared: {refusal.findings[0].message}")
+            continue
+        report.compared += 1
+        changes = [
+            *(_differences(cluster, live, pools) if pools else ()),
+            *_lost_guards(live, guards),
+        ]
+        if changes or not pools:
+            status = "changed" if changes else "unmanaged"
+            report.drifts.append(Drift(status, "NodePool", name, changes=changes))
+
+
+def _differences(cluster: PlacedCluster, live: NodePool, pools: Sequence[Pool]) -> Iterator[Change]:
+    first = pools[0]
+    if set(live.taints) != set(first.taints):
+        yield Change(("taints",), *(sorted(map(str, each.taints)) for each in (first, live)))
+    needed = first.labels.set_by(Origin.REQUIRED)
+    for key, value in {**needed, **cluster.spec_of(first).labels}.items():
+        if (key in needed or key in live.labels) and live.labels.get(key) != value:
+            yield Change(("labels", f"[{key}]"), value, live.labels.get(key))
+    stated = {name for pool in pools for name in cluster.spec_of(pool).instance_types}
+    admitted = set(live.named_types or (each.name for each in live.instance_types))
+    known = stated if live.named_types else stated & cluster.provider.instance_types.keys()
+    if known - admitted or (stated and live.named_types and admitted - stated):
+        yield Change(("instanceTypes",), sorted(stated), some(sorted(admitted), _MOST_NAMED))
+
+
+def _labels_that_guard(cluster: PlacedCluster) -> set[str]:
+    """Those that no NodePool may declare, or Karpenter launches GPU nodes for borrowers."""
+    patches = (each.patch for each in cluster.pod_sets if each.patch.launches_no_gpu_node)
+    return {r.key for patch in patches for t in patch.required for r in t if r.operator == "Exists"}
+
+
+def _lost_guards(live: NodePool, guards: set[str]) -> Iterator[Change]:
+    declared = {each.key: ", ".join(each.values) for each in live.requirements} | live.labels
+    for key in sorted(guards & declared.keys()):
+        yield Change(("labels", f"[{key}]"), None, declared[key])

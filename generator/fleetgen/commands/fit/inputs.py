@@ -1,0 +1,84 @@
+"""Reads the objects to judge from files, folders and standard input."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from fleetgen.commands.importing.kustomize import patches_among
+from fleetgen.core.errors import INVALID_POD, INVALID_QUANTITY, INVALID_VALUE
+from fleetgen.core.findings import Finding, Report, Unavailable
+from fleetgen.core.placeholders import placeholder_in
+from fleetgen.core.source import Node, Position
+from fleetgen.kinds.adopted.rules import UNREAD_PODS
+from fleetgen.kinds.layouts import layout_of
+from fleetgen.kube.objects import IsTemplate, read_input
+from fleetgen.policy.manifests import barred_from_manifests, is_object
+
+_SUFFIXES = (".yaml", ".yml", ".json")
+_ABOUT_A_VALUE = (INVALID_POD, INVALID_QUANTITY, INVALID_VALUE)
+
+
+def read_objects_of(names: Sequence[str], report: Report) -> list[Node]:
+    documents: list[Node] = []
+    for name, is_named in _files(names).items():
+        with report.collecting():
+            documents += read_input(name) if is_named else _unless_a_template(name, report)
+    objects = list(filter(is_object, documents))
+    nameless = (each for each in documents if layout_of(each) and not is_object(each))
+    report.add(*(finding for each in nameless for finding in barred_from_manifests(each)))
+    if not objects and not report.findings:
+        sources = ", ".join("standard input" if name == "-" else name for name in names)
+        raise Unavailable(f"found no Kubernetes object in {sources}")
+    return objects
+
+
+def _files(names: Sequence[str]) -> dict[str, bool]:
+    """Each file once, with whether it was named itself and not found in a folder."""
+    folders = [Path(name) for name in names if name != "-" and Path(name).is_dir()]
+    found = dict.fromkeys((str(path) for folder in folders for path in _files_in(folder)), False)
+    return found | {str(Path(name)): True for name in names if Path(name) not in folders}
+
+
+def _files_in(folder: Path) -> list[Path]:
+    paths = [
+        path
+        for path in sorted(folder.rglob("*"))
+        if path.suffix in _SUFFIXES
+        and path.is_file()
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    ]
+    patches = patches_among(paths)
+    return [path for path in paths if path not in patches]
+
+
+def _unless_a_template(name: str, report: Report) -> list[Node]:
+    try:
+        return read_input(name)
+    except IsTemplate as template:
+        report.add(*(UNREAD_PODS.at(f.position, f.message, f.fix) for f in template.findings))
+        return []
+
+
+def excusing_placeholders(findings: Iterable[Finding], objects: Iterable[Node]) -> list[Finding]:
+    """Turn each error about a value that is yet to be filled in into a warning that says so."""
+    written = dict(found for each in objects for found in _placeholders(each))
+
+    def excused(finding: Finding) -> Finding:
+        own = written.get(finding.position) if finding.rule in _ABOUT_A_VALUE else None
+        if not (placeholder := finding.placeholder or own):
+            return finding
+        message = f"{placeholder} is a placeholder, so what depends on it is not checked"
+        return UNREAD_PODS.at(finding.position, message, "fill it in first, as with `envsubst`")
+
+    return list(map(excused, findings))
+
+
+def _placeholders(node: Node, key: str | None = None) -> Iterator[tuple[Position, str]]:
+    """Yield each with its position. One in a `name` also stands for the item that it names."""
+    for text in filter(None, (key, node.text, None if key else node.child("name").text)):
+        # No value would make a command line a list, a number or a name.
+        if (found := placeholder_in(text)) and " " not in text.replace(found, ""):
+            yield node.position, found
+    for item in node.items:
+        yield from _placeholders(item)
+    for inner, child in node.entries.items():
+        yield from _placeholders(child, inner)

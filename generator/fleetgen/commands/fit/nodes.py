@@ -1,0 +1,72 @@
+"""A cluster whose pools are the nodes of a dump, with exactly their labels, taints and resources."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+
+from fleetgen.commands.fit.named_nodes import labelled_with_its_name
+from fleetgen.commands.importing.log import Log
+from fleetgen.commands.importing.pools import Group, describe_nodes, most_allocatable
+from fleetgen.commands.importing.text import compile_text, policy_text
+from fleetgen.core.data import Json
+from fleetgen.core.findings import Unavailable
+from fleetgen.core.frozen import FrozenDict
+from fleetgen.inventory.pool import Label, Labels, Origin, Pool, with_contested_keys
+from fleetgen.kube.names import FreeNames
+from fleetgen.kube.objects import LiveNode, nodes_among, read_input
+from fleetgen.kube.quantity import GIB
+from fleetgen.placement.placed import PlacedCluster
+
+_BARE_KEYS = ("nodes", "cpu", "memory")
+
+
+def cluster_of_nodes(
+    dumps: Sequence[str], selected_keys: set[str], named: Collection[str], name: str
+) -> PlacedCluster:
+    """Nodes that differ in a label among `selected_keys` go to different pools, as do the `named`."""
+    nodes = (node for dump in dumps for node in nodes_among(read_input(dump), dump))
+    documents = [labelled_with_its_name(each, named) for each in nodes]
+    described = describe_nodes(documents, selected_keys, Log())
+    if not (groups := list(_of_one_size(described.groups))):
+        raise Unavailable("no node reports its CPU and memory; save them with their `status`")
+
+    # The description gives what no node says outright, such as its provider and its GPU types.
+    full = described.cluster | {"pools": {group.name: group.keys for group in groups}}
+    bare = {"pools": {g.name: {key: g.keys[key] for key in _BARE_KEYS} for g in groups}}
+    policies: list[Json] = [
+        {"gpuTypes": described.gpu_types, "clusters": {name: full}},
+        {"clusters": {name: bare | {"provider": full["provider"]}}},
+    ]
+    for policy in policies:
+        if tree := (build := compile_text(policy_text(policy))).trees.get(name):
+            pools = with_contested_keys(list(map(_as_its_nodes, tree.cluster.pools, groups)))
+            return replace(tree.cluster, pools=pools)
+    problem = next(each.message for each in build.findings if each.is_error)
+    raise Unavailable(f"cannot make pools of these nodes: {problem}")
+
+
+def _of_one_size(groups: Sequence[Group]) -> Iterator[Group]:
+    names = FreeNames()
+    for group in groups:
+        by_size: dict[tuple[int, int], list[LiveNode]] = {}
+        for node in group.nodes:
+            size = node.allocatable["cpu"], node.allocatable["memory"] // GIB
+            by_size.setdefault(size, []).append(node)
+        for nodes in by_size.values():
+            yield Group(names.take(group.name), nodes, group.keys | {"nodes": len(nodes)})
+
+
+def _as_its_nodes(pool: Pool, group: Group) -> Pool:
+    first = group.nodes[0]
+    values = {key: group.label(key) for key in first.labels}
+    facts = {
+        key: Label((value,), Origin.POLICY) for key, value in values.items() if value is not None
+    }
+    amounts = most_allocatable(group.nodes)
+    shape = replace(
+        pool.largest,
+        allocatable=FrozenDict({"pods": pool.largest.allocatable["pods"]} | amounts),
+        labels=Labels(facts, unstated=values),
+        taints=tuple(sorted(first.taints)),
+        assumed_taints=(),
+    )
+    return replace(pool, shapes=(shape,))

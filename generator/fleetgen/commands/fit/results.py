@@ -1,0 +1,45 @@
+"""What `fleetgen fit` reports of each pod set."""
+
+from collections.abc import Iterator
+
+from fleetgen.commands.explain import explain_pods
+from fleetgen.commands.fit.named_nodes import names_nodes
+from fleetgen.core.data import Json
+from fleetgen.placement.placed import PlacedPodSet
+from fleetgen.placement.scheduler import is_packed, scheduler_of
+from fleetgen.policy.clusters import DEFAULT_SCHEDULER
+
+
+def _unjudged(placed: PlacedPodSet) -> Iterator[str]:
+    spec = placed.pods.as_run()
+    if spec.get("resourceClaims"):
+        yield "its resource claims"
+    if any("persistentVolumeClaim" in volume for volume in spec.get("volumes", ())):
+        yield "the zones of its volumes"
+    if "podAffinity" in spec.get("affinity", {}) or placed.spacing:
+        yield "its rules about pods other than its own"
+    if spec.get("schedulingGates"):
+        yield "its scheduling gates"
+    if names_nodes(placed.pods):
+        yield "the nodes that its affinity names"
+    if "nodeName" in spec:
+        yield f"its nodeName, {spec['nodeName']}"
+    scheduler = scheduler_of(placed.pods)
+    if scheduler != DEFAULT_SCHEDULER and not is_packed(placed.pods, placed.cluster):
+        yield f"the rules of its scheduler, {scheduler}"
+
+
+def pod_set_json(placed: PlacedPodSet) -> Json:
+    """The keys of `fleetgen explain`, and what tells this pod set from the others."""
+    pods = placed.pods
+    assert pods.parent
+    about = {
+        "subject": pods.subject,
+        "kind": pods.parent.kind,
+        "name": pods.parent.source.child("metadata", "name").text,
+        "namespace": pods.parent.source.child("metadata", "namespace").text,
+        **pods.at()._asdict(),
+        "fits": bool(placed.pools),
+        "notJudged": list(_unjudged(placed)),
+    }
+    return about | explain_pods(placed)

@@ -1,0 +1,120 @@
+"""Works out a node's GPUs from its labels and from what it advertises."""
+
+import re
+
+from fleetgen.allocators import ALLOCATORS
+from fleetgen.commands.importing.log import Log
+from fleetgen.core.data import Json, present
+from fleetgen.inventory import vocabulary as v
+from fleetgen.inventory.catalogue import Catalogue
+from fleetgen.inventory.identify import identify
+from fleetgen.inventory.labels import bare_product
+from fleetgen.inventory.pool import GpuType
+from fleetgen.kube.names import slug
+from fleetgen.kube.objects import LiveNode
+from fleetgen.kube.quantity import ONE
+from fleetgen.providers import PROVIDERS
+
+ALLOCATORS_RESOURCES = tuple(x for each in ALLOCATORS.values() for x in each.resource_prefixes)
+
+_PROVIDERS = PROVIDERS.values()
+_CATALOGUE = Catalogue({}, _PROVIDERS)
+_SHARINGS = [each.own_sharing for each in _PROVIDERS if each.own_sharing]
+_TYPE_LABELS = [each.type_label for each in _PROVIDERS if each.card_labels]
+
+
+def _number(text: str | None) -> int:
+    return int(text) if text and re.fullmatch(r"[0-9]{1,9}", text) else 0
+
+
+def _label(node: LiveNode, *keys: str) -> str | None:
+    return next(filter(None, map(node.labels.get, keys)), None)
+
+
+def gpu_keys(node: LiveNode, new_types: dict[str, Json], log: Log) -> Json:
+    """The pool keys `gpus`, `sharing`, `mig` and `allocator`. Adds to `new_types` as needed."""
+    advertised = {k: n // ONE for k, n in node.allocatable.items() if v.is_gpu_resource(k)}
+    advertised = {k: n for k, n in advertised.items() if not k.startswith(ALLOCATORS_RESOURCES)}
+    serving = {
+        name: n for name, each in ALLOCATORS.items() if (n := each.cards_on(node)) is not None
+    }
+    if not advertised and not serving:
+        if any(key in node.labels for key in (v.PRODUCT, *_TYPE_LABELS)):
+            message = f"{node.name} has GPU labels but advertises none: it is starting, or uses DRA"
+            log.note(node.position, message)
+        return {}
+    other_vendor = next((k for k in advertised if not k.startswith("nvidia.com/")), None)
+    known = identify(node.labels, _CATALOGUE, _PROVIDERS)
+    known = known if known and known.resource == (other_vendor or v.GPU) else None
+    name = known.name if known else _new_type(node, other_vendor, new_types, log)
+    if other_vendor:
+        return {"gpus": {"type": name, "count": advertised[other_vendor] or 1}}
+    if serving:
+        allocator, count = serving.popitem()
+        cards = {"type": name, "count": count or _number(node.labels.get(v.COUNT)) or 1}
+        return {"gpus": cards, "allocator": allocator}
+    sharing = _sharing(node, advertised)
+    devices = {
+        k.removesuffix(".shared"): n // sharing.get("replicas", 1) for k, n in advertised.items()
+    }
+    count, layout = _cards_and_slices(node, devices, known)
+    if not layout and _number(node.labels.get(v.COUNT)) not in (0, count):
+        log.note(
+            node.position, f"{node.name} has {node.labels[v.COUNT]} GPUs, but advertises {count}"
+        )
+    return present({"gpus": {"type": name, "count": count}, "sharing": sharing, "mig": layout})
+
+
+def is_nvidia(type_name: str, new_types: dict[str, Json]) -> bool:
+    if type_name in new_types:
+        return "resource" not in new_types[type_name]
+    return _CATALOGUE.types[type_name].is_nvidia
+
+
+def _new_type(node: LiveNode, resource: str | None, new_types: dict[str, Json], log: Log) -> str:
+    labels = node.labels
+    product = bare_product(labels.get(v.PRODUCT, ""))
+    keys = (f"{resource}.product-name", *_TYPE_LABELS, v.INSTANCE_TYPE)
+    name = slug(product or _label(node, *keys) or "") or slug(resource or "gpu")
+    name = f"{name}-other" if name in _CATALOGUE.types else name
+    mebibytes = _number(_label(node, v.MEMORY, *_CATALOGUE.memory_labels.values()))
+    mebibytes = mebibytes or _number(labels.get(f"{resource}.vram", "").removesuffix("G")) * 1024
+    if not mebibytes and name not in new_types:
+        log.note(node.position, f"no label gives the memory of {name}; correct it under `gpuTypes`")
+    products = [product] if product else []
+    new_types[name] = present(
+        {"memory": f"{mebibytes or 1024}Mi", "products": products, "resource": resource}
+    )
+    return name
+
+
+def _sharing(node: LiveNode, advertised: dict[str, int]) -> Json:
+    labels, first = node.labels, next(iter(advertised)).removesuffix(".shared")
+    is_renamed = any(name.endswith(".shared") for name in advertised)
+    replicas = _number(
+        _label(node, f"{first}.replicas", *(each.replicas_label for each in _SHARINGS))
+    )
+    if replicas < 2 and is_renamed:
+        replicas = sum(advertised.values()) // (_number(labels.get(v.COUNT)) or 1)
+    strategy = _label(node, v.SHARING_STRATEGY, *(each.strategy_label for each in _SHARINGS))
+    sharing = {"strategy": "mps" if strategy == "mps" else "time-slicing", "replicas": replicas}
+    return sharing | {"rename": is_renamed} if replicas > 1 else {}
+
+
+def single_profile(node: LiveNode) -> str | None:
+    """The MIG profile of a node that advertises its slices as plain GPUs."""
+    found = re.search(r"-MIG-([0-9]g\.[0-9]+gb)", node.labels.get(v.PRODUCT, ""))
+    return found[1] if found else _label(node, *(each.profile_label for each in _SHARINGS))
+
+
+def _cards_and_slices(
+    node: LiveNode, devices: dict[str, int], gpu: GpuType | None
+) -> tuple[int, Json]:
+    slices = {k.partition("/mig-")[2]: n for k, n in devices.items() if "/mig-" in k}
+    if profile := single_profile(node):
+        slices = {profile: devices.get(v.GPU, 1)}
+    if not slices:
+        return max(sum(devices.values()), 1), {}
+    fewest = max(-(-n // (gpu.mig.get(p, n) if gpu else n or 1)) for p, n in slices.items())
+    count = max(fewest if profile else _number(node.labels.get(v.COUNT)) or fewest, 1)
+    return count, {profile: max(n // count, 1) for profile, n in slices.items()}

@@ -1,0 +1,23 @@
+"""Stands in for the GitHub settings that a runner's files leave to the command line."""
+
+from dataclasses import replace
+
+from fleetgen.commands.importing.log import Log
+from fleetgen.commands.importing.runner import Runner
+
+_SECRET = "replace-me"
+_URL = "https://github.com/replace-me"
+
+
+def with_github_settings(runner: Runner, log: Log) -> Runner:
+    """Without them the policy would not render, and nothing else would be compared."""
+    arc = runner.arc
+    if not arc.get("url"):
+        arc["url"] = _URL
+        message = f'runner "{runner.name}" needs arc.url, and {_URL} is a placeholder'
+        log.loss(runner.position, f"{message}; set it, or merge layered values files first")
+    if not arc.get("secret") and not runner.is_legacy:
+        arc["secret"] = _SECRET
+        message = f'no Secret is named, so arc.secret is the placeholder "{_SECRET}"'
+        log.note(runner.position, f"{message}; set it to the one with your GitHub credentials")
+    return replace(runner, settings=runner.settings | {"arc": arc})

@@ -1,0 +1,124 @@
+"""Takes files of objects with pods into the policy, as `manifest` entries that point at them."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+from fleetgen.commands.importing.kustomize import patches_among
+from fleetgen.commands.importing.log import Log
+from fleetgen.core.changes import compare
+from fleetgen.core.data import Json, dotted, present
+from fleetgen.core.source import Node
+from fleetgen.core.yaml_in import load
+from fleetgen.kinds.layouts import layout_of
+from fleetgen.kube.names import FreeNames, slug
+from fleetgen.kube.objects import STDIN, as_applied, object_name, title_of
+from fleetgen.kube.pod_templates import template_paths
+from fleetgen.kube.schema import shaped_leniently
+from fleetgen.policy.manifests import barred_from_manifests, is_within, manifest_folders
+from fleetgen.policy.merge import settle
+from fleetgen.render.tree import Tree
+
+
+class ManifestFile(NamedTuple):
+    path: Path
+    objects: Sequence[Node]
+
+    @property
+    def templates(self) -> Iterator[Json]:
+        for each in self.objects:
+            for path in template_paths(each):
+                yield shaped_leniently(settle(each.child(*path)), "V1PodTemplateSpec")[0]
+
+
+def _has_pods(document: Node) -> bool:
+    return bool(layout_of(document) or any(True for _ in template_paths(document)))
+
+
+def manifest_files(
+    documents: Iterable[Node], others: Sequence[Node], log: Log
+) -> list[ManifestFile]:
+    """The files that have pods, less those that hold one of the `others`, which are imported as keys."""
+    files, taken = [], {each.position.file for each in others}
+    for name, group in groupby(documents, lambda each: each.position.file):
+        objects = list(group)
+        if not any(map(_has_pods, objects)):
+            continue
+        if obstacle := _obstacle(name, objects, name in taken):
+            log.leave_out(objects[0].position, f"this file is no `manifest`, as {obstacle}")
+        else:
+            files.append(ManifestFile(Path(name), objects))
+    return files
+
+
+def _obstacle(name: str, objects: Sequence[Node], has_settings: bool) -> str | None:
+    if has_settings:
+        return "it also has settings that become keys; move its objects to a file of their own"
+    if name == STDIN:
+        return "it is standard input; save this as one, and import that"
+    if patches_among([Path(name)]):
+        return "it is a Kustomize patch; import what Kustomize builds"
+    for each in objects:
+        for barred in barred_from_manifests(each):
+            return f"{barred.message}; {barred.fix}"
+        if each.child("metadata", "ownerReferences").items:
+            return f"a controller owns {title_of(each)}; import its owner"
+    return None
+
+
+def report_paths(files: Sequence[ManifestFile], destination: Path, log: Log) -> None:
+    folders = manifest_folders(destination, Path())
+    for file in files:
+        if not is_within(file.path, folders):
+            message = "`render` reads no manifest outside its repository; copy this in, and correct its path"
+            log.note(file.objects[0].position, message)
+    if files:
+        message = f"`manifest` paths start from {destination}; if you save it elsewhere, name that with -f"
+        log.note(files[0].objects[0].position, message)
+
+
+def named(files: Iterable[ManifestFile], taken: Iterable[str], log: Log) -> dict[str, ManifestFile]:
+    """Each by the name of its workload: that of its first object with pods."""
+    names, found = FreeNames(), {}
+    for name in taken:
+        names.take(name.replace("_", "-"))
+    for file in files:
+        first = next(filter(_has_pods, file.objects))
+        found[
+            names.take(slug(log.mask.message(object_name(first)))[:55].strip("-") or "manifest")
+        ] = file
+    return found
+
+
+def workload_entries(files: Mapping[str, ManifestFile], folder: Path | None) -> Json:
+    """With paths from `folder`, or absolute ones."""
+    return {
+        name: present(
+            {
+                "manifest": os.path.relpath(file.path, folder)
+                if folder
+                else str(file.path.absolute()),
+                "roles": dict(_roles_of_unknown_kinds(file)),
+            }
+        )
+        for name, file in files.items()
+    }
+
+
+def _roles_of_unknown_kinds(file: ManifestFile) -> Iterator[tuple[str, Json]]:
+    names = FreeNames()
+    for document in (each for each in file.objects if not layout_of(each)):
+        for path in filter(None, template_paths(document)):
+            telling = [str(step) for step in path if step not in ("spec", "template")]
+            role = "/".join([object_name(document), *telling[-1:]])
+            yield names.take(role), {"at": dotted(path)}
+
+
+def verify_manifests(tree: Tree, log: Log) -> None:
+    for file in (each.file for each in tree.manifests if each.is_adopted):
+        for change in compare(as_applied(file.source).plain(), load(file.text)[0]):
+            log.loss(
+                file.source.position, f"{title_of(file.source)}: {change.field} renders otherwise"
+            )

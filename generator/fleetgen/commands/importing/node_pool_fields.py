@@ -1,0 +1,112 @@
+"""Gives imported pools the `nodePool` that renders their NodePools back, and checks that it does."""
+
+from collections.abc import Iterator, Sequence
+
+from fleetgen.commands.importing.log import Log
+from fleetgen.commands.importing.patches import patch_to
+from fleetgen.commands.importing.text import compile_text, policy_text
+from fleetgen.core.changes import compare, show_value
+from fleetgen.core.data import Json, dig, present
+from fleetgen.core.source import Node
+from fleetgen.core.text import some
+from fleetgen.core.yaml_in import load
+from fleetgen.inventory import vocabulary as v
+from fleetgen.policy.merge import PATCH
+from fleetgen.providers.karpenter.existing import NodePool
+from fleetgen.providers.karpenter.labels import CAPACITY_TYPE
+from fleetgen.render.parts import MANAGED_BY
+from fleetgen.render.tree import Tree
+
+_POOLS_OWN = (v.INSTANCE_TYPE, v.ARCH, v.ZONE)  # requirements that only a pool's keys can write
+
+
+def _rendered_bodies(tree: Tree) -> dict[str, Json]:
+    files = (m.file for m in tree.manifests if m.file.path.startswith("manifests/nodepool-"))
+    return {body["metadata"]["name"]: body for file in files for body in load(file.text)}
+
+
+def rendering_back(cluster: Json, node_pools: dict[str, NodePool]) -> Json:
+    """Give each pool the `nodePool` that turns the generated object into the original."""
+    if not node_pools:
+        return cluster
+    ours = {name: cluster["pools"][name] for name in node_pools}
+    draft = {"provider": cluster["provider"], "karpenter": cluster["karpenter"], "pools": ours}
+    draft["devicePlugin"] = {"install": "none"}
+    pools = dict(cluster["pools"])
+    for tree in compile_text(policy_text({"clusters": {"draft": draft}})).trees.values():
+        for name, generated in _rendered_bodies(tree).items():
+            pools[name] = pools[name] | present({"nodePool": _patch(generated, node_pools[name])})
+    return cluster | {"pools": pools}
+
+
+def _patch(generated: Json, original: NodePool) -> Json:
+    patch = patch_to(_beyond_the_pools_keys(generated), _beyond_the_pools_keys(original.body))
+    if items := list(_requirements_beyond(generated, original)):
+        node = patch.setdefault("spec", {}).setdefault("template", {}).setdefault("spec", {})
+        node["requirements"] = items
+    return patch
+
+
+def _requirements_beyond(generated: Json, original: NodePool) -> Iterator[Json]:
+    ours = {each["key"]: each for each in generated["spec"]["template"]["spec"]["requirements"]}
+    theirs = original.body["spec"]["template"]["spec"]["requirements"]
+    for item in theirs:
+        old = ours.get(item["key"], {})
+        is_said = item["key"] in _POOLS_OWN or (
+            item["key"] == CAPACITY_TYPE and "reserved" not in item.get("values", ())
+        )
+        if not old:
+            yield item
+        elif is_said and "minValues" in item:
+            yield {"key": item["key"], "minValues": item["minValues"]}
+        elif not is_said and item != old:
+            yield item | dict.fromkeys(old.keys() - item.keys())
+    for key in sorted(ours.keys() - {each["key"] for each in theirs}):
+        if ours[key]["operator"] == "DoesNotExist":
+            yield {"key": key, PATCH: "delete"}
+
+
+def _beyond_the_pools_keys(body: Json) -> Json:
+    """A NodePool less its requirements, taints and labels, and less what only marks it as ours."""
+    template = dig(body, "spec", "template", default={})
+    node = {
+        k: x for k, x in template.get("spec", {}).items() if k not in ("requirements", "taints")
+    }
+    annotations = {"annotations": dig(template, "metadata", "annotations")}
+    labels = {
+        k: x for k, x in dig(body, "metadata", "labels", default={}).items() if k not in MANAGED_BY
+    }
+    metadata = {"labels": labels, "annotations": dig(body, "metadata", "annotations")}
+    template = present({"metadata": present(annotations), "spec": node})
+    limits = {"limits": {k: str(x) for k, x in dig(body, "spec", "limits", default={}).items()}}
+    spec = present(body["spec"] | limits | {"template": template})
+    return present({"metadata": present(metadata), "spec": spec})
+
+
+def verify_node_pools(node_pools: Sequence[NodePool], tree: Tree, log: Log) -> None:
+    bodies = _rendered_bodies(tree)
+    added: dict[str, list[NodePool]] = {}
+    for was in (each for each in node_pools if each.name in bodies):
+        now = NodePool.of(Node.of(bodies[was.name], was.position))
+        keys = {each.key for each in now.requirements} - {each.key for each in was.requirements}
+        added.setdefault(", ".join(sorted(keys)), []).append(was)
+        for change in compare(_facts(was), _facts(now)):
+            before, after = show_value(change.before), show_value(change.after)
+            log.loss(
+                was.position,
+                f'NodePool "{was.name}": {change.field} was {before}, and renders as {after}',
+            )
+    for keys_added, gainers in added.items():
+        if keys_added:
+            text = f"the first sync adds requirements on {keys_added} to {some([p.name for p in gainers])}"
+            log.note(gainers[0].position, f"{text}, and they launch the same nodes as before")
+
+
+def _facts(node_pool: NodePool) -> Json:
+    return _beyond_the_pools_keys(node_pool.body) | {
+        "labels": node_pool.labels,
+        "taints": list(map(str, node_pool.taints)),
+        "instance types": sorted(each.name for group in node_pool.alike_types for each in group),
+        "capacity types": sorted(node_pool.values_of(CAPACITY_TYPE, ("spot", "on-demand"))),
+        "zones": sorted(node_pool.values_of(v.ZONE)),
+    }

@@ -1,0 +1,131 @@
+"""Turns Karpenter's NodePools into pools, which render them back where they can."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from fleetgen.commands.importing.log import Log
+from fleetgen.commands.importing.node_pool_fields import rendering_back
+from fleetgen.core.data import Json, dig, present
+from fleetgen.core.text import some
+from fleetgen.inventory import vocabulary as v
+from fleetgen.inventory.provider import InstanceType
+from fleetgen.kube.names import FreeNames, slug
+from fleetgen.kube.quantity import spell
+from fleetgen.providers import PROVIDERS
+from fleetgen.providers.karpenter.existing import NodePool
+from fleetgen.providers.karpenter.labels import CAPACITY_TYPE, NODE_POOL
+
+_MOST_LISTED = 24  # instance types; a NodePool that admits more keeps its own requirements
+_NODES_WITHOUT_LIMIT = 10
+
+
+def with_node_pools(cluster: Json, node_pools: Sequence[NodePool], log: Log) -> Json:
+    """`cluster` has the pools of any nodes. A NodePool says more of its pool than today's nodes do."""
+    if not node_pools:
+        return cluster
+    first, pools = node_pools[0], dict(cluster.get("pools", {}))
+    if unlimited := [each for each in node_pools if _is_unlimited(each)]:
+        message = f"no limit on cores, GPUs or nodes is set in {some([p.name for p in unlimited])}"
+        log.note(
+            unlimited[0].position, f"{message}; capacity is judged at `max: {_NODES_WITHOUT_LIMIT}`"
+        )
+    unshared = [each for each in node_pools if not _is_shared(each, pools, log)]
+    replaced = {each.name for each in unshared}
+    pools = {
+        name: keys | {"nodePool": False}
+        for name, keys in pools.items()
+        if dig(keys, "labels", NODE_POOL) not in replaced
+    }
+    names, rendered = FreeNames(), {}
+    for name in pools:
+        names.take(name)
+    for each in unshared:
+        described = dict(_pools_of(each, names, log))
+        if list(described) == [each.name] and _can_be_rendered(each, first):
+            rendered[each.name] = each
+        elif described:
+            message = (
+                "fleetgen describes this NodePool's nodes, and the object stays yours to apply"
+            )
+            log.note(each.position, f"{message}: a pool has one name, architecture and GPU model")
+            described = {name: _described_only(keys, each) for name, keys in described.items()}
+        pools |= described
+    if not pools:
+        return cluster
+    has_gpus = any(group[0].card for each in unshared for group in each.alike_types)
+    plugin = cluster.get("devicePlugin", {"install": "none"} if has_gpus else None)
+    own = {
+        "provider": first.provider,
+        "devicePlugin": plugin,
+        "karpenter": {"nodeClass": first.node_class},
+    }
+    cluster = present(
+        {key: x for key, x in cluster.items() if key != "pools"} | own | {"pools": pools}
+    )
+    return rendering_back(cluster, rendered)
+
+
+def _is_shared(node_pool: NodePool, pools: Json, log: Log) -> bool:
+    """Its nodes show how their GPUs are handed out, and their pool is named after the plugin's config."""
+    own = (keys for keys in pools.values() if dig(keys, "labels", NODE_POOL) == node_pool.name)
+    if is_shared := any(keys.keys() & {"sharing", "mig", "allocator"} for keys in own):
+        log.note(
+            node_pool.position, "its nodes describe this pool, and the object stays yours to apply"
+        )
+    return is_shared
+
+
+def _can_be_rendered(node_pool: NodePool, first: NodePool) -> bool:
+    return node_pool.provider == first.provider and "replicas" not in node_pool.body["spec"]
+
+
+def _described_only(keys: Json, node_pool: NodePool) -> Json:
+    return keys | {
+        "labels": keys.get("labels", {}) | {NODE_POOL: node_pool.name},
+        "nodePool": False,
+    }
+
+
+def _pools_of(node_pool: NodePool, names: FreeNames, log: Log) -> Iterator[tuple[str, Json]]:
+    groups = node_pool.alike_types
+    if unknown := [
+        name
+        for name in node_pool.named_types
+        if name not in PROVIDERS[node_pool.provider].instance_types
+    ]:
+        log.loss(
+            node_pool.position,
+            f"{unknown[0]} is not a known instance type; describe its pool by hand",
+        )
+    elif not groups:
+        log.loss(
+            node_pool.position, "no known instance type suits this NodePool, so it is left out"
+        )
+    for types in groups:
+        suffix = f"-{types[0].card or types[0].arch}" if groups[1:] else ""
+        keys = {
+            "nodes": {"max": math.ceil(node_pool.most_nodes_of(types) or _NODES_WITHOUT_LIMIT)}
+        } | _size(node_pool, types, log)
+        kinds = node_pool.values_of(CAPACITY_TYPE, ("spot", "on-demand"))
+        keys["spot"] = ("first" if kinds[1:] else True) if "spot" in kinds else None
+        keys["zones"] = node_pool.values_of(v.ZONE)
+        windows = {v.OS: "windows"} if node_pool.values_of(v.OS) == ["windows"] else {}
+        keys |= {"labels": node_pool.labels | windows, "taints": list(map(str, node_pool.taints))}
+        yield names.take((slug(node_pool.name)[:50] or "pool") + suffix), present(keys)
+
+
+def _size(node_pool: NodePool, types: Sequence[InstanceType], log: Log) -> Json:
+    if node_pool.named_types or types[0].card or len(types) <= _MOST_LISTED:
+        if not node_pool.named_types:
+            log.note(
+                node_pool.position,
+                f"its pool names the {len(types)} instance types that it admits today",
+            )
+        return {"instanceTypes": [each.name for each in types]}
+    cpu, memory = max(each.cpu for each in types), max(each.memory for each in types)
+    pods = {"pods": max(each.pods for each in types)}
+    return {"cpu": spell(cpu), "memory": spell(memory), "resources": pods, "arch": types[0].arch}
+
+
+def _is_unlimited(node_pool: NodePool) -> bool:
+    return any(node_pool.most_nodes_of(types) is None for types in node_pool.alike_types)

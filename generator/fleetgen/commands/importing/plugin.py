@@ -1,0 +1,170 @@
+"""Reads the device plugin's or the GPU Operator's values, and its configs."""
+
+from dataclasses import dataclass
+
+from fleetgen.allocators.device_plugin.advertising import qualified
+from fleetgen.allocators.device_plugin.common import PLUGIN_CHART
+from fleetgen.allocators.device_plugin.rules import OWNED_PLUGIN_PATHS
+from fleetgen.commands.importing.log import Log
+from fleetgen.commands.importing.patches import common
+from fleetgen.commands.importing.sources import (
+    Sources,
+    add_config,
+    embedded_configs,
+    report_other_entries,
+)
+from fleetgen.core.data import Json, present
+from fleetgen.core.source import Node, Position
+from fleetgen.inventory.plugin import STRATEGY_KEYS
+
+
+@dataclass(frozen=True)
+class Plugin:
+    keys: Json  # `devicePlugin`, as the policy will have it
+    configs: dict[str, Node]
+    default: str | None  # the config of unlabelled nodes
+    values: Node | None  # less what `keys` has under other names
+
+    @property
+    def position(self) -> Position:
+        return (self.values or next(iter(self.configs.values()))).position
+
+
+def read_plugin(sources: Sources, log: Log) -> Plugin | None:
+    if not sources.plugin_values:
+        if not (configs := sources.plugin_configs):
+            return None
+        first = next(iter(configs.values()))
+        log.note(
+            first.position, "no values say how the plugin is installed; check devicePlugin.install"
+        )
+        keys = present(
+            {
+                "install": "helm",
+                "migStrategy": _mig_strategy(configs),
+                "config": _shared_flags(configs),
+            }
+        )
+        return Plugin(keys, configs, next(iter(configs)) if len(configs) == 1 else None, None)
+    values, *others = sources.plugin_values
+    install = "helm" if values.chart == PLUGIN_CHART else "gpu-operator"
+    for other in others:
+        log.loss(other.node.position, "a cluster has one device plugin, and this is a second")
+    node = values.node
+    inline, default = configs_in(node)
+    report_other_entries(_inline(node), log)
+    configs = dict(sources.plugin_configs)
+    for name, config in inline.items():
+        add_config(configs, name, config, log)
+    if install == "helm" and not default:  # the chart falls back on `default`, then on the only one
+        default = "default" if len(configs) != 1 else next(iter(configs))
+    block = _config_block(node)
+    if block.child("name").text and not configs:
+        log.loss(block.at("name"), "the configs in this ConfigMap would be lost; import it too")
+    if "fallbackStrategies" in block.entries:
+        log.loss(block.at("fallbackStrategies"), "a node without a config label will be unshared")
+    if not (values.release and values.namespace and values.version):
+        log.note(
+            node.position,
+            "set devicePlugin.release, namespace and version to yours, where they are missing",
+        )
+    gfd = node.child("gfd", "enabled").plain()
+    gfd = install != "helm" if gfd is None else gfd
+    rest = own_values(node)
+    keys = {
+        "install": install,
+        "version": values.version,
+        "release": values.release if values.release != values.chart else None,
+        "namespace": node.child("namespaceOverride").text or values.namespace,
+        "migStrategy": node.child("migStrategy").text
+        or node.child("mig", "strategy").text
+        or _mig_strategy(configs),
+        "gfd": None if gfd is True else gfd,
+        "config": _shared_flags(configs),
+        "values": rest.plain(),
+    }
+    return Plugin(present(keys), configs, default, rest)
+
+
+def _config_block(values: Node) -> Node:
+    return values.entries.get("config") or values.child("devicePlugin", "config")
+
+
+def _mig_strategy(configs: dict[str, Node]) -> str | None:
+    stated = (config.child("flags", "migStrategy").text for config in configs.values())
+    return next((strategy for strategy in stated if strategy not in (None, "none")), None)
+
+
+def configs_in(values: Node) -> tuple[dict[str, Node], str | None]:
+    """The inline configs of either chart, and the name of the default one."""
+    return embedded_configs(_inline(values)), _config_block(values).child("default").text
+
+
+def _inline(values: Node) -> Node:
+    block = _config_block(values)
+    return block.entries.get("map") or block.child("data")
+
+
+def own_values(values: Node) -> Node:
+    def without(node: Node, path: list[str]) -> Node:
+        if path[0] not in node.entries:
+            return node
+        if len(path) == 1:
+            return node.without(path[0])
+        rest = without(node.child(path[0]), path[1:])
+        return node.with_entries({path[0]: rest}) if rest.value else node.without(path[0])
+
+    for path in OWNED_PLUGIN_PATHS:
+        if path.startswith("values."):
+            values = without(values, path.split(".")[1:])
+    return values
+
+
+def _shared_flags(configs: dict[str, Node]) -> Json:
+    flags = [node.child("flags").without("migStrategy") for node in configs.values()]
+    return present(
+        {"flags": common([each.plain() if each.entries else {} for each in flags] or [{}])}
+    )
+
+
+def _block(config: Node) -> tuple[str, Node] | None:
+    blocks = ((strategy, config.child("sharing", key)) for strategy, key in STRATEGY_KEYS.items())
+    return next((block for block in blocks if block[1].entries), None)
+
+
+def sharing_of(config: Node, log: Log) -> Json:
+    """What the released plugin makes of a config: the largest count, on every card."""
+    if not (found := _block(config)):
+        return {}
+    strategy, block = found
+    counts = [entry.child("replicas").plain() for entry in block.child("resources").items]
+    if any(
+        entry.entries.keys() & {"devices", "rename"} for entry in block.child("resources").items
+    ):
+        log.note(
+            block.position,
+            "the released plugin ignores `devices` and `rename`; see `sharing.perGpu`",
+        )
+    # What is no number or boolean is copied, for the render to refuse until it is filled in.
+    unreadable = [count for count in counts if type(count) is not int]
+    replicas = unreadable[0] if unreadable else max(counts, default=None)
+    rename = block.child("renameByDefault").plain()
+    return present({"strategy": strategy, "replicas": replicas, "rename": rename or False})
+
+
+def config_facts(config: Node) -> Json:
+    """A config in a form that is equal for two that the plugin reads alike."""
+    facts: Json = present({"flags": config.child("flags").without("migStrategy").plain()})
+    if found := _block(config):
+        strategy, block = found
+        refuses = block.child("failRequestsGreaterThanOne").plain()
+        facts[strategy] = {
+            "renameByDefault": block.child("renameByDefault").plain() is True,
+            "failRequestsGreaterThanOne": strategy == "mps" if refuses is None else refuses,
+            "resources": [
+                entry.without("name").plain() | {"name": qualified(entry.child("name").text or "")}
+                for entry in block.child("resources").items
+                if entry.entries
+            ],
+        }
+    return facts

@@ -1,0 +1,238 @@
+"""Groups real nodes into pools, and describes their cluster."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import get_args
+
+from fleetgen.commands.importing.cards import (
+    ALLOCATORS_RESOURCES,
+    gpu_keys,
+    is_nvidia,
+    single_profile,
+)
+from fleetgen.commands.importing.credentials import REDACTED
+from fleetgen.commands.importing.log import Log
+from fleetgen.commands.importing.node_labels import is_of_a_pool
+from fleetgen.core.data import Json, present
+from fleetgen.core.source import Node
+from fleetgen.inventory import vocabulary as v
+from fleetgen.inventory.provider import Provider
+from fleetgen.kube.names import FreeNames, slug
+from fleetgen.kube.objects import LiveNode, live_nodes
+from fleetgen.kube.quantity import GIB, MIB, ONE, spell
+from fleetgen.policy.pools import Architecture
+from fleetgen.providers import PROVIDERS
+
+_DISK = "ephemeral-storage"
+_PLATFORM_DOMAINS = (
+    *("kubernetes.io", "k8s.io", "nvidia.com", "amd.com"),
+    *(domain for provider in PROVIDERS.values() for domain in provider.domains),
+    *(resource.partition("/")[0] for resource in ALLOCATORS_RESOURCES),
+)
+# Labels that the platform sets. Any other was set by a person, most likely to select on.
+_PLATFORM_LABEL = re.compile(
+    rf"(?!node-role\.).*({'|'.join(map(re.escape, _PLATFORM_DOMAINS))})/.*"
+)
+
+
+@dataclass(frozen=True)
+class Group:
+    name: str
+    nodes: list[LiveNode]
+    keys: Json  # the pool, as the policy will have it
+
+    def label(self, key: str) -> str | None:
+        """The label's value if all the group's nodes agree on it."""
+        values = {node.labels.get(key) for node in self.nodes}
+        return values.pop() if len(values) == 1 else None
+
+    def values_of(self, key: str) -> list[str]:
+        """Each value that its nodes have for the label, or none if any node lacks it."""
+        values = {node.labels.get(key) for node in self.nodes}
+        return [] if None in values else sorted(filter(None, values))
+
+    def platform_labels(self) -> dict[str, str]:
+        """What the platform says of all its nodes, such as their region or machine family."""
+        first = self.nodes[0]
+        return {
+            key: value
+            for key, value in first.labels.items()
+            if _PLATFORM_LABEL.fullmatch(key)
+            and is_of_a_pool(key, value)
+            and value != first.name
+            and self.label(key) == value
+        }
+
+
+@dataclass(frozen=True)
+class Described:
+    cluster: Json
+    groups: list[Group]
+    gpu_types: dict[str, Json]
+
+
+def describe_nodes(documents: Sequence[Node], selected_keys: set[str], log: Log) -> Described:
+    """`selected_keys` are the labels that pods select on; pools must agree on those."""
+    nodes = live_nodes(documents)
+    if repeats := len(documents) - len(nodes):
+        message = f"{repeats} nodes appear more than once, and the last of each counts"
+        log.note(documents[0].position, message)
+    gpu_types: dict[str, Json] = {}
+    cards = {name: gpu_keys(node, gpu_types, log) for name, node in nodes.items()}
+    nvidia = [
+        nodes[name]
+        for name, keys in cards.items()
+        if keys and is_nvidia(keys["gpus"]["type"], gpu_types)
+    ]
+    provider_name = _provider(list(nodes.values()), nvidia)
+    provider = PROVIDERS[provider_name]
+    telling = {*selected_keys, v.PLUGIN_CONFIG, provider.pool_label or v.INSTANCE_TYPE}
+    alike: dict[str, list[LiveNode]] = {}
+    for name, node in nodes.items():
+        if node.allocatable.keys() >= {"cpu", "memory"}:
+            alike.setdefault(_identity(node, cards[name], telling, provider), []).append(node)
+        else:
+            log.note(node.position, f"{name} reports no CPU or memory, and is left out")
+    groups: list[Group] = []
+    names, nvidia_names = FreeNames(), {node.name for node in nvidia}
+    for members in alike.values():
+        keys = cards[members[0].name]
+        group = Group(names.take(_pool_name(members[0], keys, provider)), members, {})
+        labels = present({"labels": _labels(group, telling)})
+        group.keys.update(_sizes(members) | _whereabouts(group, provider) | keys | labels)
+        usual = provider.taints if members[0].name in nvidia_names else ()
+        added = provider.taints_added_to(members[0].labels, members[0].allocatable)
+        if added or members[0].taints != set(usual):  # the pool may lack the label that adds one
+            group.keys["taints"] = sorted(map(str, members[0].taints))
+        if REDACTED.lower() in json.dumps([group.name, group.keys]).lower():
+            message = f'a label or taint of pool "{group.name}" seems to hold a credential'
+            log.loss(members[0].position, f"{message}, and is {REDACTED}; `--keep KEY` keeps it")
+        groups.append(group)
+    cluster = {"provider": provider_name} | _cluster_keys(
+        documents, list(nodes.values()), nvidia, groups
+    )
+    return Described(cluster, groups, gpu_types)
+
+
+def _provider(nodes: Sequence[LiveNode], nvidia: Sequence[LiveNode]) -> str:
+    """The provider that marks the nodes, if the GPU nodes have the labels that it should set."""
+    keys = {key for node in nodes for key in node.labels}
+    for name, provider in PROVIDERS.items():
+        is_marked = provider.mark and any(re.fullmatch(provider.mark, key) for key in keys)
+        assumed = provider.node_label != v.COUNT
+        if is_marked and not (
+            assumed and any(provider.node_label not in node.labels for node in nvidia)
+        ):
+            return name
+    return "generic"
+
+
+def _identity(node: LiveNode, cards: Json, telling: set[str], provider: Provider) -> str:
+    is_one_pool = provider.pool_label in node.labels  # which may hold nodes of many sizes
+    size = [] if is_one_pool else [node.allocatable["cpu"], node.allocatable["memory"] // GIB]
+    telling = {*telling, v.ARCH} if is_one_pool else {*telling, v.ARCH, v.OS}
+    if provider.spot and not provider.runs_karpenter:
+        telling.add(provider.spot.label)
+    keys = {*telling, *((provider.type_label, v.PRODUCT, v.SHARING_STRATEGY) if cards else ())}
+    labels = {key: node.labels.get(key) for key in sorted(keys)}
+    extended = sorted(name for name in node.allocatable if "/" in name)
+    return json.dumps([cards, labels, size, extended, sorted(node.taints)])
+
+
+def _pool_name(node: LiveNode, cards: Json, provider: Provider) -> str:
+    """A shared pool is named after its plugin config, so that its nodes keep their label."""
+    is_shared = "sharing" in cards or "mig" in cards
+    candidates = (
+        node.labels.get(v.PLUGIN_CONFIG) if is_shared else None,
+        node.labels.get(provider.pool_label or ""),
+        cards["gpus"]["type"] + "-shared" * is_shared if cards else None,
+        "control-plane" if node.is_control_plane else "cpu",
+    )
+    name = next(filter(None, (slug(candidate or "")[:55].strip("-") for candidate in candidates)))
+    return name if name[0].isalpha() else f"pool-{name}"
+
+
+def most_allocatable(nodes: Sequence[LiveNode]) -> dict[str, int]:
+    """Of each resource, the most that any of the nodes has."""
+    names = dict.fromkeys(name for node in nodes for name in node.allocatable)
+    return {name: max(node.allocatable.get(name, 0) for node in nodes) for name in names}
+
+
+def _sizes(nodes: Sequence[LiveNode]) -> Json:
+    largest = most_allocatable(nodes)
+    others = {
+        name: spell(amount)
+        for name, amount in largest.items()
+        if ("/" in name and not v.is_gpu_resource(name, ALLOCATORS_RESOURCES))
+        or name.startswith("hugepages-")
+        or (name == "pods" and amount != 110 * ONE)
+    }
+    if disk := largest.get(_DISK, 0) // MIB:
+        others[_DISK] = spell(disk * MIB)
+    cpu = spell(largest["cpu"]) if largest["cpu"] % ONE else largest["cpu"] // ONE
+    memory = spell(max(largest["memory"] // MIB, 1) * MIB)
+    return present({"nodes": len(nodes), "cpu": cpu, "memory": memory, "resources": others})
+
+
+def _whereabouts(group: Group, provider: Provider) -> Json:
+    """The pool's `arch`, `zones` and `spot`."""
+    arch, zones = group.label(v.ARCH), group.values_of(v.ZONE)
+    kinds = group.values_of(provider.spot.label) if provider.spot else []
+    has_spot = provider.spot and provider.spot.value in kinds
+    return present(
+        {
+            "arch": arch if arch in get_args(Architecture) else None,
+            "zones": None if REDACTED in zones else zones,
+            "spot": ("first" if kinds[1:] else True) if has_spot else None,
+        }
+    )
+
+
+def _labels(group: Group, telling: set[str]) -> dict[str, str]:
+    first = group.nodes[0].labels
+    is_lone = len(group.nodes) == 1  # then a label that names the node would pass for the pool's
+    keys = [
+        key
+        for key, value in first.items()
+        if key in telling
+        or key == v.INSTANCE_TYPE
+        or (key, value) == ("kubernetes.io/os", "windows")
+        or not (_PLATFORM_LABEL.fullmatch(key) or (is_lone and group.nodes[0].name in value))
+    ]
+    return {key: value for key in sorted(keys) if (value := group.label(key)) is not None}
+
+
+def _cluster_keys(
+    documents: Sequence[Node],
+    nodes: Sequence[LiveNode],
+    nvidia: Sequence[LiveNode],
+    groups: Sequence[Group],
+) -> Json:
+    kubelets = (d.child("status", "nodeInfo", "kubeletVersion").text or "" for d in documents)
+    versions = sorted(
+        found[1] for text in kubelets if (found := re.match(r"v?(1\.[0-9]{2})\b", text))
+    )
+    nvidia_names = {node.name for node in nvidia}
+    others = {taint.key for node in nodes if node.name not in nvidia_names for taint in node.taints}
+    on_all = (
+        set.intersection(*({t.key for t in n.taints} for n in nvidia)) - others if nvidia else set()
+    )
+    gpu_taints = sorted(key for key in on_all if "gpu" in key.lower() or key == "sku")
+    plugin = {
+        "install": "none",
+        "gfd": True
+        if nvidia and all(v.PRODUCT in n.labels and v.COUNT in n.labels for n in nvidia)
+        else None,
+        "migStrategy": "single" if any(map(single_profile, nvidia)) else None,
+    }
+    allocators = sorted({group.keys["allocator"] for group in groups if "allocator" in group.keys})
+    return present(
+        {
+            "kubernetes": next(iter(versions), None),
+            "gpuTaint": gpu_taints[0] if gpu_taints and v.GPU not in gpu_taints else None,
+            "devicePlugin": present(plugin) if nvidia else None,
+            **{allocator: {"install": False} for allocator in allocators},
+        }
+    )

@@ -1,0 +1,146 @@
+"""Reads the values of ARC's scale-set chart, as that chart would."""
+
+from fleetgen.commands.importing.log import Log
+from fleetgen.commands.importing.runner import Runner, carried, container_named, with_first
+from fleetgen.commands.importing.unreadable import is_placeholder
+from fleetgen.commands.importing.wrappers import Values
+from fleetgen.core.data import Json, dig, present, without_nulls
+from fleetgen.core.source import Node
+from fleetgen.kinds.arc.key_rules import OWNED_VALUES
+from fleetgen.kinds.arc.pods import RUNNER_IMAGE, default_pod
+from fleetgen.kinds.arc.scale_sets import ROLE_RULES, SCALE_SET_CHART
+from fleetgen.kube.names import slug
+from fleetgen.policy.fields import minor_of
+from fleetgen.render.schema import known_keys
+
+
+def read_scale_set(values: Values, log: Log) -> Runner:
+    node = values.node
+    name = node.child("runnerScaleSetName").text or values.release
+    name = name or slug(values.alias or "") or values.file_name
+    if not node.child("runnerScaleSetName").text and not values.release:
+        source = "its key" if values.alias else "this file"
+        log.note(
+            node.position,
+            f'the runner is named "{name}" after {source}; it must match the Helm release',
+        )
+    mode, pod = _mode_and_pod(node, log)
+    is_old = values.version and minor_of(values.version) < (0, 12)
+    if is_old and node.child("containerMode", "type").text == "dind":
+        log.loss(
+            node.at("containerMode"), "before chart 0.12 dind is a container; it becomes a sidecar"
+        )
+    claim = node.child("containerMode", "kubernetesModeWorkVolumeClaim")
+    has_own_work = any(v.get("name") == "work" for v in pod["spec"].get("volumes", ()))
+    uses_claim = mode == "kubernetes" and not has_own_work
+    settings = {
+        "arc": _arc(values, log),
+        "release": values.release if values.release != name.replace("_", "-") else None,
+        "group": node.child("runnerGroup").text or None,
+        "runsOn": [label.text for label in node.child("scaleSetLabels").items],
+        "min": _count(node.child("minRunners"), log),
+        "max": _count(node.child("maxRunners"), log),
+        "mode": None if mode == "plain" else mode,
+        "workVolume": carried(claim, "V1PersistentVolumeClaimSpec", log) if uses_claim else None,
+        "values": _other_values(node, log),
+    }
+    return Runner(name, node.position, present(settings), pod, {})
+
+
+def _arc(values: Values, log: Log) -> Json:
+    node, account = values.node, values.node.child("controllerServiceAccount")
+    controller = {
+        "namespace": account.child("namespace").text,
+        "serviceAccount": account.child("name").text,
+    }
+    if not all(controller.values()):
+        log.note(
+            node.position,
+            "the chart looks its controller up; check that arc.controller describes yours",
+        )
+    arc = {
+        "url": node.child("githubConfigUrl").text,
+        "secret": node.child("githubConfigSecret").text,
+        "version": values.version,
+        "namespace": node.child("namespaceOverride").text or values.namespace,
+        "controller": {"install": False} | present(controller),
+    }
+    return present(arc)
+
+
+def _count(node: Node, log: Log) -> int | str | None:
+    if is_placeholder(node):  # dropping it would lift the limit
+        return node.text
+    count = node.plain()
+    if isinstance(count, int | float) and not isinstance(count, bool):
+        return int(count)
+    if count is not None:
+        log.note(
+            node.position, f"the chart ignores {node.shape} here, as it is no number; it is dropped"
+        )
+    return None
+
+
+def _other_values(node: Node, log: Log) -> Json:
+    values, known = {}, known_keys(SCALE_SET_CHART)
+    for key, child in node.without(*OWNED_VALUES).entries.items():
+        if key == "listenerTemplate":
+            template = carried(child, "V1PodTemplateSpec", log)
+            values[key] = with_first("listener", template) if template else None
+        elif key in known:
+            values[key] = without_nulls(child.plain())
+        else:
+            log.note(child.position, f"the chart ignores `{key}`; it is dropped")
+    mode = node.child("containerMode")
+    if (mode.child("type").text or "").startswith("kubernetes"):
+        values["containerMode"] = present({ROLE_RULES: mode.child(ROLE_RULES).plain()})
+    # ARC hashes the name, so stating one that was left to the release would replace the runners.
+    return present(values) | (
+        {} if node.child("runnerScaleSetName").text else {"runnerScaleSetName": None}
+    )
+
+
+def _mode_and_pod(node: Node, log: Log) -> tuple[str, Json]:
+    template = carried(node.child("template"), "V1PodTemplateSpec", log)
+    metadata = present({key: dig(template, "metadata", key) for key in ("labels", "annotations")})
+    spec = present(template.get("spec", {}))
+    spec.setdefault("containers", default_pod("plain", RUNNER_IMAGE)["spec"]["containers"])
+    pod = present({"metadata": metadata, "spec": spec})
+    stated = node.child("containerMode", "type")
+    if stated.text in ("kubernetes", "kubernetes-novolume"):
+        return stated.text, with_first("runner", pod)
+    if stated.text == "dind":
+        if container_named("dind", pod):
+            log.note(
+                stated.position, "in dind mode the chart discards your dind container; so does this"
+            )
+        return "dind", pod | {"spec": _with_dind(pod)}
+    if stated.text and is_placeholder(stated):
+        return stated.text, pod
+    if stated.text:
+        log.note(stated.position, f"the chart takes {stated.shape} for no mode; so does this")
+    has_sidecar = container_named("dind", pod, "initContainers").get("restartPolicy") == "Always"
+    is_as_ours = has_sidecar and container_named("init-dind-externals", pod, "initContainers")
+    return "dind" if is_as_ours else "plain", pod
+
+
+def _with_dind(pod: Json) -> Json:
+    """The chart's dind mode, in the chart's order: any other order would replace every runner."""
+    spec, runner = pod["spec"], container_named("runner", pod)
+    ours = default_pod("dind", runner.get("image", RUNNER_IMAGE))["spec"]
+    for key in ("env", "volumeMounts"):
+        names = {item.get("name") for item in runner.get(key, ())}
+        added = [item for item in ours["containers"][0][key] if item["name"] not in names]
+        runner = runner | {key: [*runner.get(key, ()), *added]}
+    work, socket, externals = ours["volumes"]
+    own_work = [volume for volume in spec.get("volumes", ()) if volume.get("name") == "work"]
+    others = [volume for volume in spec.get("volumes", ()) if volume not in own_work]
+    return present(
+        spec
+        | {
+            "initContainers": ours["initContainers"] + spec.get("initContainers", []),
+            "containers": [{"name": "runner"} | runner]
+            + [c for c in spec["containers"] if c.get("name") not in ("runner", "dind")],
+            "volumes": [socket, externals, *(own_work or [work]), *others],
+        }
+    )

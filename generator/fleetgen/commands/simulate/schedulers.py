@@ -1,0 +1,37 @@
+"""Starts the schedulers that a cluster would have."""
+
+from contextlib import suppress
+
+from fleetgen.commands.control_plane.api import Rejected
+from fleetgen.commands.control_plane.plane import ControlPlane
+from fleetgen.core.yaml_in import load
+from fleetgen.policy.clusters import DEFAULT_SCHEDULER
+from fleetgen.render.parts import SCHEDULER
+from fleetgen.render.scheduler import CONFIG_KEY, profile
+from fleetgen.render.tree import Tree
+
+
+def start_schedulers(plane: ControlPlane, tree: Tree) -> None:
+    spec = tree.cluster.spec.scheduler
+    if spec and not spec.install:
+        profiles = {DEFAULT_SCHEDULER: {"schedulerName": DEFAULT_SCHEDULER}}
+        profiles[spec.name] = profile(tree.cluster, spec)
+        plane.start_scheduler(list(profiles.values()))
+        return
+    plane.start_scheduler()
+    if spec:
+        start_rendered_scheduler(plane, tree)
+
+
+def start_rendered_scheduler(plane: ControlPlane, tree: Tree) -> None:
+    """With the rendered configuration and lease, as the rendered ServiceAccount."""
+    files = (each.file for each in tree.manifests if each.file.path.startswith(f"{SCHEDULER}/"))
+    objects = {document["kind"]: document for file in files for document in load(file.text)}
+    account = objects["ServiceAccount"]
+    with suppress(Rejected):  # it may exist
+        metadata = {"name": account["metadata"]["namespace"]}
+        plane.api.create({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
+    for document in objects.values():
+        plane.api.create(document)
+    [config] = load(objects["ConfigMap"]["data"][CONFIG_KEY])
+    plane.start_second_scheduler(config, account)

@@ -1,0 +1,52 @@
+"""Lists all that a cluster's API server would be asked to accept."""
+
+from collections.abc import Iterator
+
+from fleetgen.commands.verify.claims import claims_of
+from fleetgen.core.data import Json
+from fleetgen.core.source import Node
+from fleetgen.core.yaml_in import load
+from fleetgen.kinds import KINDS
+from fleetgen.kube.owners import owned_by
+from fleetgen.render.kind import Created
+from fleetgen.render.scheduler import DEPLOYMENT
+from fleetgen.render.tree import Tree
+
+
+def trials_of(tree: Tree) -> list[Created]:
+    created = [each for kind in dict.fromkeys(KINDS.values()) for each in kind.created(tree)]
+    created += [claim for each in created for claim in claims_of(each)]
+    return [_with_account(each) for each in (*created, *_rendered(tree))]
+
+
+def _with_account(trial: Created) -> Created:
+    """A real server names the default account, which a projected token needs. Ours has no accounts."""
+    if trial.body["kind"] != "Pod" or trial.body["spec"].get("serviceAccountName"):
+        return trial
+    return trial._replace(
+        body=trial.body | {"spec": trial.body["spec"] | {"serviceAccountName": "default"}}
+    )
+
+
+def _rendered(tree: Tree) -> Iterator[Created]:
+    adopted = {manifest.file.path for manifest in tree.manifests if manifest.is_adopted}
+    for file in (*(manifest.file for manifest in tree.manifests), *tree.other_files):
+        is_object = file.path.endswith(".yaml") and not file.path.endswith("/kustomization.yaml")
+        for body in load(file.text, file.path) if is_object else ():
+            name = body["metadata"].get("name") or body["metadata"]["generateName"]
+            subject, owner = f'{body["kind"]} "{name}"', file.source.position
+            if body["kind"] != "Pod":  # its kind has listed it, with the lines of its fields
+                yield Created(subject, body, file.source, owner)
+            is_daemon_set = body["kind"] == "DaemonSet" and file.path not in adopted
+            if is_daemon_set or file.path == DEPLOYMENT:
+                yield Created(f"the pod of {subject}", _pod_of(body), Node({}, owner), owner)
+
+
+def _pod_of(owner: Json) -> Json:
+    template: Json = owner["spec"]["template"]
+    identity = {key: owner["metadata"][key] for key in ("name", "namespace")}
+    return template | {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": template["metadata"] | identity | owned_by(owner["kind"], identity["name"]),
+    }

@@ -1,1 +1,0 @@
-"""Views of a compiled fleet for the people who review and run it."""
