@@ -8,9 +8,9 @@ from fleetgen.core.findings import Refusal
 from fleetgen.core.frozen import frozen
 from fleetgen.core.source import Position
 from fleetgen.core.yaml_in import read_documents
+from fleetgen.integrations.arc.chart import deletes_sets_of
 from fleetgen.inventory.pool import Label, Labels, Origin
 from fleetgen.inventory.vocabulary import is_gpu_resource
-from fleetgen.kinds.arc.chart import deletes_sets_of
 from fleetgen.kube.quantity import parse_quantity
 from fleetgen.kube.schema import shaped, shaped_leniently
 from fleetgen.kube.taint import Taint

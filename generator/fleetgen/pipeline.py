@@ -10,18 +10,19 @@ from fleetgen.allocators import ALLOCATORS, RENDERERS
 from fleetgen.core.checks import findings_on
 from fleetgen.core.credentials.documents import Credential
 from fleetgen.core.findings import Finding, Report, refuse_any
+from fleetgen.integrations import karpenter
+from fleetgen.integrations.clouds import PROVIDERS
+from fleetgen.integrations.karpenter.placement import guarded
+from fleetgen.integrations.scheduler import render as scheduler
 from fleetgen.inventory.catalogue import Catalogue
 from fleetgen.inventory.cluster import Cluster, build_cluster
 from fleetgen.kinds import KINDS
 from fleetgen.placement.group import PlacementHooks, TargetCluster
-from fleetgen.placement.launch_guard import guarded
 from fleetgen.placement.place import place
 from fleetgen.placement.placed import PlacedCluster, PlacedWorkload
 from fleetgen.placement.subjects import subjects_of
 from fleetgen.policy.document import Entry, Policy
 from fleetgen.policy.load import load_policy
-from fleetgen.providers import PROVIDERS, karpenter
-from fleetgen.render import scheduler
 from fleetgen.render.kind import Workload
 from fleetgen.render.tree import Renderers, Tree, render_tree
 from fleetgen.rules.stages import WorkloadChecks

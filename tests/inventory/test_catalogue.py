@@ -4,10 +4,10 @@ import pytest
 import yaml
 
 from fleetgen import compile_policy
+from fleetgen.integrations.clouds import PROVIDERS
 from fleetgen.inventory.catalogue import Catalogue
 from fleetgen.inventory.identify import identify
 from fleetgen.kube.quantity import MIB
-from fleetgen.providers import PROVIDERS
 from tests.support import (
     CASES,
     CPU,

@@ -1,6 +1,7 @@
 """The ways of handing out GPUs."""
 
-from fleetgen.allocators import device_plugin, dra, koordinator
+from fleetgen.integrations import dra, koordinator
+from fleetgen.integrations import nvidia as device_plugin
 
 _ALL = (device_plugin.DevicePlugin(), dra.Dra(), koordinator.Koordinator())
 ALLOCATORS = {each.name: each for each in _ALL}

@@ -1,6 +1,8 @@
 """The kinds of workload, each behind `base.Kind`."""
 
-from fleetgen.kinds import adopted, arc, built_in
+from fleetgen.integrations import arc
+from fleetgen.integrations.workloads import generated as built_in
+from fleetgen.integrations.workloads import manifest as adopted
 from fleetgen.render.kind import Kind
 
 KINDS: dict[str, Kind] = {

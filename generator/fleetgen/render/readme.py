@@ -6,6 +6,7 @@ from itertools import groupby
 
 from fleetgen.core.data import Json
 from fleetgen.core.text import some
+from fleetgen.integrations.scheduler.render import profile
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.plugin import describe
 from fleetgen.inventory.pool import Pool
@@ -16,7 +17,6 @@ from fleetgen.render.autoscaler_tags import tags_by_pool
 from fleetgen.render.engine import fill_marked
 from fleetgen.render.node_labels import required_by_hand, stated_by_hand
 from fleetgen.render.parts import SCHEDULER, File, Manifest, Prerequisite, Release
-from fleetgen.render.scheduler import profile
 
 _MOST_ARROWS = 30  # beyond this the picture says less than the table
 _MOST_COLUMNS = 8  # of pools; more make a page scroll sideways

@@ -1,6 +1,8 @@
 """The checks that hold for every kind, provider and allocator. Importing a module registers its own."""
 
 # ruff: noqa: F401
+from fleetgen.integrations.scheduler import rules as scheduler_rules
+from fleetgen.integrations.workloads import synced_jobs
 from fleetgen.rules import (
     architecture_rules,
     autoscaler_rules,
@@ -20,9 +22,7 @@ from fleetgen.rules import (
     pool_rules,
     preference_rules,
     scenario_rules,
-    scheduler_rules,
     spread_rules,
-    synced_jobs,
     version_rules,
 )
 from fleetgen.rules import pod_validation as validation

@@ -6,12 +6,12 @@ from fleetgen.core.checks import WARNING, check
 from fleetgen.core.errors import CONFLICTING_KEYS, INVALID_NAME, INVALID_VALUE
 from fleetgen.core.findings import Finding
 from fleetgen.core.source import reads_as_text
+from fleetgen.integrations.clouds import PROVIDERS
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import StatedPool
 from fleetgen.inventory.identify import NEARLY, has_part_of_a_card, identify
 from fleetgen.inventory.plugin import UNSHARED
 from fleetgen.placement.placed import PlacedCluster
-from fleetgen.providers import PROVIDERS
 from fleetgen.rules.unplaced_pods import hosts_of_unplaced_pods
 
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from itertools import chain
 
 from fleetgen.allocators import RENDERERS
+from fleetgen.integrations.arc import scale_sets
+from fleetgen.integrations.arc.pods import LISTENER
+from fleetgen.integrations.scheduler import render as scheduler
 from fleetgen.inventory.pool import Pool
-from fleetgen.kinds.arc import scale_sets
-from fleetgen.kinds.arc.pods import LISTENER
 from fleetgen.placement.placed import PlacedCluster
-from fleetgen.render import scheduler
 from fleetgen.render.parts import Component, Part
 from fleetgen.rules.component_rules import needs_of
 from fleetgen.scheduling.filters import fit_pool, reachable

@@ -7,8 +7,8 @@ from fleetgen.commands.diff.consequence import Consequence, Kind, in_cluster
 from fleetgen.core.data import dig
 from fleetgen.core.source import Node
 from fleetgen.core.text import some
-from fleetgen.kinds.arc.chart import deletes_sets_of
-from fleetgen.kinds.arc.scale_sets import CONTROLLER_CHART, is_scale_set, scale_sets_in
+from fleetgen.integrations.arc.chart import deletes_sets_of
+from fleetgen.integrations.arc.scale_sets import CONTROLLER_CHART, is_scale_set, scale_sets_in
 from fleetgen.render.parts import Release
 from fleetgen.render.tree import Tree
 

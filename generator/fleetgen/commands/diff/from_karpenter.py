@@ -6,8 +6,8 @@ from fleetgen.commands.diff.consequence import Consequence, Kind
 from fleetgen.commands.diff.files import FileDiff
 from fleetgen.core.changes import Change
 from fleetgen.core.data import dig
+from fleetgen.integrations.karpenter.node_pools import SPARES_BUSY_NODES
 from fleetgen.inventory.node_pools import REQUIREMENTS
-from fleetgen.providers.karpenter.node_pools import SPARES_BUSY_NODES
 
 NODE_POOL = ("karpenter.sh", "NodePool")
 

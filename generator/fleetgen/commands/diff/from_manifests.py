@@ -11,7 +11,7 @@ from fleetgen.commands.diff.from_karpenter import NODE_POOL, node_pool_effects
 from fleetgen.commands.diff.from_objects import edit_effects
 from fleetgen.commands.diff.objects import ObjectId
 from fleetgen.core.source import Node
-from fleetgen.kinds.layouts import layout_of
+from fleetgen.integrations.workloads.layouts import layout_of
 from fleetgen.kube.pod_templates import seems_to_have_pods
 from fleetgen.render.parts import MANAGED_BY, SCHEDULER
 

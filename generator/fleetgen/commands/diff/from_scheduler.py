@@ -8,12 +8,12 @@ from fleetgen.commands.diff.consequence import Consequence, Kind
 from fleetgen.commands.diff.files import FileDiff
 from fleetgen.commands.diff.objects import ObjectId
 from fleetgen.core.text import some
+from fleetgen.integrations.scheduler.render import DEPLOYMENT, profile
 from fleetgen.kube.objects import object_name
 from fleetgen.placement.placed import PlacedCluster
 from fleetgen.placement.scheduler import is_packed
 from fleetgen.policy.clusters import DEFAULT_SCHEDULER
 from fleetgen.render.parts import SCHEDULER
-from fleetgen.render.scheduler import DEPLOYMENT, profile
 
 _MOST_NAMED = 5
 

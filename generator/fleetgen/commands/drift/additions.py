@@ -5,8 +5,8 @@ from typing import Any
 
 from fleetgen.core.changes import by_identity
 from fleetgen.core.data import Json, dig
+from fleetgen.integrations.arc.chart import CHART_ACCOUNT_SUFFIXES
 from fleetgen.inventory.provider import Provider
-from fleetgen.kinds.arc.chart import CHART_ACCOUNT_SUFFIXES
 from fleetgen.kube.fields import QUANTITY_FIELDS
 from fleetgen.kube.quantity import parse_quantity, spell
 from fleetgen.scheduling.admission import admitted_taint_keys

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from fleetgen.allocators.device_plugin.common import PLUGIN_CHART
 from fleetgen.core.data import Json, dig, follow
 from fleetgen.core.yaml_in import load
-from fleetgen.kinds.arc.chart import SCALE_SET, scale_set_name, scale_set_spec
-from fleetgen.kinds.arc.scale_sets import is_scale_set
-from fleetgen.kinds.layouts import layout_of
+from fleetgen.integrations.arc.chart import SCALE_SET, scale_set_name, scale_set_spec
+from fleetgen.integrations.arc.scale_sets import is_scale_set
+from fleetgen.integrations.nvidia.common import PLUGIN_CHART
+from fleetgen.integrations.workloads.layouts import layout_of
 from fleetgen.render.parts import MANAGED_BY, Release
 from fleetgen.render.tree import Tree
 

@@ -7,10 +7,10 @@ from fleetgen.core.changes import Change
 from fleetgen.core.findings import Refusal
 from fleetgen.core.source import Node
 from fleetgen.core.text import some
+from fleetgen.integrations.karpenter.existing import NodePool, is_node_pool
+from fleetgen.integrations.karpenter.labels import NODE_POOL
 from fleetgen.inventory.pool import Origin, Pool
 from fleetgen.placement.placed import PlacedCluster
-from fleetgen.providers.karpenter.existing import NodePool, is_node_pool
-from fleetgen.providers.karpenter.labels import NODE_POOL
 
 _MOST_NAMED = 10
 

@@ -9,8 +9,8 @@ from fleetgen.commands.drift.report import Drift, DriftReport
 from fleetgen.core.changes import Change, compare
 from fleetgen.core.data import Json, dig
 from fleetgen.core.source import Node
+from fleetgen.integrations.arc.chart import SCALE_SET, SCALE_SET_FIELDS
 from fleetgen.inventory.provider import Provider
-from fleetgen.kinds.arc.chart import SCALE_SET, SCALE_SET_FIELDS
 from fleetgen.policy.entries import WorkloadKind
 from fleetgen.render.parts import MANAGED_BY
 from fleetgen.render.tree import Tree

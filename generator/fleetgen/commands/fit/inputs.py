@@ -8,8 +8,8 @@ from fleetgen.core.errors import INVALID_POD, INVALID_QUANTITY, INVALID_VALUE
 from fleetgen.core.findings import Finding, Report, Unavailable
 from fleetgen.core.placeholders import placeholder_in
 from fleetgen.core.source import Node, Position
-from fleetgen.kinds.adopted.rules import UNREAD_PODS
-from fleetgen.kinds.layouts import layout_of
+from fleetgen.integrations.workloads.layouts import layout_of
+from fleetgen.integrations.workloads.manifest.rules import UNREAD_PODS
 from fleetgen.kube.objects import IsTemplate, read_input
 from fleetgen.policy.manifests import barred_from_manifests, is_object
 

@@ -9,9 +9,9 @@ from fleetgen.core.checks import findings_on, is_ignored
 from fleetgen.core.credentials.documents import find_credentials
 from fleetgen.core.findings import Finding, Report
 from fleetgen.core.source import Node
+from fleetgen.integrations.workloads import manifest as adopted
 from fleetgen.inventory.pool import Pool
 from fleetgen.inventory.vocabulary import HOSTNAME
-from fleetgen.kinds import adopted
 from fleetgen.kube.objects import group_and_kind, is_live, title_of
 from fleetgen.placement.group import PodGroup
 from fleetgen.placement.no_fit import no_fit

@@ -5,6 +5,7 @@ import re
 from fleetgen.allocators import ALLOCATORS
 from fleetgen.commands.importing.log import Log
 from fleetgen.core.data import Json, present
+from fleetgen.integrations.clouds import PROVIDERS
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.catalogue import Catalogue
 from fleetgen.inventory.identify import identify
@@ -13,7 +14,6 @@ from fleetgen.inventory.pool import GpuType
 from fleetgen.kube.names import slug
 from fleetgen.kube.objects import LiveNode
 from fleetgen.kube.quantity import ONE
-from fleetgen.providers import PROVIDERS
 
 ALLOCATORS_RESOURCES = tuple(x for each in ALLOCATORS.values() for x in each.resource_prefixes)
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from fleetgen.allocators.device_plugin.common import PLUGIN_CHART
-from fleetgen.allocators.device_plugin.operator import OPERATOR_CHART
 from fleetgen.commands.importing.log import Log
 from fleetgen.commands.importing.wrappers import Values
 from fleetgen.core.source import Node
-from fleetgen.kinds.arc.scale_sets import CONTROLLER_CHART, SCALE_SET_CHART
+from fleetgen.integrations.arc.scale_sets import CONTROLLER_CHART, SCALE_SET_CHART
+from fleetgen.integrations.nvidia.common import PLUGIN_CHART
+from fleetgen.integrations.nvidia.operator import OPERATOR_CHART
 from fleetgen.render.schema import known_keys
 
 CHARTS = (SCALE_SET_CHART, PLUGIN_CHART, OPERATOR_CHART)

@@ -1,9 +1,9 @@
 """Reads NVIDIA's ClusterPolicy as the values from which the GPU Operator's chart makes it."""
 
-from fleetgen.allocators.device_plugin.operator import OPERATOR_CHART
 from fleetgen.commands.importing.log import Log
 from fleetgen.commands.importing.wrappers import Values
 from fleetgen.core.source import Node
+from fleetgen.integrations.nvidia.operator import OPERATOR_CHART
 from fleetgen.policy.merge import merge
 from fleetgen.render.schema import known_keys
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from fleetgen.commands.importing.runner import Runner
 from fleetgen.core.data import Json, dig, present
-from fleetgen.kinds.arc.pods import JOB_TEMPLATE_VARIABLE
+from fleetgen.integrations.arc.pods import JOB_TEMPLATE_VARIABLE
 
 
 class JobMount(NamedTuple):

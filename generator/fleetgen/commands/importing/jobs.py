@@ -11,8 +11,8 @@ from fleetgen.commands.importing.runner import Runner, carried, with_first
 from fleetgen.commands.importing.unreadable import report_placeholders
 from fleetgen.core.data import Json, dig, present
 from fleetgen.core.source import Node
-from fleetgen.kinds.arc.hooks import HOOKS, USE_SCHEDULER
-from fleetgen.kinds.arc.pods import JOB_CONTAINER, JOB_TEMPLATE_PATH, JOB_TEMPLATE_VARIABLE
+from fleetgen.integrations.arc.hooks import HOOKS, USE_SCHEDULER
+from fleetgen.integrations.arc.pods import JOB_CONTAINER, JOB_TEMPLATE_PATH, JOB_TEMPLATE_VARIABLE
 
 
 class Job(NamedTuple):

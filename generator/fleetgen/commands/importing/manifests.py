@@ -12,7 +12,7 @@ from fleetgen.core.changes import compare
 from fleetgen.core.data import Json, dotted, present
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_in import load
-from fleetgen.kinds.layouts import layout_of
+from fleetgen.integrations.workloads.layouts import layout_of
 from fleetgen.kube.names import FreeNames, slug
 from fleetgen.kube.objects import STDIN, as_applied, object_name, title_of
 from fleetgen.kube.pod_templates import template_paths

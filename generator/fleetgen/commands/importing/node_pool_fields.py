@@ -10,10 +10,10 @@ from fleetgen.core.data import Json, dig, present
 from fleetgen.core.source import Node
 from fleetgen.core.text import some
 from fleetgen.core.yaml_in import load
+from fleetgen.integrations.karpenter.existing import NodePool
+from fleetgen.integrations.karpenter.labels import CAPACITY_TYPE
 from fleetgen.inventory import vocabulary as v
 from fleetgen.policy.merge import PATCH
-from fleetgen.providers.karpenter.existing import NodePool
-from fleetgen.providers.karpenter.labels import CAPACITY_TYPE
 from fleetgen.render.parts import MANAGED_BY
 from fleetgen.render.tree import Tree
 

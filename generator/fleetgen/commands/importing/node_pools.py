@@ -7,13 +7,13 @@ from fleetgen.commands.importing.log import Log
 from fleetgen.commands.importing.node_pool_fields import rendering_back
 from fleetgen.core.data import Json, dig, present
 from fleetgen.core.text import some
+from fleetgen.integrations.clouds import PROVIDERS
+from fleetgen.integrations.karpenter.existing import NodePool
+from fleetgen.integrations.karpenter.labels import CAPACITY_TYPE, NODE_POOL
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.provider import InstanceType
 from fleetgen.kube.names import FreeNames, slug
 from fleetgen.kube.quantity import spell
-from fleetgen.providers import PROVIDERS
-from fleetgen.providers.karpenter.existing import NodePool
-from fleetgen.providers.karpenter.labels import CAPACITY_TYPE, NODE_POOL
 
 _MOST_LISTED = 24  # instance types; a NodePool that admits more keeps its own requirements
 _NODES_WITHOUT_LIMIT = 10

@@ -2,9 +2,6 @@
 
 from dataclasses import dataclass
 
-from fleetgen.allocators.device_plugin.advertising import qualified
-from fleetgen.allocators.device_plugin.common import PLUGIN_CHART
-from fleetgen.allocators.device_plugin.rules import OWNED_PLUGIN_PATHS
 from fleetgen.commands.importing.log import Log
 from fleetgen.commands.importing.patches import common
 from fleetgen.commands.importing.sources import (
@@ -15,6 +12,9 @@ from fleetgen.commands.importing.sources import (
 )
 from fleetgen.core.data import Json, present
 from fleetgen.core.source import Node, Position
+from fleetgen.integrations.nvidia.advertising import qualified
+from fleetgen.integrations.nvidia.common import PLUGIN_CHART
+from fleetgen.integrations.nvidia.rules import OWNED_PLUGIN_PATHS
 from fleetgen.inventory.plugin import STRATEGY_KEYS
 
 

@@ -17,13 +17,13 @@ from fleetgen.commands.importing.log import Log
 from fleetgen.commands.importing.node_labels import is_of_a_pool
 from fleetgen.core.data import Json, present
 from fleetgen.core.source import Node
+from fleetgen.integrations.clouds import PROVIDERS
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.provider import Provider
 from fleetgen.kube.names import FreeNames, slug
 from fleetgen.kube.objects import LiveNode, live_nodes
 from fleetgen.kube.quantity import GIB, MIB, ONE, spell
 from fleetgen.policy.pools import Architecture
-from fleetgen.providers import PROVIDERS
 
 _DISK = "ephemeral-storage"
 _PLATFORM_DOMAINS = (

@@ -7,7 +7,7 @@ from fleetgen.commands.importing.log import Log
 from fleetgen.commands.importing.patches import patch_to
 from fleetgen.core.data import Json, dig, present
 from fleetgen.core.source import Node, Position
-from fleetgen.kinds.arc.pods import JOB_CONTAINER, RUNNER_IMAGE, default_pod
+from fleetgen.integrations.arc.pods import JOB_CONTAINER, RUNNER_IMAGE, default_pod
 from fleetgen.kube.schema import shaped_leniently
 from fleetgen.policy.layers import CONTAINER_KEYS
 from fleetgen.policy.merge import PATCH, settle

@@ -6,9 +6,9 @@ from fleetgen.commands.importing.unreadable import is_placeholder
 from fleetgen.commands.importing.wrappers import Values
 from fleetgen.core.data import Json, dig, present, without_nulls
 from fleetgen.core.source import Node
-from fleetgen.kinds.arc.key_rules import OWNED_VALUES
-from fleetgen.kinds.arc.pods import RUNNER_IMAGE, default_pod
-from fleetgen.kinds.arc.scale_sets import ROLE_RULES, SCALE_SET_CHART
+from fleetgen.integrations.arc.key_rules import OWNED_VALUES
+from fleetgen.integrations.arc.pods import RUNNER_IMAGE, default_pod
+from fleetgen.integrations.arc.scale_sets import ROLE_RULES, SCALE_SET_CHART
 from fleetgen.kube.names import slug
 from fleetgen.policy.fields import minor_of
 from fleetgen.render.schema import known_keys

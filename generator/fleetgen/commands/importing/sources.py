@@ -15,9 +15,9 @@ from fleetgen.commands.importing.unreadable import check_config, check_values, r
 from fleetgen.commands.importing.wrappers import WRAPPERS, Values, parsed, unwrapped
 from fleetgen.core.findings import Refusal
 from fleetgen.core.source import Node, Position
-from fleetgen.kinds.arc.scale_sets import CONTROLLER_CHART, SCALE_SET_CHART
+from fleetgen.integrations.arc.scale_sets import CONTROLLER_CHART, SCALE_SET_CHART
+from fleetgen.integrations.karpenter.existing import NodePool, is_node_pool
 from fleetgen.kube.objects import nodes_among, read_input
-from fleetgen.providers.karpenter.existing import NodePool, is_node_pool
 
 
 @dataclass

@@ -8,13 +8,13 @@ from fleetgen.core.data import Json, dig, present, unique
 from fleetgen.core.findings import Refusal
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_out import dump_inline
+from fleetgen.integrations.clouds import PROVIDERS
 from fleetgen.inventory.catalogue import Catalogue
 from fleetgen.inventory.vocabulary import GPU, PRODUCT, is_gpu_resource
 from fleetgen.kube.quantity import ONE
 from fleetgen.kube.schema import shaped
 from fleetgen.placement.per_gpu import gpus_of
 from fleetgen.placement.placed import PlacedPodSet
-from fleetgen.providers import PROVIDERS
 from fleetgen.render.tree import Tree
 from fleetgen.scheduling.requirements import PodRequirements, pod_requests
 from fleetgen.scheduling.selectors import Requirement, Term

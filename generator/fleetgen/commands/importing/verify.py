@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from fleetgen.allocators.device_plugin.output import is_plugin
 from fleetgen.commands.drift.nodes import compare_nodes
 from fleetgen.commands.drift.report import DriftReport
 from fleetgen.commands.importing.config_maps import read_config_map
@@ -22,10 +21,11 @@ from fleetgen.core.changes import Change, compare, show_value
 from fleetgen.core.data import Json
 from fleetgen.core.source import Node, Position
 from fleetgen.core.yaml_in import read_documents
+from fleetgen.integrations.arc.scale_sets import is_scale_set
+from fleetgen.integrations.karpenter.existing import NodePool
+from fleetgen.integrations.nvidia.output import is_plugin
 from fleetgen.inventory.plugin import UNSHARED
-from fleetgen.kinds.arc.scale_sets import is_scale_set
 from fleetgen.kube.objects import live_nodes
-from fleetgen.providers.karpenter.existing import NodePool
 from fleetgen.render.parts import File
 from fleetgen.render.tree import Tree
 

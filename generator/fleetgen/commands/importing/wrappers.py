@@ -9,7 +9,7 @@ from fleetgen.commands.importing.log import Log
 from fleetgen.core.findings import Refusal
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_in import read_documents
-from fleetgen.kinds.arc.chart import CHART_ACCOUNT_SUFFIXES, SCALE_SET, SCALE_SET_FIELDS
+from fleetgen.integrations.arc.chart import CHART_ACCOUNT_SUFFIXES, SCALE_SET, SCALE_SET_FIELDS
 from fleetgen.kube.names import slug
 from fleetgen.policy.merge import merge
 

@@ -5,9 +5,9 @@ from contextlib import suppress
 from fleetgen.commands.control_plane.api import Rejected
 from fleetgen.commands.control_plane.plane import ControlPlane
 from fleetgen.core.yaml_in import load
+from fleetgen.integrations.scheduler.render import CONFIG_KEY, profile
 from fleetgen.policy.clusters import DEFAULT_SCHEDULER
 from fleetgen.render.parts import SCHEDULER
-from fleetgen.render.scheduler import CONFIG_KEY, profile
 from fleetgen.render.tree import Tree
 
 

@@ -6,10 +6,10 @@ from fleetgen.commands.verify.claims import claims_of
 from fleetgen.core.data import Json
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_in import load
+from fleetgen.integrations.scheduler.render import DEPLOYMENT
 from fleetgen.kinds import KINDS
 from fleetgen.kube.owners import owned_by
 from fleetgen.render.kind import Created
-from fleetgen.render.scheduler import DEPLOYMENT
 from fleetgen.render.tree import Tree
 
 

@@ -9,8 +9,8 @@ from functools import cached_property
 from fleetgen.core.checks import NOTE, WARNING, check
 from fleetgen.core.findings import Finding, suggest
 from fleetgen.core.source import Node
-from fleetgen.kinds.arc.hooks import REQUIRE_CONTAINER, requires_job_container
-from fleetgen.kinds.arc.pods import RUNNER
+from fleetgen.integrations.arc.hooks import REQUIRE_CONTAINER, requires_job_container
+from fleetgen.integrations.arc.pods import RUNNER
 from fleetgen.placement.budget import gpu_ask
 from fleetgen.placement.placed import PlacedCluster, PlacedWorkload
 from fleetgen.policy.document import Workflows

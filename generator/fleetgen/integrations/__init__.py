@@ -1,0 +1,1 @@
+"""The registry: every integration, in the order in which each stage asks them."""

@@ -1,0 +1,32 @@
+"""GitHub Actions runners under Actions Runner Controller: scale sets, and legacy RunnerDeployments."""
+
+from collections.abc import Iterator
+
+from fleetgen.integrations.arc import (  # noqa: F401 (importing a module registers its rules)
+    controller_rules,
+    hook_rules,
+    key_rules,
+    pasted_rules,
+    placed_rules,
+    pod_rules,
+    runner_deployments,
+    scale_sets,
+    version_rules,
+)
+from fleetgen.integrations.arc.creation import created
+from fleetgen.integrations.arc.pods import pod_sets
+from fleetgen.placement.placed import PlacedCluster
+from fleetgen.render.parts import Part, Prerequisite
+
+__all__ = ["created", "pod_sets", "render"]
+
+
+def render(cluster: PlacedCluster) -> Iterator[Part]:
+    runners = ((each.entry.namespace, each.entry.runner) for each in cluster.workloads)
+    secrets = {(namespace, spec.arc.secret) for namespace, spec in runners if spec}
+    for namespace, name in sorted(each for each in secrets if each[1]):
+        yield Prerequisite(
+            "The Secret {} in namespace {}, with GitHub credentials.", (name, namespace)
+        )
+    yield from scale_sets.render(cluster)
+    yield from runner_deployments.render(cluster)

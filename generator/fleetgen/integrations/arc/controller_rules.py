@@ -1,0 +1,148 @@
+"""Rules on whether the cluster's ARC controller will serve its scale sets."""
+
+import re
+from collections.abc import Iterator
+
+from fleetgen.core.checks import WARNING, check
+from fleetgen.core.errors import CONFLICTING_KEYS, OWNED_KEY, UNSUPPORTED_VERSION
+from fleetgen.core.findings import Finding
+from fleetgen.integrations.arc.chart import CONTROLLER_IMAGE, deletes_sets_of
+from fleetgen.integrations.arc.scale_sets import ARGO_TRACKING_LABELS, scale_sets_in
+from fleetgen.inventory.cluster import Cluster
+from fleetgen.placement.placed import PlacedCluster
+from fleetgen.policy.arc import Arc
+from fleetgen.policy.document import Entry
+from fleetgen.policy.fields import release_of
+from fleetgen.render.parts import unused_chart_keys
+
+
+@check()
+def controller_values(cluster: Cluster) -> Iterator[Finding]:
+    controller = cluster.spec.arc.controller
+    return unused_chart_keys("controller", controller, controller.install)
+
+
+@check()
+def served_by_the_controller(entry: Entry) -> Iterator[Finding]:
+    if (spec := entry.runner) and "scale-set" in spec.formats and entry.cluster_spec:
+        clusters = entry.cluster_spec.arc
+        yield from _version(spec.arc, clusters)
+        if spec.arc.controller.install and clusters.controller.install:
+            yield from _identity(spec.arc, clusters)
+            yield from _watched_namespace(entry.namespace, clusters)
+
+
+def _tagged_version(arc: Arc) -> str | None:
+    tag = arc.controller.source.child("values", "image", "tag").text
+    found = re.match(r"v?[0-9]{1,9}\.[0-9]{1,9}\.[0-9]{1,9}(?=@|$)", tag or "")
+    return found[0] if found else None
+
+
+def _has_own_image(arc: Arc) -> bool:
+    repository = arc.controller.source.child("values", "image", "repository").text
+    return repository not in (None, CONTROLLER_IMAGE)
+
+
+def _version(own: Arc, clusters: Arc) -> Iterator[Finding]:
+    """The controller compares with the version that its image was built as."""
+    by_tag = None if _has_own_image(clusters) else _tagged_version(clusters)
+    running = by_tag or clusters.version
+    if deletes_sets_of(running, own.version):
+        yield UNSUPPORTED_VERSION.at(
+            clusters.controller.at("values", "image", "tag") if by_tag else own.at("version"),
+            f"the controller ({running}) would delete a scale set of {own.version}",
+            "remove the tag, and set arc.version"
+            if by_tag
+            else "use one version in the whole cluster",
+        )
+
+
+@check("controller-image-version", WARNING)
+def controller_image_version(cluster: PlacedCluster) -> Iterator[Finding]:
+    """ARC's controller comes from another repository, with the tag of a version that deletes the
+    scale sets. A mirror would do so, but a fork's tags may mean something else."""
+    arc, tag = cluster.spec.arc, _tagged_version(cluster.spec.arc)
+    if tag and _has_own_image(arc) and scale_sets_in(cluster) and deletes_sets_of(tag, arc.version):
+        yield Finding(
+            arc.controller.at("values", "image", "tag"),
+            f"if this image was built as ARC {tag}, it deletes the scale sets of {arc.version}",
+            f"remove the tag, or ignore this if the image was built as {arc.version}",
+        )
+
+
+def _identity(own: Arc, clusters: Arc) -> Iterator[Finding]:
+    """A scale set gives its rights to one account, which must be the controller's."""
+    meant, installed = own.controller, clusters.controller
+    if (meant.namespace, meant.account) != (installed.namespace, installed.account):
+        yield CONFLICTING_KEYS.at(
+            own.at("controller"),
+            "this is not the controller that fleetgen installs in the cluster",
+            "move the setting to the cluster's `arc`, or add `install: false` to it",
+        )
+    for path, key, expected in (
+        ("serviceAccount.name", "serviceAccount", installed.account),
+        ("namespaceOverride", "namespace", installed.namespace),
+    ):
+        written = installed.source.child("values", *path.split("."))
+        if written.text and written.text != expected:
+            yield OWNED_KEY.at(
+                written.position,
+                f"the scale sets would give their rights to {expected}, and not to this controller",
+                f"set it through arc.controller.{key}",
+            )
+
+
+def _watched_namespace(namespace: str, clusters: Arc) -> Iterator[Finding]:
+    watched = clusters.controller.source.child("values", "flags", "watchSingleNamespace")
+    # In its own namespace the controller may then only list scale sets, and not update them.
+    if watched.text and namespace != watched.text:
+        yield CONFLICTING_KEYS.at(
+            watched.position,
+            f"the controller would not serve the scale sets in {namespace}",
+            f"remove this, or set arc.namespace to {watched.text}",
+        )
+
+
+@check("chart-owned-secret", WARNING)
+def chart_owned_secret(entry: Entry) -> Iterator[Finding]:
+    """`arc.secret` names a Secret that the chart made from inline credentials, and that its next
+    upgrade deletes."""
+    if (spec := entry.runner) and (spec.arc.secret or "").endswith("-gha-rs-github-secret"):
+        yield Finding(
+            spec.arc.at("secret"),
+            "a Secret of this name belongs to ARC's chart, and the first sync deletes it",
+            "copy its data to a Secret of another name, and name that one",
+        )
+
+
+@check("label-propagation", WARNING)
+def label_propagation(cluster: PlacedCluster) -> Iterator[Finding]:
+    """ARC copies Argo CD's tracking label to listeners, which Argo CD then prunes in a loop. fleetgen
+    prevents it only in a controller that it installs."""
+    gitops, controller = cluster.spec.gitops, cluster.spec.arc.controller
+    if not gitops or gitops.tool != "argocd" or not scale_sets_in(cluster):
+        return
+    flags, key = controller.source.child("values", "flags"), "excludeLabelPropagationPrefixes"
+    excluded = tuple(item.text or "" for item in flags.child(key).items)
+    if not controller.install:
+        yield Finding(
+            controller.at("install"),
+            "the ARC controller is managed elsewhere, and may copy Argo CD's label to listeners",
+            f"add Argo CD's label to its flags.{key}, then ignore this",
+        )
+    elif release_of(cluster.spec.arc.version) == (
+        0,
+        9,
+        2,
+    ):  # it copies labels, and has no such flag
+        yield Finding(
+            cluster.spec.arc.at("version"),
+            "ARC 0.9.2 copies Argo CD's label to listeners, and cannot be told not to",
+            "set arc.version to 0.9.3 or later",
+        )
+    elif key in flags.entries and not any(x.startswith(excluded) for x in ARGO_TRACKING_LABELS):
+        yield Finding(
+            flags.at(key),
+            "this list replaces the generated one, so Argo CD's label would be copied to listeners",
+            f"add {' and '.join(ARGO_TRACKING_LABELS)} to it",
+        )

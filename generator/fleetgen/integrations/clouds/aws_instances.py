@@ -1,0 +1,86 @@
+"""EC2's instance types, with what Karpenter expects a node of each to have allocatable."""
+
+import csv
+import math
+import re
+from collections.abc import Iterator, Mapping
+from functools import cache
+from importlib import resources
+
+from fleetgen.integrations.clouds.aws import INSTANCE_CARDS
+from fleetgen.inventory.provider import InstanceType
+from fleetgen.kube.quantity import MIB, ONE
+
+_HYPERVISOR_SHARE = 0.075  # Karpenter's guess, until it has seen such a node
+_GRAVITON_MEBIBYTES = 64
+_EVICTION_MEBIBYTES = 100
+# The kubelet keeps these shares of the first core, the second, the next two, and the rest.
+_RESERVED_CPU = ((0, 1, 0.06), (1, 2, 0.01), (2, 4, 0.005), (4, 2**31, 0.0025))
+
+
+class InstanceTypes(Mapping[str, InstanceType]):
+    """By name. The table is read only if a policy asks for one."""
+
+    def __init__(self, label_prefix: str | None = None) -> None:
+        self._label_prefix = label_prefix
+
+    def __getitem__(self, name: str) -> InstanceType:
+        return _instance_type(name, self._label_prefix)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_table())
+
+    def __len__(self) -> int:
+        return len(_table())
+
+
+@cache
+def _table() -> Mapping[str, Mapping[str, str]]:
+    text = (resources.files("fleetgen.integrations.clouds") / "aws_instances.csv").read_text(
+        encoding="utf-8"
+    )
+    rows = csv.DictReader(line for line in text.splitlines() if not line.startswith("#"))
+    return {row["type"]: row for row in rows}
+
+
+@cache
+def _instance_type(name: str, label_prefix: str | None) -> InstanceType:
+    row = _table()[name]
+    cores, pods = int(row["cores"]), int(row["pods"])
+    cards = (card for pattern, card in INSTANCE_CARDS.items() if re.fullmatch(pattern, name))
+    own_labels = _karpenters_labels(row).items() if label_prefix else ()
+    return InstanceType(
+        name=name,
+        arch=row["arch"],
+        cores=cores,
+        cpu=_allocatable_cpu(cores),
+        memory=_allocatable_memory(int(row["mebibytes"]), row["arch"], pods),
+        pods=pods,
+        card=next(cards, row["gpu_name"]) if row["gpu_name"] else None,
+        cards=int(row["gpus"] or 0),
+        labels={f"{label_prefix}instance-{key}": value for key, value in own_labels},
+    )
+
+
+def _allocatable_cpu(cores: int) -> int:
+    reserved = (
+        int(max(min(cores, end) - start, 0) * ONE * share) for start, end, share in _RESERVED_CPU
+    )
+    return cores * ONE - sum(reserved)
+
+
+def _allocatable_memory(nominal: int, arch: str, pods: int) -> int:
+    usable = nominal - _GRAVITON_MEBIBYTES * (arch == "arm64")
+    reserved = math.ceil(usable * _HYPERVISOR_SHARE) + 11 * pods + 255 + _EVICTION_MEBIBYTES
+    return (usable - reserved) * MIB
+
+
+def _karpenters_labels(row: Mapping[str, str]) -> dict[str, str]:
+    family, _, size = row["type"].partition(".")
+    labels = {"family": family, "size": size, "cpu": row["cores"], "memory": row["mebibytes"]}
+    if scheme := re.match(r"([a-z]+)(?:-[0-9]+tb)?([0-9]+)", family):
+        labels |= {"category": scheme[1], "generation": scheme[2]}
+    if row["gpu_name"]:
+        labels |= {"gpu-name": row["gpu_name"], "gpu-manufacturer": "nvidia"}
+        labels |= {"gpu-count": row["gpus"], "gpu-memory": row["gpu_mebibytes"]}
+    return labels

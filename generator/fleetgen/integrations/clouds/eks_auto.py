@@ -1,0 +1,56 @@
+"""EKS Auto Mode: AWS's own Karpenter, and a device plugin that cannot be seen, set or turned off."""
+
+from collections.abc import Iterator
+
+from fleetgen.core.checks import check
+from fleetgen.core.errors import CONFLICTING_KEYS
+from fleetgen.core.findings import Finding
+from fleetgen.integrations.clouds import aws
+from fleetgen.integrations.clouds.aws_instances import InstanceTypes
+from fleetgen.integrations.karpenter.labels import NODE_POOL
+from fleetgen.inventory.cluster import Cluster, StatedPool
+from fleetgen.inventory.provider import Karpenter, Provider, under
+
+_PREFIX = "eks.amazonaws.com/"
+_GPU_NAME, _GPU_MEMORY = f"{_PREFIX}instance-gpu-name", f"{_PREFIX}instance-gpu-memory"
+
+PROVIDER = Provider(
+    type_label=_GPU_NAME,
+    node_label=_GPU_NAME,
+    memory_label=_GPU_MEMORY,
+    count_label=f"{_PREFIX}instance-gpu-count",
+    fixed_labels={f"{_PREFIX}instance-gpu-manufacturer": "nvidia"},
+    card_labels=aws.card_labels(_GPU_NAME, _GPU_MEMORY),
+    family_label=f"{_PREFIX}instance-family",
+    pool_label=NODE_POOL,
+    usual_labels=(*aws.karpenter_labels(_PREFIX), *under(_PREFIX, "compute-type nodeclass")),
+    has_own_plugin=True,
+    instance_types=InstanceTypes(_PREFIX),
+    spot=aws.KARPENTER_SPOT,
+    karpenter=Karpenter("eks.amazonaws.com", "NodeClass", is_managed=True),
+    mark=r"eks\.amazonaws\.com/(nodeclass|instance-.*)",
+)
+
+
+@check(CONFLICTING_KEYS)
+def no_second_plugin(cluster: Cluster) -> Iterator[Finding]:
+    if cluster.provider is PROVIDER and cluster.plugin.install != "none":
+        yield Finding(
+            cluster.spec.device_plugin.at("install"),
+            "EKS Auto Mode runs a plugin that cannot be turned off, and this would add a second",
+            "remove `install`, or use `provider: karpenter-aws` for nodes of your own",
+        )
+
+
+@check(CONFLICTING_KEYS)
+def whole_gpus_only(pool: StatedPool) -> Iterator[Finding]:
+    if pool.cluster.provider is not PROVIDER:
+        return
+    spec = pool.spec
+    stated = {"sharing": spec.sharing, "mig": spec.mig, "allocator": not spec.uses_plugin}
+    for key in filter(stated.get, stated):
+        yield Finding(
+            spec.at(key),
+            f"on EKS Auto Mode `{key}` has no effect: its own plugin hands out whole GPUs",
+            "remove it, or use `provider: karpenter-aws` for nodes of your own",
+        )

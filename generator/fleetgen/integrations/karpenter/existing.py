@@ -1,0 +1,150 @@
+"""Reads a NodePool that someone else wrote, from a file or a cluster."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+
+from fleetgen.core.data import Json, dig, present
+from fleetgen.core.errors import MISSING_KEY, UNSUPPORTED_FIELD
+from fleetgen.core.findings import refuse_any
+from fleetgen.core.source import Node, Position
+from fleetgen.integrations.clouds.aws import INSTANCE_CARDS
+from fleetgen.integrations.clouds.aws_instances import InstanceTypes
+from fleetgen.integrations.karpenter.own_fields import typed
+from fleetgen.inventory import vocabulary as v
+from fleetgen.inventory.provider import PART_OF_A_CARD, InstanceType
+from fleetgen.kube.objects import as_applied, group_and_kind
+from fleetgen.kube.quantity import ONE, parse_quantity
+from fleetgen.kube.taint import Taint
+from fleetgen.policy.merge import settle
+from fleetgen.render.schema import against_schema
+from fleetgen.scheduling.selectors import Requirement, is_integer
+
+_KNOWN_CARDS = frozenset(INSTANCE_CARDS.values()) - {PART_OF_A_CARD}
+_PROVIDERS = {"karpenter.k8s.aws": "karpenter-aws", "eks.amazonaws.com": "eks-auto"}
+_IN_THE_TABLE = (
+    "family size cpu memory category generation gpu-name gpu-manufacturer gpu-count gpu-memory"
+)
+
+
+def is_node_pool(document: Node) -> bool:
+    return group_and_kind(document) == ("karpenter.sh", "NodePool")
+
+
+@dataclass(frozen=True)
+class NodePool:
+    name: str
+    position: Position
+    body: Json
+
+    @staticmethod
+    def of(document: Node) -> "NodePool":
+        """Refuses one that is not valid, or not for AWS."""
+        document = settle(as_applied(document))
+        body, name = typed(document), document.child("metadata", "name").text
+        group = document.child("spec", "template", "spec", "nodeClassRef", "group")
+        if group.text not in _PROVIDERS or not isinstance(body["spec"], dict):
+            message = "only NodePools of karpenter.sh/v1 on AWS can be read"
+            raise UNSUPPORTED_FIELD.refuse(group.position, message, "describe its pool by hand")
+        if not name:
+            raise MISSING_KEY.refuse(document.position, "this NodePool has no name", "add one")
+        own = document.child("metadata", "annotations").entries
+        annotations = {k: x.text or "" for k, x in own.items() if not k.startswith("karpenter.sh/")}
+        metadata = {"labels": body["metadata"].get("labels"), "annotations": annotations}
+        body = {"metadata": present(metadata), "spec": body["spec"]}
+        for key in ("taints", "startupTaints"):
+            if isinstance(taints := body["spec"]["template"]["spec"].get(key), list):
+                for taint in (t for t in taints if isinstance(t, dict) and t.get("value") == ""):
+                    del taint["value"]
+        dynamic = {key: value for key, value in body["spec"].items() if key != "replicas"}
+        refuse_any(against_schema(body | {"spec": dynamic}, "NodePool", document))
+        return NodePool(name, document.position, body)
+
+    @property
+    def _node(self) -> Json:
+        node: Json = self.body["spec"]["template"]["spec"]
+        return node
+
+    @property
+    def provider(self) -> str:
+        return _PROVIDERS[self._node["nodeClassRef"]["group"]]
+
+    @property
+    def node_class(self) -> str:
+        return str(self._node["nodeClassRef"]["name"])
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return dict(dig(self.body, "spec", "template", "metadata", "labels", default={}))
+
+    @property
+    def taints(self) -> list[Taint]:
+        return [
+            Taint(t["key"], t.get("value", ""), t["effect"]) for t in self._node.get("taints", ())
+        ]
+
+    @cached_property
+    def requirements(self) -> Sequence[Requirement]:
+        return [_requirement(each) for each in self._node["requirements"]]
+
+    @property
+    def named_types(self) -> list[str]:
+        return self.values_of(v.INSTANCE_TYPE)
+
+    def values_of(self, key: str, otherwise: Sequence[str] = ()) -> list[str]:
+        """The values that it lists for a label, or else those of `otherwise` that it admits."""
+        own = [each for each in self.requirements if each.key == key]
+        listed = next((each.values for each in own if each.operator == "In"), otherwise)
+        return [value for value in listed if all(each.admits(value) for each in own)]
+
+    def most_nodes_of(self, types: Sequence[InstanceType]) -> float | None:
+        """How many of the largest of these its limits allow: 0 if not one, and None without limits."""
+        sizes = {"cpu": max(t.cores for t in types), v.GPU: max(t.cards for t in types), "nodes": 1}
+        stated = dig(self.body, "spec", "limits", default={})
+        limits = {key: parse_quantity(str(stated.get(key))) for key in sizes if sizes[key]}
+        least = min(
+            (n / ONE / sizes[key] for key, n in limits.items() if n is not None), default=None
+        )
+        return 0 if least is not None and least < 1 else least
+
+    @cached_property
+    def instance_types(self) -> Sequence[InstanceType]:
+        """Those that it admits and that fit its limits, as far as the table can tell."""
+        prefix = f"{self._node['nodeClassRef']['group']}/"
+        known = {
+            v.INSTANCE_TYPE,
+            v.ARCH,
+            *(f"{prefix}instance-{key}" for key in _IN_THE_TABLE.split()),
+        }
+        asked, types = (
+            [each for each in self.requirements if each.key in known],
+            InstanceTypes(prefix),
+        )
+        candidates = (types[name] for name in self.named_types or types if name in types)
+        return [
+            each
+            for each in candidates
+            if self.most_nodes_of([each]) != 0
+            for labels in [{**each.labels, v.INSTANCE_TYPE: each.name, v.ARCH: each.arch}]
+            if all(requirement.admits(labels.get(requirement.key)) for requirement in asked)
+        ]
+
+    @cached_property
+    def alike_types(self) -> list[list[InstanceType]]:
+        """The types that it admits, by architecture and GPU model."""
+        types = [each for each in self.instance_types if each.card in (None, *_KNOWN_CARDS)]
+        if not self.named_types and not all(each.card for each in types):
+            types = [each for each in types if not each.card]  # AWS launches no GPU for a plain pod
+
+        def kind(each: InstanceType) -> tuple[str, str]:
+            return each.arch, each.card or ""
+
+        return [list(group) for _, group in groupby(sorted(types, key=kind), kind)]
+
+
+def _requirement(item: Json) -> Requirement:
+    operator, values = item["operator"], tuple(item.get("values", ()))
+    if operator in ("Gte", "Lte") and values and is_integer(values[0]):  # Karpenter's own
+        operator, values = operator[:2], (str(int(values[0]) + (-1 if operator == "Gte" else 1)),)
+    return Requirement(item["key"], operator, values)

@@ -1,0 +1,36 @@
+"""Which node labels Karpenter sets by itself, and which a NodePool must or may not declare."""
+
+from fleetgen.integrations.clouds import aws
+from fleetgen.inventory import vocabulary as v
+from fleetgen.inventory.provider import Karpenter
+
+NODE_POOL = "karpenter.sh/nodepool"
+CAPACITY_TYPE = aws.KARPENTER_SPOT.label
+_STANDARD = (
+    v.ARCH,
+    v.OS,
+    *v.ON_CLOUD_NODES,
+    *v.DEPRECATED_ON_CLOUD_NODES,
+    aws.ZONE_ID,
+    CAPACITY_TYPE,
+)
+# All that the NodePool's CRD admits under karpenter.k8s.aws.
+_OF_AWS = """ec2nodeclass capacity-reservation-id capacity-reservation-type
+    capacity-reservation-interruptible placement-group-id placement-group-partition instance-tenancy
+    instance-encryption-in-transit-supported instance-category instance-hypervisor instance-family
+    instance-generation instance-local-nvme instance-size instance-cpu instance-cpu-manufacturer
+    instance-cpu-sustained-clock-speed-mhz instance-memory instance-ebs-bandwidth
+    instance-network-bandwidth instance-gpu-name instance-gpu-manufacturer instance-gpu-count
+    instance-gpu-memory instance-accelerator-name instance-accelerator-manufacturer
+    instance-accelerator-count instance-capability-flex""".split()
+
+
+def follows_from_the_instance(key: str, karpenter: Karpenter) -> bool:
+    """Whether a NodePool asks for this label with a requirement, and does not set it."""
+    domain, _, name = key.partition("/")
+    return key in _STANDARD or (domain == karpenter.group and name in _OF_AWS)
+
+
+def is_restricted(key: str, karpenter: Karpenter) -> bool:
+    is_its_own = key.partition("/")[0].endswith(("karpenter.sh", "karpenter.k8s.aws"))
+    return key == v.HOSTNAME or (is_its_own and not follows_from_the_instance(key, karpenter))

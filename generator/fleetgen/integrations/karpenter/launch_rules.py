@@ -1,0 +1,71 @@
+"""Warns where a rendered NodePool cannot launch the nodes that its pool describes."""
+
+from collections.abc import Iterator
+
+from fleetgen.core.checks import WARNING, check
+from fleetgen.core.findings import Finding
+from fleetgen.core.text import some
+from fleetgen.integrations.karpenter.existing import NodePool
+from fleetgen.integrations.karpenter.node_pools import node_pool
+from fleetgen.inventory import vocabulary as v
+from fleetgen.inventory.pool import Pool
+from fleetgen.kube.quantity import show
+from fleetgen.placement.placed import PlacedCluster
+from fleetgen.policy.pools import PoolSpec
+
+_FROM_THE_TYPES = ("cpu", "memory", "arch", "gpus")
+
+
+@check("unlaunchable-nodes", WARNING)
+def unlaunchable_nodes(cluster: PlacedCluster) -> Iterator[Finding]:
+    """No instance type that a rendered NodePool admits is what its pool describes, or its own limits
+    allow fewer nodes than `max`. Pods that seem to fit then stay Pending."""
+    for pool in (each for each in cluster.pools if each.name_label and each.max_nodes):
+        spec = cluster.spec_of(pool)
+        if _may_be_narrowed(spec):
+            rendered = NodePool(pool.name, spec.at(), node_pool(cluster, pool))
+            if problem := _problem(cluster, pool, rendered):
+                message = f'the NodePool of pool "{pool.name}" {problem[0]}'
+                yield Finding(spec.at("nodePool"), message, problem[1], also_about=[spec])
+
+
+def _may_be_narrowed(spec: PoolSpec) -> bool:
+    own = spec.source.child("nodePool", "spec")
+    narrows = own.child("limits").entries or own.child("template", "spec", "requirements").items
+    has_aws_labels = any(
+        "instance-" in key.partition("/")[2] or key == v.ARCH for key in spec.labels
+    )
+    return bool(narrows or has_aws_labels or any(map(spec.states, _FROM_THE_TYPES)))
+
+
+def _problem(cluster: PlacedCluster, pool: Pool, rendered: NodePool) -> tuple[str, str] | None:
+    """What it cannot do, and the fix."""
+    spec, table, types = (
+        cluster.spec_of(pool),
+        cluster.provider.instance_types,
+        rendered.instance_types,
+    )
+    if any(name not in table for name in rendered.named_types):
+        return None  # described by hand
+    if shut_out := sorted({*rendered.named_types} - {each.name for each in types}):
+        fix = (
+            "remove that from `instanceTypes`, or correct the pool's other keys and its `nodePool`"
+        )
+        return f"can launch no {some(shut_out)}, under its requirements and limits", fix
+    with_cards = [each for each in types if each.cards >= len(pool.largest.cards)]
+    is_part_of_a_card = any(each.card and not each.cards for each in types)
+    if not with_cards and not is_part_of_a_card:
+        fix = "name the pool's `instanceTypes`, and leave `gpus` and `arch` to them"
+        return "admits no known instance type with its GPUs and architecture", fix
+    for name in () if rendered.named_types or not with_cards else ("cpu", "memory"):
+        if (most := max(getattr(each, name) for each in with_cards)) < getattr(spec, name):
+            fix = f"lower `{name}`, or name the pool's `instanceTypes`"
+            return f"launches no node with more than {show(name, most)} {name}", fix
+    allowed = rendered.most_nodes_of(types) if rendered.named_types else None
+    if allowed is not None and allowed <= pool.max_nodes - 1:
+        fix = "lower `nodes.max`, from which the limits follow, and remove those of `nodePool`"
+        return (
+            f"has limits for {allowed:g} of its largest nodes, and `max` is {pool.max_nodes}",
+            fix,
+        )
+    return None

@@ -1,0 +1,136 @@
+"""Merges a pool's `nodePool` into the generated object, and refuses what Karpenter would."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from fleetgen.core.data import Json, dig
+from fleetgen.core.errors import CONFLICTING_KEYS, INVALID_VALUE, OWNED_KEY, UNKNOWN_KEY
+from fleetgen.core.findings import Finding, refuse_any, suggest
+from fleetgen.core.source import Node
+from fleetgen.integrations.karpenter.labels import CAPACITY_TYPE, is_restricted
+from fleetgen.inventory import vocabulary as v
+from fleetgen.inventory.node_pools import REQUIREMENTS, TEMPLATE
+from fleetgen.inventory.provider import Karpenter
+from fleetgen.kube import names
+from fleetgen.kube.quantity import parse_quantity
+from fleetgen.policy.merge import PATCH, merge, settle
+from fleetgen.policy.pools import PoolSpec
+from fleetgen.render.schema import against_schema
+from fleetgen.scheduling.selectors import is_integer
+
+_NODE = (*TEMPLATE, "spec")
+_NUMBERS = ("weight", "minValues", "replicas")  # every other scalar of a NodePool is text
+_KEYS_OF_THE_POOL = {v.INSTANCE_TYPE: "instanceTypes", v.ARCH: "arch", v.ZONE: "zones"}
+_LIMITED = ("cpu", "memory", "nodes", "pods", "ephemeral-storage")
+_DURATIONS = (
+    (*_NODE, "expireAfter"),
+    (*_NODE, "terminationGracePeriod"),
+    ("spec", "disruption", "consolidateAfter"),
+)
+
+
+def with_own_fields(generated: Json, pool: PoolSpec, karpenter: Karpenter) -> Json:
+    """Requirements merge by their `key`; all else follows the merge rule."""
+    own = pool.source.child("nodePool")
+    if not own.entries:
+        return generated
+    base = Node.of(generated, pool.at())
+    refuse_any(
+        _owned(own, pool, {each.child("key").text for each in base.child(*REQUIREMENTS).items})
+    )
+    merged = merge(base, own)
+    if isinstance(own.child(*REQUIREMENTS).value, list):
+        items = _requirements(base.child(*REQUIREMENTS).items, own.child(*REQUIREMENTS).items)
+        by_key = Node(list(items), own.at(*REQUIREMENTS))
+        merged = merge(
+            merged,
+            Node.of({"spec": {"template": {"spec": {"requirements": by_key}}}}, own.position),
+        )
+    body: Json = typed(merged := settle(merged))
+    refuse_any(against_schema(body, "NodePool", merged))
+    refuse_any(_unworkable(merged, karpenter))
+    return body
+
+
+def typed(node: Node, key: str = "") -> Any:
+    """A part of a NodePool as plain data."""
+    if isinstance(node.value, dict):
+        return {name: typed(child, name) for name, child in node.value.items()}
+    if isinstance(node.value, list):
+        return [typed(item) for item in node.value if item.value is not None]
+    is_count = key in _NUMBERS or (not node.quoted and key in ("cpu", v.GPU))
+    return int(node.text or "") if is_count and is_integer(node.text) else node.text
+
+
+def _requirements(generated: Sequence[Node], own: Sequence[Node]) -> Iterator[Node]:
+    left = list(own)
+    for item in generated:
+        over = next((x for x in left if x.child("key").text == item.child("key").text), None)
+        if over:
+            left.remove(over)
+        if not over or PATCH not in over.entries:
+            yield merge(item, over) if over else item
+    yield from left
+
+
+def _owned(own: Node, pool: PoolSpec, required: set[str | None]) -> Iterator[Finding]:
+    """Fit is judged by the pool's keys, so its NodePool may not say otherwise."""
+    instead = {("metadata", "name"): "the pool's name", (*_NODE, "taints"): "the pool's `taints`"}
+    for path, key in instead.items():
+        if path[-1] in own.child(*path[:-1]).entries:
+            yield OWNED_KEY.at(
+                own.at(*path), f"fleetgen writes `{path[-1]}`", f"set it through {key}"
+            )
+    for item in own.child(*REQUIREMENTS).items:
+        label = item.child("key").text or ""
+        has_spot = "spot" in (each.text for each in item.child("values").items)
+        keeps_spot = item.child("operator").text in (None, "In") and has_spot == bool(pool.spot)
+        is_other = label in _KEYS_OF_THE_POOL or (label == CAPACITY_TYPE and not keeps_spot)
+        if is_other and label in required and item.entries.keys() & {"operator", "values", PATCH}:
+            fix = f"set it through the pool's `{_KEYS_OF_THE_POOL.get(label, 'spot')}`"
+            yield OWNED_KEY.at(item.position, f"fleetgen writes the requirement on {label}", fix)
+
+
+def _unworkable(body: Node, karpenter: Karpenter) -> Iterator[Finding]:
+    """What the CRD's rules refuse, what the controller then rejects, and what it ignores."""
+    for path in _DURATIONS:
+        text = body.child(*path).text
+        takes_never = path[-1] != "terminationGracePeriod"
+        if text is not None and not re.fullmatch(r"([0-9]+[smh])+" + "|Never" * takes_never, text):
+            fix = "write hours, minutes or seconds, such as 720h"
+            yield INVALID_VALUE.at(body.at(*path), f'"{text}" is not a duration', fix)
+    for item in body.child(*REQUIREMENTS).items:
+        if item.entries and (problem := _problem(typed(item), karpenter)):
+            yield INVALID_VALUE.at(item.position, "Karpenter rejects this requirement", problem)
+    for name, amount in body.child("spec", "limits").entries.items():
+        if "/" not in name and name not in _LIMITED and not name.startswith("hugepages-"):
+            message = f'Karpenter would ignore a limit on "{name}"'
+            yield UNKNOWN_KEY.at(amount.position, message, suggest(name, (*_LIMITED, v.GPU)))
+        elif parse_quantity(amount.text or "") is None:
+            yield INVALID_VALUE.at(
+                amount.position, f"{amount.shape} is not a quantity", "write it like 64 or 512Gi"
+            )
+    lasting = {
+        (t.child("key").text, t.child("effect").text) for t in body.child(*_NODE, "taints").items
+    }
+    for taint in body.child(*_NODE, "startupTaints").items:
+        if (taint.child("key").text, taint.child("effect").text) in lasting:
+            message = "Karpenter rejects a startup taint that is also one of the pool's `taints`"
+            yield CONFLICTING_KEYS.at(taint.position, message, "remove one of them")
+
+
+def _problem(requirement: Json, karpenter: Karpenter) -> str | None:
+    key, operator = requirement["key"], requirement["operator"]
+    values = dig(requirement, "values", default=[])
+    if rule := names.label_key(key):
+        return f"a key {rule}"
+    if is_restricted(key, karpenter):
+        return f"remove it: {key} is Karpenter's own, or unknown to it"
+    if rule := next(filter(None, map(names.label_value, values)), None):
+        return f"a value {rule}"
+    if operator[0] in "GL" and not (len(values) == 1 and values[0].isdigit()):
+        return f"give {operator} one whole number"
+    if operator == "In" and len(values) < requirement.get("minValues", 1):
+        return "list more `values`"
+    return None

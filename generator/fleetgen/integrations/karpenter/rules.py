@@ -1,0 +1,147 @@
+"""Warnings on what Karpenter would do with the pools and pods."""
+
+from collections.abc import Iterator
+
+from fleetgen.core.checks import WARNING, check, is_ignored
+from fleetgen.core.data import dig, unique
+from fleetgen.core.findings import Finding
+from fleetgen.core.text import some
+from fleetgen.integrations.karpenter.labels import NODE_POOL
+from fleetgen.integrations.karpenter.node_pools import SPARES_BUSY_NODES
+from fleetgen.integrations.karpenter.overlays import gets_overlays, unexpected_resources
+from fleetgen.inventory.cluster import Cluster
+from fleetgen.inventory.pool import Pool
+from fleetgen.placement.placed import PlacedCluster, PlacedPodSet, PlacedWorkload
+from fleetgen.scheduling.selectors import is_satisfiable, show_term
+
+DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
+_EVICTABLE = "evictable-runners"
+
+
+def _way_to_tell(cluster: Cluster) -> str:
+    if cluster.provider.karpenter and cluster.provider.karpenter.is_managed:
+        return "keep the pool at a fixed size, with `nodePool: false`"
+    own = (
+        "let fleetgen render its NodePool"
+        if cluster.spec.karpenter
+        else "add `karpenter` to the cluster"
+    )
+    return (
+        f"{own}, keep the pool at a fixed size, or ignore this if a NodeOverlay of yours tells it"
+    )
+
+
+@check("karpenter-sharing", WARNING)
+def karpenter_sharing(cluster: PlacedCluster) -> Iterator[Finding]:
+    """Karpenter knows physical GPUs only, and adds no node, or too many, for replicas, slices and
+    claims."""
+    for pool in cluster.gpu_pools if cluster.provider.runs_karpenter else ():
+        spec = cluster.spec_of(pool)
+        if pool.can_grow and pool.allocator.picks_devices:
+            message = (
+                f'Karpenter adds no node to pool "{pool.name}" for a pod with a resource claim'
+            )
+            fix = "keep the pool at a fixed size, with a NodePool of your own that has `replicas`"
+            yield Finding(spec.at("allocator"), message, fix, also_about=[spec])
+        elif pool.can_grow and (spec.sharing or spec.mig) and not gets_overlays(cluster, pool):
+            yield Finding(
+                spec.at("sharing" if spec.sharing else "mig"),
+                f'Karpenter does not know how many pods a node of pool "{pool.name}" can hold',
+                _way_to_tell(cluster),
+                also_about=[spec],
+            )
+
+
+@check("karpenter-resources", WARNING)
+def karpenter_resources(cluster: PlacedCluster) -> Iterator[Finding]:
+    """Pods ask for a resource, such as huge pages, that Karpenter does not expect a new node to have,
+    so it adds none for them."""
+    for pool in cluster.pools if cluster.provider.runs_karpenter else ():
+        spec, unknown = cluster.spec_of(pool), set(unexpected_resources(pool.largest))
+        unknown -= {offer.resource for offer in pool.largest.offers}
+        if not unknown or not pool.can_grow or gets_overlays(cluster, pool):
+            continue
+        users = (each for each in cluster.pod_sets if pool in each.pools)
+        if asked := sorted(
+            {name for each in users for name in unknown & each.needs.requests.keys()}
+        ):
+            yield Finding(
+                spec.at("resources", asked[0]),
+                f'Karpenter does not know that nodes of pool "{pool.name}" will have {some(asked)}',
+                _way_to_tell(cluster),
+                also_about=[spec],
+            )
+
+
+@check("karpenter-preference", WARNING)
+def karpenter_preference(placed: PlacedPodSet) -> Iterator[Finding]:
+    """Karpenter takes a preference for a requirement at first. It has added no node for pods that
+    prefer `karpenter.sh/nodepool` to be absent, and adds the wrong one for pods that prefer what they
+    exclude."""
+    needs, at = placed.needs, placed.pods.at
+    if any(each == (NODE_POOL, "DoesNotExist", ()) for _, term in needs.preferred for each in term):
+        yield Finding(
+            at("spec", "affinity"),
+            f"{placed.pods.subject} prefers nodes without {NODE_POOL}, and Karpenter may then skip it",
+            "steer it with a label of your own, such as through `gpuNodeLabel`",
+        )
+    if not placed.cluster.provider.runs_karpenter:
+        return
+    ways = [(*needs.node_selector, *term) for term in next(iter(needs.required), [()])]
+    for _, term in (each for each in needs.preferred if each not in placed.patch.preferred):
+        if not any(is_satisfiable((*way, *term)) for way in ways):
+            yield Finding(
+                at("spec", "affinity"),
+                f"{placed.pods.subject} prefers {show_term(term)}, which it may not have, and "
+                "Karpenter may launch a node that it cannot use",
+                "remove that preference",
+            )
+
+
+@check(_EVICTABLE, WARNING)
+def evictable_runners(cluster: PlacedCluster) -> Iterator[Finding]:
+    """Karpenter may consolidate a node away in the middle of a job, which then fails."""
+    exposed = [
+        (workload, placed)
+        for workload in (cluster.workloads if cluster.provider.runs_karpenter else ())
+        if workload.entry.runner and not is_ignored(_EVICTABLE, workload.entry.spec)
+        for placed in workload.scheduled
+        if _is_exposed(workload, placed)
+    ]
+    if exposed:
+        places = unique("job.pod" if placed.pods.name == "job" else "pod" for _, placed in exposed)
+        yield Finding(
+            exposed[0][0].entry.position,
+            f"Karpenter may remove the node of {some(unique(str(w.entry) for w, _ in exposed))} "
+            "in the middle of a job",
+            f'annotate {" and ".join(f"`{each}`" for each in places)} with {DO_NOT_DISRUPT}: "true", '
+            f"or consolidate only {SPARES_BUSY_NODES}, as `karpenter` does by default",
+        )
+
+
+def _is_exposed(workload: PlacedWorkload, placed: PlacedPodSet) -> bool:
+    templates = (each.pods.template for each in (placed, *workload.guests_of(placed)))
+    marks = (dig(each, "metadata", "annotations", DO_NOT_DISRUPT) for each in templates)
+    if placed.pods.is_helper or any(mark not in (None, "false") for mark in marks):
+        return False
+    return not placed.cluster.pools or any(_consolidates(placed.cluster, p) for p in placed.pools)
+
+
+def _consolidates(cluster: Cluster, pool: Pool) -> bool:
+    """Whether it may remove nodes that have pods. A NodePool of the user's is taken to, by default."""
+    spec = cluster.spec_of(pool)
+    if is_ignored(_EVICTABLE, spec):
+        return False
+    if not pool.name_label:
+        return True
+    own = spec.source.child("nodePool", "spec", "disruption")
+    if own.value is None:  # a stated null removes ours, and leaves Karpenter's default
+        return "disruption" in spec.source.child("nodePool", "spec").entries
+    is_frozen = own.child("consolidateAfter").text == "Never" or any(
+        budget.child("nodes").text in ("0", "0%")
+        and "schedule" not in budget.entries
+        and "Underutilized" in (budget.child("reasons").plain() or ["Underutilized"])
+        for budget in own.child("budgets").items
+    )
+    policy = own.entries.get("consolidationPolicy")
+    return not is_frozen and policy is not None and policy.text != SPARES_BUSY_NODES

@@ -1,0 +1,1 @@
+"""Workloads: the Jobs, Deployments and Pods that fleetgen generates, and users' own manifests."""

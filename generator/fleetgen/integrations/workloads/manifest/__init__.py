@@ -1,0 +1,27 @@
+"""The objects of a user's own manifest, which gain placement and otherwise stay as they are."""
+
+from collections.abc import Iterator
+
+from fleetgen.core.data import Json
+from fleetgen.integrations.workloads.manifest import contradictions, rules  # noqa: F401 (importing registers their checks)
+from fleetgen.integrations.workloads.manifest.output import render
+from fleetgen.integrations.workloads.manifest.pods import pod_sets
+from fleetgen.render.kind import Created, created_pod
+from fleetgen.render.tree import Tree
+
+__all__ = ["created", "pod_sets", "render"]
+
+
+def created(tree: Tree) -> Iterator[Created]:
+    for workload in (each for each in tree.cluster.workloads if each.entry.objects):
+        for pods in (each.pods for each in workload.pod_sets.values()):
+            subject = f'the "{pods.name}" pod' if workload.has_roles else "the pod"
+            trial = created_pod(
+                workload.entry, pods, pods.template | {"spec": _with_images(pods.as_run())}, subject
+            )
+            yield trial._replace(owner=pods.parent.source.position if pods.parent else trial.owner)
+
+
+def _with_images(spec: Json) -> Json:
+    kinds = spec.keys() & {"initContainers", "containers"}
+    return spec | {kind: [{"image": "supplied"} | each for each in spec[kind]] for kind in kinds}

@@ -1,0 +1,142 @@
+"""Writes a manifest's objects back, each to a file, with only the fields changed that placement changed."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from fleetgen.core.data import Json, KeyPath, dig, digest, follow
+from fleetgen.core.source import Node
+from fleetgen.core.yaml_out import as_written
+from fleetgen.integrations.workloads.layouts import layout_of
+from fleetgen.integrations.workloads.manifest.saved_pods import without_stale_class_fields
+from fleetgen.integrations.workloads.manifest.slots import Slot, by_document, slots_of
+from fleetgen.integrations.workloads.manifest.typed import data_of, pod_template
+from fleetgen.kube.objects import as_applied, group_and_kind, object_name
+from fleetgen.placement.placed import PlacedCluster, PlacedWorkload
+from fleetgen.policy.entries import WorkloadSpec
+from fleetgen.render.engine import fill_marked
+from fleetgen.render.kind import workload_spec
+from fleetgen.render.namespaces import with_prune_guard
+from fleetgen.render.parts import (
+    File,
+    Manifest,
+    Part,
+    Prerequisite,
+    replacement_annotations,
+    take_over_annotations,
+)
+
+_LONGEST_STEM = 200
+_CLUSTER_SCOPED = re.compile(
+    r"Namespace|Node|PersistentVolume|CustomResourceDefinition|APIService|CSIDriver|ResourceFlavor"
+    r"|Cluster(Role|RoleBinding|Queue|Issuer|Policy|TrainingRuntime|ServingRuntime)"
+    r"|(Storage|Priority|Runtime|Ingress|Device|Gateway|VolumeSnapshot)Class"
+    r"|\w+WebhookConfiguration|\w+AdmissionPolicy(Binding)?"
+)
+
+
+def is_namespaced(document: Node) -> bool:
+    """As far as is known. The API server drops the namespace of an object that can have none."""
+    return not _CLUSTER_SCOPED.fullmatch(document.child("kind").text or "")
+
+
+def is_synced(document: Node, spec: WorkloadSpec) -> bool:
+    return spec.sync or not _runs_once(document)
+
+
+def _runs_once(document: Node) -> bool:
+    layout = layout_of(document)
+    return bool(layout and layout.runs_once)
+
+
+def render(cluster: PlacedCluster) -> Iterator[Part]:
+    workloads = [each for each in cluster.workloads if each.entry.objects]
+    stems = Counter(_stem(document) for each in workloads for document in each.entry.objects)
+    stems.update(f"{each.entry.kind.lower()}-{each.entry.name}" for each in cluster.workloads)
+    for workload in workloads:
+        slots = slots_of(workload.entry)
+        slots_in, needs_namespace = by_document(slots), _needs_a_namespace(workload)
+        for document in workload.entry.objects:
+            written = _written(document, workload, slots_in[document], needs_namespace)
+            namespace, stem = written["metadata"].get("namespace"), _stem(document)
+            if stems[stem] > 1:
+                stem += f"-{digest([group_and_kind(document), namespace, object_name(document)])}"
+            text = fill_marked("manifests/adopted.yaml", document=written)
+            yield Manifest(
+                File(f"manifests/{stem}.yaml", text, document),
+                str(namespace) if namespace and is_namespaced(document) else None,
+                is_synced=is_synced(document, workload_spec(workload.entry)),
+                is_adopted=True,
+                runs_once=_runs_once(document),
+            )
+        for layout in (slot.layout for slot in slots if slot.layout.operator):
+            yield Prerequisite(f"The CRD of {{}}, and {layout.operator}.", (layout.kind,))
+
+
+def _stem(document: Node) -> str:
+    stem = f"{document.child('kind').text}-{object_name(document)}".lower()
+    return re.sub(r"[^a-z0-9.]+", "-", stem)[:_LONGEST_STEM].strip(".-")
+
+
+def _written(
+    document: Node, workload: PlacedWorkload, slots: Sequence[Slot], needs_namespace: bool
+) -> Json:
+    written: Json = as_written(as_applied(document))
+    for slot in slots:
+        placed, before = workload.pod_sets[slot.name], data_of(pod_template(slot), slot)
+        if placed.pods.template != before:
+            own = as_written(slot.role.template) if slot.role.path else written
+            after = without_stale_class_fields(before, placed.pods.template, slot)
+            written = _with(written, slot.role.path, _grafted(own, before, after))
+        if slot.layout.finish:
+            slot.layout.finish(written, slot.role, placed)
+    spec, metadata = workload_spec(workload.entry), written["metadata"]
+    if is_namespaced(document) and not metadata.get("namespace") and needs_namespace:
+        metadata["namespace"] = workload.entry.namespace
+    if _runs_once(document):
+        marks = replacement_annotations(workload.cluster) if spec.sync else {}
+    else:
+        marks = take_over_annotations(workload.cluster, metadata.get("labels"))
+    if marks:
+        own = metadata.get("annotations")
+        metadata["annotations"] = marks | (own if isinstance(own, dict) else {})
+    if group_and_kind(document) == ("", "Namespace") and workload.cluster.spec.gitops:
+        metadata["annotations"] = with_prune_guard(metadata.get("annotations"), workload.cluster)
+    return written
+
+
+def _needs_a_namespace(workload: PlacedWorkload) -> bool:
+    """A GitOps tool has no current namespace, and a pod must be in that of its claim."""
+    has_claims = any(each.patch.grant.claim_object for each in workload.pod_sets.values())
+    return bool(workload.entry.spec.namespace or workload.cluster.spec.gitops or has_claims)
+
+
+def _with(data: Any, path: KeyPath, value: Any) -> Any:
+    if not path:
+        return value
+    follow(data, path[:-1])[path[-1]] = value
+    return data
+
+
+def _grafted(written: Any, before: Any, after: Any) -> Any:
+    """`after`, in the author's own spelling wherever it equals `before`."""
+    if after == before:
+        return written
+    if all(isinstance(each, dict) for each in (written, before, after)):
+        kept = {key: value for key, value in written.items() if key in after or key not in before}
+        return kept | {k: _grafted(written.get(k), before.get(k), x) for k, x in after.items()}
+    if all(isinstance(each, list) for each in (written, before, after)) and len(written) == len(
+        before
+    ):
+        pairs = list(zip(written, before, strict=True))
+        return [_grafted(*_take_counterpart(pairs, item), item) for item in after]
+    return after
+
+
+def _take_counterpart(pairs: list[tuple[Any, Any]], item: Any) -> tuple[Any, Any]:
+    """Remove and return the written and the former version of a list's item, if it had any."""
+    for index, (_, old) in enumerate(pairs):
+        if old == item or (dig(item, "name") and dig(old, "name") == item["name"]):
+            return pairs.pop(index)
+    return None, None

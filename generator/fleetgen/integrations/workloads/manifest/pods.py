@@ -1,0 +1,166 @@
+"""The pod sets of a manifest: its templates, under the keys that the policy has for their roles."""
+
+from collections.abc import Iterator, Sequence
+
+from fleetgen.core.data import Json
+from fleetgen.core.errors import CONFLICTING_KEYS, UNKNOWN_NAME
+from fleetgen.core.findings import Finding, Report, refuse_any, suggest
+from fleetgen.core.source import Node
+from fleetgen.integrations.workloads.manifest.saved_pods import without_old_node
+from fleetgen.integrations.workloads.manifest.slots import Slot, slots_of
+from fleetgen.integrations.workloads.manifest.typed import (
+    data_of,
+    pod_template,
+    refuse_invalid_fields,
+    refuse_unknown_fields,
+)
+from fleetgen.kube.names import FreeNames, slug
+from fleetgen.kube.objects import title_of
+from fleetgen.kube.quantity import ONE
+from fleetgen.placement.per_gpu import gpus_of, sized_by_gpus
+from fleetgen.placement.pod_set import Parent, PlacementIntent, PodSet
+from fleetgen.policy.document import Entry
+from fleetgen.policy.entries import NodeChoice, RoleSpec
+from fleetgen.policy.gpu import GpuRequest
+from fleetgen.policy.merge import merge, merge_pod, settle
+from fleetgen.policy.per_gpu import PER_GPU, amounts_in_force
+from fleetgen.render.kind import workload_spec
+
+DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
+# `image` and the like are in `pod`.
+_POD_KEYS = ("pod", "gpu", PER_GPU, "borrowGpuNodes", *NodeChoice.known_keys())
+
+
+def pod_sets(entry: Entry) -> Iterator[PodSet]:
+    slots, report, names = slots_of(entry), Report(), FreeNames()
+    if len(slots) != 1:
+        report.add(*_keys_without_a_role(entry, slots))
+    for slot in slots:
+        with report.collecting():
+            refuse_invalid_fields(slot)
+            if len(slots) == 1:
+                yield _pod_set(
+                    entry, slot, _keys(entry, slot, _POD_KEYS), str(entry), entry.object_name
+                )
+            else:
+                name = names.take(f"{entry.object_name}-{slug(slot.name) or 'role'}")
+                yield _pod_set(
+                    entry, slot, _keys(entry, slot, ()), f'role "{slot.name}" of {entry}', name
+                )
+    refuse_any(report.findings)
+
+
+def _keys_without_a_role(entry: Entry, slots: Sequence[Slot]) -> Iterator[Finding]:
+    spec, names = workload_spec(entry), ", ".join(slot.name for slot in slots)
+    for key in filter(spec.states, _POD_KEYS):
+        what = "its pod keys are" if key == "pod" else f"`{key}` is"
+        yield CONFLICTING_KEYS.at(
+            spec.at(key),
+            f"{entry} has {len(slots)} roles, and {what} for none of them",
+            f"move that under `roles`, to one of {names}"
+            if slots
+            else "remove that, or add a role with `at`",
+        )
+
+
+def _keys(entry: Entry, slot: Slot, inherited: Sequence[str]) -> RoleSpec:
+    """The role's keys over the `inherited` ones of its entry."""
+    spec = workload_spec(entry)
+    own = {key: spec.source.child(key) for key in inherited if key in spec.source.entries}
+    keys = Node(own, spec.at() if own else slot.role.template.position)
+    if slot.keys:
+        layers = (keys, slot.keys.source)
+        keys = merge(*layers)
+        if PER_GPU in keys.entries:
+            keys = keys.with_entries({PER_GPU: amounts_in_force(layers, ("pod",), "main")})
+    return RoleSpec.parse(keys.with_entries({"ignore": spec.source.child("ignore")}))
+
+
+def _pod_set(entry: Entry, slot: Slot, keys: RoleSpec, subject: str, name: str) -> PodSet:
+    role, layout, document = slot.role, slot.layout, slot.document
+    source = without_old_node(pod_template(slot), slot, keys)
+    main = _main_container(data_of(source, slot), slot, keys)
+    if keys.pod:
+        if main["name"] != "main" and all(map(_has_one_named_main, (source, keys.pod))):
+            message = (
+                f'here `main` stands for "{main["name"]}", and another container has that name'
+            )
+            raise CONFLICTING_KEYS.refuse(
+                keys.at("pod"), message, "make this change in the manifest"
+            )
+        refuse_unknown_fields(keys.pod)
+        source = settle(merge_pod(source, _with_main_named(keys.pod, main["name"])))
+    template = data_of(source, slot)
+    if "spec" not in template:
+        raise CONFLICTING_KEYS.refuse(
+            keys.at("pod"), "an empty `spec` removes the pods", "remove it"
+        )
+    gpu = keys.gpu and _with_count_of(main, keys.gpu)
+    queued = document.child(*layout.queued_at)
+    pods = PodSet(
+        name=slot.name,
+        subject=subject,
+        owner=keys,
+        namespace=document.child("metadata", "namespace").text or entry.namespace,
+        template=template,
+        source=source,
+        main_container=main["name"],
+        intent=PlacementIntent.of(subject, name, keys, gpu, keys.borrow_gpu_nodes),
+        min=role.scale.min,
+        max=role.scale.max,
+        count_keys=role.scale.keys,
+        counted_in=role.scale.counted_in,
+        parent=Parent(layout.kind, document, queued, layout.restart_policies, is_adopted=True),
+        surge=role.surge,
+        supplied_images=role.supplied_images,
+        supplied_volumes=tuple(each["name"] for each in role.supplied_spec.get("volumes", ())),
+        supplied_spec=role.supplied_spec,
+        on_every_node=layout.on_every_node,
+        has_own_shm=layout.mounts_shm,
+    )
+    return sized_by_gpus(pods, keys.resources_per_gpu, lambda sized: data_of(sized, slot))
+
+
+def _main_container(template: Json, slot: Slot, keys: RoleSpec) -> Json:
+    containers: dict[str, Json] = {each["name"]: each for each in template["spec"]["containers"]}
+    if keys.container is not None and keys.container not in containers:
+        message = f'{title_of(slot.document)} has no container "{keys.container}" there'
+        raise UNKNOWN_NAME.refuse(
+            keys.at("container"), message, suggest(keys.container, containers)
+        )
+    candidates = (
+        keys.container,
+        slot.role.main_container,
+        *(name for name, each in containers.items() if gpus_of(each)),
+        template.get("metadata", {}).get("annotations", {}).get(DEFAULT_CONTAINER),
+        *containers,
+    )
+    return next(containers[name] for name in candidates if name in containers)
+
+
+def _has_one_named_main(template: Node) -> bool:
+    return any(
+        each.child("name").text == "main" for each in template.child("spec", "containers").items
+    )
+
+
+def _with_main_named(pod: Node, name: str) -> Node:
+    spec = pod.child("spec")
+    if not (containers := spec.child("containers")).items:
+        return pod
+    renamed = [
+        each.with_entries({"name": Node(name, each.at("name"))})
+        if each.child("name").text == "main"
+        else each
+        for each in containers.items
+    ]
+    spec = spec.with_entries({"containers": Node(renamed, containers.position)})
+    return pod.with_entries({"spec": spec})
+
+
+def _with_count_of(container: Json, gpu: GpuRequest) -> GpuRequest:
+    """A `gpu` without `count` keeps the number that the file asks for."""
+    asked = list(gpus_of(container).values())
+    if gpu.states("count") or gpu.fraction or len(asked) != 1 or asked[0] % ONE:
+        return gpu
+    return gpu.model_copy(update={"count": asked[0] // ONE})

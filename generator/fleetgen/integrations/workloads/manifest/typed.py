@@ -1,0 +1,74 @@
+"""Checks a user's object as the API server will read it: nothing retypes its scalars on the way."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from fleetgen.core.data import Json
+from fleetgen.core.errors import INVALID_VALUE, UNKNOWN_KEY
+from fleetgen.core.findings import Finding, refuse_any
+from fleetgen.core.source import Node, reads_as_text
+from fleetgen.integrations.workloads.layouts import kubernetes
+from fleetgen.integrations.workloads.manifest.slots import Slot
+from fleetgen.kube.fields import QUANTITY_FIELDS
+from fleetgen.kube.objects import is_live
+from fleetgen.kube.schema import shaped, shaped_leniently
+from fleetgen.policy.merge import settle
+
+
+def pod_template(slot: Slot) -> Node:
+    """The slot's template, with those of its fields that bear on the pods."""
+    template = settle(slot.role.template)
+    if not (metadata := template.child("metadata")).entries:
+        return template
+    others = metadata.entries.keys() - {"labels", "annotations"}
+    return template.with_entries({"metadata": metadata.without(*others)})
+
+
+def data_of(template: Node, slot: Slot) -> Json:
+    may_be_newer = slot.is_for_newer_cluster or is_live(slot.document)
+    return shaped(template, "V1PodTemplateSpec", may_be_newer)
+
+
+def refuse_unknown_fields(pod: Node) -> None:
+    """Refuse a field of the policy's `pod` that fleetgen does not know, and so could not write."""
+    _, findings = shaped_leniently(settle(pod), "V1PodTemplateSpec")
+    refuse_any(each for each in findings if each.rule is UNKNOWN_KEY)
+
+
+def refuse_invalid_fields(slot: Slot) -> None:
+    if is_live(slot.document):
+        return
+    is_built_in = slot.layout in kubernetes.LAYOUTS
+    if is_built_in:
+        node = settle(slot.document.without("status"))
+        data = shaped(node, f"V1{slot.layout.kind}", slot.is_for_newer_cluster)
+    else:
+        data = data_of(node := pod_template(slot), slot)
+    refuse_any(_mistyped(node, data, is_built_in))
+
+
+def _mistyped(
+    node: Node, data: Any, takes_fractions: bool, is_amount: bool = False
+) -> Iterator[Finding]:
+    if isinstance(data, dict):
+        for key, value in data.items():
+            inner = is_amount or key in QUANTITY_FIELDS
+            yield from _mistyped(node.child(key), value, takes_fractions, inner)
+    elif isinstance(data, list):
+        for item, value in zip(node.items, data, strict=True):
+            yield from _mistyped(item, value, takes_fractions, is_amount)
+    elif not isinstance(data, str):
+        if node.quoted:
+            yield INVALID_VALUE.at(node.position, f"{node.shape} is text here", "remove the quotes")
+    elif not (
+        node.quoted
+        or reads_as_text(data)
+        or (is_amount and _may_be_unquoted(data, takes_fractions))
+    ):
+        message = f"YAML does not read {data} as text, so the API server refuses it"
+        yield INVALID_VALUE.at(node.position, message, "put it in quotes")
+
+
+def _may_be_unquoted(number: str, takes_fractions: bool) -> bool:
+    """A custom resource takes an amount only as an integer or a string."""
+    return takes_fractions or number.isdigit()
