@@ -5,7 +5,10 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from fleetgen.cli.main import main
+from fleetgen.integrations import registry
 from tests.support import git
+
+registry()  # some tests read the rules before any policy is compiled
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck

@@ -13,7 +13,7 @@ from fleetgen.core.data import Json
 
 MOTO = "moto==5.2.7"
 SOURCE = "moto/ec2/resources/instance_types.json.gz"
-TABLE = Path(__file__).parent.parent / "generator/fleetgen/providers/aws_instances.csv"
+TABLE = Path(__file__).parent.parent / "generator/fleetgen/integrations/clouds/aws_instances.csv"
 CREDIT = f"""\
 # EC2's DescribeInstanceTypes, as recorded in {MOTO} ({SOURCE}).
 # moto is by Steve Pulec and its contributors, under Apache-2.0. Written by tools/aws_instances.py.

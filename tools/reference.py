@@ -4,13 +4,15 @@ import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import fleetgen.pipeline  # noqa: F401 (importing the pipeline registers every rule)
 from fleetgen.core.data import Json
 from fleetgen.core.findings import RULES, Severity
+from fleetgen.integrations import registry
 from fleetgen.integrations.clouds import PROVIDERS
 from fleetgen.inventory.catalogue import Catalogue
 from fleetgen.kube.quantity import MIB
 from fleetgen.policy.schema import REQUIRED_ONCE_MERGED, policy_schema
+
+registry()  # which registers every rule
 
 DOCS = Path(__file__).parent.parent / "docs"
 NOTICE = "<!-- Written by `make docs` from the code. -->"

@@ -6,36 +6,42 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fleetgen.allocators import ALLOCATORS, RENDERERS
 from fleetgen.core.checks import findings_on
 from fleetgen.core.credentials.documents import Credential
 from fleetgen.core.findings import Finding, Report, refuse_any
-from fleetgen.integrations import karpenter
-from fleetgen.integrations.clouds import PROVIDERS
-from fleetgen.integrations.karpenter.placement import guarded
-from fleetgen.integrations.scheduler import render as scheduler
+from fleetgen.core.source import Node
 from fleetgen.inventory.catalogue import Catalogue
-from fleetgen.inventory.cluster import Cluster, build_cluster
-from fleetgen.kinds import KINDS
+from fleetgen.inventory.cluster import Advertiser, Cluster, build_cluster
+from fleetgen.inventory.provider import Provider
+from fleetgen.kube.objects import group_and_kind
 from fleetgen.placement.group import PlacementHooks, TargetCluster
+from fleetgen.placement.layout import Layout
 from fleetgen.placement.place import place
 from fleetgen.placement.placed import PlacedCluster, PlacedWorkload
 from fleetgen.placement.subjects import subjects_of
 from fleetgen.policy.document import Entry, Policy
 from fleetgen.policy.load import load_policy
-from fleetgen.render.kind import Workload
+from fleetgen.render.kind import Kind, Workload
 from fleetgen.render.tree import Renderers, Tree, render_tree
 from fleetgen.rules.stages import WorkloadChecks
 from fleetgen.rules.subjects import PlacedPolicy, StatedPolicy
 from fleetgen.rules.workflows.jobs import survey
 from fleetgen.rules.workflows.rules import Dispatch
 
-_HOOKS = PlacementHooks(granters=ALLOCATORS, borrower_guards=[guarded])
-_RENDERERS = Renderers(
-    for_nodes=[*RENDERERS, karpenter.render],
-    for_scheduling=[scheduler.render],
-    for_pods=[kind.render for kind in dict.fromkeys(KINDS.values())],
-)
+
+@dataclass(frozen=True)
+class Registry:
+    """What the integrations add to each stage."""
+
+    providers: Mapping[str, Provider]
+    allocators: Mapping[str, Advertiser]
+    kinds: Mapping[str, Kind]  # by `Entry.kind`
+    layouts: Mapping[tuple[str, str], Layout]  # by API group and kind
+    placement: PlacementHooks
+    renderers: Renderers
+
+    def layout_of(self, document: Node) -> Layout | None:
+        return self.layouts.get(group_and_kind(document))
 
 
 @dataclass(frozen=True)
@@ -57,27 +63,31 @@ class Build:
         return {f"{name}/{f.path}": f.text for name, tree in self.trees.items() for f in tree.files}
 
 
-def compile_policy(path: str | os.PathLike[str], root: str | os.PathLike[str] = ".") -> Build:
-    """Check and render a policy in memory. Raises only if the file cannot be read.
-
-    `root` is the folder that `workflows.paths` start from. Outside git, it also bounds `manifest`.
-    """
+def build_policy(
+    path: str | os.PathLike[str], root: str | os.PathLike[str], registry: Registry
+) -> Build:
+    """Check and render a policy in memory, with the given integrations."""
     report = Report()
     with report.collecting():
         policy = load_policy(Path(path), Path(root), report)
-        clusters, credentials = _clusters(policy, report), report.mask.credentials
+        clusters, credentials = _clusters(policy, registry, report), report.mask.credentials
         report.subjects.learn(subjects_of(clusters.values(), policy.entries))
         report.add(*findings_on(StatedPolicy(policy, clusters, credentials)))
-        targets = {name: TargetCluster.with_hooks(each, _HOOKS) for name, each in clusters.items()}
+        targets = {
+            name: TargetCluster.with_hooks(each, registry.placement)
+            for name, each in clusters.items()
+        }
         workloads: dict[str, list[PlacedWorkload]] = defaultdict(list)
         for entry in policy.entries:
-            workloads[entry.cluster] += _placed(entry, targets.get(entry.cluster), report)
+            workloads[entry.cluster] += _placed(
+                entry, registry.kinds[entry.kind], targets.get(entry.cluster), report
+            )
         trees = {}
         for name, cluster in clusters.items():
             with report.collecting():
                 refuse_any(findings_on(cluster))
                 placed = PlacedCluster.of(targets[name], workloads[name])
-                trees[name] = render_tree(placed, _RENDERERS, policy.settings.output)
+                trees[name] = render_tree(placed, registry.renderers, policy.settings.output)
                 # First, as a chart's schema would only repeat these in its own words.
                 refuse_any(f for each in trees[name].components for f in findings_on(each))
                 report.add(*findings_on(trees[name], cluster.spec))
@@ -87,22 +97,24 @@ def compile_policy(path: str | os.PathLike[str], root: str | os.PathLike[str] = 
     return Build(report.masked_findings)
 
 
-def _clusters(policy: Policy, report: Report) -> dict[str, Cluster]:
-    catalogue, clusters = Catalogue(policy.gpu_types, PROVIDERS.values()), {}
+def _clusters(policy: Policy, registry: Registry, report: Report) -> dict[str, Cluster]:
+    catalogue, clusters = Catalogue(policy.gpu_types, registry.providers.values()), {}
     for name, spec in policy.clusters.items():
         with report.collecting():
-            provider = PROVIDERS[spec.provider]
-            clusters[name] = build_cluster(name, spec, catalogue, provider, ALLOCATORS)
+            provider = registry.providers[spec.provider]
+            clusters[name] = build_cluster(name, spec, catalogue, provider, registry.allocators)
     return clusters
 
 
-def _placed(entry: Entry, cluster: TargetCluster | None, report: Report) -> list[PlacedWorkload]:
+def _placed(
+    entry: Entry, kind: Kind, cluster: TargetCluster | None, report: Report
+) -> list[PlacedWorkload]:
     """The entry's workload, unless it or its cluster has an error."""
     own, placed = Report(), []
     checks = WorkloadChecks(own, (entry.spec, entry.cluster_spec))
     with own.collecting():
         checks.run(entry)
-        pod_sets = list(KINDS[entry.kind].pod_sets(entry))
+        pod_sets = list(kind.pod_sets(entry))
         unplaced = Workload(entry, {each.name: each for each in pod_sets}, cluster)
         if checks.before_placement(unplaced, cluster) and cluster:
             placed.append(workload := PlacedWorkload(entry, cluster, place(pod_sets, cluster)))

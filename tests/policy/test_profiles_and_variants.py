@@ -6,7 +6,7 @@ import jsonschema
 import pytest
 import yaml
 
-from fleetgen.pipeline import compile_policy
+from fleetgen.api import compile_policy
 from fleetgen.policy.schema import policy_schema
 from tests.support import (
     CPU,

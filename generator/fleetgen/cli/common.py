@@ -146,7 +146,7 @@ def print_table(rows: Sequence[Sequence[object]], indent: str = "  ") -> None:
 
 
 def build(policy: Path) -> "Build":
-    from fleetgen.pipeline import compile_policy
+    from fleetgen.api import compile_policy
 
     if not policy.exists():
         above = next((each for each in Path.cwd().parents if (each / policy).exists()), None)

@@ -1,8 +1,6 @@
 """The checks that hold for every kind, provider and allocator. Importing a module registers its own."""
 
 # ruff: noqa: F401
-from fleetgen.integrations.scheduler import rules as scheduler_rules
-from fleetgen.integrations.workloads import synced_jobs
 from fleetgen.rules import (
     architecture_rules,
     autoscaler_rules,
@@ -18,6 +16,7 @@ from fleetgen.rules import (
     parent_rules,
     placement_rules,
     pod_rules,
+    pod_validation,
     policy_rules,
     pool_rules,
     preference_rules,
@@ -25,5 +24,4 @@ from fleetgen.rules import (
     spread_rules,
     version_rules,
 )
-from fleetgen.rules import pod_validation as validation
 from fleetgen.rules.workflows import rules

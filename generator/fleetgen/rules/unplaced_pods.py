@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from fleetgen.allocators import RENDERERS
+from fleetgen.integrations import registry
 from fleetgen.integrations.arc import scale_sets
 from fleetgen.integrations.arc.pods import LISTENER
 from fleetgen.integrations.scheduler import render as scheduler
@@ -30,7 +30,7 @@ def _unplaced_pods(cluster: PlacedCluster) -> Iterator[PodRequirements]:
     if any(LISTENER not in each.pod_sets for each in sets):
         yield PodRequirements.of({"nodeSelector": {"kubernetes.io/os": "linux"}})
     parts: list[Part] = [*scheduler.render(cluster)]
-    parts += chain.from_iterable(render(cluster) for render in RENDERERS)
+    parts += chain.from_iterable(render(cluster) for render in registry().renderers.for_nodes[:3])
     if sets and cluster.spec.arc.controller.install:  # it comes before the sets, which are many
         parts.append(next(p for p in scale_sets.render(cluster) if isinstance(p, Component)))
     for part in parts:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from fleetgen.api import compile_policy
 from fleetgen.commands.diff.clusters import ClusterChange, Side, cluster_changes, renamed_clusters
 from fleetgen.commands.diff.commands import optional
 from fleetgen.commands.diff.consequence import Consequence, Kind, in_cluster, in_reading_order
@@ -34,7 +35,7 @@ from fleetgen.core.credentials.mask import Mask
 from fleetgen.core.ownership import is_marked, is_output_path
 from fleetgen.core.scratch import scratch_folder
 from fleetgen.core.subjects import Subject, Subjects
-from fleetgen.pipeline import Build, compile_policy
+from fleetgen.pipeline import Build
 from fleetgen.placement.subjects import subjects_of
 from fleetgen.policy.document import Policy, Workflows
 from fleetgen.render.tree import Tree

@@ -2,9 +2,9 @@
 
 import re
 
-from fleetgen.allocators import ALLOCATORS
 from fleetgen.commands.importing.log import Log
 from fleetgen.core.data import Json, present
+from fleetgen.integrations import registry
 from fleetgen.integrations.clouds import PROVIDERS
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.catalogue import Catalogue
@@ -15,7 +15,9 @@ from fleetgen.kube.names import slug
 from fleetgen.kube.objects import LiveNode
 from fleetgen.kube.quantity import ONE
 
-ALLOCATORS_RESOURCES = tuple(x for each in ALLOCATORS.values() for x in each.resource_prefixes)
+ALLOCATORS_RESOURCES = tuple(
+    x for each in registry().allocators.values() for x in each.resource_prefixes
+)
 
 _PROVIDERS = PROVIDERS.values()
 _CATALOGUE = Catalogue({}, _PROVIDERS)
@@ -36,7 +38,9 @@ def gpu_keys(node: LiveNode, new_types: dict[str, Json], log: Log) -> Json:
     advertised = {k: n // ONE for k, n in node.allocatable.items() if v.is_gpu_resource(k)}
     advertised = {k: n for k, n in advertised.items() if not k.startswith(ALLOCATORS_RESOURCES)}
     serving = {
-        name: n for name, each in ALLOCATORS.items() if (n := each.cards_on(node)) is not None
+        name: n
+        for name, each in registry().allocators.items()
+        if (n := each.cards_on(node)) is not None
     }
     if not advertised and not serving:
         if any(key in node.labels for key in (v.PRODUCT, *_TYPE_LABELS)):

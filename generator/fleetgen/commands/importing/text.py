@@ -2,10 +2,11 @@
 
 from typing import Any
 
+from fleetgen.api import compile_policy
 from fleetgen.core.data import Json, present
 from fleetgen.core.scratch import scratch_folder
 from fleetgen.core.yaml_out import dump, dump_inline
-from fleetgen.pipeline import Build, compile_policy
+from fleetgen.pipeline import Build
 
 _SCHEMA_LINE = "# yaml-language-server: $schema=fleet.schema.json\n"
 _LONGEST_INLINE = 80

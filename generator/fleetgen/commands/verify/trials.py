@@ -6,15 +6,17 @@ from fleetgen.commands.verify.claims import claims_of
 from fleetgen.core.data import Json
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_in import load
+from fleetgen.integrations import registry
 from fleetgen.integrations.scheduler.render import DEPLOYMENT
-from fleetgen.kinds import KINDS
 from fleetgen.kube.owners import owned_by
 from fleetgen.render.kind import Created
 from fleetgen.render.tree import Tree
 
 
 def trials_of(tree: Tree) -> list[Created]:
-    created = [each for kind in dict.fromkeys(KINDS.values()) for each in kind.created(tree)]
+    created = [
+        each for kind in dict.fromkeys(registry().kinds.values()) for each in kind.created(tree)
+    ]
     created += [claim for each in created for claim in claims_of(each)]
     return [_with_account(each) for each in (*created, *_rendered(tree))]
 
