@@ -51,6 +51,7 @@ def unused_pool(cluster: PlacedCluster) -> Iterator[Finding]:
                 f"nothing in the policy {'is known to' if to_state else 'can'} "
                 f'run on pool "{pool.name}" of {cluster}',
                 f"{to_state or way_in}, or ignore this if it serves pods from elsewhere",
+                cause="unused",
                 also_about=[spec],
             )
 
