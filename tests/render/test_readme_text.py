@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from fleetgen.render.engine import fill
-from fleetgen.render.parts import Chart, File, Release
+from fleetgen.render.parts import CONTROLLERS, Chart, File, Release
 from tests.support import adopting, build, sample
 
 BREAKOUT = "x\n```\n# Heading\n![](https://example.com/a.png)\n\x1b[0m\u202e"
@@ -47,7 +47,9 @@ def test_a_role_name_adds_no_line_or_control_character():
 
 def test_a_word_of_a_command_stays_on_its_line_and_keeps_its_value():
     version = "1'\\\n```\n\x1b"
-    release = Release("r", "n", Chart("oci://a", "c", version), {}, File("v.yaml", "", None))
+    release = Release(
+        "r", "n", Chart("oci://a", "c", version), {}, File("v.yaml", "", None), "x", CONTROLLERS
+    )
     command = fill("helm-install.sh", release=release)
     assert "\n```" not in command
     script = f'helm() {{ printf %s "$6"; }}\n{command}'
