@@ -12,9 +12,9 @@ from fleetgen import compile_policy
 from fleetgen.commands.control_plane.plane import PROGRAMS, control_plane
 from fleetgen.commands.control_plane.programs import find_programs
 from fleetgen.commands.simulate import objects
-from fleetgen.commands.simulate.schedulers import start_schedulers
 from fleetgen.commands.simulate.settling import settle
 from fleetgen.core.data import Json
+from fleetgen.integrations.scheduler.simulate import start_schedulers
 from fleetgen.render.tree import Tree
 
 PAGE = Path(__file__).parent.parent / "docs" / "placement.md"

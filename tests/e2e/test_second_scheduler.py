@@ -5,7 +5,7 @@ import json
 import pytest
 
 from fleetgen.commands.control_plane.plane import SECOND_SCHEDULER
-from fleetgen.commands.simulate.schedulers import start_rendered_scheduler
+from fleetgen.integrations.scheduler.simulate import start_rendered_scheduler
 from tests.support import build, gpus, parsed, policy
 
 pytestmark = pytest.mark.e2e

@@ -7,7 +7,7 @@ import pytest
 from fleetgen.commands.control_plane.gates import gates_for
 from fleetgen.commands.control_plane.plane import SECOND_SCHEDULER, control_plane
 from fleetgen.commands.simulate.run import plan_runs, simulate
-from fleetgen.commands.simulate.schedulers import start_rendered_scheduler
+from fleetgen.integrations.scheduler.simulate import start_rendered_scheduler
 from tests.e2e.support import Cluster
 from tests.support import build, gpus, job, parsed, policy
 

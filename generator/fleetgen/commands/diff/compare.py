@@ -20,13 +20,11 @@ from fleetgen.commands.diff.files import (
     scale_set_name,
 )
 from fleetgen.commands.diff.findings import FindingChanges, changed_findings
-from fleetgen.commands.diff.from_arc import arc_consequences
 from fleetgen.commands.diff.from_fleets import fleet_consequences, job_consequences
 from fleetgen.commands.diff.from_gitops import gitops_consequences
 from fleetgen.commands.diff.from_manifests import manifest_consequences
 from fleetgen.commands.diff.from_prerequisites import prerequisite_consequences
 from fleetgen.commands.diff.from_releases import release_consequences
-from fleetgen.commands.diff.from_scheduler import scheduler_consequences
 from fleetgen.commands.diff.git import Commit
 from fleetgen.commands.diff.gpu_demand import Demand, changed_demand
 from fleetgen.commands.diff.new_entries import NewEntry, new_entries
@@ -35,6 +33,8 @@ from fleetgen.core.credentials.mask import Mask
 from fleetgen.core.ownership import is_marked, is_output_path
 from fleetgen.core.scratch import scratch_folder
 from fleetgen.core.subjects import Subject, Subjects
+from fleetgen.integrations.arc.diff import arc_consequences
+from fleetgen.integrations.scheduler.diff import scheduler_consequences
 from fleetgen.pipeline import Build
 from fleetgen.placement.subjects import subjects_of
 from fleetgen.policy.document import Policy, Workflows

@@ -7,10 +7,10 @@ from fleetgen.commands.diff import commands
 from fleetgen.commands.diff.clusters import ClusterChange
 from fleetgen.commands.diff.consequence import Consequence, Kind, count_change
 from fleetgen.commands.diff.files import FileDiff, is_manifest, within_cluster
-from fleetgen.commands.diff.from_karpenter import NODE_POOL, node_pool_effects
 from fleetgen.commands.diff.from_objects import edit_effects
 from fleetgen.commands.diff.objects import ObjectId
 from fleetgen.core.source import Node
+from fleetgen.integrations.karpenter.diff import NODE_POOL, node_pool_effects
 from fleetgen.integrations.workloads.layouts import layout_of
 from fleetgen.kube.pod_templates import seems_to_have_pods
 from fleetgen.render.parts import MANAGED_BY, SCHEDULER

@@ -6,8 +6,8 @@ from fleetgen.commands.diff import commands
 from fleetgen.commands.diff.clusters import ClusterChange, Installed
 from fleetgen.commands.diff.consequence import Consequence, Kind, count_change
 from fleetgen.commands.diff.files import RUNNER_VALUES, FileDiff, scale_set_name, within_cluster
-from fleetgen.commands.diff.from_arc import fate_of_jobs
 from fleetgen.commands.diff.objects import ObjectId
+from fleetgen.integrations.arc.diff import fate_of_jobs
 from fleetgen.integrations.nvidia.output import PLUGIN_RELEASES, is_plugin
 from fleetgen.render.gitops.argocd import FINALIZER
 from fleetgen.render.parts import CONTROLLERS, Release

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from fleetgen.commands.drift.node_pools import compare_node_pools
 from fleetgen.commands.drift.nodes import compare_nodes
 from fleetgen.commands.drift.objects import compare_objects, identity
 from fleetgen.commands.drift.report import DriftReport, without_credentials
 from fleetgen.core.credentials.mask import Mask
 from fleetgen.core.findings import Unavailable
 from fleetgen.core.source import Node
+from fleetgen.integrations.karpenter.drift import compare_node_pools
 from fleetgen.kube.objects import live_nodes
 from fleetgen.render.tree import Tree
 

@@ -16,12 +16,12 @@ from fleetgen.commands.control_plane.plane import (
 from fleetgen.commands.simulate import objects
 from fleetgen.commands.simulate.fullness import Fullness, Launched, fullness
 from fleetgen.commands.simulate.outcome import Outcome, Result, misses
-from fleetgen.commands.simulate.schedulers import start_schedulers
 from fleetgen.commands.simulate.settling import pending_reason, settle
 from fleetgen.core.data import Json, unique
 from fleetgen.core.findings import Unavailable, suggest
 from fleetgen.core.subjects import Subjects
 from fleetgen.core.yaml_in import load
+from fleetgen.integrations.scheduler.simulate import start_schedulers
 from fleetgen.inventory.pool import Pool
 from fleetgen.inventory.vocabulary import HOSTNAME, ZONE
 from fleetgen.placement.budget import gpu_ask
