@@ -35,6 +35,12 @@ _PASSING_TAINTS = (
     "karpenter.sh/unregistered",
     "cloud.google.com/impending-node-termination",
 )
+_CLUSTER_SCOPED = re.compile(
+    r"Namespace|Node|PersistentVolume|CustomResourceDefinition|APIService|CSIDriver|ResourceFlavor"
+    r"|Cluster(Role|RoleBinding|Queue|Issuer|Policy|TrainingRuntime|ServingRuntime)"
+    r"|(Storage|Priority|Runtime|Ingress|Device|Gateway|VolumeSnapshot)Class"
+    r"|\w+WebhookConfiguration|\w+AdmissionPolicy(Binding)?"
+)
 
 
 _TEMPLATE_MARKER = re.compile(r"(?m)^[^#\n'\"]*?\{[{%]")
@@ -100,6 +106,11 @@ def read_objects(name: str) -> list[Node]:
                 "save it with `kubectl get -o yaml`",
             )
     return objects
+
+
+def is_namespaced(document: Node) -> bool:
+    """As far as is known. The API server drops the namespace of an object that can have none."""
+    return not _CLUSTER_SCOPED.fullmatch(document.child("kind").text or "")
 
 
 def group_and_kind(document: Node) -> tuple[str, str]:

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 from fleetgen.core.source import Node
 from fleetgen.core.subjects import Subject
-from fleetgen.integrations.workloads.manifest.output import is_namespaced
-from fleetgen.kube.objects import group_and_kind, object_name
+from fleetgen.kube.objects import group_and_kind, is_namespaced, object_name
 
 # Beyond those that rendering knows. A manifest gives these a namespace, which the server drops.
 _CLUSTER_SCOPED = ("NodePool", "NodeOverlay", "NodeClass", "EC2NodeClass", "AKSNodeClass")

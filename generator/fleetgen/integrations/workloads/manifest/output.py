@@ -12,7 +12,7 @@ from fleetgen.integrations.workloads.layouts import layout_of
 from fleetgen.integrations.workloads.manifest.saved_pods import without_stale_class_fields
 from fleetgen.integrations.workloads.manifest.slots import Slot, by_document, slots_of
 from fleetgen.integrations.workloads.manifest.typed import data_of, pod_template
-from fleetgen.kube.objects import as_applied, group_and_kind, object_name
+from fleetgen.kube.objects import as_applied, group_and_kind, is_namespaced, object_name
 from fleetgen.placement.placed import PlacedCluster, PlacedWorkload
 from fleetgen.policy.entries import WorkloadSpec
 from fleetgen.render.engine import fill_marked
@@ -28,17 +28,6 @@ from fleetgen.render.parts import (
 )
 
 _LONGEST_STEM = 200
-_CLUSTER_SCOPED = re.compile(
-    r"Namespace|Node|PersistentVolume|CustomResourceDefinition|APIService|CSIDriver|ResourceFlavor"
-    r"|Cluster(Role|RoleBinding|Queue|Issuer|Policy|TrainingRuntime|ServingRuntime)"
-    r"|(Storage|Priority|Runtime|Ingress|Device|Gateway|VolumeSnapshot)Class"
-    r"|\w+WebhookConfiguration|\w+AdmissionPolicy(Binding)?"
-)
-
-
-def is_namespaced(document: Node) -> bool:
-    """As far as is known. The API server drops the namespace of an object that can have none."""
-    return not _CLUSTER_SCOPED.fullmatch(document.child("kind").text or "")
 
 
 def is_synced(document: Node, spec: WorkloadSpec) -> bool:

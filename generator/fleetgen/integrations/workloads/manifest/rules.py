@@ -8,11 +8,11 @@ from fleetgen.core.errors import CONFLICTING_KEYS, INVALID_NAME, INVALID_VALUE, 
 from fleetgen.core.findings import Finding, Rule
 from fleetgen.core.source import Node
 from fleetgen.integrations.workloads.layouts import layout_of, misspelt_layout
-from fleetgen.integrations.workloads.manifest.output import is_namespaced, is_synced
+from fleetgen.integrations.workloads.manifest.output import is_synced
 from fleetgen.integrations.workloads.manifest.pods import DEFAULT_CONTAINER
 from fleetgen.integrations.workloads.manifest.slots import by_document, slots_of
 from fleetgen.kube import names
-from fleetgen.kube.objects import object_name, title_of
+from fleetgen.kube.objects import is_namespaced, object_name, title_of
 from fleetgen.kube.pod_templates import seems_to_have_pods, template_paths
 from fleetgen.placement.per_gpu import gpus_of
 from fleetgen.placement.placed import PlacedPodSet
