@@ -39,8 +39,10 @@ def diff(base: str, policy: Path, form: str, verbose: bool) -> None:
     """Show what the policy changes, against the output committed at BASE."""
     from fleetgen.commands.diff import formats
     from fleetgen.commands.diff.compare import diff_against
+    from fleetgen.integrations import registry
+    from fleetgen.integrations.reviewers import differs
 
-    result = diff_against(base, *sound_build(policy), policy)
+    result = diff_against(base, *sound_build(policy), policy, registry(), differs())
     if form == "json":
         print_json(formats.as_json(result))
     elif form == "markdown":

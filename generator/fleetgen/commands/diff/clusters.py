@@ -117,6 +117,7 @@ class ClusterChange:
     new: Folder
     files: Sequence[FileDiff]
     output: str  # the folder of all clusters, from the working directory
+    fleet: Mapping[str, Tree]  # all clusters after the change
 
     @property
     def name(self) -> str:
@@ -181,4 +182,5 @@ def cluster_changes(
             Folder(name, new_files.get(name, {}), new.trees.get(name)),
             diffs[name],
             output,
+            new.trees,
         )

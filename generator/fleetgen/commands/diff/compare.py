@@ -1,26 +1,25 @@
 """Compares a build with what was committed at a git ref."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import chdir
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from fleetgen.api import compile_policy
 from fleetgen.commands.diff.clusters import ClusterChange, Side, cluster_changes, renamed_clusters
 from fleetgen.commands.diff.commands import optional
 from fleetgen.commands.diff.consequence import Consequence, Kind, in_cluster, in_reading_order
+from fleetgen.commands.diff.differ import Comparison, Differ
 from fleetgen.commands.diff.files import (
-    RUNNER_VALUES,
     FileDiff,
     cluster_of,
     compare_trees,
     is_manifest,
-    scale_set_name,
 )
 from fleetgen.commands.diff.findings import FindingChanges, changed_findings
-from fleetgen.commands.diff.from_fleets import fleet_consequences, job_consequences
+from fleetgen.commands.diff.from_fleets import fleet_consequences
 from fleetgen.commands.diff.from_gitops import gitops_consequences
 from fleetgen.commands.diff.from_manifests import manifest_consequences
 from fleetgen.commands.diff.from_prerequisites import prerequisite_consequences
@@ -32,17 +31,14 @@ from fleetgen.commands.diff.objects import ObjectId
 from fleetgen.core.credentials.mask import Mask
 from fleetgen.core.ownership import is_marked, is_output_path
 from fleetgen.core.scratch import scratch_folder
+from fleetgen.core.source import Node
 from fleetgen.core.subjects import Subject, Subjects
-from fleetgen.integrations.arc.diff import arc_consequences
-from fleetgen.integrations.scheduler.diff import scheduler_consequences
-from fleetgen.pipeline import Build
+from fleetgen.pipeline import Build, Registry, build_policy
 from fleetgen.placement.subjects import subjects_of
-from fleetgen.policy.document import Policy, Workflows
+from fleetgen.policy.document import Policy
 from fleetgen.render.tree import Tree
 from fleetgen.render.writer.location import require_project_folder
 from fleetgen.render.writer.ownership import Output, marked_texts
-from fleetgen.rules.workflows.jobs import survey
-from fleetgen.rules.workflows.rules import Dispatch
 
 
 @dataclass(frozen=True)
@@ -57,35 +53,45 @@ class Diff:
 
 
 class _Base(NamedTuple):
-    """What a commit holds. Its trees and jobs are known only if its policy has no errors."""
+    """What a commit holds. Its trees and comparisons are known only if its policy has no errors."""
 
     build: Build
     output: Side
-    jobs: Dispatch | None
+    comparisons: Sequence[Comparison]
     notes: list[str]
 
 
-def diff_against(ref: str, build: Build, policy: Policy, policy_path: Path) -> Diff:
+def diff_against(
+    ref: str,
+    build: Build,
+    policy: Policy,
+    policy_path: Path,
+    registry: Registry,
+    differs: Sequence[Differ],
+) -> Diff:
     require_project_folder(policy_path, policy.settings.output, policy.clusters)
-    base, head = _read_base(ref, policy, policy_path), Side(build.files, build.trees)
+    base = _read_base(ref, policy, policy_path, registry, differs)
+    head = Side(build.files, build.trees)
     mask = Mask([*build.credentials, *base.build.credentials])
     renamed = renamed_clusters(base.output.trees, head.trees)
-    files = compare_trees(base.output.files, head.files, renamed, mask)
+    subject_of = partial(_file_subject, differs)
+    files = compare_trees(base.output.files, head.files, renamed, subject_of, mask)
     consequences: list[Consequence] = []
     for change in cluster_changes(base.output, head, renamed, files, policy.settings.output):
-        found = _consequences(change, head.trees)
+        found = _consequences(change, registry, differs)
         consequences += in_cluster(
             change.name, found if change.new.files else map(_optional, found)
         )
     old_trees = {renamed.get(name, name): tree for name, tree in base.output.trees.items()}
-    consequences += arc_consequences(old_trees, head.trees)
-    if base.jobs:
-        consequences += job_consequences(base.jobs, _dispatch(policy.settings.workflows, build))
+    for differ in differs:
+        consequences += differ.fleet_effects(old_trees, head.trees)
+    for compare_with in base.comparisons:
+        consequences += compare_with(build)
     if base.output.files and not old_trees:
         old_trees = dict(head.trees)  # so nothing differs, as they cannot be known
     is_policy_missing = base.output.files and not base.build.policy and base.build.ok
     old_findings = build.findings if is_policy_missing else base.build.findings
-    known = Subjects(_subjects([*base.output.trees.values(), *head.trees.values()], files))
+    known = Subjects(_subjects([*base.output.trees.values(), *head.trees.values()], files, differs))
     return Diff(
         ref,
         [each.masked(mask).with_subjects(known) for each in in_reading_order(consequences)],
@@ -97,22 +103,30 @@ def diff_against(ref: str, build: Build, policy: Policy, policy_path: Path) -> D
     )
 
 
-def _subjects(trees: Iterable[Tree], files: Iterable[FileDiff]) -> Iterator[Subject]:
+def _file_subject(differs: Sequence[Differ], path: str, document: Node) -> Subject | None:
+    return next(filter(None, (differ.file_subject(path, document) for differ in differs)), None)
+
+
+def _subjects(
+    trees: Iterable[Tree], files: Iterable[FileDiff], differs: Sequence[Differ]
+) -> Iterator[Subject]:
     for tree in trees:
         yield from subjects_of([tree.cluster], (each.entry for each in tree.cluster.workloads))
         for release in tree.releases:
             yield Subject("release", release.name)
-            yield Subject("runner set", release.values.get("runnerScaleSetName", release.name))
+            yield from filter(None, (differ.release_subject(release) for differ in differs))
     for file in files:
-        if file.within_cluster.startswith(RUNNER_VALUES):
-            yield Subject("runner set", scale_set_name(file.path, file.document))
+        if subject := _file_subject(differs, file.within_cluster, file.document):
+            yield subject
         elif is_manifest(file.within_cluster):
             yield ObjectId.of(file.document).subject
 
 
-def _read_base(ref: str, policy: Policy, policy_path: Path) -> _Base:
+def _read_base(
+    ref: str, policy: Policy, policy_path: Path, registry: Registry, differs: Sequence[Differ]
+) -> _Base:
     commit = Commit.named(ref)
-    build, jobs = _compile_at(commit, policy_path, policy.settings.workflows)
+    build, comparisons = _compile_at(commit, policy, policy_path, registry, differs)
     old_policy = build.policy or policy
     folder = Path(old_policy.settings.output)
     marked = _committed_output(commit, commit.relative(folder))
@@ -124,43 +138,50 @@ def _read_base(ref: str, policy: Policy, policy_path: Path) -> _Base:
     committed = replace(now, clusters={*policy.clusters, *kept}).own_files
     if not committed:
         note = f"{ref} has no rendered output in {folder}, so everything is new."
-        return _Base(replace(build, findings=()), Side({}, {}), None, [note])
+        return _Base(replace(build, findings=()), Side({}, {}), (), [note])
     if not build.trees:
         note = (
             f"The policy at {ref} is missing or has errors, so pools and jobs are not compared, "
             "and a finding may be listed as added although it is not new."
         )
-        return _Base(build, Side(committed, {}), None, [note])
+        return _Base(build, Side(committed, {}), (), [note])
     rendered = {path: text for path, text in build.files.items() if cluster_of(path) in kept}
     is_current = _without_readmes(rendered) == _without_readmes(committed)
     notes = [] if is_current else [f"The output at {ref} is not what its policy renders to now."]
-    return _Base(build, Side(committed, {name: build.trees[name] for name in kept}), jobs, notes)
+    return _Base(
+        build, Side(committed, {name: build.trees[name] for name in kept}), comparisons, notes
+    )
 
 
 def _compile_at(
-    commit: Commit, policy_path: Path, workflows: Workflows
-) -> tuple[Build, Dispatch | None]:
+    commit: Commit, policy: Policy, policy_path: Path, registry: Registry, differs: Sequence[Differ]
+) -> tuple[Build, list[Comparison]]:
     policy_file = commit.relative(policy_path)
     with scratch_folder() as folder:
         _check_out_sources(commit, policy_file, folder)
         if not (folder / policy_file).exists():
-            return Build(()), None
+            return Build(()), []
         root = folder / commit.relative(Path())
         root.mkdir(parents=True, exist_ok=True)
         with chdir(root):  # so that findings name the same files on both sides
-            build = compile_policy(os.path.relpath(folder / policy_file, root))
-            return build, _dispatch(workflows, build)
+            build = build_policy(os.path.relpath(folder / policy_file, root), ".", registry)
+            return build, [
+                found for differ in differs if (found := differ.read_base(build, policy))
+            ]
 
 
-def _consequences(change: ClusterChange, fleet: Mapping[str, Tree]) -> Iterator[Consequence]:
+def _consequences(
+    change: ClusterChange, registry: Registry, differs: Sequence[Differ]
+) -> Iterator[Consequence]:
     yield from gitops_consequences(change)
-    yield from release_consequences(change, fleet)
-    yield from scheduler_consequences(change)
-    yield from manifest_consequences(change)
+    yield from release_consequences(change, differs)
+    for differ in differs:
+        yield from differ.cluster_effects(change)
+    yield from manifest_consequences(change, registry, differs)
     if change.new.tree and (change.old.tree or not change.old.files):
-        yield from fleet_consequences(change.old.tree, change.new.tree)
+        yield from fleet_consequences(change.old.tree, change.new.tree, differs)
     if change.new.tree and change.old.tree:
-        yield from prerequisite_consequences(change.old.tree, change.new.tree)
+        yield from prerequisite_consequences(change.old.tree, change.new.tree, differs)
 
 
 def _optional(each: Consequence) -> Consequence:
@@ -193,9 +214,3 @@ def _committed_output(commit: Commit, output: Path) -> Mapping[str, str]:
 
 def _without_readmes(files: Mapping[str, str]) -> dict[str, str]:
     return {path: text for path, text in files.items() if not path.endswith("/README.md")}
-
-
-def _dispatch(workflows: Workflows, build: Build) -> Dispatch:
-    return Dispatch(
-        workflows, survey(workflows, Path()), [tree.cluster for tree in build.trees.values()]
-    )

@@ -1,7 +1,7 @@
 """Compares two rendered trees. Objects are paired by identity, as their file names can change."""
 
 import re
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from fleetgen.commands.diff.objects import ObjectId
@@ -10,13 +10,15 @@ from fleetgen.core.credentials.documents import find_credentials
 from fleetgen.core.credentials.mask import Mask
 from fleetgen.core.findings import Refusal
 from fleetgen.core.source import Node, Position
+from fleetgen.core.subjects import Subject
 from fleetgen.core.yaml_in import read_documents
 from fleetgen.render.gitops.argocd import MARKERS
 from fleetgen.render.parts import NAMESPACES
 
-RUNNER_VALUES = "values/runners/"
-
 _FLOAT = re.compile(r"-?[0-9]{1,20}\.[0-9]{1,20}0")
+
+# Names what a file installs, from its path within a cluster's folder and its content.
+SubjectOf = Callable[[str, Node], Subject | None]
 
 
 @dataclass(frozen=True)
@@ -81,12 +83,12 @@ def is_manifest(path: str) -> bool:
     )
 
 
-def scale_set_name(path: str, values: Node) -> str:
-    return values.child("runnerScaleSetName").text or path.rpartition("/")[2].removesuffix(".yaml")
-
-
 def compare_trees(
-    before: Mapping[str, str], after: Mapping[str, str], renamed: Mapping[str, str], mask: Mask
+    before: Mapping[str, str],
+    after: Mapping[str, str],
+    renamed: Mapping[str, str],
+    subject_of: SubjectOf,
+    mask: Mask,
 ) -> list[FileDiff]:
     """Return the differing files, removed ones first. `renamed` has new cluster names by old ones.
 
@@ -96,7 +98,7 @@ def compare_trees(
     new = {path: read(path, text) for path, text in after.items() if before.get(path) != text}
     for document in (*old.values(), *new.values()):
         mask.learn(find_credentials(document))
-    old_paths = dict(_pairs(old, new, renamed))
+    old_paths = dict(_pairs(old, new, renamed, subject_of))
     absent = Node({}, Position(""))
     gone = sorted(old.keys() - old_paths.values())
     diffs = [FileDiff(path, None, old[path], absent, []) for path in gone]
@@ -111,7 +113,10 @@ def compare_trees(
 
 
 def _pairs(
-    old: Mapping[str, Node], new: Mapping[str, Node], renamed: Mapping[str, str]
+    old: Mapping[str, Node],
+    new: Mapping[str, Node],
+    renamed: Mapping[str, str],
+    subject_of: SubjectOf,
 ) -> Iterator[tuple[str, str]]:
     """Yield each new path with the old path of the same thing: by identity, or else by its place."""
 
@@ -122,9 +127,7 @@ def _pairs(
         cluster, file = place(path)
         if is_manifest(file) and document.entries:
             return cluster, ObjectId.of(document)
-        if file.startswith(RUNNER_VALUES):
-            return cluster, RUNNER_VALUES, scale_set_name(file, document)
-        return cluster, file
+        return cluster, subject_of(file, document) or file
 
     unpaired = {identity(path, document): path for path, document in old.items()}
     others = []

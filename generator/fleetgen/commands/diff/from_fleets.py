@@ -1,27 +1,27 @@
 """Consequences that need the pools, and so the policy on both sides."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from fleetgen.commands.diff.consequence import Consequence, Kind, count_change
-from fleetgen.core.data import dig
+from fleetgen.commands.diff.differ import ConfigLabel, Differ
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import Cluster
-from fleetgen.inventory.plugin import UNSHARED, describe
+from fleetgen.inventory.plugin import describe
 from fleetgen.inventory.pool import Origin, Pool, pool_names
-from fleetgen.kube.quantity import amount, show
+from fleetgen.kube.quantity import show
 from fleetgen.placement.budget import gpu_ask
 from fleetgen.placement.placed import PlacedPodSet, PlacedWorkload
 from fleetgen.render.node_labels import required_by_hand, stated_by_hand
 from fleetgen.render.tree import Tree
-from fleetgen.rules.workflows.rules import Dispatch
-from fleetgen.scheduling.requirements import container_requests
-
-# These name a config, and a node whose label names a missing one loses its plugin.
-_CONFIG_LABELS = (v.PLUGIN_CONFIG, v.MIG_CONFIG)
 
 
-def fleet_consequences(old: Tree | None, new: Tree) -> Iterator[Consequence]:
-    yield from _label_steps(_pools(old), _pools(new), new.cluster)
+def fleet_consequences(
+    old: Tree | None, new: Tree, differs: Sequence[Differ]
+) -> Iterator[Consequence]:
+    configs = {
+        label.key: label for differ in differs for label in differ.config_labels(new.cluster)
+    }
+    yield from _label_steps(_pools(old), _pools(new), new.cluster, configs)
     if old:
         yield from _pool_changes(_pools(old), _pools(new), new.cluster)
         was = {placed.entry.name: placed for placed in old.cluster.workloads}
@@ -90,7 +90,10 @@ def _to_set(pool: Pool, cluster: Cluster) -> dict[str, str]:
 
 
 def _label_steps(
-    old: Mapping[str, Pool], new: Mapping[str, Pool], cluster: Cluster
+    old: Mapping[str, Pool],
+    new: Mapping[str, Pool],
+    cluster: Cluster,
+    configs: Mapping[str, ConfigLabel],
 ) -> Iterator[Consequence]:
     first: list[str] = []
     last: list[str] = []
@@ -102,18 +105,16 @@ def _label_steps(
         for key, value in now.items():
             if was.get(key) != value:
                 step = f'set {key}={value} on the nodes of pool "{name}"'
-                # The charts have the unshared config already, and the sync may share the default.
-                exists_already = value == UNSHARED and cluster.plugin.install != "daemonset"
-                (last if key in _CONFIG_LABELS and not exists_already else first).append(step)
+                needs_the_sync = key in configs and value not in configs[key].existing_values
+                (last if needs_the_sync else first).append(step)
         for key in was:
-            # A plugin that is now the user's own may still read its config labels.
-            is_still_read = key in _CONFIG_LABELS and cluster.plugin.install == "none"
+            is_still_read = key in configs and configs[key].is_still_read
             is_ours = old[name].labels.facts[key].origin is Origin.REQUIRED
             if key not in now and is_ours and not is_still_read:
                 step = f'remove {key} from the nodes of pool "{name}"'
-                (first if key in _CONFIG_LABELS else last).append(step)
+                (first if key in configs else last).append(step)
     for name in sorted(old.keys() - new.keys()):
-        keys = [key for key in _CONFIG_LABELS if key in old[name].labels]
+        keys = [key for key in configs if key in old[name].labels]
         first += [f'remove {key} from any node left of pool "{name}"' for key in keys]
     yield from (Consequence(Kind.NODE_LABELS, f"before the sync, {step}") for step in first)
     yield from (
@@ -142,7 +143,7 @@ def _pod_set(old: PlacedPodSet, new: PlacedPodSet) -> Iterator[Consequence]:
         )
 
 
-def _architectures(placed: PlacedPodSet) -> list[str]:
+def architectures_of(placed: PlacedPodSet) -> list[str]:
     """Return those of the nodes that the pods can land on, as far as the policy states them."""
     asked = [
         each
@@ -160,7 +161,7 @@ def _priority(placed: PlacedPodSet) -> str:
 
 
 def _traits(old: PlacedPodSet, new: PlacedPodSet, subject: str) -> Iterator[Consequence]:
-    was, now = _architectures(old), _architectures(new)
+    was, now = architectures_of(old), architectures_of(new)
     # A pool that states no architecture nearly always has amd64.
     if (was or ["amd64"]) != (now or ["amd64"]):
         sides = (" or ".join(each) or "an unstated architecture" for each in (was, now))
@@ -188,40 +189,3 @@ def _on_their_own(workload: PlacedWorkload) -> dict[str, PlacedPodSet]:
     """The other pod sets, less those that share the main one's node and so its changes."""
     others = (each for each in workload.scheduled if each is not workload.main)
     return {each.pods.name: each for each in others if not workload.guests_of(each)}
-
-
-def _hardware(workload: PlacedWorkload) -> str:
-    placed, main = workload.main, workload.main.pods.main
-    requests, limits = placed.needs.requests, dig(main, "resources", "limits", default={})
-    parts = [
-        f"{show(name, requests[name])} {name}" for name in ("cpu", "memory") if name in requests
-    ]
-    for name in ("cpu", "memory"):
-        if name in limits and amount(limits[name]) != container_requests(main)[name]:
-            parts.append(f"up to {limits[name]} {name}")
-    if ask := gpu_ask(placed):
-        types = sorted({gpu.name for pool in placed.pools for gpu in pool.gpu_types})
-        parts.append(f"{ask.amount:g} {ask.resource}" + (f" ({', '.join(types)})" if types else ""))
-    if (architectures := _architectures(placed)) not in ([], ["amd64"]):
-        parts.append(" or ".join(architectures))
-    return ", ".join(parts) or "no requests"
-
-
-def _hardware_by_job(dispatch: Dispatch) -> dict[str, set[str]]:
-    found: dict[str, set[str]] = {}
-    for job in dispatch.jobs:
-        labels = ", ".join(label.text or "" for label in job.labels)
-        elsewhere = labels if dispatch.is_served_elsewhere(job) else f"no runner ({labels})"
-        found.setdefault(job.title, set()).update(
-            set(map(_hardware, dispatch.runners_for(job))) or {elsewhere}
-        )
-    return found
-
-
-def job_consequences(before: Dispatch, after: Dispatch) -> Iterator[Consequence]:
-    old = _hardware_by_job(before)
-    for job, new in _hardware_by_job(after).items():
-        if job in old and old[job] != new:
-            was, now = (" or ".join(sorted(side)) for side in (old[job], new))
-            text = f"{job} moves from {was} to {now}; its timings will not be comparable"
-            yield Consequence(Kind.JOB_HARDWARE, text)

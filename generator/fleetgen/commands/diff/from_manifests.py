@@ -1,19 +1,20 @@
 """What a sync does with the plain manifests that a change adds, edits and removes."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from fleetgen.commands.diff import commands
 from fleetgen.commands.diff.clusters import ClusterChange
 from fleetgen.commands.diff.consequence import Consequence, Kind, count_change
+from fleetgen.commands.diff.differ import Differ, own_effects
 from fleetgen.commands.diff.files import FileDiff, is_manifest, within_cluster
 from fleetgen.commands.diff.from_objects import edit_effects
 from fleetgen.commands.diff.objects import ObjectId
 from fleetgen.core.source import Node
-from fleetgen.integrations.karpenter.diff import NODE_POOL, node_pool_effects
-from fleetgen.integrations.workloads.layouts import layout_of
 from fleetgen.kube.pod_templates import seems_to_have_pods
-from fleetgen.render.parts import MANAGED_BY, SCHEDULER
+from fleetgen.pipeline import Registry
+from fleetgen.render.parts import MANAGED_BY
 
 _CAUSED_BY_IMAGES = (Kind.ROLLOUT, Kind.RECREATION, Kind.IGNORED, Kind.PLUGIN_RESTART)
 _SCALE_FIELDS = ("spec.replicas", "spec.parallelism", "spec.minReplicas", "spec.maxReplicas")
@@ -34,24 +35,27 @@ _DATA = {
 _CLAIMS_DATA = "its PersistentVolumeClaims and their data"
 
 
-def manifest_consequences(change: ClusterChange) -> Iterator[Consequence]:
-    for diff in change.files:
-        if is_manifest(diff.within_cluster) and not diff.within_cluster.startswith(f"{SCHEDULER}/"):
-            for each in _manifest(diff, change):
-                yield (
-                    each._replace(images=diff.new_images)
-                    if each.kind in _CAUSED_BY_IMAGES
-                    else each
-                )
+class Dependents(NamedTuple):
+    """What is deleted along with an object, other than data, in two phrases of a consequence."""
+
+    if_pruned: str  # follows "is deleted, and with it"
+    if_kept: str  # follows "is no longer rendered, and"
+
+
+def manifest_consequences(
+    change: ClusterChange, registry: Registry, differs: Sequence[Differ]
+) -> Iterator[Consequence]:
+    for diff in (each for each in change.files if is_manifest(each.within_cluster)):
+        own = own_effects(differs, diff, change)
+        for each in _manifest(diff, change, registry) if own is None else own:
+            yield each._replace(images=diff.new_images) if each.kind in _CAUSED_BY_IMAGES else each
     yield from _listing(change)
 
 
-def _manifest(diff: FileDiff, change: ClusterChange) -> Iterator[Consequence]:
+def _manifest(diff: FileDiff, change: ClusterChange, registry: Registry) -> Iterator[Consequence]:
     target, old_path = ObjectId.of(diff.document), within_cluster(diff.old_path or "")
     if diff.status == "removed":
-        yield _removal(target, diff.before, old_path, change)
-    elif target[:2] == NODE_POOL:
-        yield from node_pool_effects(diff, str(target))
+        yield removal(diff, change)
     elif diff.status == "added":
         yield Consequence(Kind.ADDITION, str(target))
     else:
@@ -59,7 +63,7 @@ def _manifest(diff: FileDiff, change: ClusterChange) -> Iterator[Consequence]:
             diff.within_cluster
         ):
             yield _move_between_stages(target, change.prunes(old_path, diff.before))
-        yield from _edit(diff, target)
+        yield from _edit(diff, target, registry)
         yield from _scaling(diff, target)
 
 
@@ -71,14 +75,18 @@ def _deletes_claims(document: Node, occasion: str) -> bool:
     return document.child("spec", "persistentVolumeClaimRetentionPolicy", occasion).text == "Delete"
 
 
-def _removal(target: ObjectId, document: Node, path: str, change: ClusterChange) -> Consequence:
-    data, is_node_pool = _data_of(target, document), target[:2] == NODE_POOL
-    if change.prunes(path, document):
-        lost = "all its nodes" if is_node_pool else data
+def removal(
+    diff: FileDiff, change: ClusterChange, dependents: Dependents | None = None
+) -> Consequence:
+    """Describe what becomes of an object whose manifest is removed."""
+    target, path = ObjectId.of(diff.before), diff.within_cluster
+    data = _data_of(target, diff.before)
+    if change.prunes(path, diff.before):
+        lost = dependents.if_pruned if dependents else data
         text = f"{target} is deleted" + (f", and with it {lost}" if lost else "")
         return Consequence(Kind.DELETION, text, loses_data=bool(data))
-    if is_node_pool:
-        fate = ", and keeps launching nodes; deleting it by hand deletes its nodes"
+    if dependents:
+        fate = f", and {dependents.if_kept}"
     elif data:
         fate = f", and stays; deleting it by hand deletes {data}"
     else:
@@ -88,7 +96,7 @@ def _removal(target: ObjectId, document: Node, path: str, change: ClusterChange)
         list(commands.kubectl("delete", [target])),
     )
     is_protected = change.stays_synced and change.old.is_listed(path)
-    if data or is_node_pool or is_protected:
+    if data or dependents or is_protected:
         steps = commands.optional("To delete it:", steps)
     if _stays_out_of_sync(path, change):
         text += ". Its Application is OutOfSync until then"
@@ -148,25 +156,26 @@ def _scaling(diff: FileDiff, target: ObjectId) -> Iterator[Consequence]:
             yield count_change(text, f"{target.kind} {change.field}", was, now)
 
 
-def _edit(diff: FileDiff, target: ObjectId) -> Iterator[Consequence]:
-    labels = diff.after.child("metadata", "labels")
-    is_generated = all(labels.child(key).text == value for key, value in MANAGED_BY.items())
-    if target.kind == "DaemonSet" and is_generated and diff.touches("spec", "template"):
-        yield Consequence(Kind.PLUGIN_RESTART, f"{target} restarts on its nodes")
-    elif layout := layout_of(diff.after):
+def is_generated(document: Node) -> bool:
+    """Tell whether fleetgen wrote the object, and did not adopt it from a user's manifest."""
+    labels = document.child("metadata", "labels")
+    return all(labels.child(key).text == value for key, value in MANAGED_BY.items())
+
+
+def _edit(diff: FileDiff, target: ObjectId, registry: Registry) -> Iterator[Consequence]:
+    is_ours = is_generated(diff.after)
+    if layout := registry.layout_of(diff.after):
         for each in edit_effects(layout, diff.before, diff.after):
             yield each._replace(text=f"{target} {each.text}")
     elif fixed := _immutable_field(diff, target):
         text = f"{target} cannot change its `{fixed}`: an apply is refused until it is deleted"
         yield Consequence(Kind.RECREATION, text)
-    elif diff.touches("spec", "template") and is_generated:
+    elif diff.touches("spec", "template") and is_ours:
         yield Consequence(Kind.ROLLOUT, f"{target} replaces its pods")
-    elif diff.touches("spec") and not is_generated and seems_to_have_pods(diff.after):
+    elif diff.touches("spec") and not is_ours and seems_to_have_pods(diff.after):
         yield Consequence(
             Kind.ROLLOUT, f"{target} changes; what its controller does then is not known"
         )
-    elif diff.path.endswith("-job-template.yaml") and diff.touches("data"):
-        yield Consequence(Kind.ROLLOUT, f"{target} changes the job pods that start from now on")
 
 
 def _immutable_field(diff: FileDiff, target: ObjectId) -> str | None:

@@ -1,18 +1,79 @@
 """Changes that ARC does not carry out as one would expect, and what to do about each."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import NamedTuple
 
-from fleetgen.commands.diff.consequence import Consequence, Kind, in_cluster
+from fleetgen.commands.diff.clusters import ClusterChange
+from fleetgen.commands.diff.consequence import Consequence, Kind, count_change, in_cluster
+from fleetgen.commands.diff.differ import Comparison, Differ
+from fleetgen.commands.diff.files import FileDiff
+from fleetgen.commands.diff.from_fleets import architectures_of
+from fleetgen.commands.diff.from_releases import helm_uninstall, old_release
+from fleetgen.commands.diff.objects import ObjectId
 from fleetgen.core.data import dig
 from fleetgen.core.source import Node
+from fleetgen.core.subjects import Subject
 from fleetgen.core.text import some
 from fleetgen.integrations.arc.chart import deletes_sets_of
 from fleetgen.integrations.arc.scale_sets import CONTROLLER_CHART, is_scale_set, scale_sets_in
+from fleetgen.kube.quantity import amount, show
+from fleetgen.pipeline import Build
+from fleetgen.placement.budget import gpu_ask
+from fleetgen.placement.placed import PlacedWorkload
+from fleetgen.policy.document import Policy, Workflows
+from fleetgen.render.gitops.argocd import FINALIZER
 from fleetgen.render.parts import Release
 from fleetgen.render.tree import Tree
+from fleetgen.rules.workflows.jobs import survey
+from fleetgen.rules.workflows.rules import Dispatch
+from fleetgen.scheduling.requirements import container_requests
 
 _TWO_MERGES = "Take two merges: remove it, wait until it is gone, then add it again"
+# Values that ARC hashes to decide whether a set's runners are current.
+_HASHED_VALUES = (
+    "template",
+    "containerMode",
+    "runnerGroup",
+    "runnerScaleSetName",
+    "githubConfigSecret",
+    "proxy",
+    "githubServerTLS",
+)
+_KILLED = (
+    "Its running jobs are killed, as an earlier fleetgen rendered its Application: "
+    "first merge only a fresh render"
+)
+_VALUES_FOLDER = "values/runners/"
+
+
+class ArcDiffer(Differ):
+    def file_effects(self, diff: FileDiff, change: ClusterChange) -> Iterable[Consequence] | None:
+        if diff.within_cluster.startswith(_VALUES_FOLDER):
+            return _values_effects(diff, change)
+        if diff.path.endswith("-job-template.yaml") and diff.touches("data"):
+            text = f"{ObjectId.of(diff.document)} changes the job pods that start from now on"
+            return [Consequence(Kind.ROLLOUT, text)]
+        return None
+
+    def fleet_effects(
+        self, before: Mapping[str, Tree], after: Mapping[str, Tree]
+    ) -> Iterable[Consequence]:
+        return _fleet_effects(before, after)
+
+    def read_base(self, base: Build, policy: Policy) -> Comparison:
+        before = _dispatch(policy.settings.workflows, base)
+        return lambda build: _job_effects(before, _dispatch(policy.settings.workflows, build))
+
+    def file_subject(self, path: str, document: Node) -> Subject | None:
+        if not path.startswith(_VALUES_FOLDER):
+            return None
+        return Subject("runner set", _set_name(path, document))
+
+    def release_subject(self, release: Release) -> Subject | None:
+        if not is_scale_set(release):
+            return None
+        return Subject("runner set", release.values.get("runnerScaleSetName", release.name))
 
 
 class _ScaleSet(NamedTuple):
@@ -49,7 +110,57 @@ def _scale_sets(trees: Mapping[str, Tree]) -> dict[tuple[str, str], _ScaleSet]:
     return {(each.cluster, each.release.file.path): each for each in found}
 
 
-def fate_of_jobs(name: str, values: Node, fleet: Mapping[str, Tree]) -> str:
+def _set_name(path: str, values: Node) -> str:
+    return values.child("runnerScaleSetName").text or path.rpartition("/")[2].removesuffix(".yaml")
+
+
+def _values_effects(diff: FileDiff, change: ClusterChange) -> Iterator[Consequence]:
+    subject = f'runner set "{_set_name(diff.path, diff.document)}"'
+    if diff.status == "removed":
+        yield _scale_set_removal(diff, subject, change)
+    elif diff.status == "added":
+        yield Consequence(Kind.ADDITION, subject)
+    elif _is_renamed(diff) and _kills_jobs(diff, change):
+        yield Consequence(Kind.RECREATION, f"{subject} replaces a set of another name. {_KILLED}")
+    elif diff.touches("scaleSetLabels"):
+        yield Consequence(
+            Kind.RECREATION, f"{subject}: GitHub takes labels only when a set is created"
+        )
+    elif diff.touches("githubConfigUrl"):
+        yield Consequence(Kind.RECREATION, f"{subject}: it is registered under another GitHub URL")
+    elif any(map(diff.touches, _HASHED_VALUES)):
+        yield Consequence(Kind.ROLLOUT, f"{subject} replaces its idle runners and its listener")
+    elif diff.changes:
+        yield Consequence(Kind.ROLLOUT, f"{subject} restarts its listener; its runners stay")
+    for each in diff.changes:
+        if each.field in ("minRunners", "maxRunners"):
+            before, after = ("unset" if n is None else n for n in (each.before, each.after))
+            text = f"{subject}: {each.field} goes from {before} to {after}"
+            yield count_change(text, each.field, each.before, each.after)
+
+
+def _scale_set_removal(diff: FileDiff, subject: str, change: ClusterChange) -> Consequence:
+    jobs = _fate_of_jobs(_set_name(diff.path, diff.before), diff.before, change.fleet)
+    if not change.stays_synced:
+        text = f"{subject} is no longer rendered; no sync prunes it, so remove it by hand; {jobs}"
+        return Consequence(Kind.DELETION, text, helm_uninstall(old_release(diff, change), change))
+    killed = f". {_KILLED}" if _kills_jobs(diff, change) else ""
+    return Consequence(Kind.DELETION, f"{subject} is deleted; {jobs}{killed}")
+
+
+def _is_renamed(diff: FileDiff) -> bool:
+    return _set_name(diff.old_path or "", diff.before) != _set_name(diff.path, diff.after)
+
+
+def _kills_jobs(diff: FileDiff, change: ClusterChange) -> bool:
+    """Tell whether the set's committed Application still deletes in the foreground."""
+    release = change.stays_synced and old_release(diff, change)
+    documents = change.old.documents(release.installer) if release else ()
+    lists = (each.child("metadata", "finalizers") for each in documents)
+    return any(item.text == FINALIZER for each in lists for item in each.items)
+
+
+def _fate_of_jobs(name: str, values: Node, fleet: Mapping[str, Tree]) -> str:
     """Say what becomes of the jobs that ask for a removed scale set: who serves them, or that they wait."""
     url, group = (values.child(key).text or "" for key in ("githubConfigUrl", "runnerGroup"))
     labels = [name, *(each.text or "" for each in values.child("scaleSetLabels").items)]
@@ -80,9 +191,7 @@ def _github_id(url: str, group: str | None, name: str) -> tuple[str, str, str]:
     return url.rstrip("/").lower(), (group or "default").lower(), name
 
 
-def arc_consequences(
-    before: Mapping[str, Tree], after: Mapping[str, Tree]
-) -> Iterator[Consequence]:
+def _fleet_effects(before: Mapping[str, Tree], after: Mapping[str, Tree]) -> Iterator[Consequence]:
     for name in filter(before.__contains__, after):
         effects = (*_upgrade(before[name], after[name]), *_take_over(before[name], after[name]))
         yield from in_cluster(name, effects)
@@ -170,3 +279,46 @@ def _edits(was: _ScaleSet, now: _ScaleSet) -> Iterator[Consequence]:
             f"{now} gets a second listener for its new group or URL; after the sync, delete the older "
             "AutoscalingListener in the controller's namespace",
         )
+
+
+def _dispatch(workflows: Workflows, build: Build) -> Dispatch:
+    return Dispatch(
+        workflows, survey(workflows, Path()), [tree.cluster for tree in build.trees.values()]
+    )
+
+
+def _hardware(workload: PlacedWorkload) -> str:
+    placed, main = workload.main, workload.main.pods.main
+    requests, limits = placed.needs.requests, dig(main, "resources", "limits", default={})
+    parts = [
+        f"{show(name, requests[name])} {name}" for name in ("cpu", "memory") if name in requests
+    ]
+    for name in ("cpu", "memory"):
+        if name in limits and amount(limits[name]) != container_requests(main)[name]:
+            parts.append(f"up to {limits[name]} {name}")
+    if ask := gpu_ask(placed):
+        types = sorted({gpu.name for pool in placed.pools for gpu in pool.gpu_types})
+        parts.append(f"{ask.amount:g} {ask.resource}" + (f" ({', '.join(types)})" if types else ""))
+    if (architectures := architectures_of(placed)) not in ([], ["amd64"]):
+        parts.append(" or ".join(architectures))
+    return ", ".join(parts) or "no requests"
+
+
+def _hardware_by_job(dispatch: Dispatch) -> dict[str, set[str]]:
+    found: dict[str, set[str]] = {}
+    for job in dispatch.jobs:
+        labels = ", ".join(label.text or "" for label in job.labels)
+        elsewhere = labels if dispatch.is_served_elsewhere(job) else f"no runner ({labels})"
+        found.setdefault(job.title, set()).update(
+            set(map(_hardware, dispatch.runners_for(job))) or {elsewhere}
+        )
+    return found
+
+
+def _job_effects(before: Dispatch, after: Dispatch) -> Iterator[Consequence]:
+    old = _hardware_by_job(before)
+    for job, new in _hardware_by_job(after).items():
+        if job in old and old[job] != new:
+            was, now = (" or ".join(sorted(side)) for side in (old[job], new))
+            text = f"{job} moves from {was} to {now}; its timings will not be comparable"
+            yield Consequence(Kind.JOB_HARDWARE, text)

@@ -1,26 +1,35 @@
 """What Karpenter does to running nodes when a NodePool changes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from fleetgen.commands.diff.clusters import ClusterChange
 from fleetgen.commands.diff.consequence import Consequence, Kind
+from fleetgen.commands.diff.differ import Differ
 from fleetgen.commands.diff.files import FileDiff
+from fleetgen.commands.diff.from_manifests import Dependents, removal
+from fleetgen.commands.diff.objects import ObjectId
 from fleetgen.core.changes import Change
 from fleetgen.core.data import dig
 from fleetgen.integrations.karpenter.node_pools import SPARES_BUSY_NODES
 from fleetgen.inventory.node_pools import REQUIREMENTS
 
-NODE_POOL = ("karpenter.sh", "NodePool")
-
+_NODE_POOL = ("karpenter.sh", "NodePool")
+_NODES = Dependents("all its nodes", "keeps launching nodes; deleting it by hand deletes its nodes")
 _DEFAULT_EXPIRY = "720h"
 _ENDS_JOBS = "which ends the pods that are not marked do-not-disrupt"
 
 
-def node_pool_effects(diff: FileDiff, subject: str) -> Iterator[Consequence]:
-    if diff.status == "added":
-        text = "if one of that name exists and its template differs, its nodes are replaced"
-        yield Consequence(Kind.ADDITION, f"{subject}; {text}")
-    else:
-        yield from _edit(diff, subject)
+class KarpenterDiffer(Differ):
+    def file_effects(self, diff: FileDiff, change: ClusterChange) -> Iterable[Consequence] | None:
+        target = ObjectId.of(diff.document)
+        if target[:2] != _NODE_POOL:
+            return None
+        if diff.status == "removed":
+            return [removal(diff, change, _NODES)]
+        if diff.status == "added":
+            text = "if one of that name exists and its template differs, its nodes are replaced"
+            return [Consequence(Kind.ADDITION, f"{target}; {text}")]
+        return _edit(diff, str(target))
 
 
 def _spares_the_nodes(change: Change, diff: FileDiff) -> bool:

@@ -1,11 +1,13 @@
 """What becomes of the pods that name a cluster's `scheduler` when it changes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from fleetgen.commands.diff import commands
 from fleetgen.commands.diff.clusters import ClusterChange
 from fleetgen.commands.diff.consequence import Consequence, Kind
+from fleetgen.commands.diff.differ import Differ
 from fleetgen.commands.diff.files import FileDiff
+from fleetgen.commands.diff.from_prerequisites import running_pods, syncs_in_any_order
 from fleetgen.commands.diff.objects import ObjectId
 from fleetgen.core.text import some
 from fleetgen.integrations.scheduler.render import DEPLOYMENT, profile
@@ -14,16 +16,28 @@ from fleetgen.placement.placed import PlacedCluster
 from fleetgen.placement.scheduler import is_packed
 from fleetgen.policy.clusters import DEFAULT_SCHEDULER
 from fleetgen.render.parts import SCHEDULER
+from fleetgen.render.tree import Tree
 
 _MOST_NAMED = 5
 
 
-def scheduler_consequences(change: ClusterChange) -> Iterator[Consequence]:
-    if change.old.tree and change.new.tree:
-        yield from _settings(change.old.tree.cluster, change.new.tree.cluster)
-    files = [each for each in change.files if each.within_cluster.startswith(f"{SCHEDULER}/")]
-    successor = change.new.tree.cluster.spec.scheduler if change.new.tree else None
-    yield from _objects(files, successor.name if successor else None)
+class SchedulerDiffer(Differ):
+    def file_effects(self, diff: FileDiff, change: ClusterChange) -> Iterable[Consequence] | None:
+        return () if _is_its_file(diff) else None  # `cluster_effects` describes them together
+
+    def cluster_effects(self, change: ClusterChange) -> Iterator[Consequence]:
+        if change.old.tree and change.new.tree:
+            yield from _settings(change.old.tree.cluster, change.new.tree.cluster)
+        files = list(filter(_is_its_file, change.files))
+        successor = change.new.tree.cluster.spec.scheduler if change.new.tree else None
+        yield from _objects(files, successor.name if successor else None)
+
+    def prerequisites(self, old: Tree, new: Tree) -> Iterable[Consequence]:
+        return _new_scheduler(old, new) if syncs_in_any_order(old, new) else ()
+
+
+def _is_its_file(diff: FileDiff) -> bool:
+    return diff.within_cluster.startswith(f"{SCHEDULER}/")
 
 
 def _objects(files: Sequence[FileDiff], successor: str | None) -> Iterator[Consequence]:
@@ -82,3 +96,22 @@ def _users(cluster: PlacedCluster) -> str:
         if any(is_packed(each.pods, cluster) for each in workload.scheduled)
     ]
     return f", such as those of {some(names, _MOST_NAMED)}" if names else ""
+
+
+def _new_scheduler(old: Tree, new: Tree) -> Iterator[Consequence]:
+    was, now = old.cluster.spec.scheduler, new.cluster.spec.scheduler
+    if not now or not now.install or (was and was.name == now.name):
+        return
+    users = [
+        placed.intent.subject
+        for _, placed in running_pods(old, new)
+        if is_packed(placed.pods, new.cluster)
+    ]
+    if users:
+        text = (
+            f'Argo CD may update {some(list(dict.fromkeys(users)))} before scheduler "{now.name}" runs, '
+            "and their new pods then stay Pending. Take two merges: first add the scheduler, with "
+            f"`pod: {{spec: {{schedulerName: {was.name if was else 'default-scheduler'}}}}}` on those; "
+            "once it is ready, remove that"
+        )
+        yield Consequence(Kind.SYNC, text)

@@ -1,0 +1,16 @@
+"""What the integrations add to the commands that review a policy, in the order they are asked."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from fleetgen.commands.diff.differ import Differ
+
+
+def differs() -> "list[Differ]":
+    """Return what the integrations add to `diff`."""
+    from fleetgen.integrations.arc.diff import ArcDiffer
+    from fleetgen.integrations.karpenter.diff import KarpenterDiffer
+    from fleetgen.integrations.nvidia.diff import NvidiaDiffer
+    from fleetgen.integrations.scheduler.diff import SchedulerDiffer
+
+    return [ArcDiffer(), NvidiaDiffer(), KarpenterDiffer(), SchedulerDiffer()]
