@@ -84,6 +84,8 @@ def drift(
     `-` is standard input.
     """
     from fleetgen.commands.drift.compare import find_drift
+    from fleetgen.integrations import registry
+    from fleetgen.integrations.reviewers import drift_detectors
     from fleetgen.kube.objects import read_objects
 
     build = sound_build(policy)[0]
@@ -92,7 +94,9 @@ def drift(
         names = ", ".join(each.cluster.name for each in (tree, *others))
         raise Unavailable(f"say with --cluster which one the dump is of: {names}")
     objects = [each for name in dict.fromkeys(dumps) for each in read_objects(name)]
-    report = find_drift(tree, objects, complete, Mask(build.credentials))
+    report = find_drift(
+        tree, objects, complete, Mask(build.credentials), registry(), drift_detectors()
+    )
     drifts = [each for each in report.drifts if unmanaged or each.status != "unmanaged"]
     if form == "json":
         about = {"cluster": tree.cluster.name, "compared": report.compared, "notes": report.notes}

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from fleetgen.commands.diff.differ import Differ
+    from fleetgen.commands.drift.detector import Detector
 
 
 def differs() -> "list[Differ]":
@@ -14,3 +15,12 @@ def differs() -> "list[Differ]":
     from fleetgen.integrations.scheduler.diff import SchedulerDiffer
 
     return [ArcDiffer(), NvidiaDiffer(), KarpenterDiffer(), SchedulerDiffer()]
+
+
+def drift_detectors() -> "list[Detector]":
+    """Return what the integrations add to `drift`."""
+    from fleetgen.integrations.arc.drift import ArcDetector
+    from fleetgen.integrations.karpenter.drift import KarpenterDetector
+    from fleetgen.integrations.nvidia.drift import NvidiaDetector
+
+    return [ArcDetector(), NvidiaDetector(), KarpenterDetector()]

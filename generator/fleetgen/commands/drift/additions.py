@@ -1,11 +1,11 @@
 """Takes out of a live object what the API server, the chart and controllers add to it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
+from fleetgen.commands.drift.detector import Detector
 from fleetgen.core.changes import by_identity
 from fleetgen.core.data import Json, dig
-from fleetgen.integrations.arc.chart import CHART_ACCOUNT_SUFFIXES
 from fleetgen.inventory.provider import Provider
 from fleetgen.kube.fields import QUANTITY_FIELDS
 from fleetgen.kube.quantity import parse_quantity, spell
@@ -13,7 +13,7 @@ from fleetgen.scheduling.admission import admitted_taint_keys
 
 # Beneath these keys every field is ours, and only a known addition is no drift. Elsewhere, as in a
 # Job's own spec, whatever we did not set is left to the server.
-_WHOLLY_OURS = frozenset(["template", "listenerTemplate", "data", "proxy", "githubServerTLS"])
+_WHOLLY_OURS = frozenset(["template", "data"])
 
 _CONTAINER = {"terminationMessagePath": "/dev/termination-log", "terminationMessagePolicy": "File"}
 _FILES = {"defaultMode": 0o644}
@@ -27,12 +27,6 @@ _DEFAULTS: dict[str, Json] = {
         "enableServiceLinks": True,
         "volumeMode": "Filesystem",
         "ephemeral": True,
-        "expireAfter": "720h",
-    },
-    "disruption": {
-        "budgets": [{"nodes": "10%"}],
-        "consolidateAfter": "0s",
-        "consolidationPolicy": "WhenEmptyOrUnderutilized",
     },
     **dict.fromkeys(("containers", "initContainers"), _CONTAINER),
     **dict.fromkeys(("livenessProbe", "readinessProbe", "startupProbe"), _PROBE),
@@ -47,11 +41,8 @@ _DEFAULTS: dict[str, Json] = {
 # What only a running Pod gets, from admission and the scheduler.
 _OF_RUNNING_PODS = ("nodeName", "priority", "preemptionPolicy", "overhead")
 _JOB_LABELS = ("batch.kubernetes.io/", "controller-uid", "job-name")
-# List items that the chart or an admission plugin adds, by the start of their name.
+# List items that an admission plugin adds, by the start of their name.
 _INJECTED = (
-    "NODE_EXTRA_CA_CERTS",
-    "RUNNER_UPDATE_CA_CERTS",
-    "github-server-tls-cert",
     "kube-api-access-",
     "node.kubernetes.io/not-ready",
     "node.kubernetes.io/unreachable",
@@ -86,11 +77,15 @@ def _is_admitted(toleration: Any, ours: Json, admitted: Collection[str]) -> bool
     return toleration not in ours.get("tolerations", ()) and str(dig(toleration, "key")) in admitted
 
 
-def without_additions(live: Json, ours: Json, kind: str, provider: Provider) -> Json:
-    if kind in ("NodePool", "NodeOverlay") and isinstance(live.get("spec"), dict):
-        return {"spec": _fields(live["spec"], ours["spec"], "spec", is_ours=True)}
+def without_additions(
+    live: Json, ours: Json, kind: str, provider: Provider, detectors: Sequence[Detector]
+) -> Json:
+    if any(kind in detector.owned_specs for detector in detectors) and isinstance(
+        live.get("spec"), dict
+    ):
+        return {"spec": _fields(live["spec"], ours["spec"], "spec", detectors, is_ours=True)}
     if kind != "Pod":
-        return _fields(live, ours, "", is_ours=False)
+        return _fields(live, ours, "", detectors, is_ours=False)
     spec, admitted = live.get("spec"), set(admitted_taint_keys(ours["spec"], provider))
     if isinstance(spec, dict) and isinstance(spec.get("tolerations"), list):
         spec = spec | {
@@ -103,44 +98,49 @@ def without_additions(live: Json, ours: Json, kind: str, provider: Provider) -> 
         if isinstance(spec, dict)
         else {}
     )
-    return {"spec": _fields(stated, ours["spec"], "spec", is_ours=True)}
+    return {"spec": _fields(stated, ours["spec"], "spec", detectors, is_ours=True)}
 
 
-def _is_wholly_ours(key: str, ours: Any) -> bool:
+def _is_wholly_ours(key: str, ours: Any, detectors: Sequence[Detector]) -> bool:
     is_pod_template = dig(ours, "spec", "containers") is not None
     is_job_template = dig(ours, "spec", "template") is not None
-    return is_pod_template or (key in _WHOLLY_OURS and not is_job_template)
+    is_owned = key in _WHOLLY_OURS or any(key in detector.owned_keys for detector in detectors)
+    return is_pod_template or (is_owned and not is_job_template)
 
 
-def _pruned(live: Any, ours: Any, key: str, is_ours: bool) -> Any:
-    is_ours = is_ours or _is_wholly_ours(key, ours)
+def _pruned(live: Any, ours: Any, key: str, detectors: Sequence[Detector], is_ours: bool) -> Any:
+    is_ours = is_ours or _is_wholly_ours(key, ours, detectors)
     if isinstance(live, dict):
-        return _fields(live, ours if isinstance(ours, dict) else {}, key, is_ours)
+        return _fields(live, ours if isinstance(ours, dict) else {}, key, detectors, is_ours)
     if isinstance(live, list):
-        return _items(live, ours if isinstance(ours, list) else [], key, is_ours)
+        return _items(live, ours if isinstance(ours, list) else [], key, detectors, is_ours)
     return live
 
 
-def _fields(live: Json, ours: Json, parent: str, is_ours: bool) -> Json:
+def _fields(
+    live: Json, ours: Json, parent: str, detectors: Sequence[Detector], is_ours: bool
+) -> Json:
     kept = {}
     for key, value in live.items():
-        if key in ours or (is_ours and not _is_default(parent, key, live)):
-            kept[key] = _pruned(value, ours.get(key), key, is_ours)
+        if key in ours or (is_ours and not _is_default(parent, key, live, detectors)):
+            kept[key] = _pruned(value, ours.get(key), key, detectors, is_ours)
     if isinstance(requests := kept.get("requests"), dict):  # a Pod's limits are copied to them
         limits, own = ours.get("limits", {}), ours.get("requests", {})
         kept["requests"] = {k: n for k, n in requests.items() if k in own or limits.get(k) != n}
     return {key: value for key, value in kept.items() if key in ours or _says_something(key, value)}
 
 
-def _is_default(parent: str, key: str, owner: Json) -> bool:
+def _is_default(parent: str, key: str, owner: Json, detectors: Sequence[Detector]) -> bool:
     value = owner[key]
+    if any(detector.is_default(parent, key, value) for detector in detectors):
+        return True
     match parent, key:
         case "containers" | "initContainers", "imagePullPolicy":
             name = str(owner.get("image")).rpartition("/")[2]
             is_moving = name.partition("@")[0].endswith(":latest") or ":" not in name
             return bool(value == ("Always" if is_moving else "IfNotPresent"))
         case "spec", "serviceAccountName":
-            return str(value) == "default" or str(value).endswith(CHART_ACCOUNT_SUFFIXES)
+            return str(value) == "default"
         case "spec", "serviceAccount":
             return bool(value == owner.get("serviceAccountName"))
         case "spec", "restartPolicy":
@@ -154,16 +154,19 @@ def _is_default(parent: str, key: str, owner: Json) -> bool:
     return bool(_DEFAULTS.get(parent, {}).get(key) == value)
 
 
-def _items(live: list[Any], ours: list[Any], key: str, is_ours: bool) -> list[Any]:
+def _items(
+    live: list[Any], ours: list[Any], key: str, detectors: Sequence[Detector], is_ours: bool
+) -> list[Any]:
     def name_of(item: Any) -> str:
         return str(item.get("name") or item.get("key")) if isinstance(item, dict) else ""
 
+    injected = (*_INJECTED, *(name for detector in detectors for name in detector.injected_items))
     own_names = set(map(name_of, ours))
-    live = [i for i in live if name_of(i) in own_names or not name_of(i).startswith(_INJECTED)]
+    live = [i for i in live if name_of(i) in own_names or not name_of(i).startswith(injected)]
     named, own = by_identity(live), by_identity(ours)
     if named is None or own is None:
         named, own = (
             {str(i): x for i, x in enumerate(live)},
             {str(i): x for i, x in enumerate(ours)},
         )
-    return [_pruned(item, own.get(name), key, is_ours) for name, item in named.items()]
+    return [_pruned(item, own.get(name), key, detectors, is_ours) for name, item in named.items()]

@@ -3,18 +3,26 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from fleetgen.commands.drift.detector import Detector
 from fleetgen.commands.drift.nodes import compare_nodes
 from fleetgen.commands.drift.objects import compare_objects, identity
 from fleetgen.commands.drift.report import DriftReport, without_credentials
 from fleetgen.core.credentials.mask import Mask
 from fleetgen.core.findings import Unavailable
 from fleetgen.core.source import Node
-from fleetgen.integrations.karpenter.drift import compare_node_pools
 from fleetgen.kube.objects import live_nodes
+from fleetgen.pipeline import Registry
 from fleetgen.render.tree import Tree
 
 
-def find_drift(tree: Tree, dump: Sequence[Node], is_complete: bool, mask: Mask) -> DriftReport:
+def find_drift(
+    tree: Tree,
+    dump: Sequence[Node],
+    is_complete: bool,
+    mask: Mask,
+    registry: Registry,
+    detectors: Sequence[Detector],
+) -> DriftReport:
     """`is_complete`: the dump was asked for every kind, so a kind that it lacks is really gone."""
     report = DriftReport()
     nodes = list(live_nodes(each for each in dump if each.child("kind").text == "Node").values())
@@ -24,8 +32,9 @@ def find_drift(tree: Tree, dump: Sequence[Node], is_complete: bool, mask: Mask) 
             f"the dumps hold {len(repeated)} objects more than once, such as {repeated[0]}; "
             "the last of each is compared"
         )
-    compare_objects(tree, dump, is_complete, report)
-    compare_node_pools(tree.cluster, dump, report)
+    compare_objects(tree, dump, is_complete, report, registry, detectors)
+    for detector in detectors:
+        detector.compare_dump(tree.cluster, dump, report)
     if tree.cluster.pools and (nodes or is_complete):
         compare_nodes(tree.cluster, nodes, report)
     elif tree.cluster.pools:

@@ -4,29 +4,34 @@ from collections.abc import Iterator, Sequence
 from typing import get_args
 
 from fleetgen.commands.drift.additions import canonical, without_additions
-from fleetgen.commands.drift.expected import Expected, expected_objects
+from fleetgen.commands.drift.detector import Detector, Expected
+from fleetgen.commands.drift.expected import expected_objects
 from fleetgen.commands.drift.report import Drift, DriftReport
 from fleetgen.core.changes import Change, compare
-from fleetgen.core.data import Json, dig
+from fleetgen.core.data import Json
 from fleetgen.core.source import Node
-from fleetgen.integrations.arc.chart import SCALE_SET, SCALE_SET_FIELDS
 from fleetgen.inventory.provider import Provider
+from fleetgen.pipeline import Registry
 from fleetgen.policy.entries import WorkloadKind
 from fleetgen.render.parts import MANAGED_BY
 from fleetgen.render.tree import Tree
 
-_RUNNER_KINDS = (SCALE_SET, "RunnerDeployment")
-_WATCHED_KINDS = ("ConfigMap", "NodeOverlay", *get_args(WorkloadKind))
+_WATCHED_KINDS = ("ConfigMap", *get_args(WorkloadKind))
 [(_MANAGER_LABEL, _US)] = MANAGED_BY.items()
 
 
 def compare_objects(
-    tree: Tree, dump: Sequence[Node], is_complete: bool, report: DriftReport
+    tree: Tree,
+    dump: Sequence[Node],
+    is_complete: bool,
+    report: DriftReport,
+    registry: Registry,
+    detectors: Sequence[Detector],
 ) -> None:
     live = {identity(each): each for each in dump}
     kinds = {kind for kind, _, _ in live}
     unseen = set()
-    for expected in expected_objects(tree):
+    for expected in expected_objects(tree, registry, detectors):
         kind, namespace, name = expected[:3]
         # A manifest may leave its namespace to kubectl, or give one to an object that has none.
         anywhere = [] if namespace else [key[1] for key in live if (key[0], key[2]) == (kind, name)]
@@ -34,7 +39,7 @@ def compare_objects(
         candidates = ((kind, each, name) for each in spaces)
         if found := next((live.pop(key) for key in candidates if key in live), None):
             report.compared += 1
-            if changes := list(_changes(expected, found.plain(), tree.cluster.provider)):
+            if changes := list(_changes(expected, found.plain(), tree.cluster.provider, detectors)):
                 report.drifts.append(Drift("changed", kind, name, namespace, changes))
         elif expected.must_exist and (is_complete or kind in kinds):
             report.drifts.append(Drift("missing", kind, name, namespace))
@@ -50,7 +55,7 @@ def compare_objects(
     report.drifts += [
         Drift("unmanaged", kind, name, namespace)
         for (kind, namespace, name), found in live.items()
-        if _is_unmanaged(found, namespace in namespaces)
+        if _is_unmanaged(found, namespace in namespaces, detectors)
     ]
 
 
@@ -63,27 +68,29 @@ def identity(found: Node) -> tuple[str, str | None, str]:
     )
 
 
-def _is_unmanaged(found: Node, is_in_our_namespace: bool) -> bool:
+def _is_unmanaged(found: Node, is_in_our_namespace: bool, detectors: Sequence[Detector]) -> bool:
     kind, _, name = identity(found)
     labels = found.child("metadata", "labels")
-    if kind in _RUNNER_KINDS:
+    if any(kind in detector.exclusive_kinds for detector in detectors):
         return True
-    is_job_pod = "runner-pod" in labels.entries  # made by ARC's hooks, without an owner
-    if kind not in _WATCHED_KINDS or found.child("metadata", "ownerReferences").items or is_job_pod:
+    is_watched = kind in _WATCHED_KINDS or any(kind in each.watched_kinds for each in detectors)
+    is_short_lived = any(
+        key in labels.entries for each in detectors for key in each.short_lived_labels
+    )
+    if not is_watched or is_short_lived or found.child("metadata", "ownerReferences").items:
         return False
     if manager := labels.child(_MANAGER_LABEL).text:
         return manager == _US and "reconcile.fluxcd.io/watch" not in labels.entries
     return is_in_our_namespace and not name.endswith(("-ca.crt", "-ca-root-cert"))
 
 
-def _changes(expected: Expected, live: Json, provider: Provider) -> Iterator[Change]:
-    ours, live = canonical(expected.body), canonical(live)
-    kept = without_additions(live, ours, expected.kind, provider)
-    if expected.kind == SCALE_SET and isinstance(spec := kept.get("spec"), dict):
-        added = {key: live["spec"][key] for key in SCALE_SET_FIELDS.values() if key in live["spec"]}
-        kept["spec"] = added | spec
-        found = dig(live, "metadata", "labels", "app.kubernetes.io/version")
-        if found not in (None, expected.version):
-            yield Change(("chart version",), expected.version, found)
+def _changes(
+    expected: Expected, live: Json, provider: Provider, detectors: Sequence[Detector]
+) -> Iterator[Change]:
+    expected, live = expected._replace(body=canonical(expected.body)), canonical(live)
+    kept = without_additions(live, expected.body, expected.kind, provider, detectors)
+    accounts = (detector.object_changes(expected, live, kept) for detector in detectors)
+    own = next((account for account in accounts if account is not None), None)
+    changes = compare(expected.body, kept) if own is None else own
     # The charts and the server reorder some lists; only a changed item is drift.
-    yield from (change for change in compare(ours, kept) if change.path[-1] != "[order]")
+    return (change for change in changes if change.path[-1] != "[order]")

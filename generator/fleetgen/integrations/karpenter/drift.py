@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from fleetgen.commands.drift.detector import Detector
 from fleetgen.commands.drift.report import Drift, DriftReport
 from fleetgen.core.changes import Change
+from fleetgen.core.data import Json
 from fleetgen.core.findings import Refusal
 from fleetgen.core.source import Node
 from fleetgen.core.text import some
@@ -13,9 +15,31 @@ from fleetgen.inventory.pool import Origin, Pool
 from fleetgen.placement.placed import PlacedCluster
 
 _MOST_NAMED = 10
+# What the CRD adds unasked, by the key of the map that it appears in.
+_DEFAULTS: dict[str, Json] = {
+    "spec": {"expireAfter": "720h"},
+    "disruption": {
+        "budgets": [{"nodes": "10%"}],
+        "consolidateAfter": "0s",
+        "consolidationPolicy": "WhenEmptyOrUnderutilized",
+    },
+}
 
 
-def compare_node_pools(cluster: PlacedCluster, dump: Sequence[Node], report: DriftReport) -> None:
+class KarpenterDetector(Detector):
+    watched_kinds = ("NodeOverlay",)
+    owned_specs = ("NodePool", "NodeOverlay")
+
+    def is_default(self, parent: str, key: str, value: object) -> bool:
+        return (key, value) in _DEFAULTS.get(parent, {}).items()
+
+    def compare_dump(
+        self, cluster: PlacedCluster, dump: Sequence[Node], report: DriftReport
+    ) -> None:
+        _compare_node_pools(cluster, dump, report)
+
+
+def _compare_node_pools(cluster: PlacedCluster, dump: Sequence[Node], report: DriftReport) -> None:
     guards = _labels_that_guard(cluster)
     for document in filter(is_node_pool, dump if cluster.pools else ()):
         name = document.child("metadata", "name").text or ""
