@@ -7,6 +7,7 @@ import pytest
 
 from fleetgen.commands.verify.given import read_given
 from fleetgen.commands.verify.trials import trials_of
+from fleetgen.integrations import registry
 from tests.support import build, job, policy
 
 
@@ -89,7 +90,7 @@ def test_each_pod_has_the_account_and_the_owner_that_it_would_really_get():
     found = {
         subject: [body["spec"]["serviceAccountName"]]
         + [owner["kind"] for owner in body["metadata"].get("ownerReferences", ())]
-        for subject, body, *_ in trials_of(tree)
+        for subject, body, *_ in trials_of(tree, registry())
         if body["kind"] == "Pod"
     }
     expected = {

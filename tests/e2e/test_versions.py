@@ -7,7 +7,7 @@ import pytest
 from fleetgen.commands.control_plane.gates import gates_for
 from fleetgen.commands.control_plane.plane import SECOND_SCHEDULER, control_plane
 from fleetgen.commands.simulate.run import plan_runs, simulate
-from fleetgen.integrations.scheduler.simulate import start_rendered_scheduler
+from fleetgen.integrations.scheduler.simulate import start_rendered_scheduler, start_schedulers
 from tests.e2e.support import Cluster
 from tests.support import build, gpus, job, parsed, policy
 
@@ -101,7 +101,7 @@ def test_simulate_agrees_with_fit_on_plain_gpu_pods(cluster, pools, programs):
     scenarios = {"full": {"cluster": "prod", "launch": [{"job": 9}]}}
     result = build(policy(POOLS, cluster, workloads={"job": BY_HAND}, scenarios=scenarios))
     [run] = plan_runs(result.policy, result.trees, ())
-    assert simulate(run, programs, lambda _: None).outcomes["job"].pools == pools
+    assert simulate(run, programs, lambda _: None, start_schedulers).outcomes["job"].pools == pools
     assert run.tree.cluster.pod_sets[0].capacity == sum(pools.values())
 
 

@@ -166,6 +166,7 @@ def simulate(
     """
     from fleetgen.commands.control_plane.programs import find_programs
     from fleetgen.commands.simulate.run import plan_runs, simulate
+    from fleetgen.integrations.reviewers import scheduler_starter
 
     build, loaded = sound_build(policy)
     runs = plan_runs(loaded, build.trees, scenario)
@@ -176,7 +177,7 @@ def simulate(
         def progress(doing: str, step: str = f"[{number}/{len(runs)}] {run.name}") -> None:
             click.echo(f"{step}: {doing}", err=True)
 
-        results.append(simulate(run, programs, progress))
+        results.append(simulate(run, programs, progress, scheduler_starter()))
         if form == "text":
             _print_result(results[-1], verbose)
     held = not any(result.misses for result in results)

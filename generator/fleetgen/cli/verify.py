@@ -59,6 +59,8 @@ def verify(
     from fleetgen.commands.verify import run
     from fleetgen.commands.verify.given import read_given
     from fleetgen.commands.verify.refusals import findings_of
+    from fleetgen.integrations import registry
+    from fleetgen.integrations.reviewers import runtime_class_sources
 
     mask, verdict = Mask(), run.Verdict()
     findings: Sequence[Finding]
@@ -68,7 +70,8 @@ def verify(
         trees, (given, ignored) = chosen_trees(build, cluster), read_given(paths)
         if ignored:
             print_note(mask.message(f"not loaded from --with: {', '.join(ignored)}"))
-        verdict = run.verify(trees, given, find_programs(API_SERVER_PROGRAMS, bin_dir))
+        programs = find_programs(API_SERVER_PROGRAMS, bin_dir)
+        verdict = run.verify(trees, given, programs, registry(), runtime_class_sources())
         findings = sorted(findings_of(verdict.refused), key=lambda each: each.position)
     except Refusal as refusal:
         findings = refusal.findings

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from fleetgen.commands.diff.differ import Differ
     from fleetgen.commands.drift.detector import Detector
+    from fleetgen.commands.simulate.run import SchedulerStarter
+    from fleetgen.commands.verify.run import RuntimeClassSource
 
 
 def differs() -> "list[Differ]":
@@ -24,3 +26,17 @@ def drift_detectors() -> "list[Detector]":
     from fleetgen.integrations.nvidia.drift import NvidiaDetector
 
     return [ArcDetector(), NvidiaDetector(), KarpenterDetector()]
+
+
+def runtime_class_sources() -> "list[RuntimeClassSource]":
+    """Return what tells `verify` of the RuntimeClasses that rendered controllers create."""
+    from fleetgen.integrations.nvidia.verify import runtime_classes
+
+    return [runtime_classes]
+
+
+def scheduler_starter() -> "SchedulerStarter":
+    """Return what starts a cluster's schedulers for `simulate`."""
+    from fleetgen.integrations.scheduler.simulate import start_schedulers
+
+    return start_schedulers

@@ -21,7 +21,6 @@ from fleetgen.core.data import Json, unique
 from fleetgen.core.findings import Unavailable, suggest
 from fleetgen.core.subjects import Subjects
 from fleetgen.core.yaml_in import load
-from fleetgen.integrations.scheduler.simulate import start_schedulers
 from fleetgen.inventory.pool import Pool
 from fleetgen.inventory.vocabulary import HOSTNAME, ZONE
 from fleetgen.placement.budget import gpu_ask
@@ -36,6 +35,7 @@ MAX_PODS = 50_000
 _SCHEDULING_KINDS = ("PriorityClass", "ResourceClaim", "ResourceClaimTemplate")
 
 Progress = Callable[[str], None]
+SchedulerStarter = Callable[[ControlPlane, Tree], None]  # starts all that the cluster would have
 Assumed = Mapping[Pool, Mapping[str, str]]  # for each pool, the labels that it leaves open
 
 
@@ -132,7 +132,9 @@ def _batches(cluster: PlacedCluster, step: Mapping[str, int]) -> Iterator[_Batch
                 yield _Batch(row, placed, guests, count * each)
 
 
-def simulate(run: Run, programs: Mapping[str, str], progress: Progress) -> Result:
+def simulate(
+    run: Run, programs: Mapping[str, str], progress: Progress, start_schedulers: SchedulerStarter
+) -> Result:
     cluster = run.tree.cluster
     steps = [list(_batches(cluster, step)) for step in run.steps]
     launched = [each for step in steps for batch in step for each in (*batch.guests, batch.placed)]
@@ -142,6 +144,7 @@ def simulate(run: Run, programs: Mapping[str, str], progress: Progress) -> Resul
     with control_plane(programs, gates.on) as plane:
         unlike = list(differences(cluster, gates, plane.minor_version))
         simulation = _Simulation(plane, run.tree, assumed, progress)
+        start_schedulers(plane, run.tree)
         for step in steps:
             progress(f"launching {sum(b.pods for b in step if not b.placed.pods.is_helper)} pods")
             simulation.launch(step)
@@ -193,7 +196,6 @@ class _Simulation:
             plane.api.create(manifest)
         if self._uses_claims:
             plane.start_claim_controller()
-        start_schedulers(plane, tree)
 
     def _fleet_objects(self, assumed: Assumed) -> Iterator[Json]:
         for pool in assumed:

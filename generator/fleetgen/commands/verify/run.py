@@ -16,12 +16,15 @@ from fleetgen.commands.verify.refusals import ALREADY_EXISTS
 from fleetgen.commands.verify.setting import prepare, rendered_namespaces
 from fleetgen.commands.verify.trials import trials_of
 from fleetgen.core.data import Json, digest
-from fleetgen.inventory.operator import Operator
+from fleetgen.pipeline import Registry
 from fleetgen.render.kind import Created
 from fleetgen.render.tree import Tree
 
 _CONNECTIONS = 4
 _PARAMETERS_TIMEOUT = 45  # seconds
+
+# Names the RuntimeClasses that an integration's rendered controller creates in a cluster.
+RuntimeClassSource = Callable[[Tree], Iterable[str]]
 
 
 @dataclass
@@ -33,16 +36,24 @@ class Verdict:
     notes: list[str] = field(default_factory=list)
 
 
-def verify(trees: Sequence[Tree], given: Sequence[Given], programs: Mapping[str, str]) -> Verdict:
+def verify(
+    trees: Sequence[Tree],
+    given: Sequence[Given],
+    programs: Mapping[str, str],
+    registry: Registry,
+    class_sources: Sequence[RuntimeClassSource],
+) -> Verdict:
     verdict = Verdict()
     # Only an admission policy can judge a pod by its name, or by that of its account.
     has_policy = any(each.kind == POLICY for each in given)
     key_of: Callable[[Json], str] = json.dumps if has_policy else _without_name
     gates = {tree: gates_for(tree.cluster.spec, programs) for tree in trees}
-    for group in _able_to_share_a_server({tree: trials_of(tree) for tree in trees}, given, gates):
+    classes = {tree: [name for source in class_sources for name in source(tree)] for tree in trees}
+    by_tree = {tree: trials_of(tree, registry) for tree in trees}
+    for group in _able_to_share_a_server(by_tree, given, gates, classes):
         trials = [trial for own in group.values() for trial in own]
         with control_plane(programs, gates[next(iter(group))].on) as plane:
-            made = {name for tree in group for name in _runtime_classes(tree)}
+            made = {name for tree in group for name in classes[tree]}
             if assumed := prepare(plane, given, trials, made):
                 verdict.notes.append(f"taken to exist, as --with gives none: {', '.join(assumed)}")
             for tree in group:
@@ -58,23 +69,20 @@ def verify(trees: Sequence[Tree], given: Sequence[Given], programs: Mapping[str,
 
 
 def _able_to_share_a_server(
-    trials: Mapping[Tree, list[Created]], given: Sequence[Given], gates: Mapping[Tree, Gates]
+    trials: Mapping[Tree, list[Created]],
+    given: Sequence[Given],
+    gates: Mapping[Tree, Gates],
+    runtime_classes: Mapping[Tree, Sequence[str]],
 ) -> Iterable[dict[Tree, list[Created]]]:
     """Clusters are judged together, unless their gates, a given namespace or the classes would differ."""
     names = [each.name for each in given if each.kind == "Namespace"]
     lists_classes = any(each.kind == "RuntimeClass" for each in given)
     groups: dict[str, dict[Tree, list[Created]]] = {}
     for tree, own in trials.items():
-        labels, classes = rendered_namespaces(own), _runtime_classes(tree) if lists_classes else ()
+        labels, classes = rendered_namespaces(own), runtime_classes[tree] if lists_classes else []
         setting = digest([gates[tree].on, classes, *map(labels.get, names)])
         groups.setdefault(setting, {})[tree] = own
     return groups.values()
-
-
-def _runtime_classes(tree: Tree) -> tuple[str, ...]:
-    """Those that the cluster's GPU Operator creates, if one is rendered."""
-    operator, pools = Operator.of(tree.cluster), tree.cluster.pools
-    return operator.runtime_classes if operator and any(p.is_nvidia for p in pools) else ()
 
 
 def _given_notes(plane: ControlPlane, given: Sequence[Given]) -> Iterator[str]:

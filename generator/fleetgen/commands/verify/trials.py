@@ -6,16 +6,16 @@ from fleetgen.commands.verify.claims import claims_of
 from fleetgen.core.data import Json
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_in import load
-from fleetgen.integrations import registry
-from fleetgen.integrations.scheduler.render import DEPLOYMENT
 from fleetgen.kube.owners import owned_by
+from fleetgen.pipeline import Registry
 from fleetgen.render.kind import Created
+from fleetgen.render.parts import SCHEDULER
 from fleetgen.render.tree import Tree
 
 
-def trials_of(tree: Tree) -> list[Created]:
+def trials_of(tree: Tree, registry: Registry) -> list[Created]:
     created = [
-        each for kind in dict.fromkeys(registry().kinds.values()) for each in kind.created(tree)
+        each for kind in dict.fromkeys(registry.kinds.values()) for each in kind.created(tree)
     ]
     created += [claim for each in created for claim in claims_of(each)]
     return [_with_account(each) for each in (*created, *_rendered(tree))]
@@ -40,7 +40,8 @@ def _rendered(tree: Tree) -> Iterator[Created]:
             if body["kind"] != "Pod":  # its kind has listed it, with the lines of its fields
                 yield Created(subject, body, file.source, owner)
             is_daemon_set = body["kind"] == "DaemonSet" and file.path not in adopted
-            if is_daemon_set or file.path == DEPLOYMENT:
+            is_scheduler = body["kind"] == "Deployment" and file.path.startswith(f"{SCHEDULER}/")
+            if is_daemon_set or is_scheduler:
                 yield Created(f"the pod of {subject}", _pod_of(body), Node({}, owner), owner)
 
 
