@@ -133,7 +133,13 @@ class PrivilegedNamespace(NamedTuple):
     name: str
 
 
-Part = Release | Manifest | Prerequisite | Component | PrivilegedNamespace
+class SchedulerProfile(NamedTuple):
+    """A profile that the cluster's own kube-scheduler must be given, for the cluster's README."""
+
+    profile: Json
+
+
+Part = Release | Manifest | Prerequisite | Component | PrivilegedNamespace | SchedulerProfile
 
 
 class Lifecycle(Enum):

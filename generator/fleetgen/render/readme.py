@@ -6,7 +6,6 @@ from itertools import groupby
 
 from fleetgen.core.data import Json
 from fleetgen.core.text import some
-from fleetgen.integrations.scheduler.render import profile
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.plugin import describe
 from fleetgen.inventory.pool import Pool
@@ -29,6 +28,7 @@ def readme(
     prerequisites: Sequence[Prerequisite],
     before_the_releases: Sequence[Manifest],
     privileged: Mapping[str, Sequence[str]],
+    scheduler_profile: Json | None,
 ) -> File:
     shown = [(workload, each) for workload in cluster.workloads for each in workload.scheduled]
     arrows = [
@@ -37,7 +37,6 @@ def readme(
         for pool, rank in placed.ranks.items()
     ]
     runners = {each.entry.spec.at() for each in cluster.workloads if each.entry.runner}
-    scheduler = cluster.spec.scheduler
     text = fill_marked(
         "README.md",
         cluster=cluster,
@@ -54,9 +53,9 @@ def readme(
         privileged={name: some(users) for name, users in privileged.items()},
         first=[manifest.file.path for manifest in before_the_releases],
         releases=releases,
-        scheduler=scheduler,
+        scheduler=cluster.spec.scheduler,
         scheduler_folder=SCHEDULER,
-        profile=scheduler and profile(cluster, scheduler),
+        profile=scheduler_profile,
         has_synced=any(
             m.is_synced and not m.file.path.startswith(f"{SCHEDULER}/") for m in manifests
         ),

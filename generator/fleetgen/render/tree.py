@@ -18,6 +18,7 @@ from fleetgen.render.parts import (
     Part,
     Prerequisite,
     Release,
+    SchedulerProfile,
     kustomization,
 )
 from fleetgen.render.readme import readme
@@ -70,5 +71,8 @@ def render_tree(cluster: PlacedCluster, renderers: Renderers, output: str) -> Tr
         other_files += TOOLS[gitops.tool](Layout.of(cluster, gitops, output, releases, manifests))
     first = [*spaces, *limits] if limits or SCHEDULER in listed else []
     privileged = privileged_users(cluster, components)
-    other_files.append(readme(cluster, releases, manifests, list(prerequisites), first, privileged))
+    profile = next((part.profile for part in parts if isinstance(part, SchedulerProfile)), None)
+    other_files.append(
+        readme(cluster, releases, manifests, list(prerequisites), first, privileged, profile)
+    )
     return Tree(cluster, releases, manifests, other_files, components, list(prerequisites))

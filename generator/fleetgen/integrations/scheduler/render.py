@@ -17,6 +17,7 @@ from fleetgen.render.parts import (
     Lifecycle,
     Manifest,
     Part,
+    SchedulerProfile,
     daemon_tolerations,
     manifest,
     metadata,
@@ -74,7 +75,10 @@ def _gpu_resources(cluster: PlacedCluster) -> list[str]:
 
 def render(cluster: PlacedCluster) -> Iterator[Part]:
     spec = cluster.spec.scheduler
-    if spec is None or not spec.install:
+    if spec is None:
+        return
+    if not spec.install:
+        yield SchedulerProfile(profile(cluster, spec))
         return
 
     def part(stem: str, name: str, namespace: str | None, **data: object) -> Manifest:
