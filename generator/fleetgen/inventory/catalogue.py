@@ -26,6 +26,7 @@ class Catalogue:
     def __init__(
         self, additions: Mapping[str, GpuTypeSpec], providers: Collection[Provider]
     ) -> None:
+        self.providers = providers
         # By the type label whose values each one tells apart.
         self.memory_labels = {p.type_label: p.memory_label for p in providers if p.memory_label}
         self.types = {gpu.name: _with_labels_of(providers, gpu) for gpu in FIRST_RELEASED}

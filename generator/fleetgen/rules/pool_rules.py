@@ -6,7 +6,6 @@ from fleetgen.core.checks import WARNING, check
 from fleetgen.core.errors import CONFLICTING_KEYS, INVALID_NAME, INVALID_VALUE
 from fleetgen.core.findings import Finding
 from fleetgen.core.source import reads_as_text
-from fleetgen.integrations.clouds import PROVIDERS
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import StatedPool
 from fleetgen.inventory.identify import NEARLY, has_part_of_a_card, identify
@@ -59,7 +58,7 @@ def unused_pool(cluster: PlacedCluster) -> Iterator[Finding]:
 @check("overstated-gpu", WARNING)
 def overstated_gpu(cluster: PlacedCluster) -> Iterator[Finding]:
     """A pool's provider, instance type or other `labels` show a smaller card than its `gpus` name."""
-    catalogue, providers = cluster.catalogue, PROVIDERS.values()
+    catalogue, providers = cluster.catalogue, cluster.catalogue.providers
     for pool in (each for each in cluster.gpu_pools if not each.is_mixed):
         spec = cluster.spec_of(pool)
         stated = catalogue.find(spec.gpus[0].type, spec.at())
