@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -24,7 +24,7 @@ from fleetgen.policy.load import load_policy
 from fleetgen.render.kind import Kind, Workload
 from fleetgen.render.tree import Renderers, Tree, render_tree
 from fleetgen.rules.stages import WorkloadChecks
-from fleetgen.rules.subjects import PlacedPolicy, StatedPolicy
+from fleetgen.rules.subjects import CheckedTree, PlacedPolicy, StatedPolicy
 from fleetgen.rules.workflows.jobs import survey
 from fleetgen.rules.workflows.rules import Dispatch
 
@@ -123,10 +123,11 @@ def _placed(
     return [] if own.failed else placed
 
 
-def _on_the_whole(policy: Policy, trees: Iterable[Tree], root: Path) -> Iterator[Finding]:
+def _on_the_whole(policy: Policy, trees: Collection[Tree], root: Path) -> Iterator[Finding]:
     clusters = [tree.cluster for tree in trees]
-    for cluster in clusters:
-        yield from findings_on(cluster, cluster.spec)
+    for tree in trees:
+        yield from findings_on(tree.cluster, tree.cluster.spec)
+        yield from findings_on(CheckedTree(tree), tree.cluster.spec)
     yield from findings_on(PlacedPolicy(policy, clusters))
     workflows = policy.settings.workflows
     dispatch = Dispatch(workflows, survey(workflows, root), clusters)

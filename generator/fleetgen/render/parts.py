@@ -133,13 +133,27 @@ class PrivilegedNamespace(NamedTuple):
     name: str
 
 
+class UnplacedPod(NamedTuple):
+    """A pod that a controller creates, and that no key of the policy places."""
+
+    spec: Json  # only the fields that decide where it runs
+
+
 class SchedulerProfile(NamedTuple):
     """A profile that the cluster's own kube-scheduler must be given, for the cluster's README."""
 
     profile: Json
 
 
-Part = Release | Manifest | Prerequisite | Component | PrivilegedNamespace | SchedulerProfile
+Part = (
+    Release
+    | Manifest
+    | Prerequisite
+    | Component
+    | PrivilegedNamespace
+    | UnplacedPod
+    | SchedulerProfile
+)
 
 
 class Lifecycle(Enum):

@@ -19,6 +19,7 @@ from fleetgen.render.parts import (
     Prerequisite,
     Release,
     SchedulerProfile,
+    UnplacedPod,
     kustomization,
 )
 from fleetgen.render.readme import readme
@@ -42,6 +43,7 @@ class Tree:
     other_files: Sequence[File]
     components: Sequence[Component]
     prerequisites: Sequence[Prerequisite]
+    unplaced_pods: Sequence[UnplacedPod]
 
     @property
     def files(self) -> list[File]:
@@ -75,4 +77,7 @@ def render_tree(cluster: PlacedCluster, renderers: Renderers, output: str) -> Tr
     other_files.append(
         readme(cluster, releases, manifests, list(prerequisites), first, privileged, profile)
     )
-    return Tree(cluster, releases, manifests, other_files, components, list(prerequisites))
+    unplaced = [part for part in parts if isinstance(part, UnplacedPod)]
+    return Tree(
+        cluster, releases, manifests, other_files, components, list(prerequisites), unplaced
+    )

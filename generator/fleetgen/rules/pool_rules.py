@@ -10,8 +10,13 @@ from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import StatedPool
 from fleetgen.inventory.identify import NEARLY, has_part_of_a_card, identify
 from fleetgen.inventory.plugin import UNSHARED
+from fleetgen.inventory.pool import Pool
 from fleetgen.placement.placed import PlacedCluster
-from fleetgen.rules.unplaced_pods import hosts_of_unplaced_pods
+from fleetgen.render.tree import Tree
+from fleetgen.rules.component_rules import needs_of
+from fleetgen.rules.subjects import CheckedTree
+from fleetgen.scheduling.filters import fit_pool, reachable
+from fleetgen.scheduling.requirements import PodRequirements
 
 
 @check("no-pools", WARNING)
@@ -26,11 +31,12 @@ def no_pools(cluster: PlacedCluster) -> Iterator[Finding]:
 
 
 @check("unused-pool", WARNING)
-def unused_pool(cluster: PlacedCluster) -> Iterator[Finding]:
+def unused_pool(checked: CheckedTree) -> Iterator[Finding]:
     """No runner, workload, listener or controller can use this pool or reservation."""
+    cluster = checked.tree.cluster
     reached = {pool for placed in cluster.pod_sets for pool in placed.pools}
     if cluster.pod_sets and len(reached) < len(cluster.pools):
-        reached |= hosts_of_unplaced_pods(cluster, reached)
+        reached |= _hosts_of_unplaced_pods(checked.tree, reached)
     for pool in cluster.pools:
         if cluster.pod_sets and pool not in reached:
             spec = cluster.spec_of(pool)
@@ -53,6 +59,23 @@ def unused_pool(cluster: PlacedCluster) -> Iterator[Finding]:
                 cause="unused",
                 also_about=[spec],
             )
+
+
+def _hosts_of_unplaced_pods(tree: Tree, used: set[Pool]) -> set[Pool]:
+    """Return the pools that run controllers, and other pods that no key of the policy places.
+
+    GPU pools count only for pods that have no other place, as nobody buys cards for those.
+    """
+    unplaced = [PodRequirements.of(pod.spec) for pod in tree.unplaced_pods]
+    for component in tree.components:
+        if not component.is_privileged and not component.turned_off_at:
+            unplaced.append(needs_of(component, tree.cluster))
+    hosts: set[Pool] = set()
+    for needs in unplaced:
+        pools = reachable({pool: fit_pool(needs, pool) for pool in tree.cluster.pools})
+        plain = [pool for pool in pools if not pool.gpu_types]
+        hosts.update(plain or (pools if used.isdisjoint(pools) else ()))
+    return hosts
 
 
 @check("overstated-gpu", WARNING)

@@ -7,6 +7,7 @@ from fleetgen.core.credentials.documents import Credential
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.placement.placed import PlacedCluster
 from fleetgen.policy.document import Policy
+from fleetgen.render.tree import Tree
 
 
 class StatedPolicy(NamedTuple):
@@ -18,3 +19,9 @@ class StatedPolicy(NamedTuple):
 class PlacedPolicy(NamedTuple):
     policy: Policy
     clusters: Sequence[PlacedCluster]
+
+
+class CheckedTree(NamedTuple):
+    """A cluster's output, once the whole policy is known to have no error."""
+
+    tree: Tree

@@ -13,6 +13,7 @@ from fleetgen.integrations.arc.pods import (
     job_template_name,
     work_volume_claim,
 )
+from fleetgen.inventory.vocabulary import OS
 from fleetgen.placement.placed import PlacedCluster, PlacedWorkload
 from fleetgen.policy.entries import RunnerSpec
 from fleetgen.policy.merge import settle
@@ -26,6 +27,7 @@ from fleetgen.render.parts import (
     Prerequisite,
     Release,
     UndeclaredField,
+    UnplacedPod,
     controller,
     manifest,
     metadata,
@@ -82,6 +84,8 @@ def render(cluster: PlacedCluster) -> Iterator[Part]:
         yield Prerequisite(
             "An ARC controller of the scale sets' minor version. It deletes sets of any other."
         )
+    if any(LISTENER not in placed.pod_sets for placed in scale_sets):
+        yield UnplacedPod({"nodeSelector": {OS: "linux"}})  # a listener, as ARC creates it
     for placed in scale_sets:
         assert placed.entry.runner
         if placed.entry.runner.arc.scale_sets:
