@@ -25,8 +25,6 @@ from fleetgen.render.kind import Kind, Workload
 from fleetgen.render.tree import Renderers, Tree, render_tree
 from fleetgen.rules.stages import WorkloadChecks
 from fleetgen.rules.subjects import CheckedTree, PlacedPolicy, StatedPolicy
-from fleetgen.rules.workflows.jobs import survey
-from fleetgen.rules.workflows.rules import Dispatch
 
 
 @dataclass(frozen=True)
@@ -128,7 +126,4 @@ def _on_the_whole(policy: Policy, trees: Collection[Tree], root: Path) -> Iterat
     for tree in trees:
         yield from findings_on(tree.cluster, tree.cluster.spec)
         yield from findings_on(CheckedTree(tree), tree.cluster.spec)
-    yield from findings_on(PlacedPolicy(policy, clusters))
-    workflows = policy.settings.workflows
-    dispatch = Dispatch(workflows, survey(workflows, root), clusters)
-    yield from findings_on(dispatch, workflows, *policy.clusters.values())
+    yield from findings_on(PlacedPolicy(policy, clusters, root))

@@ -24,4 +24,3 @@ from fleetgen.rules import (
     spread_rules,
     version_rules,
 )
-from fleetgen.rules.workflows import rules

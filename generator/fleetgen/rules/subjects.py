@@ -1,6 +1,7 @@
 """The subjects of checks that look at a whole policy."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from fleetgen.core.credentials.documents import Credential
@@ -19,6 +20,7 @@ class StatedPolicy(NamedTuple):
 class PlacedPolicy(NamedTuple):
     policy: Policy
     clusters: Sequence[PlacedCluster]
+    root: Path  # of the repository, for rules that read its other files
 
 
 class CheckedTree(NamedTuple):

@@ -12,6 +12,7 @@ from fleetgen.integrations.arc import (  # noqa: F401 (importing a module regist
     runner_deployments,
     scale_sets,
     version_rules,
+    workflow_rules,
 )
 from fleetgen.integrations.arc.creation import created
 from fleetgen.integrations.arc.pods import pod_sets

@@ -1,21 +1,14 @@
 """Matches jobs to runners."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from fleetgen.core.checks import NOTE, WARNING, check
-from fleetgen.core.findings import Finding, suggest
-from fleetgen.core.source import Node
-from fleetgen.integrations.arc.hooks import REQUIRE_CONTAINER, requires_job_container
-from fleetgen.integrations.arc.pods import RUNNER
-from fleetgen.placement.budget import gpu_ask
 from fleetgen.placement.placed import PlacedCluster, PlacedWorkload
 from fleetgen.policy.document import Workflows
 from fleetgen.policy.entries import GENERIC_LABELS
-from fleetgen.rules.workflows.jobs import MAX_LEGS, Job, Survey
+from fleetgen.rules.workflows.jobs import Job, Survey
 
 # As actionlint 1.7.12 lists them. GitHub retires old ones, and their jobs then wait for ever.
 _HOSTED = frozenset(
@@ -26,13 +19,9 @@ _HOSTED = frozenset(
     macos-26 macos-26-intel macos-26-large macos-26-xlarge""".split()
 )
 _LEGACY_LABELS = frozenset(["self-hosted", "linux", "x64"])  # a scale set has none of these
-_GPU_SIGNS = re.compile(
-    r"gpu|cuda|cudnn|nvidia|nvcc|nccl|rocm|torch|tensorflow|tensorrt|trtllm|triton|\bjax|vllm|sglang"
-    r"|deepspeed|cupy|\b[ahb][12]00\b"
-)
 
 
-def _wanted(job: Job) -> set[str]:
+def wanted_labels(job: Job) -> set[str]:
     return {(label.text or "").lower() for label in job.labels}
 
 
@@ -60,7 +49,7 @@ class Dispatch:
         return [job for job in self.survey.jobs if (job.labels or job.group) and not job.unresolved]
 
     def runners_for(self, job: Job) -> list[PlacedWorkload]:
-        wanted, group = _wanted(job), (job.group.text or "").lower() if job.group else None
+        wanted, group = wanted_labels(job), (job.group.text or "").lower() if job.group else None
         return [
             placed
             for placed, labels in self.labels.items()
@@ -74,118 +63,7 @@ class Dispatch:
     def is_served_elsewhere(self, job: Job) -> bool:
         if job.group and self.is_external((job.group.text or "").lower()):
             return True
-        if len(job.labels) == 1 and _wanted(job) <= _HOSTED:
+        if len(job.labels) == 1 and wanted_labels(job) <= _HOSTED:
             return True
-        others = {label for label in _wanted(job) if not self.is_external(label)}
-        return others != _wanted(job) and others <= GENERIC_LABELS
-
-
-@check("unserved-label", WARNING)
-def unserved_label(dispatch: Dispatch) -> Iterator[Finding]:
-    """No runner has a job's `runs-on` labels, so the job would wait in GitHub's queue."""
-    known = sorted({label for labels in dispatch.labels.values() for label in labels})
-    elsewhere = "add a runner for it, or list it in workflows.externalLabels"
-    for job in dispatch.survey.jobs:
-        if not job.labels and not job.group:
-            message = f"`runs-on` of {job.name} comes out empty"
-            yield Finding(job.runs_on, message, "correct the name, or add a fallback: `|| 'label'`")
-    for job in dispatch.jobs:
-        if dispatch.is_served_elsewhere(job) or dispatch.runners_for(job):
-            continue
-        unknown = [label for label in job.labels if (label.text or "").lower() not in known]
-        culprit = unknown[-1] if unknown else job.group or job.labels[0]
-        asked = ", ".join(label.text or "" for label in job.labels)
-        close = suggest(culprit.text or "", known, elsewhere) if unknown else elsewhere
-        yield Finding(
-            culprit.position,
-            f"no runner serves [{asked}]" + (f' in group "{job.group.text}"' if job.group else ""),
-            elsewhere if close == elsewhere else f"{close} If not, {elsewhere}",
-            (f"used by `runs-on` at {job.runs_on}",)
-            if job.runs_on[:2] != culprit.position[:2]
-            else (),
-        )
-
-
-@check("unresolved-runs-on", NOTE)
-def unresolved_runs_on(dispatch: Dispatch) -> Iterator[Finding]:
-    """A `runs-on` value is decided at run time, so it was not checked."""
-    for uses in dispatch.survey.elsewhere:
-        message = f"cannot tell which runners {uses.shape} uses, as it is in another repository"
-        yield Finding(uses.position, message, "check it by hand")
-    for job in dispatch.survey.jobs:
-        for label in job.unresolved:
-            message = f"cannot tell which runner {label.shape} means"
-            yield Finding(label.position, message, "check it by hand, or write the labels out")
-
-
-@check("gpu-runner-for-cpu-job", NOTE)
-def gpu_runner_for_cpu_job(dispatch: Dispatch) -> Iterator[Finding]:
-    """A job holds a GPU runner, and nothing in its name, steps or container hints at using a GPU."""
-    for job in dispatch.jobs:
-        runners = dispatch.runners_for(job)
-        if not runners or not all(gpu_ask(placed.main) for placed in runners):
-            continue
-        texts = {text.lower() for text in (job.name, *_texts(job.body))} - _wanted(job)
-        if not any(map(_GPU_SIGNS.search, texts)):
-            yield Finding(
-                job.runs_on,
-                f"{job.name} takes GPU {runners[0].entry}, and shows no sign of using a GPU",
-                "move it to a CPU runner, which may borrow the same nodes, or ignore this",
-                also_about=[placed.entry.spec for placed in runners],
-            )
-
-
-@check("job-without-container", WARNING)
-def job_without_container(dispatch: Dispatch) -> Iterator[Finding]:
-    """A job has no `container`, and a runner in a kubernetes mode fails such jobs."""
-    for job in dispatch.jobs:
-        strict = [each.entry for each in dispatch.runners_for(job) if _requires_container(each)]
-        if strict and not job.body.child("container").value:
-            yield Finding(
-                job.runs_on,
-                f"{job.name} has no `container`, so it fails on {strict[0]}",
-                f"add `container`, use a runner in another mode, or set {REQUIRE_CONTAINER} to false",
-                also_about=[entry.spec for entry in strict],
-            )
-
-
-def _requires_container(placed: PlacedWorkload) -> bool:
-    spec, runner = placed.entry.runner, placed.pod_sets.get(RUNNER)
-    return bool(spec and runner and requires_job_container(spec, runner.pods))
-
-
-@check("docker-step-doubles-gpus", WARNING)
-def docker_step_doubles_gpus(dispatch: Dispatch) -> Iterator[Finding]:
-    """In the kubernetes modes a `docker://` step gets a second pod with the job's GPUs, while the
-    job's pod still holds its own."""
-    for job in dispatch.jobs:
-        steps = (step.child("uses") for step in job.body.child("steps").items)
-        uses = next((each for each in steps if (each.text or "").startswith("docker://")), None)
-        for placed in dispatch.runners_for(job) if uses else ():
-            spec = placed.entry.runner
-            if uses and spec and spec.has_job_pod and gpu_ask(placed.main):
-                yield Finding(
-                    uses.position,
-                    f"on {placed.entry} this step needs as many GPUs again, and fails without them",
-                    "run it as a `run` step in the job's container, or in a job on a CPU runner",
-                    also_about=[spec],
-                )
-
-
-@check("unreadable-workflow", WARNING)
-def unreadable_workflow(dispatch: Dispatch) -> Iterator[Finding]:
-    """A workflow is missing, is not valid YAML, or has too many jobs, so they were not all checked."""
-    for position in dispatch.survey.too_large:
-        message = (
-            f"matrices and calls make more than {MAX_LEGS:,} jobs here; the rest were not checked"
-        )
-        yield Finding(position, message, "check the rest by hand, and ignore this")
-    for position, message in dispatch.survey.unreadable:
-        yield Finding(position, message, "correct the file, or workflows.paths")
-
-
-def _texts(node: Node) -> Iterator[str]:
-    yield node.text or ""
-    yield from node.entries
-    for child in (*node.entries.values(), *node.items):
-        yield from _texts(child)
+        others = {label for label in wanted_labels(job) if not self.is_external(label)}
+        return others != wanted_labels(job) and others <= GENERIC_LABELS
