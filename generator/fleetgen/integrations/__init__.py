@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 def registry() -> "Registry":
     """Return what the pipeline needs. Importing an integration also registers its rules."""
     from fleetgen.integrations import arc, clouds, dra, karpenter, koordinator, nvidia
+    from fleetgen.integrations.clouds import autoscaler_rules  # noqa: F401
     from fleetgen.integrations.karpenter.placement import guarded
     from fleetgen.integrations.scheduler import render as scheduler
     from fleetgen.integrations.scheduler import rules as _scheduler_rules  # noqa: F401

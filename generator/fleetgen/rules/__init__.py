@@ -3,7 +3,6 @@
 # ruff: noqa: F401
 from fleetgen.rules import (
     architecture_rules,
-    autoscaler_rules,
     capacity_rules,
     characters,
     component_rules,
@@ -12,7 +11,6 @@ from fleetgen.rules import (
     fragmentation_rules,
     gitops,
     intent_rules,
-    mig_rules,
     parent_rules,
     placement_rules,
     pod_rules,

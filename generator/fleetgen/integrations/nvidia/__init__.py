@@ -1,7 +1,7 @@
 """A device plugin, NVIDIA's or another vendor's: whole GPUs, replicas and MIG slices."""
 
 from fleetgen.core.data import Json
-from fleetgen.integrations.nvidia import output, rules, sharing_rules, version_rules
+from fleetgen.integrations.nvidia import mig_rules, output, rules, sharing_rules, version_rules
 from fleetgen.integrations.nvidia.advertising import advertise, qualified
 from fleetgen.inventory.cluster import Advertiser, StatedPool
 from fleetgen.inventory.pool import NodeShape, Offer, Pool
@@ -9,7 +9,7 @@ from fleetgen.placement.grant import Grant, Granter, Option, Tiers, all_or_nothi
 from fleetgen.placement.request import Request
 from fleetgen.scheduling.filters import Misfit
 
-__all__ = ["DevicePlugin", "output", "rules", "sharing_rules", "version_rules"]
+__all__ = ["DevicePlugin", "mig_rules", "output", "rules", "sharing_rules", "version_rules"]
 
 
 class DevicePlugin(Advertiser, Granter):
