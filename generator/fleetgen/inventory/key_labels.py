@@ -25,7 +25,7 @@ def key_labels(
 
 
 def _capacity_type(spec: PoolSpec, cluster: ClusterSpec, provider: Provider) -> dict[str, Label]:
-    if spec.spot == "first" and not provider.runs_karpenter:
+    if spec.spot == "first" and not provider.provisioner:
         raise CONFLICTING_KEYS.refuse(
             spec.at("spot"),
             f"only Karpenter mixes spot and on-demand nodes in a pool, and this is {cluster.provider}",

@@ -14,7 +14,7 @@ REQUIREMENTS = (*TEMPLATE, "spec", "requirements")
 
 def refuse_without_karpenter(cluster: ClusterSpec, provider: Provider) -> None:
     found: list[Finding] = []
-    if cluster.karpenter and not provider.runs_karpenter:
+    if cluster.karpenter and not provider.provisioner:
         message = f"`karpenter` needs a provider that runs it, and this is {cluster.provider}"
         fix = "set `provider: karpenter-aws`, or eks-auto"
         found.append(CONFLICTING_KEYS.at(cluster.at("karpenter"), message, fix))

@@ -35,8 +35,8 @@ class Spot(NamedTuple):
     other_values: tuple[str, ...] = ()  # the usual one first; none if other nodes lack the label
 
 
-class Karpenter(NamedTuple):
-    """The Karpenter that launches a provider's nodes."""
+class Provisioner(NamedTuple):
+    """The controller that launches a provider's nodes one by one, from NodePools."""
 
     group: str  # of its node class, and the domain of its labels
     node_class_kind: str
@@ -87,7 +87,7 @@ class Provider:
     added_taints: tuple[AddedTaint, ...] = ()
     instance_types: Mapping[str, InstanceType] = field(default_factory=dict)
     spot: Spot | None = None
-    karpenter: Karpenter | None = None
+    provisioner: Provisioner | None = None
 
     # Its admission
     tolerates_resources: bool = True  # a pod tolerates taints named after its resources
@@ -104,10 +104,6 @@ class Provider:
     # For `import`
     mark: str | None = None  # a pattern for a label key that gives the provider away
     domains: tuple[str, ...] = ()  # those of the labels that it sets by itself
-
-    @property
-    def runs_karpenter(self) -> bool:
-        return self.karpenter is not None
 
     def taints_added_to(
         self, labels: Mapping[str, str], resources: Collection[str]

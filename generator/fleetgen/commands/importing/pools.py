@@ -133,7 +133,7 @@ def _identity(node: LiveNode, cards: Json, telling: set[str], provider: Provider
     is_one_pool = provider.pool_label in node.labels  # which may hold nodes of many sizes
     size = [] if is_one_pool else [node.allocatable["cpu"], node.allocatable["memory"] // GIB]
     telling = {*telling, v.ARCH} if is_one_pool else {*telling, v.ARCH, v.OS}
-    if provider.spot and not provider.runs_karpenter:
+    if provider.spot and not provider.provisioner:
         telling.add(provider.spot.label)
     keys = {*telling, *((provider.type_label, v.PRODUCT, v.SHARING_STRATEGY) if cards else ())}
     labels = {key: node.labels.get(key) for key in sorted(keys)}

@@ -22,7 +22,7 @@ def borrowers_add_gpu_nodes(cluster: PlacedCluster) -> Iterator[Finding]:
     growing = [
         p for p in cluster.gpu_pools if p.can_grow and not is_ignored(_RULE, cluster.spec_of(p))
     ]
-    is_unknown = not cluster.pools and cluster.provider.runs_karpenter
+    is_unknown = not cluster.pools and cluster.provider.provisioner
     borrowers = [
         placed
         for placed in cluster.pod_sets
@@ -33,7 +33,7 @@ def borrowers_add_gpu_nodes(cluster: PlacedCluster) -> Iterator[Finding]:
     if not borrowers:
         return
     pools = [pool.name for pool in growing if any(pool in each.pools for each in borrowers)]
-    who = "Karpenter" if cluster.provider.runs_karpenter else "cluster-autoscaler"
+    who = "Karpenter" if cluster.provider.provisioner else "cluster-autoscaler"
     yield Finding(
         borrowers[0].intent.source.at("borrowGpuNodes"),
         f"{who} may add GPU nodes{f' to {some(pools)}' if pools else ''} for "
@@ -43,7 +43,7 @@ def borrowers_add_gpu_nodes(cluster: PlacedCluster) -> Iterator[Finding]:
 
 
 def _way_to_stop(cluster: PlacedCluster) -> str:
-    if not cluster.provider.runs_karpenter:
+    if not cluster.provider.provisioner:
         return (
             "have the autoscaler grow the CPU pools first (--expander=priority), keep `max` within "
             "their room, and ignore this"
@@ -72,7 +72,7 @@ def scale_from_zero(placed: PlacedPodSet) -> Iterator[Finding]:
 def _blindness(pool: Pool, cluster: Cluster) -> tuple[str, str] | None:
     """When the autoscaler cannot learn a pool's labels from a running node, and how to tell it."""
     state = "state it in the pool's `labels`"
-    if cluster.provider.runs_karpenter:
+    if cluster.provider.provisioner:
         fix = f"{state}, and in the labels of its NodePool if that is your own"
         return ("grows by Karpenter", fix) if pool.can_grow else None
     if not pool.min_nodes == 0 < pool.max_nodes:

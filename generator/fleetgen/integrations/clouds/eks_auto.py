@@ -9,7 +9,7 @@ from fleetgen.integrations.clouds import aws
 from fleetgen.integrations.clouds.aws_instances import InstanceTypes
 from fleetgen.integrations.karpenter.labels import NODE_POOL
 from fleetgen.inventory.cluster import Cluster, StatedPool
-from fleetgen.inventory.provider import Karpenter, Provider, under
+from fleetgen.inventory.provider import Provider, Provisioner, under
 
 _PREFIX = "eks.amazonaws.com/"
 _GPU_NAME, _GPU_MEMORY = f"{_PREFIX}instance-gpu-name", f"{_PREFIX}instance-gpu-memory"
@@ -27,7 +27,7 @@ PROVIDER = Provider(
     has_own_plugin=True,
     instance_types=InstanceTypes(_PREFIX),
     spot=aws.KARPENTER_SPOT,
-    karpenter=Karpenter("eks.amazonaws.com", "NodeClass", is_managed=True),
+    provisioner=Provisioner("eks.amazonaws.com", "NodeClass", is_managed=True),
     mark=r"eks\.amazonaws\.com/(nodeclass|instance-.*)",
 )
 

@@ -3,7 +3,7 @@
 from fleetgen.integrations.clouds import aws
 from fleetgen.integrations.clouds.aws_instances import InstanceTypes
 from fleetgen.integrations.karpenter.labels import NODE_POOL
-from fleetgen.inventory.provider import Karpenter, Provider, under
+from fleetgen.inventory.provider import Provider, Provisioner, under
 
 GPU_NAME = "karpenter.k8s.aws/instance-gpu-name"
 _GPU_MEMORY = "karpenter.k8s.aws/instance-gpu-memory"
@@ -22,7 +22,7 @@ PROVIDER = Provider(
     ),
     instance_types=InstanceTypes("karpenter.k8s.aws/"),
     spot=aws.KARPENTER_SPOT,
-    karpenter=Karpenter("karpenter.k8s.aws", "EC2NodeClass"),
+    provisioner=Provisioner("karpenter.k8s.aws", "EC2NodeClass"),
     mark=r"karpenter\.k8s\.aws/.*",
     domains=("k8s.aws", "karpenter.sh"),
 )

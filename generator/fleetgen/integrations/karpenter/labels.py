@@ -2,7 +2,7 @@
 
 from fleetgen.integrations.clouds import aws
 from fleetgen.inventory import vocabulary as v
-from fleetgen.inventory.provider import Karpenter
+from fleetgen.inventory.provider import Provisioner
 
 NODE_POOL = "karpenter.sh/nodepool"
 CAPACITY_TYPE = aws.KARPENTER_SPOT.label
@@ -25,12 +25,12 @@ _OF_AWS = """ec2nodeclass capacity-reservation-id capacity-reservation-type
     instance-accelerator-count instance-capability-flex""".split()
 
 
-def follows_from_the_instance(key: str, karpenter: Karpenter) -> bool:
+def follows_from_the_instance(key: str, karpenter: Provisioner) -> bool:
     """Whether a NodePool asks for this label with a requirement, and does not set it."""
     domain, _, name = key.partition("/")
     return key in _STANDARD or (domain == karpenter.group and name in _OF_AWS)
 
 
-def is_restricted(key: str, karpenter: Karpenter) -> bool:
+def is_restricted(key: str, karpenter: Provisioner) -> bool:
     is_its_own = key.partition("/")[0].endswith(("karpenter.sh", "karpenter.k8s.aws"))
     return key == v.HOSTNAME or (is_its_own and not follows_from_the_instance(key, karpenter))

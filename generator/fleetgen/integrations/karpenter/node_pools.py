@@ -14,7 +14,7 @@ from fleetgen.integrations.karpenter.own_fields import with_own_fields
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import NodeShape, Origin, Pool
-from fleetgen.inventory.provider import Karpenter
+from fleetgen.inventory.provider import Provisioner
 from fleetgen.kube.quantity import ONE
 from fleetgen.scheduling.selectors import Requirement
 
@@ -25,7 +25,7 @@ _CPU_WEIGHT = 10  # without one, a pod that fits several pools gets the last in 
 
 def node_pool(cluster: Cluster, pool: Pool) -> Json:
     """Its `spec`, and any `metadata` that the policy gives it."""
-    karpenter, settings = cluster.provider.karpenter, cluster.spec.karpenter
+    karpenter, settings = cluster.provider.provisioner, cluster.spec.karpenter
     assert karpenter
     assert settings
     stated = _stated_labels(cluster, pool, karpenter)
@@ -51,7 +51,7 @@ def node_pool(cluster: Cluster, pool: Pool) -> Json:
     return with_own_fields({"spec": present(spec)}, cluster.spec_of(pool), karpenter)
 
 
-def _stated_labels(cluster: Cluster, pool: Pool, karpenter: Karpenter) -> dict[str, str]:
+def _stated_labels(cluster: Cluster, pool: Pool, karpenter: Provisioner) -> dict[str, str]:
     spec = cluster.spec_of(pool)
     of_the_cards = {key: value for gpu in pool.gpu_types for key, value in gpu.labels.items()}
     labels = of_the_cards | spec.labels | pool.labels.set_by(Origin.REQUIRED)
@@ -68,7 +68,7 @@ def _stated_labels(cluster: Cluster, pool: Pool, karpenter: Karpenter) -> dict[s
     return labels
 
 
-def _requirements(cluster: Cluster, pool: Pool, karpenter: Karpenter) -> Iterator[Requirement]:
+def _requirements(cluster: Cluster, pool: Pool, karpenter: Provisioner) -> Iterator[Requirement]:
     spec = cluster.spec_of(pool)
     if v.INSTANCE_TYPE in pool.labels:
         yield Requirement(
@@ -84,7 +84,9 @@ def _requirements(cluster: Cluster, pool: Pool, karpenter: Karpenter) -> Iterato
         yield Requirement(v.ZONE, "In", pool.labels.values_of(v.ZONE))
 
 
-def _kind_of_instance(cluster: Cluster, pool: Pool, karpenter: Karpenter) -> Iterator[Requirement]:
+def _kind_of_instance(
+    cluster: Cluster, pool: Pool, karpenter: Provisioner
+) -> Iterator[Requirement]:
     """For a pool that names no instance type: those with its cards, or with none."""
     provider = cluster.provider
     if not pool.gpu_types:

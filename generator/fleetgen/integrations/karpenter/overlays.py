@@ -24,7 +24,7 @@ def unexpected_resources(shape: NodeShape) -> dict[str, int]:
 
 
 def gets_overlays(cluster: Cluster, pool: Pool) -> bool:
-    karpenter = cluster.provider.karpenter
+    karpenter = cluster.provider.provisioner
     return bool(pool.name_label and karpenter and not karpenter.is_managed)
 
 

@@ -11,7 +11,7 @@ from fleetgen.core.source import Node
 from fleetgen.integrations.karpenter.labels import CAPACITY_TYPE, is_restricted
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.node_pools import REQUIREMENTS, TEMPLATE
-from fleetgen.inventory.provider import Karpenter
+from fleetgen.inventory.provider import Provisioner
 from fleetgen.kube import names
 from fleetgen.kube.quantity import parse_quantity
 from fleetgen.policy.merge import PATCH, merge, settle
@@ -30,7 +30,7 @@ _DURATIONS = (
 )
 
 
-def with_own_fields(generated: Json, pool: PoolSpec, karpenter: Karpenter) -> Json:
+def with_own_fields(generated: Json, pool: PoolSpec, karpenter: Provisioner) -> Json:
     """Requirements merge by their `key`; all else follows the merge rule."""
     own = pool.source.child("nodePool")
     if not own.entries:
@@ -92,7 +92,7 @@ def _owned(own: Node, pool: PoolSpec, required: set[str | None]) -> Iterator[Fin
             yield OWNED_KEY.at(item.position, f"fleetgen writes the requirement on {label}", fix)
 
 
-def _unworkable(body: Node, karpenter: Karpenter) -> Iterator[Finding]:
+def _unworkable(body: Node, karpenter: Provisioner) -> Iterator[Finding]:
     """What the CRD's rules refuse, what the controller then rejects, and what it ignores."""
     for path in _DURATIONS:
         text = body.child(*path).text
@@ -120,7 +120,7 @@ def _unworkable(body: Node, karpenter: Karpenter) -> Iterator[Finding]:
             yield CONFLICTING_KEYS.at(taint.position, message, "remove one of them")
 
 
-def _problem(requirement: Json, karpenter: Karpenter) -> str | None:
+def _problem(requirement: Json, karpenter: Provisioner) -> str | None:
     key, operator = requirement["key"], requirement["operator"]
     values = dig(requirement, "values", default=[])
     if rule := names.label_key(key):

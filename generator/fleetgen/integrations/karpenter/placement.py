@@ -22,7 +22,7 @@ _SET_ONCE_RUNNING = (v.COUNT, v.PRODUCT, v.MEMORY)
 
 def guarded(group: PodGroup, patch: PodPatch, wanted: Sequence[Pool]) -> PodPatch:
     cluster = group.cluster
-    if not cluster.provider.runs_karpenter:
+    if not cluster.provider.provisioner:
         return patch
     gpu_pools = [pool for pool in wanted if pool.gpu_types]
     cpu_pools = [pool for pool in wanted if not pool.gpu_types]

@@ -19,7 +19,7 @@ _EVICTABLE = "evictable-runners"
 
 
 def _way_to_tell(cluster: Cluster) -> str:
-    if cluster.provider.karpenter and cluster.provider.karpenter.is_managed:
+    if cluster.provider.provisioner and cluster.provider.provisioner.is_managed:
         return "keep the pool at a fixed size, with `nodePool: false`"
     own = (
         "let fleetgen render its NodePool"
@@ -35,7 +35,7 @@ def _way_to_tell(cluster: Cluster) -> str:
 def karpenter_sharing(cluster: PlacedCluster) -> Iterator[Finding]:
     """Karpenter knows physical GPUs only, and adds no node, or too many, for replicas, slices and
     claims."""
-    for pool in cluster.gpu_pools if cluster.provider.runs_karpenter else ():
+    for pool in cluster.gpu_pools if cluster.provider.provisioner else ():
         spec = cluster.spec_of(pool)
         if pool.can_grow and pool.allocator.picks_devices:
             message = (
@@ -56,7 +56,7 @@ def karpenter_sharing(cluster: PlacedCluster) -> Iterator[Finding]:
 def karpenter_resources(cluster: PlacedCluster) -> Iterator[Finding]:
     """Pods ask for a resource, such as huge pages, that Karpenter does not expect a new node to have,
     so it adds none for them."""
-    for pool in cluster.pools if cluster.provider.runs_karpenter else ():
+    for pool in cluster.pools if cluster.provider.provisioner else ():
         spec, unknown = cluster.spec_of(pool), set(unexpected_resources(pool.largest))
         unknown -= {offer.resource for offer in pool.largest.offers}
         if not unknown or not pool.can_grow or gets_overlays(cluster, pool):
@@ -85,7 +85,7 @@ def karpenter_preference(placed: PlacedPodSet) -> Iterator[Finding]:
             f"{placed.pods.subject} prefers nodes without {NODE_POOL}, and Karpenter may then skip it",
             "steer it with a label of your own, such as through `gpuNodeLabel`",
         )
-    if not placed.cluster.provider.runs_karpenter:
+    if not placed.cluster.provider.provisioner:
         return
     ways = [(*needs.node_selector, *term) for term in next(iter(needs.required), [()])]
     for _, term in (each for each in needs.preferred if each not in placed.patch.preferred):
@@ -103,7 +103,7 @@ def evictable_runners(cluster: PlacedCluster) -> Iterator[Finding]:
     """Karpenter may consolidate a node away in the middle of a job, which then fails."""
     exposed = [
         (workload, placed)
-        for workload in (cluster.workloads if cluster.provider.runs_karpenter else ())
+        for workload in (cluster.workloads if cluster.provider.provisioner else ())
         if workload.entry.runner and not is_ignored(_EVICTABLE, workload.entry.spec)
         for placed in workload.scheduled
         if _is_exposed(workload, placed)
