@@ -16,7 +16,7 @@ from fleetgen.inventory.instances import Size, sizes_of
 from fleetgen.inventory.key_labels import key_labels
 from fleetgen.inventory.labels import node_labels, required_labels
 from fleetgen.inventory.mig import devices_of, layout_of
-from fleetgen.inventory.node_pools import as_launched, refuse_without_karpenter
+from fleetgen.inventory.node_pools import as_launched
 from fleetgen.inventory.plugin import PluginSetup
 from fleetgen.inventory.pool import (
     Allocator,
@@ -122,6 +122,13 @@ class Cluster:
         return self.node_label if marks_them else v.PRESENT
 
 
+class StatedCluster(NamedTuple):
+    """A cluster as the policy states it, before its pools are built."""
+
+    spec: ClusterSpec
+    provider: Provider
+
+
 class StatedPool(NamedTuple):
     """A pool as the policy states it, with its GPU types looked up, before it is built."""
 
@@ -172,7 +179,7 @@ def build_cluster(
     allocators: Mapping[str, Advertiser],
 ) -> Cluster:
     cluster = Cluster(name, spec, catalogue, provider, allocators, PluginSetup.of(spec, provider))
-    refuse_without_karpenter(spec, provider)
+    refuse_any(findings_on(StatedCluster(spec, provider)))
     report = Report()
     pools, filled_in = [], {}
     for pool_name, stated in spec.pools.items():

@@ -1,8 +1,5 @@
-"""What is known of a pool's nodes because fleetgen renders their Karpenter NodePool."""
+"""What is known of a pool's nodes because fleetgen renders their NodePool."""
 
-from fleetgen.core.errors import CONFLICTING_KEYS
-from fleetgen.core.findings import Finding, refuse_any
-from fleetgen.inventory.provider import Provider
 from fleetgen.inventory.vocabulary import ARCH
 from fleetgen.policy.clusters import ClusterSpec
 from fleetgen.policy.merge import merge
@@ -12,23 +9,9 @@ TEMPLATE = ("spec", "template")
 REQUIREMENTS = (*TEMPLATE, "spec", "requirements")
 
 
-def refuse_without_karpenter(cluster: ClusterSpec, provider: Provider) -> None:
-    found: list[Finding] = []
-    if cluster.karpenter and not provider.provisioner:
-        message = f"`karpenter` needs a provider that runs it, and this is {cluster.provider}"
-        fix = "set `provider: karpenter-aws`, or eks-auto"
-        found.append(CONFLICTING_KEYS.at(cluster.at("karpenter"), message, fix))
-    for pool in cluster.pools.values():
-        if not cluster.karpenter and pool.source.child("nodePool").entries:
-            message = "`nodePool` has no effect, as the cluster renders no NodePool"
-            fix = "add `karpenter: {nodeClass: NAME}` to the cluster, or remove it"
-            found.append(CONFLICTING_KEYS.at(pool.at("nodePool"), message, fix))
-    refuse_any(found)
-
-
 def as_launched(pool: PoolSpec, cluster: ClusterSpec) -> PoolSpec:
     """The pool with its whole `nodePool`, the labels there, and the architecture that it will ask for."""
-    if (shared := cluster.source.child("karpenter", "nodePool")).entries:
+    if (shared := cluster.shared_node_pool).entries:
         own = pool.source.child("nodePool")
         merged = merge(shared, own) if own.entries else shared
         pool = PoolSpec.parse(pool.source.with_entries({"nodePool": merged}))

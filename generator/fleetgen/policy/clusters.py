@@ -200,6 +200,11 @@ class ClusterSpec(Described):
         """Once one pool says whether it is spot, those that do not are taken to be on-demand."""
         return any(pool.states("spot") for pool in self.pools.values())
 
+    @property
+    def shared_node_pool(self) -> Node:
+        """Return what is merged into every NodePool."""
+        return self.source.child("karpenter", "nodePool")
+
     def renders_node_pool(self, pool: PoolSpec) -> bool:
         return self.karpenter is not None and pool.node_pool is not False
 

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from fleetgen.core.checks import WARNING, check, is_ignored
 from fleetgen.core.data import dig, unique
+from fleetgen.core.errors import CONFLICTING_KEYS
 from fleetgen.core.findings import Finding
 from fleetgen.core.text import some
 from fleetgen.integrations.karpenter.labels import NODE_POOL
 from fleetgen.integrations.karpenter.node_pools import SPARES_BUSY_NODES
 from fleetgen.integrations.karpenter.overlays import gets_overlays, unexpected_resources
-from fleetgen.inventory.cluster import Cluster
+from fleetgen.inventory.cluster import Cluster, StatedCluster
 from fleetgen.inventory.pool import Pool
 from fleetgen.placement.placed import PlacedCluster, PlacedPodSet, PlacedWorkload
 from fleetgen.scheduling.selectors import is_satisfiable, show_term
@@ -145,3 +146,18 @@ def _consolidates(cluster: Cluster, pool: Pool) -> bool:
     )
     policy = own.entries.get("consolidationPolicy")
     return not is_frozen and policy is not None and policy.text != SPARES_BUSY_NODES
+
+
+@check(CONFLICTING_KEYS)
+def keys_need_karpenter(stated: StatedCluster) -> Iterator[Finding]:
+    cluster, provider = stated
+    if cluster.karpenter and not provider.provisioner:
+        message = f"`karpenter` needs a provider that runs it, and this is {cluster.provider}"
+        yield Finding(
+            cluster.at("karpenter"), message, "set `provider: karpenter-aws`, or eks-auto"
+        )
+    for pool in cluster.pools.values():
+        if not cluster.karpenter and pool.source.child("nodePool").entries:
+            message = "`nodePool` has no effect, as the cluster renders no NodePool"
+            fix = "add `karpenter: {nodeClass: NAME}` to the cluster, or remove it"
+            yield Finding(pool.at("nodePool"), message, fix)
