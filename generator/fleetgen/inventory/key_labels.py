@@ -25,12 +25,6 @@ def key_labels(
 
 
 def _capacity_type(spec: PoolSpec, cluster: ClusterSpec, provider: Provider) -> dict[str, Label]:
-    if spec.spot == "first" and not provider.provisioner:
-        raise CONFLICTING_KEYS.refuse(
-            spec.at("spot"),
-            f"only Karpenter mixes spot and on-demand nodes in a pool, and this is {cluster.provider}",
-            "describe two pools, one with `spot: true`, and order them with `preferPools`",
-        )
     is_rendered = cluster.renders_node_pool(spec)
     if not (spot := provider.spot) or not (cluster.tells_spot_apart or is_rendered):
         return {}

@@ -10,7 +10,7 @@ from fleetgen.core.text import some
 from fleetgen.integrations.karpenter.labels import NODE_POOL
 from fleetgen.integrations.karpenter.node_pools import SPARES_BUSY_NODES
 from fleetgen.integrations.karpenter.overlays import gets_overlays, unexpected_resources
-from fleetgen.inventory.cluster import Cluster, StatedCluster
+from fleetgen.inventory.cluster import Cluster, StatedCluster, StatedPool
 from fleetgen.inventory.pool import Pool
 from fleetgen.placement.placed import PlacedCluster, PlacedPodSet, PlacedWorkload
 from fleetgen.scheduling.selectors import is_satisfiable, show_term
@@ -161,3 +161,15 @@ def keys_need_karpenter(stated: StatedCluster) -> Iterator[Finding]:
             message = "`nodePool` has no effect, as the cluster renders no NodePool"
             fix = "add `karpenter: {nodeClass: NAME}` to the cluster, or remove it"
             yield Finding(pool.at("nodePool"), message, fix)
+
+
+@check(CONFLICTING_KEYS)
+def spot_first_needs_karpenter(pool: StatedPool) -> Iterator[Finding]:
+    cluster = pool.cluster
+    if pool.spec.spot == "first" and not cluster.provider.provisioner:
+        yield Finding(
+            pool.spec.at("spot"),
+            "only Karpenter mixes spot and on-demand nodes in a pool, "
+            f"and this is {cluster.spec.provider}",
+            "describe two pools, one with `spot: true`, and order them with `preferPools`",
+        )
