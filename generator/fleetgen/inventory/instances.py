@@ -11,6 +11,7 @@ from fleetgen.inventory.catalogue import Catalogue
 from fleetgen.inventory.pool import Label, Origin
 from fleetgen.inventory.provider import InstanceType, Provider
 from fleetgen.kube.quantity import ONE
+from fleetgen.policy.clusters import AWS_PROVIDERS
 from fleetgen.policy.pools import Cards, PoolSpec
 
 
@@ -27,7 +28,8 @@ def sizes_of(spec: PoolSpec, provider: Provider, catalogue: Catalogue) -> list[S
         return [Size(spec, {})]
     if not provider.instance_types:
         message = "`instanceTypes` are AWS's, and the cluster's `provider` is not"
-        fix = "set `provider` to eks, eks-auto or karpenter-aws, or state `cpu` and `memory`"
+        *others, last = AWS_PROVIDERS
+        fix = f"set `provider` to {', '.join(others)} or {last}, or state `cpu` and `memory`"
         raise CONFLICTING_KEYS.refuse(spec.at("instanceTypes"), message, fix)
     if v.INSTANCE_TYPE in spec.labels and {spec.labels[v.INSTANCE_TYPE]} != {*spec.instance_types}:
         message = "this label contradicts the pool's `instanceTypes`"

@@ -189,7 +189,7 @@ class Pool:
 
     @property
     def can_grow(self) -> bool:
-        """Whether an autoscaler may add a node. Karpenter keeps no minimum of its own."""
+        """Whether an autoscaler may add a node. A NodePool keeps no minimum of its own."""
         return self.min_nodes < self.max_nodes or bool(self.name_label and self.max_nodes)
 
     @property

@@ -33,7 +33,7 @@ class PodPatch:
     grant: Grant = field(default_factory=Grant)
     runtime_class: str | None = None
     preemptible: bool = False
-    launches_no_gpu_node: bool = False  # `required` keeps Karpenter from it
+    launches_no_gpu_node: bool = False  # `required` keeps the provisioner from it
     hides_gpus: bool = False  # from each container that asks for none
     scheduler: str | None = None  # for pods that name none, and whose grant needs none
     reasons: tuple[Reason, ...] = ()
@@ -140,7 +140,7 @@ def require(spec: Json, terms: list[Json]) -> None:
 
 
 def _drop_impossible_terms(spec: Json) -> None:
-    """Karpenter reads "has this value, and lacks the label" as "lacks it", and launches such a node."""
+    """A provisioner reads "has this value, and lacks the label" as "lacks it", and launches such a node."""
     required = spec["affinity"]["nodeAffinity"][REQUIRED]
     terms = required["nodeSelectorTerms"]
     required["nodeSelectorTerms"] = [

@@ -12,12 +12,9 @@ from fleetgen.kube.schema import shaped
 from fleetgen.placement.pod_set import PodSet
 from fleetgen.placement.request import Request
 from fleetgen.policy.entries import PerGpuResources
+from fleetgen.policy.gpu import PERCENT_OF_A_CARD, SHARES_OF_A_CARD
 from fleetgen.policy.merge import merge
 from fleetgen.scheduling.requirements import container_requests
-
-# GPU resources that count no devices: Koordinator's, and HAMi's.
-_PERCENT_OF_A_CARD = "koordinator.sh/gpu"
-_SHARES_OF_A_CARD = ("nvidia.com/gpumem", "nvidia.com/gpucores")
 
 
 def gpus_of(container: Json) -> dict[str, int]:
@@ -52,9 +49,9 @@ def _gpu_count(pods: PodSet) -> int:
     if gpu := pods.intent.gpu:
         return Request(gpu, types=(), prefer=None).cards
     asked = gpus_of(pods.main)
-    if percent := asked.get(_PERCENT_OF_A_CARD):
+    if percent := asked.get(PERCENT_OF_A_CARD):
         return math.ceil(percent / (100 * ONE))
-    return sum(n for name, n in asked.items() if not name.startswith(_SHARES_OF_A_CARD)) // ONE
+    return sum(n for name, n in asked.items() if not name.startswith(SHARES_OF_A_CARD)) // ONE
 
 
 def _with_resources(template: Node, name: str, resources: Node) -> Node:

@@ -90,7 +90,7 @@ def _keys(pools: Sequence[Pool], type_label: str, weakest: Origin) -> list[str]:
         for key, label in pool.labels.facts.items()
         if label.origin in origins and _is_reliable(key, label.origin)
     )
-    # Karpenter launches no node for a label that only discovery sets, but it knows its own.
+    # A provisioner launches no node for a label that only discovery sets, but it knows its own.
     by_name = (pool.name_label for pool in pools if pool.name_label)
     return list(
         dict.fromkeys([type_label, *by_name, v.SHARING_STRATEGY, *(key for _, key in others)])

@@ -1,6 +1,6 @@
 """Keeps pods off the 16 GB V100 where a cloud gives it the type label of the 32 GB one.
 
-`separate` would list the memory of every wanted card. That loses the nodes of an older Karpenter,
+`separate` would list the memory of every wanted card. That loses the nodes of an older provisioner,
 whose figures differ, so here the V100 gets a term of its own and only that term names memory.
 """
 

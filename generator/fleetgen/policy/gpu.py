@@ -12,6 +12,10 @@ from fleetgen.policy.fields import ONE_NAME, Items, Memory, Text, any_case
 from fleetgen.policy.model import Invalid, Model, key, shown, unwrap
 from fleetgen.policy.pools import AllocatorName, MigProfile, SharingStrategy
 
+# GPU resources that count no devices: Koordinator's, and HAMi's.
+PERCENT_OF_A_CARD = "koordinator.sh/gpu"
+SHARES_OF_A_CARD = ("nvidia.com/gpumem", "nvidia.com/gpucores")
+
 Weights = Literal["geometric", "linear"]
 
 

@@ -45,6 +45,9 @@ CHARTS = {
     "dra-driver-nvidia-gpu": DRA_DRIVER,
     "koordinator": KOORDINATOR,
 }
+# The controllers that release 1.0.0 wrote values files for. A new chart does not belong here.
+CONTROLLERS_OF_1_0 = """dra-driver-nvidia-gpu gha-runner-scale-set-controller gpu-feature-discovery
+    gpu-operator koordinator nvidia-device-plugin""".split()
 
 _FIRST_FORKED_PATCH = 100  # AKS numbers its long-term releases from here
 _NEWEST_PATCHES = {26: 15, 27: 16, 28: 15, 29: 15, 30: 14, 31: 14, 32: 13, 33: 13}

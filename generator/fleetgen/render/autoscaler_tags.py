@@ -11,7 +11,7 @@ from fleetgen.render.node_labels import SET_BY_KUBERNETES
 
 _PREFIX = "k8s.io/cluster-autoscaler/node-template"
 _KNOWN_FROM_THE_INSTANCE_TYPE = ("cpu", "memory", "pods")
-# Elsewhere the autoscaler is Karpenter, or asks the provider about its pools.
+# Elsewhere a provisioner launches the nodes, or the autoscaler asks the provider about its pools.
 _READ_TAGS = ("eks", "aks", "generic")
 
 

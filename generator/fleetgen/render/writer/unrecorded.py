@@ -7,11 +7,10 @@ copy of a file is named nowhere.
 import re
 from collections.abc import Iterator, Mapping
 
+from fleetgen.policy.versions import CONTROLLERS_OF_1_0
 from fleetgen.render.writer.record import Record
 
 _LISTED_FOLDERS = "manifests gitops gitops/namespaces gitops/controllers gitops/runners".split()
-_CONTROLLERS = """dra-driver-nvidia-gpu gha-runner-scale-set-controller gpu-feature-discovery
-    gpu-operator koordinator nvidia-device-plugin""".split()
 
 
 def inferred_record(files: Mapping[str, str]) -> Record | None:
@@ -22,7 +21,7 @@ def inferred_record(files: Mapping[str, str]) -> Record | None:
     named = {
         "README.md",
         "gitops/root.yaml",
-        *(f"values/{chart}.yaml" for chart in _CONTROLLERS),
+        *(f"values/{chart}.yaml" for chart in CONTROLLERS_OF_1_0),
         *re.findall(r"(?m)(?:--values|create -f) (\S+)$", readme),
     }
     for folder in _LISTED_FOLDERS:
