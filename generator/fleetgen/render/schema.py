@@ -1,4 +1,13 @@
-"""Checks chart values, plugin configs and custom resources against the files in `schemas/`."""
+"""Checks chart values, plugin configs and custom resources against the files in templates/schemas/.
+
+Each file maps names of charts, or kinds of objects, to JSON Schemas. Charts have no schema of their
+own, and silently ignore keys that they do not read. These keys extend JSON Schema:
+
+- `x-keys` names keys that take any value, and closes the map to all that are not named.
+- `x-misplaced` gives the fix for a key that belongs elsewhere.
+- `x-version` is the newest version of a chart whose keys were all read. With `x-covers-older`, no
+  older one has others.
+"""
 
 from collections.abc import Iterator
 from functools import cache
@@ -35,7 +44,7 @@ _FIXES = {
 @cache
 def _schemas() -> Json:
     schemas: Json = {}
-    for file in (resources.files("fleetgen.render") / "schemas").iterdir():
+    for file in (resources.files("fleetgen.templates") / "schemas").iterdir():
         schemas |= load(file.read_text(encoding="utf-8"), file.name)[0]
     return FrozenDict(frozen(schemas))
 
