@@ -25,16 +25,6 @@ _UNREAD = frozenset(
     for path in """metadata.managedFields status.addresses status.conditions status.images
         status.runtimeHandlers status.volumesAttached status.volumesInUse""".split()
 )
-# Taints that come and go with a node's state, and say nothing about its pool.
-_PASSING_TAINTS = (
-    "node.kubernetes.io/",
-    "node.cloudprovider.kubernetes.io/",
-    "ToBeDeletedByClusterAutoscaler",
-    "DeletionCandidateOfClusterAutoscaler",
-    "karpenter.sh/disrupt",
-    "karpenter.sh/unregistered",
-    "cloud.google.com/impending-node-termination",
-)
 _CLUSTER_SCOPED = re.compile(
     r"Namespace|Node|PersistentVolume|CustomResourceDefinition|APIService|CSIDriver|ResourceFlavor"
     r"|Cluster(Role|RoleBinding|Queue|Issuer|Policy|TrainingRuntime|ServingRuntime)"
@@ -161,16 +151,14 @@ class LiveNode(NamedTuple):
     position: Position
 
     @staticmethod
-    def of(node: Node) -> "LiveNode":
+    def of(node: Node, ignored_taints: tuple[str, ...]) -> "LiveNode":
         found = (texts(taint) for taint in node.child("spec", "taints").items)
         taints = (Taint(*(taint.get(field, "") for field in Taint._fields)) for taint in found)
         amounts = texts(node.child("status", "allocatable"))
         return LiveNode(
             name=node.child("metadata", "name").text or "",
             labels=texts(node.child("metadata", "labels")),
-            taints=frozenset(
-                taint for taint in taints if not taint.key.startswith(_PASSING_TAINTS)
-            ),
+            taints=frozenset(taint for taint in taints if not taint.key.startswith(ignored_taints)),
             allocatable={name: n for name, text in amounts.items() if (n := parse_quantity(text))},
             position=node.position,
         )
@@ -181,6 +169,10 @@ class LiveNode(NamedTuple):
         return any(taint.key in roles and taint.repels for taint in self.taints)
 
 
-def live_nodes(documents: Iterable[Node]) -> dict[str, LiveNode]:
-    """By name. Dumps may overlap, and then the last word on a node counts."""
-    return {node.name: node for node in map(LiveNode.of, documents)}
+def live_nodes(documents: Iterable[Node], ignored_taints: tuple[str, ...]) -> dict[str, LiveNode]:
+    """By name. Dumps may overlap, and then the last word on a node counts.
+
+    Taints whose key starts with one of `ignored_taints` are left out.
+    """
+    nodes = (LiveNode.of(document, ignored_taints) for document in documents)
+    return {node.name: node for node in nodes}

@@ -23,6 +23,17 @@ from fleetgen.policy.fields import (
 )
 from fleetgen.policy.model import Invalid, Model, key, shown
 
+# Taints that come and go with a node's state, and say nothing about its pool.
+TRANSIENT_TAINTS = (
+    "node.kubernetes.io/",
+    "node.cloudprovider.kubernetes.io/",
+    "ToBeDeletedByClusterAutoscaler",
+    "DeletionCandidateOfClusterAutoscaler",
+    "karpenter.sh/disrupt",
+    "karpenter.sh/unregistered",
+    "cloud.google.com/impending-node-termination",
+)
+
 AllocatorName = Literal["device-plugin", "dra", "koordinator"]
 DEFAULT_ALLOCATOR: AllocatorName = "device-plugin"
 Architecture = Literal["amd64", "arm64"]

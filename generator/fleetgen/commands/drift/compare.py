@@ -12,6 +12,7 @@ from fleetgen.core.findings import Unavailable
 from fleetgen.core.source import Node
 from fleetgen.kube.objects import live_nodes
 from fleetgen.pipeline import Registry
+from fleetgen.policy.pools import TRANSIENT_TAINTS
 from fleetgen.render.tree import Tree
 
 
@@ -25,7 +26,11 @@ def find_drift(
 ) -> DriftReport:
     """`is_complete`: the dump was asked for every kind, so a kind that it lacks is really gone."""
     report = DriftReport()
-    nodes = list(live_nodes(each for each in dump if each.child("kind").text == "Node").values())
+    nodes = list(
+        live_nodes(
+            (each for each in dump if each.child("kind").text == "Node"), TRANSIENT_TAINTS
+        ).values()
+    )
     names = Counter(map(identity, dump))
     if repeated := [name for (_, _, name), count in names.items() if count > 1]:
         report.notes.append(

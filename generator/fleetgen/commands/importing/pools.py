@@ -23,7 +23,7 @@ from fleetgen.inventory.provider import Provider
 from fleetgen.kube.names import FreeNames, slug
 from fleetgen.kube.objects import LiveNode, live_nodes
 from fleetgen.kube.quantity import GIB, MIB, ONE, spell
-from fleetgen.policy.pools import Architecture
+from fleetgen.policy.pools import TRANSIENT_TAINTS, Architecture
 
 _DISK = "ephemeral-storage"
 _PLATFORM_DOMAINS = (
@@ -75,7 +75,7 @@ class Described:
 
 def describe_nodes(documents: Sequence[Node], selected_keys: set[str], log: Log) -> Described:
     """`selected_keys` are the labels that pods select on; pools must agree on those."""
-    nodes = live_nodes(documents)
+    nodes = live_nodes(documents, TRANSIENT_TAINTS)
     if repeats := len(documents) - len(nodes):
         message = f"{repeats} nodes appear more than once, and the last of each counts"
         log.note(documents[0].position, message)

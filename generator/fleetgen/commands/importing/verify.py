@@ -26,6 +26,7 @@ from fleetgen.integrations.karpenter.existing import NodePool
 from fleetgen.integrations.nvidia.output import is_plugin
 from fleetgen.inventory.plugin import UNSHARED
 from fleetgen.kube.objects import live_nodes
+from fleetgen.policy.pools import TRANSIENT_TAINTS
 from fleetgen.render.parts import File
 from fleetgen.render.tree import Tree
 
@@ -75,7 +76,7 @@ def first_difference(text: str, runners: Sequence[Runner]) -> str | None:
 
 
 def _verify_nodes(documents: Sequence[Node], tree: Tree, log: Log) -> None:
-    nodes, report = live_nodes(documents), DriftReport()
+    nodes, report = live_nodes(documents, TRANSIENT_TAINTS), DriftReport()
     compare_nodes(tree.cluster, list(nodes.values()), report)
     for drift in report.drifts:
         first = nodes.get(next(iter(drift.nodes), drift.name))
