@@ -12,38 +12,77 @@ if TYPE_CHECKING:
 
 @cache
 def registry() -> "Registry":
-    """Return what the pipeline needs. Importing an integration also registers its rules."""
-    from fleetgen.integrations import arc, clouds, dra, karpenter, koordinator, nvidia
-    from fleetgen.integrations.clouds import autoscaler_rules  # noqa: F401
+    """Return what the pipeline needs, and register every rule."""
+    from fleetgen.integrations import arc, clouds
+    from fleetgen.integrations.dra import output as dra
+    from fleetgen.integrations.dra.inventory import Dra
+    from fleetgen.integrations.dra.placement import DraGranter
+    from fleetgen.integrations.karpenter import render as karpenter
     from fleetgen.integrations.karpenter.placement import guarded
+    from fleetgen.integrations.koordinator import output as koordinator
+    from fleetgen.integrations.koordinator.inventory import Koordinator
+    from fleetgen.integrations.koordinator.placement import KoordinatorGranter
+    from fleetgen.integrations.nvidia import output as nvidia
+    from fleetgen.integrations.nvidia.inventory import DevicePlugin
+    from fleetgen.integrations.nvidia.placement import DevicePluginGranter
     from fleetgen.integrations.scheduler import render as scheduler
-    from fleetgen.integrations.scheduler import rules as _scheduler_rules  # noqa: F401
-    from fleetgen.integrations.workloads import generated, layouts, manifest, synced_jobs  # noqa: F401
+    from fleetgen.integrations.workloads import generated, layouts, manifest
     from fleetgen.pipeline import Registry
     from fleetgen.placement.group import PlacementHooks
     from fleetgen.render.tree import Renderers
 
-    allocators = {
-        each.name: each for each in (nvidia.DevicePlugin(), dra.Dra(), koordinator.Koordinator())
-    }
+    _register_rules()
+    allocators = [
+        (DevicePlugin(), DevicePluginGranter()),
+        (Dra(), DraGranter()),
+        (Koordinator(), KoordinatorGranter()),
+    ]
     return Registry(
         providers=clouds.PROVIDERS,
-        allocators=allocators,
+        allocators={advertiser.name: advertiser for advertiser, _ in allocators},
         kinds={
             "runner": arc,
             "manifest": manifest,
             **dict.fromkeys(generated.API_VERSIONS, generated),
         },
         layouts=layouts.LAYOUTS,
-        placement=PlacementHooks(granters=allocators, borrower_guards=[guarded]),
+        placement=PlacementHooks(
+            granters={advertiser.name: granter for advertiser, granter in allocators},
+            borrower_guards=[guarded],
+        ),
         renderers=Renderers(
-            for_nodes=[
-                nvidia.output.render,
-                dra.output.render,
-                koordinator.output.render,
-                karpenter.render,
-            ],
+            for_nodes=[nvidia.render, dra.render, koordinator.render, karpenter.render],
             for_scheduling=[scheduler.render],
             for_pods=[arc.render, manifest.render, generated.render],
         ),
     )
+
+
+def _register_rules() -> None:
+    """Import each module that has a `@check`. The order has no effect."""
+    import fleetgen.integrations.arc.controller_rules
+    import fleetgen.integrations.arc.hook_rules
+    import fleetgen.integrations.arc.key_rules
+    import fleetgen.integrations.arc.pasted_rules
+    import fleetgen.integrations.arc.placed_rules
+    import fleetgen.integrations.arc.pod_rules
+    import fleetgen.integrations.arc.version_rules
+    import fleetgen.integrations.arc.workflow_rules
+    import fleetgen.integrations.clouds.autoscaler_rules
+    import fleetgen.integrations.clouds.eks_auto
+    import fleetgen.integrations.clouds.gke
+    import fleetgen.integrations.dra.rules
+    import fleetgen.integrations.karpenter.launch_rules
+    import fleetgen.integrations.karpenter.rules
+    import fleetgen.integrations.koordinator.rules
+    import fleetgen.integrations.nvidia.mig_rules
+    import fleetgen.integrations.nvidia.rules
+    import fleetgen.integrations.nvidia.sharing_rules
+    import fleetgen.integrations.nvidia.version_rules
+    import fleetgen.integrations.scheduler.rules
+    import fleetgen.integrations.workloads.generated
+    import fleetgen.integrations.workloads.layouts.ray
+    import fleetgen.integrations.workloads.layouts.training
+    import fleetgen.integrations.workloads.manifest.contradictions
+    import fleetgen.integrations.workloads.manifest.rules
+    import fleetgen.integrations.workloads.synced_jobs  # noqa: F401

@@ -2,18 +2,7 @@
 
 from collections.abc import Iterator
 
-from fleetgen.integrations.arc import (  # noqa: F401 (importing a module registers its rules)
-    controller_rules,
-    hook_rules,
-    key_rules,
-    pasted_rules,
-    placed_rules,
-    pod_rules,
-    runner_deployments,
-    scale_sets,
-    version_rules,
-    workflow_rules,
-)
+from fleetgen.integrations.arc import runner_deployments, scale_sets
 from fleetgen.integrations.arc.creation import created
 from fleetgen.integrations.arc.pods import pod_sets
 from fleetgen.placement.placed import PlacedCluster

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from fleetgen.core.data import Json
-from fleetgen.integrations.workloads.manifest import contradictions, rules  # noqa: F401 (importing registers their checks)
 from fleetgen.integrations.workloads.manifest.output import render
 from fleetgen.integrations.workloads.manifest.pods import pod_sets
 from fleetgen.render.kind import Created, created_pod

@@ -1,0 +1,40 @@
+"""Renders the NodePools and NodeOverlays of a cluster."""
+
+from collections.abc import Iterator
+
+from fleetgen.core.findings import Report, refuse_any
+from fleetgen.core.source import Node
+from fleetgen.integrations.karpenter.node_pools import node_pool
+from fleetgen.integrations.karpenter.overlays import overlays
+from fleetgen.placement.placed import PlacedCluster
+from fleetgen.render.parts import Lifecycle, Part, Prerequisite, manifest, metadata
+
+
+def render(cluster: PlacedCluster) -> Iterator[Part]:
+    report, node_classes, has_overlays = Report(), set(), False
+    for pool in (each for each in cluster.pools if each.name_label):
+        stated = cluster.spec_of(pool)
+        with report.collecting():
+            body = node_pool(cluster, pool)
+            reference = body["spec"]["template"]["spec"]["nodeClassRef"]
+            node_classes.add((reference["kind"], reference["name"]))
+            # Never pruned: deleting a NodePool deletes its nodes.
+            own = metadata(cluster, pool.name, None, Lifecycle.KEEP, body.get("metadata"))
+            source = Node(stated.source.child("nodePool").entries, stated.at("nodePool"))
+            yield manifest(
+                "node-pool", f"nodepool-{pool.name}", source, metadata=own, spec=body["spec"]
+            )
+        for name, spec in overlays(cluster, pool).items():
+            own, has_overlays = metadata(cluster, name), True
+            yield manifest(
+                "node-overlay", f"nodeoverlay-{name}", stated.source, metadata=own, spec=spec
+            )
+    refuse_any(report.findings)
+    for kind in sorted({kind for kind, _ in node_classes}):
+        names = tuple(sorted(name for each, name in node_classes if each == kind))
+        listed = ", ".join("{}" for _ in names)
+        yield Prerequisite(f"Karpenter, and for its NodePools the {{}} {listed}.", (kind, *names))
+    if has_overlays:
+        yield Prerequisite(
+            "Karpenter's feature gate {}, which is off by default.", ("NodeOverlay",)
+        )

@@ -1,0 +1,41 @@
+"""What Koordinator makes a node advertise."""
+
+from collections.abc import Sequence
+
+from fleetgen.integrations.koordinator import output
+from fleetgen.integrations.koordinator.amounts import (
+    CARDS,
+    CORE,
+    GPU,
+    HAMI,
+    ISOLATION,
+    MEMORY,
+    RATIO,
+    pods_on_cards,
+)
+from fleetgen.inventory import vocabulary as v
+from fleetgen.inventory.cluster import Advertiser, Cluster
+from fleetgen.inventory.pool import DeviceRequests, GpuType, NodeShape
+from fleetgen.kube.objects import LiveNode
+from fleetgen.kube.quantity import ONE
+
+
+class Koordinator(Advertiser):
+    name, title, gpu_keys = "koordinator", "Koordinator", ("fraction",)
+    hides_other_gpus = True
+    resource_prefixes = (GPU,)
+    unstable_resources = (MEMORY, v.GPU)
+
+    def totals(self, cards: Sequence[GpuType]) -> dict[str, int]:
+        in_percent = dict.fromkeys((GPU, CARDS, CORE, RATIO), 100 * len(cards) * ONE)
+        return in_percent | {MEMORY: sum(card.memory for card in cards)}
+
+    def node_labels(self, cluster: Cluster) -> dict[str, str]:
+        isolation = {ISOLATION: HAMI} if cluster.spec.koordinator.isolation == "hami" else {}
+        return isolation | output.labels_for_koordlet(cluster)
+
+    def room(self, needs: DeviceRequests, shape: NodeShape) -> int | None:
+        return 0 if needs.claim else pods_on_cards(needs, shape)
+
+    def cards_on(self, node: LiveNode) -> int | None:
+        return node.allocatable[CORE] // ONE // 100 if CORE in node.allocatable else None

@@ -1,0 +1,82 @@
+"""How a pod asks Koordinator for GPUs, or for a fraction of one."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from fleetgen.integrations.koordinator import output
+from fleetgen.integrations.koordinator.amounts import (
+    CARDS,
+    CORE,
+    GPU,
+    HAMI,
+    ISOLATION,
+    MEMORY,
+    RATIO,
+    asked_of_it,
+)
+from fleetgen.inventory.cluster import Cluster
+from fleetgen.inventory.pool import Device, NodeShape, Pool
+from fleetgen.kube.quantity import ONE, show_bytes, spell
+from fleetgen.placement.grant import Ask, Grant, Granter, Option, Tiers, all_or_nothing
+from fleetgen.placement.request import Request
+from fleetgen.policy.gpu import CardMemory
+from fleetgen.scheduling.filters import Misfit
+from fleetgen.scheduling.requirements import PodRequirements
+
+
+class _Share(NamedTuple):
+    cards: int
+    core: int | None
+    memory: CardMemory
+
+    def bytes_of(self, device: Device) -> int:
+        return self.memory.amount or device.memory * self.memory.percent // 100
+
+
+def _share(request: Request) -> _Share:
+    fraction, whole = request.spec.fraction, CardMemory(percent=100)
+    if fraction is None or fraction.memory is None:
+        return _Share(request.spec.count, 100, whole)
+    if fraction.memory.percent > 100:
+        return _Share(fraction.memory.percent // 100, 100, whole)
+    return _Share(request.spec.count, fraction.core, fraction.memory)
+
+
+class KoordinatorGranter(Granter):
+    def options(self, request: Request, pool: Pool, shape: NodeShape) -> list[Option | Misfit]:
+        share = _share(request)
+        # An amount in bytes does rule out the cards that are too small for it.
+        cards = tuple(d for d in dict.fromkeys(shape.devices) if d.memory >= share.bytes_of(d))
+        if not cards:
+            largest = show_bytes(max(device.memory for device in shape.devices))
+            reason = f"a card has {largest}, {show_bytes(share.memory.amount)} asked"
+            return [Misfit(reason, "lower gpu.fraction.memory")]
+        shares = tuple(card._replace(memory=share.bytes_of(card)) for card in cards)
+        verdict = all_or_nothing(request, Option(pool, shape, "koordinator.sh/ amounts", shares))
+        return [verdict._replace(devices=cards) if isinstance(verdict, Option) else verdict]
+
+    def grant(self, request: Request, option: Option, tiers: Tiers, name: str) -> Grant:
+        """Totals over an explicit number of cards: the one form that the webhook leaves as it is."""
+        cards, core, memory = _share(request)
+        limits = {CARDS: str(cards)}
+        if core:
+            limits[CORE] = str(core * cards)
+        if memory.amount:
+            limits[MEMORY] = spell(memory.amount * cards)
+        else:
+            limits[RATIO] = str(memory.percent * cards)
+        # A pod with this label is a scheduler error on a node without it, so it selects on it too.
+        isolates = option.pool.labels.get(ISOLATION) == HAMI and memory.percent != 100
+        isolation = {ISOLATION: HAMI} if isolates else {}
+        return Grant(limits, scheduler="koord-scheduler", labels=isolation, node_selector=isolation)
+
+    def runtime_class(self, cluster: Cluster) -> str | None:
+        return output.runtime_class(cluster)
+
+    def ask(self, needs: PodRequirements, pools: Sequence[Pool]) -> Ask | None:
+        if not (asked := asked_of_it(needs)):
+            return None
+        card = min((gpu.memory for pool in pools for gpu in pool.gpu_types), default=0) / ONE
+        percent = max(asked.get(name, 0) for name in (GPU, CORE, RATIO))
+        by_memory = asked.get(MEMORY, 0) / card if card else 0
+        return Ask("Koordinator cards", round(max(percent / 100, by_memory), 2))
