@@ -24,11 +24,29 @@ def check(rule: str | Rule = UNNAMED, severity: Severity = ERROR) -> Callable[[C
     def register(function: Check) -> Check:
         subject = next(iter(inspect.get_annotations(function).values()))
         summary = " ".join((function.__doc__ or "").split())
-        own = Rule(rule, summary, severity) if isinstance(rule, str) else rule
+        own = (
+            Rule(rule, summary, severity, _integration_of(function))
+            if isinstance(rule, str)
+            else rule
+        )
         _BY_SUBJECT[subject].append((function, own))
+        _BY_SUBJECT[subject].sort(key=lambda entry: _order(entry[0]))
         return function
 
     return register
+
+
+def _integration_of(function: Callable[..., object]) -> str | None:
+    """Return the name of the integration's folder that holds the function, if one does."""
+    return function.__module__.partition(".integrations.")[2].partition(".")[0] or None
+
+
+def _order(function: Callable[..., object]) -> tuple[bool, str]:
+    """Put generic checks first, and then sort by module, so that the order of imports has no effect.
+
+    The checks of one module stay as they are written. Findings at one position keep this order.
+    """
+    return _integration_of(function) is not None, function.__module__
 
 
 def is_ignored(rule: str, *owners: Ignorer | None) -> bool:

@@ -30,6 +30,7 @@ class Rule:
     name: str
     summary: str
     severity: Severity = Severity.ERROR
+    integration: str | None = None  # the folder of the one that defines it
 
     def __post_init__(self) -> None:
         if self.name and RULES.setdefault(self.name, self) is not self:
@@ -46,7 +47,7 @@ class Rule:
         return Refusal(self.at(position, message, fix, details))
 
 
-RULES: dict[str, Rule] = {}  # complete once `fleetgen.pipeline` is imported
+RULES: dict[str, Rule] = {}  # complete once the registry is built
 UNNAMED = Rule("", "Stands in for the rule of the check that makes a finding.")
 
 

@@ -27,6 +27,7 @@ UNREAD_PODS = Rule(
     "unread-pods",
     "An object seems to have pods, which are not checked: its kind is unknown, or it is a template.",
     WARNING,
+    integration="workloads",
 )
 
 
