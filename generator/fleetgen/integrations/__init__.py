@@ -76,6 +76,7 @@ def _register_rules() -> None:
     import fleetgen.integrations.karpenter.rules
     import fleetgen.integrations.koordinator.rules
     import fleetgen.integrations.nvidia.mig_rules
+    import fleetgen.integrations.nvidia.pool_rules
     import fleetgen.integrations.nvidia.rules
     import fleetgen.integrations.nvidia.sharing_rules
     import fleetgen.integrations.nvidia.version_rules

@@ -3,13 +3,11 @@
 from collections.abc import Iterator
 
 from fleetgen.core.checks import WARNING, check
-from fleetgen.core.errors import CONFLICTING_KEYS, INVALID_NAME, INVALID_VALUE
+from fleetgen.core.errors import CONFLICTING_KEYS, INVALID_VALUE
 from fleetgen.core.findings import Finding
-from fleetgen.core.source import reads_as_text
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import StatedPool
 from fleetgen.inventory.identify import NEARLY, has_part_of_a_card, identify
-from fleetgen.inventory.plugin import UNSHARED
 from fleetgen.inventory.pool import Pool
 from fleetgen.placement.placed import PlacedCluster
 from fleetgen.render.tree import Tree
@@ -114,28 +112,6 @@ def omitted_taint(cluster: PlacedCluster) -> Iterator[Finding]:
                 )
 
 
-@check("undeclared-sharing", WARNING)
-def undeclared_sharing(cluster: PlacedCluster) -> Iterator[Finding]:
-    """A pool's `labels` show that its GPUs are shared or cut, and its keys describe whole ones."""
-    own = cluster.provider.own_sharing
-    signs = {"sharing": [v.SHARING_STRATEGY], "mig": [v.MIG_CONFIG]}
-    if own:
-        signs = {
-            "sharing": [v.SHARING_STRATEGY, own.strategy_label],
-            "mig": [v.MIG_CONFIG, own.profile_label],
-        }
-    for spec in map(cluster.spec_of, cluster.plugin_pools):
-        for key in (each for each in signs if not spec.states(each)):
-            for label in signs[key]:
-                if spec.labels.get(label, "none") not in ("none", "all-disabled"):
-                    yield Finding(
-                        spec.at("labels", label),
-                        "pods that ask for a whole GPU would get a part of one on these nodes",
-                        f"describe that with `{key}`",
-                        also_about=[spec],
-                    )
-
-
 @check()
 def pool_keys(pool: StatedPool) -> Iterator[Finding]:
     name, spec, cluster = pool.name, pool.spec, pool.cluster
@@ -163,23 +139,4 @@ def pool_keys(pool: StatedPool) -> Iterator[Finding]:
     if len({(taint.key, taint.effect) for taint in spec.taints or ()}) < len(spec.taints or ()):
         yield INVALID_VALUE.at(
             spec.at("taints"), "a node has one taint for each key and effect", "remove the repeat"
-        )
-    picks_config = spec.labels.get(v.PLUGIN_CONFIG, UNSHARED) != UNSHARED and spec.uses_plugin
-    if (
-        picks_config
-        and pool.is_all_nvidia
-        and cluster.plugin.install != "none"
-        and not (spec.sharing or spec.mig)
-    ):
-        yield CONFLICTING_KEYS.at(
-            spec.at("labels", v.PLUGIN_CONFIG),
-            f'pool "{name}" has no plugin config, so this names one that is missing or is another\'s',
-            "remove the label, and give the pool its `sharing` or `mig`",
-        )
-    is_safe_key = name[0].isalpha() and reads_as_text(name) and name != UNSHARED
-    if (spec.sharing or spec.mig) and (not is_safe_key or name == "all-disabled"):
-        yield INVALID_NAME.at(
-            spec.at(),
-            f'"{name}" cannot name a plugin config, as this pool\'s name must',
-            f"start with a letter, and avoid `{UNSHARED}` and YAML's words such as `on`",
         )

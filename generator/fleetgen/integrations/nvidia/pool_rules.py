@@ -1,0 +1,58 @@
+"""Rules on the labels and names through which a pool picks its plugin config."""
+
+from collections.abc import Iterator
+
+from fleetgen.core.checks import WARNING, check
+from fleetgen.core.errors import CONFLICTING_KEYS, INVALID_NAME
+from fleetgen.core.findings import Finding
+from fleetgen.core.source import reads_as_text
+from fleetgen.inventory import vocabulary as v
+from fleetgen.inventory.cluster import StatedPool
+from fleetgen.inventory.plugin import UNSHARED
+from fleetgen.placement.placed import PlacedCluster
+
+
+@check("undeclared-sharing", WARNING)
+def undeclared_sharing(cluster: PlacedCluster) -> Iterator[Finding]:
+    """A pool's `labels` show that its GPUs are shared or cut, and its keys describe whole ones."""
+    own = cluster.provider.own_sharing
+    signs = {"sharing": [v.SHARING_STRATEGY], "mig": [v.MIG_CONFIG]}
+    if own:
+        signs = {
+            "sharing": [v.SHARING_STRATEGY, own.strategy_label],
+            "mig": [v.MIG_CONFIG, own.profile_label],
+        }
+    for spec in map(cluster.spec_of, cluster.plugin_pools):
+        for key in (each for each in signs if not spec.states(each)):
+            for label in signs[key]:
+                if spec.labels.get(label, "none") not in ("none", "all-disabled"):
+                    yield Finding(
+                        spec.at("labels", label),
+                        "pods that ask for a whole GPU would get a part of one on these nodes",
+                        f"describe that with `{key}`",
+                        also_about=[spec],
+                    )
+
+
+@check()
+def plugin_config_name(pool: StatedPool) -> Iterator[Finding]:
+    name, spec, cluster = pool.name, pool.spec, pool.cluster
+    picks_config = spec.labels.get(v.PLUGIN_CONFIG, UNSHARED) != UNSHARED and spec.uses_plugin
+    if (
+        picks_config
+        and pool.is_all_nvidia
+        and cluster.plugin.install != "none"
+        and not (spec.sharing or spec.mig)
+    ):
+        yield CONFLICTING_KEYS.at(
+            spec.at("labels", v.PLUGIN_CONFIG),
+            f'pool "{name}" has no plugin config, so this names one that is missing or is another\'s',
+            "remove the label, and give the pool its `sharing` or `mig`",
+        )
+    is_safe_key = name[0].isalpha() and reads_as_text(name) and name != UNSHARED
+    if (spec.sharing or spec.mig) and (not is_safe_key or name == "all-disabled"):
+        yield INVALID_NAME.at(
+            spec.at(),
+            f'"{name}" cannot name a plugin config, as this pool\'s name must',
+            f"start with a letter, and avoid `{UNSHARED}` and YAML's words such as `on`",
+        )
