@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from fleetgen.core.data import Json
-from fleetgen.core.findings import RULES, Severity
+from fleetgen.core.findings import RULES, Rule, Severity
 from fleetgen.integrations import registry
 from fleetgen.integrations.clouds import PROVIDERS
 from fleetgen.inventory.catalogue import Catalogue
@@ -49,6 +49,15 @@ SECTIONS = {
     "Expectation": "Scenario: expect",
     "Workflows": "workflows",
     "GpuTypeSpec": "GPU type",
+}
+
+
+# The heading of an integration's rules, where its folder's name will not do.
+INTEGRATIONS = {
+    "arc": "Actions Runner Controller",
+    "clouds": "Clouds and their autoscalers",
+    "dra": "Dynamic Resource Allocation",
+    "nvidia": "NVIDIA device plugin and GPU Operator",
 }
 
 
@@ -116,10 +125,14 @@ def rule_reference() -> Iterator[str]:
     yield from (NOTICE, "# Rules", "")
     yield "Errors stop a render. Warnings fail `lint --strict`, and notes fail nothing; both can be"
     yield "[ignored with a reason](policy.md#silencing-a-warning). Each finding comes with its own fix."
-    for severity in Severity:
-        if rules := sorted((r.name, r.summary) for r in RULES.values() if r.severity is severity):
-            yield from ("", f"## {severity.capitalize()}s", "", *_table("Rule", "Means"))
-            yield from (_row(f"`{name}`", summary) for name, summary in rules)
+    yield "The general rules apply to every integration, and include most errors."
+    by_integration: dict[str, list[Rule]] = {}
+    for rule in sorted(RULES.values(), key=lambda r: (list(Severity).index(r.severity), r.name)):
+        by_integration.setdefault(rule.integration or "", []).append(rule)
+    for name, rules in sorted(by_integration.items()):
+        heading = INTEGRATIONS.get(name, name.capitalize() or "General")
+        yield from ("", f"## {heading}", "", *_table("Rule", "Severity", "Means"))
+        yield from (_row(f"`{rule.name}`", rule.severity, rule.summary) for rule in rules)
 
 
 def pages() -> dict[Path, str]:
