@@ -37,6 +37,15 @@ def _table() -> Json:
     return FrozenDict(json.loads((resources.files("fleetgen.kube") / "fields.json").read_bytes()))
 
 
+def has_model(model: str) -> bool:
+    """Return whether the `kubernetes` package has this model. Importing it is slow, so that comes last."""
+    if model in _table():
+        return True
+    from kubernetes import client
+
+    return hasattr(client, model)
+
+
 @cache
 def fields_of(model: str) -> Fields:
     row = _table()[model]

@@ -6,7 +6,9 @@ own, and silently ignore keys that they do not read. These keys extend JSON Sche
 - `x-keys` names keys that take any value, and closes the map to all that are not named.
 - `x-misplaced` gives the fix for a key that belongs elsewhere.
 - `x-version` is the newest version of a chart whose keys were all read. With `x-covers-older`, no
-  older one has others.
+  older one has others. Without `x-version`, the schema holds for every version.
+
+A chart or custom resource that has no schema is not checked.
 """
 
 from collections.abc import Iterator
@@ -47,6 +49,10 @@ def _schemas() -> Json:
     for file in (resources.files("fleetgen.templates") / "schemas").iterdir():
         schemas |= load(file.read_text(encoding="utf-8"), file.name)[0]
     return FrozenDict(frozen(schemas))
+
+
+def has_schema(name: str) -> bool:
+    return name in _schemas()
 
 
 def schema_named(name: str) -> Json:
@@ -92,7 +98,9 @@ def against_schema(data: Any, schema: str, source: Node) -> Iterator[Finding]:
 
 def against_chart(values: Json, chart: str, version: str, source: Node) -> Iterator[Finding]:
     """Check values against a chart's schema. Only a version whose keys were all read refuses one."""
-    known_version = schema_named(chart)["x-version"]
+    if not has_schema(chart):
+        return
+    known_version = schema_named(chart).get("x-version", version)
     for finding in against_schema(values, chart, source):
         if finding.rule is UNKNOWN_KEY and not _has_all_keys(chart, version):
             finding = as_unchecked(finding, known_version, version)
@@ -101,9 +109,10 @@ def against_chart(values: Json, chart: str, version: str, source: Node) -> Itera
 
 def _has_all_keys(chart: str, version: str) -> bool:
     schema = schema_named(chart)
-    if schema.get("x-covers-older") and CHARTS[chart].is_before(version, schema["x-version"]):
+    newest, known = schema.get("x-version", version), CHARTS.get(chart)
+    if schema.get("x-covers-older") and known and known.is_before(version, newest):
         return True
-    return bool(version == schema["x-version"])
+    return bool(version == newest)
 
 
 def as_unchecked(unknown_key: Finding, known_version: str, version: str) -> Finding:

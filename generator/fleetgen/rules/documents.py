@@ -8,10 +8,11 @@ from fleetgen.core.errors import DUPLICATE_KEY
 from fleetgen.core.findings import Finding
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_in import load, read_documents
+from fleetgen.kube.fields import has_model
 from fleetgen.kube.objects import group_and_kind, title_of
 from fleetgen.kube.schema import against_model
 from fleetgen.render.parts import CONTROLLERS, File, Release
-from fleetgen.render.schema import against_chart, against_schema
+from fleetgen.render.schema import against_chart, against_schema, has_schema
 from fleetgen.render.tree import Tree
 
 _MODEL_NAMES = {"ResourceClaim": "ResourceV1ResourceClaim"}
@@ -72,7 +73,8 @@ def _object(document: Json, source: Node) -> Iterator[Finding]:
     group, kind = document["apiVersion"].rpartition("/")[0], document["kind"]
     if kind == "Kustomization" and group == "kustomize.config.k8s.io":
         return
-    if group in _BUILT_IN_GROUPS or group.endswith(".k8s.io"):
-        yield from against_model(document, _MODEL_NAMES.get(kind, f"V1{kind}"), source)
-    else:
+    model = _MODEL_NAMES.get(kind, f"V1{kind}")
+    if (group in _BUILT_IN_GROUPS or group.endswith(".k8s.io")) and has_model(model):
+        yield from against_model(document, model, source)
+    elif has_schema(kind):
         yield from against_schema(document, kind, source)

@@ -20,7 +20,8 @@ from fleetgen.rules.gated_fields import GatedField, gated_fields_in
 def unknown_version(tree: Tree) -> Iterator[Finding]:
     """A version of Kubernetes or of a chart is outside the range that fleetgen knows."""
     spec = tree.cluster.spec
-    charts = ((CHARTS[release.chart.name], release.chart.version) for release in tree.releases)
+    listed = (release.chart for release in tree.releases if release.chart.name in CHARTS)
+    charts = ((CHARTS[chart.name], chart.version) for chart in listed)
     for known, version in dict.fromkeys([(KUBERNETES, spec.kubernetes), *charts]):
         if not known.covers(version):
             yield Finding(
