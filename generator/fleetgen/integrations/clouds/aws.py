@@ -41,6 +41,7 @@ _FAMILIES = {
     "p6e-gb200": "gb200",
 }
 ZONE_ID = "topology.k8s.aws/zone-id"
+KARPENTER_NODE_POOL = "karpenter.sh/nodepool"
 KARPENTER_SPOT = Spot("karpenter.sh/capacity-type", "spot", ("on-demand", "reserved"))
 INSTANCE_CARDS = {rf"{family}\..*": card for family, card in _FAMILIES.items()}
 

@@ -7,7 +7,6 @@ from fleetgen.core.errors import CONFLICTING_KEYS
 from fleetgen.core.findings import Finding
 from fleetgen.integrations.clouds import aws
 from fleetgen.integrations.clouds.aws_instances import InstanceTypes
-from fleetgen.integrations.karpenter.labels import NODE_POOL
 from fleetgen.inventory.cluster import Cluster, StatedPool
 from fleetgen.inventory.provider import Provider, Provisioner, under
 
@@ -22,7 +21,7 @@ PROVIDER = Provider(
     fixed_labels={f"{_PREFIX}instance-gpu-manufacturer": "nvidia"},
     card_labels=aws.card_labels(_GPU_NAME, _GPU_MEMORY),
     family_label=f"{_PREFIX}instance-family",
-    pool_label=NODE_POOL,
+    pool_label=aws.KARPENTER_NODE_POOL,
     usual_labels=(*aws.karpenter_labels(_PREFIX), *under(_PREFIX, "compute-type nodeclass")),
     has_own_plugin=True,
     instance_types=InstanceTypes(_PREFIX),

@@ -2,7 +2,6 @@
 
 from fleetgen.integrations.clouds import aws
 from fleetgen.integrations.clouds.aws_instances import InstanceTypes
-from fleetgen.integrations.karpenter.labels import NODE_POOL
 from fleetgen.inventory.provider import Provider, Provisioner, under
 
 GPU_NAME = "karpenter.k8s.aws/instance-gpu-name"
@@ -15,7 +14,7 @@ PROVIDER = Provider(
     fixed_labels={"karpenter.k8s.aws/instance-gpu-manufacturer": "nvidia"},
     card_labels=aws.card_labels(GPU_NAME, _GPU_MEMORY),
     family_label="karpenter.k8s.aws/instance-family",
-    pool_label=NODE_POOL,
+    pool_label=aws.KARPENTER_NODE_POOL,
     usual_labels=(
         *aws.karpenter_labels("karpenter.k8s.aws/"),
         *under("karpenter.k8s.aws/", "ec2nodeclass instance-pods"),

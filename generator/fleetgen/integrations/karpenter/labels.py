@@ -4,7 +4,7 @@ from fleetgen.integrations.clouds import aws
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.provider import Provisioner
 
-NODE_POOL = "karpenter.sh/nodepool"
+NODE_POOL = aws.KARPENTER_NODE_POOL
 CAPACITY_TYPE = aws.KARPENTER_SPOT.label
 _STANDARD = (
     v.ARCH,
