@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from tests.commands import test_drift, test_import
-from tests.rules import test_workflows
+from tests.integrations.arc import test_workflows
 from tests.support import EXAMPLE, GOOD, HEAD, build, policy
 
 ROUNDS = int(os.environ.get("FLEETGEN_MUTATIONS", "600"))

@@ -3,6 +3,7 @@
 Each function imports what it lists when it is first called, so a command loads only what it needs.
 """
 
+# ruff: noqa: F401
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -80,10 +81,12 @@ def _register_rules() -> None:
     import fleetgen.integrations.nvidia.rules
     import fleetgen.integrations.nvidia.sharing_rules
     import fleetgen.integrations.nvidia.version_rules
+    import fleetgen.integrations.scheduler.fragmentation_rules
+    import fleetgen.integrations.scheduler.preference_rules
     import fleetgen.integrations.scheduler.rules
     import fleetgen.integrations.workloads.generated
     import fleetgen.integrations.workloads.layouts.ray
     import fleetgen.integrations.workloads.layouts.training
     import fleetgen.integrations.workloads.manifest.contradictions
     import fleetgen.integrations.workloads.manifest.rules
-    import fleetgen.integrations.workloads.synced_jobs  # noqa: F401
+    import fleetgen.integrations.workloads.synced_jobs
