@@ -31,29 +31,8 @@ def ignored_warnings(stated: StatedPolicy) -> Iterator[Finding]:
 @check()
 def name_clashes(stated: StatedPolicy) -> Iterator[Finding]:
     objects: dict[tuple[str, str], Entry] = {}
-    in_cluster: dict[tuple[str, str], Entry] = {}
-    scale_sets: dict[tuple[str, str, str], Entry] = {}
     for entry in stated.policy.entries:
         for name in dict.fromkeys([entry.object_name, entry.release_name]):
             if (first := objects.setdefault((entry.cluster, name), entry)).name != entry.name:
                 message = f'{entry} and {first} both name their objects "{name}"'
                 yield DUPLICATE_KEY.at(entry.position, message, "rename one of them")
-        if not (spec := entry.runner) or not spec.arc.url or "scale-set" not in spec.formats:
-            continue
-        identity = (
-            spec.arc.url.rstrip("/").lower(),
-            (spec.group or "default").lower(),
-            entry.label,
-        )
-        name = entry.label.replace("_", "-")
-        first = in_cluster.setdefault((entry.cluster, name), entry)
-        if first.object_name != entry.object_name:
-            message = f'with arc.prefix, {entry} and {first} both name their scale set "{name}"'
-            yield DUPLICATE_KEY.at(entry.position, message, "rename one of them")
-        elif (first := scale_sets.setdefault(identity, entry)) is not entry:
-            yield DUPLICATE_KEY.at(
-                entry.position,
-                f'{entry} has one URL, group and name in clusters "{first.cluster}" and '
-                f'"{entry.cluster}", and GitHub allows one such scale set',
-                f"give it another group: `overrides: {{{entry.cluster}: {{group: ...}}}}`",
-            )

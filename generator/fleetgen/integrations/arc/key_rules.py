@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from fleetgen.core.checks import check
 from fleetgen.core.errors import (
     CONFLICTING_KEYS,
+    DUPLICATE_KEY,
     INVALID_NAME,
     INVALID_VALUE,
     MISSING_KEY,
@@ -21,6 +22,7 @@ from fleetgen.policy.entries import NodeChoice, RunnerSpec
 from fleetgen.policy.fields import minor_of
 from fleetgen.policy.merge import settle
 from fleetgen.render.schema import against_chart
+from fleetgen.rules.subjects import StatedPolicy
 
 # Chart keys that fleetgen writes, and the policy key to use for each.
 OWNED_VALUES = {
@@ -156,3 +158,29 @@ def _values(spec: RunnerSpec) -> Iterator[Finding]:
             )
     own = settle(spec.values.without(*OWNED_VALUES, "listenerTemplate"))
     yield from against_chart(own.plain(), SCALE_SET_CHART, spec.arc.version, own)
+
+
+@check()
+def scale_set_name_clashes(stated: StatedPolicy) -> Iterator[Finding]:
+    in_cluster: dict[tuple[str, str], Entry] = {}
+    scale_sets: dict[tuple[str, str, str], Entry] = {}
+    for entry in stated.policy.entries:
+        if not (spec := entry.runner) or not spec.arc.url or "scale-set" not in spec.formats:
+            continue
+        identity = (
+            spec.arc.url.rstrip("/").lower(),
+            (spec.group or "default").lower(),
+            entry.label,
+        )
+        name = entry.label.replace("_", "-")
+        first = in_cluster.setdefault((entry.cluster, name), entry)
+        if first.object_name != entry.object_name:
+            message = f'with arc.prefix, {entry} and {first} both name their scale set "{name}"'
+            yield DUPLICATE_KEY.at(entry.position, message, "rename one of them")
+        elif (first := scale_sets.setdefault(identity, entry)) is not entry:
+            yield DUPLICATE_KEY.at(
+                entry.position,
+                f'{entry} has one URL, group and name in clusters "{first.cluster}" and '
+                f'"{entry.cluster}", and GitHub allows one such scale set',
+                f"give it another group: `overrides: {{{entry.cluster}: {{group: ...}}}}`",
+            )
