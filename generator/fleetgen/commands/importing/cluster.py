@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from fleetgen.commands.importing.log import Log
-from fleetgen.commands.importing.plugin import Plugin, sharing_of
 from fleetgen.commands.importing.pools import Described, Group
-from fleetgen.commands.importing.sharing import under_configs
 from fleetgen.commands.importing.text import compile_text, policy_text
 from fleetgen.core.data import Json, present
+from fleetgen.integrations.nvidia.importer.plugin import Plugin, sharing_of
+from fleetgen.integrations.nvidia.importer.sharing import under_configs
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.key_labels import key_labels

@@ -5,24 +5,24 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fleetgen.commands.importing.cluster import cluster_keys
-from fleetgen.commands.importing.github import with_github_settings
-from fleetgen.commands.importing.jobs import read_jobs, with_jobs
 from fleetgen.commands.importing.log import Log
-from fleetgen.commands.importing.manifests import named, report_paths, workload_entries
-from fleetgen.commands.importing.node_pools import with_node_pools
 from fleetgen.commands.importing.patches import patch_to
-from fleetgen.commands.importing.plugin import read_plugin
 from fleetgen.commands.importing.pools import describe_nodes
-from fleetgen.commands.importing.profiles import with_profiles
-from fleetgen.commands.importing.runner import Runner, policy_entry, with_shorthands
-from fleetgen.commands.importing.runner_deployments import read_runner_deployments
-from fleetgen.commands.importing.scale_sets import read_scale_set
 from fleetgen.commands.importing.sources import Sources
 from fleetgen.commands.importing.suggestions import suggest_for_runner
 from fleetgen.commands.importing.text import policy_text
 from fleetgen.commands.importing.verify import first_difference, verify
 from fleetgen.core.data import Json, dig, present
 from fleetgen.core.findings import Unavailable
+from fleetgen.integrations.arc.importer.github import with_github_settings
+from fleetgen.integrations.arc.importer.jobs import read_jobs, with_jobs
+from fleetgen.integrations.arc.importer.profiles import with_profiles
+from fleetgen.integrations.arc.importer.runner import Runner, policy_entry, with_shorthands
+from fleetgen.integrations.arc.importer.runner_deployments import read_runner_deployments
+from fleetgen.integrations.arc.importer.scale_sets import read_scale_set
+from fleetgen.integrations.karpenter.importer.node_pools import with_node_pools
+from fleetgen.integrations.nvidia.importer.plugin import read_plugin
+from fleetgen.integrations.workloads.importer import named, report_paths, workload_entries
 from fleetgen.policy.arc import Arc
 from fleetgen.scheduling.requirements import selected_labels
 

@@ -6,17 +6,17 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from fleetgen.commands.importing.charts import CHARTS, by_chart, is_plugin_config
-from fleetgen.commands.importing.cluster_policy import is_cluster_policy, operator_values
-from fleetgen.commands.importing.config_maps import ConfigMap, pod_templates, read_config_map
 from fleetgen.commands.importing.credentials import Scrubber
 from fleetgen.commands.importing.log import Log
-from fleetgen.commands.importing.manifests import ManifestFile, manifest_files
 from fleetgen.commands.importing.unreadable import check_config, check_values, report_placeholders
 from fleetgen.commands.importing.wrappers import WRAPPERS, Values, parsed, unwrapped
 from fleetgen.core.findings import Refusal
 from fleetgen.core.source import Node, Position
+from fleetgen.integrations.arc.importer.config_maps import ConfigMap, pod_templates, read_config_map
 from fleetgen.integrations.arc.scale_sets import CONTROLLER_CHART, SCALE_SET_CHART
 from fleetgen.integrations.karpenter.existing import NodePool, is_node_pool
+from fleetgen.integrations.nvidia.importer.cluster_policy import is_cluster_policy, operator_values
+from fleetgen.integrations.workloads.importer import ManifestFile, manifest_files
 from fleetgen.kube.objects import nodes_among, read_input
 
 

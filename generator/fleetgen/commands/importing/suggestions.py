@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from fleetgen.commands.importing.log import Log
-from fleetgen.commands.importing.runner import Runner
 from fleetgen.core.data import Json, dig, present, unique
 from fleetgen.core.findings import Refusal
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_out import dump_inline
+from fleetgen.integrations.arc.importer.runner import Runner
 from fleetgen.integrations.clouds import PROVIDERS
 from fleetgen.inventory.catalogue import Catalogue
 from fleetgen.inventory.vocabulary import GPU, PRODUCT, is_gpu_resource

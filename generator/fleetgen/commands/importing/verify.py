@@ -5,15 +5,7 @@ from pathlib import Path
 
 from fleetgen.commands.drift.nodes import compare_nodes
 from fleetgen.commands.drift.report import DriftReport
-from fleetgen.commands.importing.config_maps import read_config_map
-from fleetgen.commands.importing.jobs import read_jobs
 from fleetgen.commands.importing.log import Log
-from fleetgen.commands.importing.manifests import verify_manifests
-from fleetgen.commands.importing.node_pool_fields import verify_node_pools
-from fleetgen.commands.importing.plugin import Plugin, config_facts, configs_in, own_values
-from fleetgen.commands.importing.runner import Runner
-from fleetgen.commands.importing.runner_deployments import read_runner_deployments
-from fleetgen.commands.importing.scale_sets import read_scale_set
 from fleetgen.commands.importing.suggestions import suggest_for_manifests
 from fleetgen.commands.importing.text import SCRATCH_NAME, compile_text
 from fleetgen.commands.importing.wrappers import Values
@@ -21,9 +13,22 @@ from fleetgen.core.changes import Change, compare, show_value
 from fleetgen.core.data import Json
 from fleetgen.core.source import Node, Position
 from fleetgen.core.yaml_in import read_documents
+from fleetgen.integrations.arc.importer.config_maps import read_config_map
+from fleetgen.integrations.arc.importer.jobs import read_jobs
+from fleetgen.integrations.arc.importer.runner import Runner
+from fleetgen.integrations.arc.importer.runner_deployments import read_runner_deployments
+from fleetgen.integrations.arc.importer.scale_sets import read_scale_set
 from fleetgen.integrations.arc.scale_sets import is_scale_set
 from fleetgen.integrations.karpenter.existing import NodePool
+from fleetgen.integrations.karpenter.importer.node_pool_fields import verify_node_pools
+from fleetgen.integrations.nvidia.importer.plugin import (
+    Plugin,
+    config_facts,
+    configs_in,
+    own_values,
+)
 from fleetgen.integrations.nvidia.output import is_plugin
+from fleetgen.integrations.workloads.importer import verify_manifests
 from fleetgen.inventory.plugin import UNSHARED
 from fleetgen.kube.objects import live_nodes
 from fleetgen.policy.pools import TRANSIENT_TAINTS

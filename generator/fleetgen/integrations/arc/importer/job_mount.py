@@ -3,8 +3,8 @@
 from posixpath import normpath
 from typing import NamedTuple
 
-from fleetgen.commands.importing.runner import Runner
 from fleetgen.core.data import Json, dig, present
+from fleetgen.integrations.arc.importer.runner import Runner
 from fleetgen.integrations.arc.pods import JOB_TEMPLATE_VARIABLE
 
 

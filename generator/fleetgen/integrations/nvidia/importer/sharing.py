@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from fleetgen.commands.importing.cards import is_nvidia
 from fleetgen.commands.importing.log import Log
-from fleetgen.commands.importing.plugin import Plugin, sharing_of
 from fleetgen.commands.importing.pools import Described, Group
 from fleetgen.core.data import Json, present
+from fleetgen.integrations.nvidia.importer.plugin import Plugin, sharing_of
 from fleetgen.inventory import vocabulary as v
 from fleetgen.kube.names import slug
 

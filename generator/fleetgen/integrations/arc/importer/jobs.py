@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from fleetgen.commands.importing.config_maps import ConfigMap
-from fleetgen.commands.importing.job_mount import JobMount, job_mount, unwired, variable
 from fleetgen.commands.importing.log import Log
-from fleetgen.commands.importing.runner import Runner, carried, with_first
 from fleetgen.commands.importing.unreadable import report_placeholders
 from fleetgen.core.data import Json, dig, present
 from fleetgen.core.source import Node
 from fleetgen.integrations.arc.hooks import HOOKS, USE_SCHEDULER
+from fleetgen.integrations.arc.importer.config_maps import ConfigMap
+from fleetgen.integrations.arc.importer.job_mount import JobMount, job_mount, unwired, variable
+from fleetgen.integrations.arc.importer.runner import Runner, carried, with_first
 from fleetgen.integrations.arc.pods import JOB_CONTAINER, JOB_TEMPLATE_PATH, JOB_TEMPLATE_VARIABLE
 
 

@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterator, Sequence
 
 from fleetgen.commands.importing.log import Log
-from fleetgen.commands.importing.node_pool_fields import rendering_back
 from fleetgen.core.data import Json, dig, present
 from fleetgen.core.text import some
 from fleetgen.integrations.clouds import PROVIDERS
 from fleetgen.integrations.karpenter.existing import NodePool
+from fleetgen.integrations.karpenter.importer.node_pool_fields import rendering_back
 from fleetgen.integrations.karpenter.labels import CAPACITY_TYPE, NODE_POOL
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.provider import InstanceType

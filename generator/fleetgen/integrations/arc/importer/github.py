@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from fleetgen.commands.importing.log import Log
-from fleetgen.commands.importing.runner import Runner
+from fleetgen.integrations.arc.importer.runner import Runner
 
 _SECRET = "replace-me"
 _URL = "https://github.com/replace-me"

@@ -1,11 +1,11 @@
 """Reads the values of ARC's scale-set chart, as that chart would."""
 
 from fleetgen.commands.importing.log import Log
-from fleetgen.commands.importing.runner import Runner, carried, container_named, with_first
 from fleetgen.commands.importing.unreadable import is_placeholder
 from fleetgen.commands.importing.wrappers import Values
 from fleetgen.core.data import Json, dig, present, without_nulls
 from fleetgen.core.source import Node
+from fleetgen.integrations.arc.importer.runner import Runner, carried, container_named, with_first
 from fleetgen.integrations.arc.key_rules import OWNED_VALUES
 from fleetgen.integrations.arc.pods import RUNNER_IMAGE, default_pod
 from fleetgen.integrations.arc.scale_sets import ROLE_RULES, SCALE_SET_CHART

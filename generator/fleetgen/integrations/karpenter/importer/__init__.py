@@ -1,0 +1,1 @@
+"""Imports existing files into a policy."""
