@@ -1,6 +1,6 @@
 """The errors that several checks or stages report. Any other rule is defined by its one check."""
 
-from fleetgen.core.findings import Rule
+from fleetgen.core.findings import Rule, Severity
 
 INVALID_YAML = Rule("invalid-yaml", "A file is not text, or not well-formed YAML or JSON.")
 LIMIT_EXCEEDED = Rule(
@@ -74,4 +74,9 @@ INVALID_POD = Rule(
 )
 REFUSED_BY_SERVER = Rule(
     "refused-by-server", "In `fleetgen verify`, a real API server refused an object or a pod."
+)
+UNREAD_PODS = Rule(
+    "unread-pods",
+    "An object seems to have pods, which are not checked: its kind is unknown, or it is a template.",
+    Severity.WARNING,
 )

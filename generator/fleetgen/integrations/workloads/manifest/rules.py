@@ -4,8 +4,14 @@ from collections.abc import Iterator
 
 from fleetgen.core.checks import WARNING, check
 from fleetgen.core.data import KeyPath, dig, dotted
-from fleetgen.core.errors import CONFLICTING_KEYS, INVALID_NAME, INVALID_VALUE, MISSING_KEY
-from fleetgen.core.findings import Finding, Rule
+from fleetgen.core.errors import (
+    CONFLICTING_KEYS,
+    INVALID_NAME,
+    INVALID_VALUE,
+    MISSING_KEY,
+    UNREAD_PODS,
+)
+from fleetgen.core.findings import Finding
 from fleetgen.core.source import Node
 from fleetgen.integrations.workloads.layouts import layout_of, misspelt_layout
 from fleetgen.integrations.workloads.manifest.output import is_synced
@@ -22,13 +28,6 @@ from fleetgen.policy.entries import RoleSpec, WorkloadSpec
 from fleetgen.policy.layers import GENERATED_ONLY
 from fleetgen.render.kind import Workload
 from fleetgen.scheduling.filters import labels, taints
-
-UNREAD_PODS = Rule(
-    "unread-pods",
-    "An object seems to have pods, which are not checked: its kind is unknown, or it is a template.",
-    WARNING,
-    integration="workloads",
-)
 
 
 @check()
