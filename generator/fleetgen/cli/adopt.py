@@ -67,14 +67,18 @@ def import_(
     from fleetgen.commands.importing.log import Log
     from fleetgen.commands.importing.policy import import_policy
     from fleetgen.commands.importing.sources import gather
+    from fleetgen.integrations import registry
+    from fleetgen.integrations.importers import importers
 
     if not files and not nodes:
         raise click.UsageError("give files to import, or --nodes")
     if rule := dns_label(cluster):
         raise click.BadParameter(f"a cluster's name {rule}", param_hint="--cluster")
     log = Log()
-    sources = gather(files, nodes, Scrubber(log, keep), log)
-    print_document(import_policy(sources, cluster, policy, log))
+    scrubber = Scrubber(log, keep)
+    readers = [importer(registry(), scrubber, log) for importer in importers()]
+    live_nodes = gather(files, nodes, readers, scrubber, log)
+    print_document(import_policy(readers, live_nodes, cluster, policy, registry(), log))
     for line in log.lines:
         click.echo(printable(line), err=True)
     if not log.is_lossless:

@@ -69,6 +69,7 @@ def fit(
     from fleetgen.commands.fit.named_nodes import node_names, selecting_by_label
     from fleetgen.commands.fit.nodes import cluster_of_nodes
     from fleetgen.commands.fit.results import pod_set_json
+    from fleetgen.integrations import registry
     from fleetgen.placement.subjects import subjects_of
 
     if "-" in files and "-" in nodes:
@@ -76,11 +77,13 @@ def fit(
     if nodes and cluster and (rule := dns_label(cluster)):
         raise click.BadParameter(f"a cluster's name {rule}", param_hint="--cluster")
     report = Report()
-    objects = read_objects_of(files, report)
-    workloads = workloads_of(objects, report)
+    objects = read_objects_of(files, registry(), report)
+    workloads = workloads_of(objects, registry(), report)
     if nodes:
         named, workloads = node_names(workloads), list(map(selecting_by_label, workloads))
-        target = cluster_of_nodes(nodes, selected_keys(workloads), named, cluster or "nodes")
+        target = cluster_of_nodes(
+            nodes, selected_keys(workloads), named, cluster or "nodes", registry()
+        )
     else:
         target = _cluster_of_policy(policy, cluster, report)
     report.subjects.learn(subjects_of([target], (each.entry for each in workloads)))

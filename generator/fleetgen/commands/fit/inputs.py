@@ -4,26 +4,25 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from fleetgen.commands.importing.kustomize import patches_among
-from fleetgen.core.errors import INVALID_POD, INVALID_QUANTITY, INVALID_VALUE
+from fleetgen.core.errors import INVALID_POD, INVALID_QUANTITY, INVALID_VALUE, UNREAD_PODS
 from fleetgen.core.findings import Finding, Report, Unavailable
 from fleetgen.core.placeholders import placeholder_in
 from fleetgen.core.source import Node, Position
-from fleetgen.integrations.workloads.layouts import layout_of
-from fleetgen.integrations.workloads.manifest.rules import UNREAD_PODS
 from fleetgen.kube.objects import IsTemplate, read_input
+from fleetgen.pipeline import Registry
 from fleetgen.policy.manifests import barred_from_manifests, is_object
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 _ABOUT_A_VALUE = (INVALID_POD, INVALID_QUANTITY, INVALID_VALUE)
 
 
-def read_objects_of(names: Sequence[str], report: Report) -> list[Node]:
+def read_objects_of(names: Sequence[str], registry: Registry, report: Report) -> list[Node]:
     documents: list[Node] = []
     for name, is_named in _files(names).items():
         with report.collecting():
             documents += read_input(name) if is_named else _unless_a_template(name, report)
     objects = list(filter(is_object, documents))
-    nameless = (each for each in documents if layout_of(each) and not is_object(each))
+    nameless = (each for each in documents if registry.layout_of(each) and not is_object(each))
     report.add(*(finding for each in nameless for finding in barred_from_manifests(each)))
     if not objects and not report.findings:
         sources = ", ".join("standard input" if name == "-" else name for name in names)

@@ -9,10 +9,10 @@ from fleetgen.core.checks import findings_on, is_ignored
 from fleetgen.core.credentials.documents import find_credentials
 from fleetgen.core.findings import Finding, Report
 from fleetgen.core.source import Node
-from fleetgen.integrations.workloads import manifest as adopted
 from fleetgen.inventory.pool import Pool
 from fleetgen.inventory.vocabulary import HOSTNAME
 from fleetgen.kube.objects import group_and_kind, is_live, title_of
+from fleetgen.pipeline import Registry
 from fleetgen.placement.group import PodGroup
 from fleetgen.placement.no_fit import no_fit
 from fleetgen.placement.place import place
@@ -28,7 +28,7 @@ from fleetgen.scheduling.requirements import selected_labels
 from fleetgen.scheduling.spacing import topology_keys
 
 
-def workloads_of(objects: Iterable[Node], report: Report) -> list[Workload]:
+def workloads_of(objects: Iterable[Node], registry: Registry, report: Report) -> list[Workload]:
     """One for each object that can be read."""
     workloads = []
     for document in objects:
@@ -37,7 +37,8 @@ def workloads_of(objects: Iterable[Node], report: Report) -> list[Workload]:
         entry = Entry("object", "", spec, document.position, None, (document,), title_of(document))
         with report.collecting():
             pod_sets = {
-                each.name: replace(each, must_fit=False) for each in adopted.pod_sets(entry)
+                each.name: replace(each, must_fit=False)
+                for each in registry.kinds["manifest"].pod_sets(entry)
             }
             workloads.append(Workload(entry, pod_sets, None))
     return workloads

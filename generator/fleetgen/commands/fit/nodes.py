@@ -14,18 +14,23 @@ from fleetgen.inventory.pool import Label, Labels, Origin, Pool, with_contested_
 from fleetgen.kube.names import FreeNames
 from fleetgen.kube.objects import LiveNode, nodes_among, read_input
 from fleetgen.kube.quantity import GIB
+from fleetgen.pipeline import Registry
 from fleetgen.placement.placed import PlacedCluster
 
 _BARE_KEYS = ("nodes", "cpu", "memory")
 
 
 def cluster_of_nodes(
-    dumps: Sequence[str], selected_keys: set[str], named: Collection[str], name: str
+    dumps: Sequence[str],
+    selected_keys: set[str],
+    named: Collection[str],
+    name: str,
+    registry: Registry,
 ) -> PlacedCluster:
     """Nodes that differ in a label among `selected_keys` go to different pools, as do the `named`."""
     nodes = (node for dump in dumps for node in nodes_among(read_input(dump), dump))
     documents = [labelled_with_its_name(each, named) for each in nodes]
-    described = describe_nodes(documents, selected_keys, Log())
+    described = describe_nodes(documents, selected_keys, registry, Log())
     if not (groups := list(_of_one_size(described.groups))):
         raise Unavailable("no node reports its CPU and memory; save them with their `status`")
 
@@ -37,7 +42,7 @@ def cluster_of_nodes(
         {"clusters": {name: bare | {"provider": full["provider"]}}},
     ]
     for policy in policies:
-        if tree := (build := compile_text(policy_text(policy))).trees.get(name):
+        if tree := (build := compile_text(policy_text(policy), registry)).trees.get(name):
             pools = with_contested_keys(list(map(_as_its_nodes, tree.cluster.pools, groups)))
             return replace(tree.cluster, pools=pools)
     problem = next(each.message for each in build.findings if each.is_error)

@@ -4,8 +4,6 @@ import re
 
 from fleetgen.commands.importing.log import Log
 from fleetgen.core.data import Json, present
-from fleetgen.integrations import registry
-from fleetgen.integrations.clouds import PROVIDERS
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.catalogue import Catalogue
 from fleetgen.inventory.identify import identify
@@ -14,15 +12,26 @@ from fleetgen.inventory.pool import GpuType
 from fleetgen.kube.names import slug
 from fleetgen.kube.objects import LiveNode
 from fleetgen.kube.quantity import ONE
+from fleetgen.pipeline import Registry
 
-ALLOCATORS_RESOURCES = tuple(
-    x for each in registry().allocators.values() for x in each.resource_prefixes
-)
 
-_PROVIDERS = PROVIDERS.values()
-_CATALOGUE = Catalogue({}, _PROVIDERS)
-_SHARINGS = [each.own_sharing for each in _PROVIDERS if each.own_sharing]
-_TYPE_LABELS = [each.type_label for each in _PROVIDERS if each.card_labels]
+class Platforms:
+    """What the registry's providers and allocators put on nodes, worked out once for all nodes."""
+
+    def __init__(self, registry: Registry) -> None:
+        self.providers, self.allocators = registry.providers, registry.allocators
+        providers = self.providers.values()
+        self.catalogue = Catalogue({}, providers)
+        self.sharings = [each.own_sharing for each in providers if each.own_sharing]
+        self.type_labels = [each.type_label for each in providers if each.card_labels]
+        self.resources = tuple(x for a in self.allocators.values() for x in a.resource_prefixes)
+        domains = (
+            *("kubernetes.io", "k8s.io", "nvidia.com", "amd.com"),
+            *(domain for provider in providers for domain in provider.domains),
+            *(resource.partition("/")[0] for resource in self.resources),
+        )
+        # Labels that the platform sets. Any other was set by a person, most likely to select on.
+        self.label = re.compile(rf"(?!node-role\.).*({'|'.join(map(re.escape, domains))})/.*")
 
 
 def _number(text: str | None) -> int:
@@ -33,35 +42,35 @@ def _label(node: LiveNode, *keys: str) -> str | None:
     return next(filter(None, map(node.labels.get, keys)), None)
 
 
-def gpu_keys(node: LiveNode, new_types: dict[str, Json], log: Log) -> Json:
+def gpu_keys(node: LiveNode, new_types: dict[str, Json], platforms: Platforms, log: Log) -> Json:
     """The pool keys `gpus`, `sharing`, `mig` and `allocator`. Adds to `new_types` as needed."""
     advertised = {k: n // ONE for k, n in node.allocatable.items() if v.is_gpu_resource(k)}
-    advertised = {k: n for k, n in advertised.items() if not k.startswith(ALLOCATORS_RESOURCES)}
+    advertised = {k: n for k, n in advertised.items() if not k.startswith(platforms.resources)}
     serving = {
         name: n
-        for name, each in registry().allocators.items()
+        for name, each in platforms.allocators.items()
         if (n := each.cards_on(node)) is not None
     }
     if not advertised and not serving:
-        if any(key in node.labels for key in (v.PRODUCT, *_TYPE_LABELS)):
+        if any(key in node.labels for key in (v.PRODUCT, *platforms.type_labels)):
             message = f"{node.name} has GPU labels but advertises none: it is starting, or uses DRA"
             log.note(node.position, message)
         return {}
     other_vendor = next((k for k in advertised if not k.startswith("nvidia.com/")), None)
-    known = identify(node.labels, _CATALOGUE, _PROVIDERS)
+    known = identify(node.labels, platforms.catalogue, platforms.providers.values())
     known = known if known and known.resource == (other_vendor or v.GPU) else None
-    name = known.name if known else _new_type(node, other_vendor, new_types, log)
+    name = known.name if known else _new_type(node, other_vendor, new_types, platforms, log)
     if other_vendor:
         return {"gpus": {"type": name, "count": advertised[other_vendor] or 1}}
     if serving:
         allocator, count = serving.popitem()
         cards = {"type": name, "count": count or _number(node.labels.get(v.COUNT)) or 1}
         return {"gpus": cards, "allocator": allocator}
-    sharing = _sharing(node, advertised)
+    sharing = _sharing(node, advertised, platforms)
     devices = {
         k.removesuffix(".shared"): n // sharing.get("replicas", 1) for k, n in advertised.items()
     }
-    count, layout = _cards_and_slices(node, devices, known)
+    count, layout = _cards_and_slices(node, devices, known, platforms)
     if not layout and _number(node.labels.get(v.COUNT)) not in (0, count):
         log.note(
             node.position, f"{node.name} has {node.labels[v.COUNT]} GPUs, but advertises {count}"
@@ -69,19 +78,21 @@ def gpu_keys(node: LiveNode, new_types: dict[str, Json], log: Log) -> Json:
     return present({"gpus": {"type": name, "count": count}, "sharing": sharing, "mig": layout})
 
 
-def is_nvidia(type_name: str, new_types: dict[str, Json]) -> bool:
+def is_nvidia(type_name: str, new_types: dict[str, Json], platforms: Platforms) -> bool:
     if type_name in new_types:
         return "resource" not in new_types[type_name]
-    return _CATALOGUE.types[type_name].is_nvidia
+    return platforms.catalogue.types[type_name].is_nvidia
 
 
-def _new_type(node: LiveNode, resource: str | None, new_types: dict[str, Json], log: Log) -> str:
+def _new_type(
+    node: LiveNode, resource: str | None, new_types: dict[str, Json], platforms: Platforms, log: Log
+) -> str:
     labels = node.labels
     product = bare_product(labels.get(v.PRODUCT, ""))
-    keys = (f"{resource}.product-name", *_TYPE_LABELS, v.INSTANCE_TYPE)
+    keys = (f"{resource}.product-name", *platforms.type_labels, v.INSTANCE_TYPE)
     name = slug(product or _label(node, *keys) or "") or slug(resource or "gpu")
-    name = f"{name}-other" if name in _CATALOGUE.types else name
-    mebibytes = _number(_label(node, v.MEMORY, *_CATALOGUE.memory_labels.values()))
+    name = f"{name}-other" if name in platforms.catalogue.types else name
+    mebibytes = _number(_label(node, v.MEMORY, *platforms.catalogue.memory_labels.values()))
     mebibytes = mebibytes or _number(labels.get(f"{resource}.vram", "").removesuffix("G")) * 1024
     if not mebibytes and name not in new_types:
         log.note(node.position, f"no label gives the memory of {name}; correct it under `gpuTypes`")
@@ -92,30 +103,32 @@ def _new_type(node: LiveNode, resource: str | None, new_types: dict[str, Json], 
     return name
 
 
-def _sharing(node: LiveNode, advertised: dict[str, int]) -> Json:
+def _sharing(node: LiveNode, advertised: dict[str, int], platforms: Platforms) -> Json:
     labels, first = node.labels, next(iter(advertised)).removesuffix(".shared")
     is_renamed = any(name.endswith(".shared") for name in advertised)
     replicas = _number(
-        _label(node, f"{first}.replicas", *(each.replicas_label for each in _SHARINGS))
+        _label(node, f"{first}.replicas", *(each.replicas_label for each in platforms.sharings))
     )
     if replicas < 2 and is_renamed:
         replicas = sum(advertised.values()) // (_number(labels.get(v.COUNT)) or 1)
-    strategy = _label(node, v.SHARING_STRATEGY, *(each.strategy_label for each in _SHARINGS))
+    strategy = _label(
+        node, v.SHARING_STRATEGY, *(each.strategy_label for each in platforms.sharings)
+    )
     sharing = {"strategy": "mps" if strategy == "mps" else "time-slicing", "replicas": replicas}
     return sharing | {"rename": is_renamed} if replicas > 1 else {}
 
 
-def single_profile(node: LiveNode) -> str | None:
+def single_profile(node: LiveNode, platforms: Platforms) -> str | None:
     """The MIG profile of a node that advertises its slices as plain GPUs."""
     found = re.search(r"-MIG-([0-9]g\.[0-9]+gb)", node.labels.get(v.PRODUCT, ""))
-    return found[1] if found else _label(node, *(each.profile_label for each in _SHARINGS))
+    return found[1] if found else _label(node, *(each.profile_label for each in platforms.sharings))
 
 
 def _cards_and_slices(
-    node: LiveNode, devices: dict[str, int], gpu: GpuType | None
+    node: LiveNode, devices: dict[str, int], gpu: GpuType | None, platforms: Platforms
 ) -> tuple[int, Json]:
     slices = {k.partition("/mig-")[2]: n for k, n in devices.items() if "/mig-" in k}
-    if profile := single_profile(node):
+    if profile := single_profile(node, platforms):
         slices = {profile: devices.get(v.GPU, 1)}
     if not slices:
         return max(sum(devices.values()), 1), {}

@@ -1,40 +1,21 @@
 """Tells which chart some Helm values are for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from fleetgen.commands.importing.importer import Importer
 from fleetgen.commands.importing.log import Log
 from fleetgen.commands.importing.wrappers import Values
 from fleetgen.core.source import Node
-from fleetgen.integrations.arc.scale_sets import CONTROLLER_CHART, SCALE_SET_CHART
-from fleetgen.integrations.nvidia.common import PLUGIN_CHART
-from fleetgen.integrations.nvidia.operator import OPERATOR_CHART
 from fleetgen.render.schema import known_keys
 
-CHARTS = (SCALE_SET_CHART, PLUGIN_CHART, OPERATOR_CHART)
-# Among another chart's values, keys such as `image` and `template` say nothing.
-_ONLY_OF_A_SCALE_SET = frozenset(
-    ["githubConfigUrl", "githubConfigSecret", "runnerScaleSetName", "minRunners", "maxRunners"]
-)
-_ONLY_OF_NVIDIA = frozenset(
-    ["gfd", "devicePlugin", "migStrategy", "deviceListStrategy", "migManager", "toolkit"]
-)
 
-
-def is_plugin_config(node: Node) -> bool:
-    keys = node.entries.keys()
-    return bool(keys & {"version", "sharing"}) and keys <= {
-        *known_keys("plugin-config"),
-        "resources",
-    }
-
-
-def by_chart(values: Values, log: Log) -> list[Values]:
+def by_chart(values: Values, importers: Sequence[Importer], log: Log) -> list[Values]:
     """The values with their chart; or, if they are a parent chart's, those of each subchart."""
-    whole = _with_chart(values)
-    is_parent = whole.chart not in (*CHARTS, CONTROLLER_CHART)
-    is_parent |= any(chart in values.node.entries for chart in CHARTS)
-    found = list(_subcharts(values.node)) if is_parent else []
+    whole = _with_chart(values, importers)
+    is_parent = whole.chart not in _known_charts(importers)
+    is_parent |= any(chart in values.node.entries for each in importers for chart in each.charts)
+    found = list(_subcharts(values.node, importers)) if is_parent else []
     if not found:
         return [whole]
     log.note(values.node.position, "of this parent chart only the subcharts' values are imported")
@@ -62,34 +43,36 @@ def by_chart(values: Values, log: Log) -> list[Values]:
     ]
 
 
-def _subcharts(owner: Node) -> Iterator[Values]:
+def _subcharts(owner: Node, importers: Sequence[Importer]) -> Iterator[Values]:
     for key, node in owner.without("global").entries.items():
-        if chart := _subchart(key, node):
+        if chart := _subchart(key, node, importers):
             yield Values(node, chart=chart, alias=None if key == chart else key)
         else:
-            yield from _subcharts(node)
+            yield from _subcharts(node, importers)
 
 
-def _subchart(key: str, node: Node) -> str | None:
-    if key in (*CHARTS, CONTROLLER_CHART) and key not in node.entries:
+def _subchart(key: str, node: Node, importers: Sequence[Importer]) -> str | None:
+    def guess(values: Node) -> str | None:
+        return _with_chart(Values(values.without("enabled", "global")), importers).chart
+
+    if key in _known_charts(importers) and key not in node.entries:
         return key
-    if node.entries.keys() & _ONLY_OF_A_SCALE_SET:
-        return SCALE_SET_CHART
-    if node.entries.keys() & _ONLY_OF_NVIDIA or node.child("config", "map").entries:
-        chart = _with_chart(Values(node.without("enabled", "global"))).chart
-        return chart if chart in (PLUGIN_CHART, OPERATOR_CHART) else None
-    return None
+    return next(filter(None, (each.subchart_of(node, guess) for each in importers)), None)
 
 
-def _with_chart(values: Values) -> Values:
+def _known_charts(importers: Sequence[Importer]) -> list[str]:
+    return [chart for each in importers for chart in (*each.skipped_charts, *each.charts)]
+
+
+def _with_chart(values: Values, importers: Sequence[Importer]) -> Values:
     """The chart that the wrapper names, or else the one that knows the most of the keys."""
     node, named = values.node, (values.chart or "").rpartition("/")[2]
-    if named in (*CHARTS, CONTROLLER_CHART) or is_plugin_config(node):
+    charts = _known_charts(importers)
+    if named in charts or any(each.is_config(node) for each in importers):
         return replace(values, chart=named)
-    if node.entries.keys() & {"githubConfigUrl", "template", "minRunners", "maxRunners"}:
-        return replace(values, chart=SCALE_SET_CHART)
-    if "config" in node.child("devicePlugin").entries:
-        return replace(values, chart=OPERATOR_CHART)
-    known = {c: len(node.entries.keys() & known_keys(c)) for c in (CONTROLLER_CHART, *CHARTS)}
+    for each in importers:
+        if chart := each.chart_of(node):
+            return replace(values, chart=chart)
+    known = {chart: len(node.entries.keys() & known_keys(chart)) for chart in charts}
     best = max(known, key=known.__getitem__)
     return replace(values, chart=named or (best if known[best] * 2 > len(node.entries) else None))

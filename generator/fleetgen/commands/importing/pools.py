@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from fleetgen.commands.importing.cards import (
-    ALLOCATORS_RESOURCES,
+    Platforms,
     gpu_keys,
     is_nvidia,
     single_profile,
@@ -17,24 +17,15 @@ from fleetgen.commands.importing.log import Log
 from fleetgen.commands.importing.node_labels import is_of_a_pool
 from fleetgen.core.data import Json, present
 from fleetgen.core.source import Node
-from fleetgen.integrations.clouds import PROVIDERS
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.provider import Provider
 from fleetgen.kube.names import FreeNames, slug
 from fleetgen.kube.objects import LiveNode, live_nodes
 from fleetgen.kube.quantity import GIB, MIB, ONE, spell
+from fleetgen.pipeline import Registry
 from fleetgen.policy.pools import TRANSIENT_TAINTS, Architecture
 
 _DISK = "ephemeral-storage"
-_PLATFORM_DOMAINS = (
-    *("kubernetes.io", "k8s.io", "nvidia.com", "amd.com"),
-    *(domain for provider in PROVIDERS.values() for domain in provider.domains),
-    *(resource.partition("/")[0] for resource in ALLOCATORS_RESOURCES),
-)
-# Labels that the platform sets. Any other was set by a person, most likely to select on.
-_PLATFORM_LABEL = re.compile(
-    rf"(?!node-role\.).*({'|'.join(map(re.escape, _PLATFORM_DOMAINS))})/.*"
-)
 
 
 @dataclass(frozen=True)
@@ -53,13 +44,13 @@ class Group:
         values = {node.labels.get(key) for node in self.nodes}
         return [] if None in values else sorted(filter(None, values))
 
-    def platform_labels(self) -> dict[str, str]:
+    def platform_labels(self, platforms: Platforms) -> dict[str, str]:
         """What the platform says of all its nodes, such as their region or machine family."""
         first = self.nodes[0]
         return {
             key: value
             for key, value in first.labels.items()
-            if _PLATFORM_LABEL.fullmatch(key)
+            if platforms.label.fullmatch(key)
             and is_of_a_pool(key, value)
             and value != first.name
             and self.label(key) == value
@@ -71,23 +62,26 @@ class Described:
     cluster: Json
     groups: list[Group]
     gpu_types: dict[str, Json]
+    platforms: Platforms
 
 
-def describe_nodes(documents: Sequence[Node], selected_keys: set[str], log: Log) -> Described:
+def describe_nodes(
+    documents: Sequence[Node], selected_keys: set[str], registry: Registry, log: Log
+) -> Described:
     """`selected_keys` are the labels that pods select on; pools must agree on those."""
-    nodes = live_nodes(documents, TRANSIENT_TAINTS)
+    nodes, platforms = live_nodes(documents, TRANSIENT_TAINTS), Platforms(registry)
     if repeats := len(documents) - len(nodes):
         message = f"{repeats} nodes appear more than once, and the last of each counts"
         log.note(documents[0].position, message)
     gpu_types: dict[str, Json] = {}
-    cards = {name: gpu_keys(node, gpu_types, log) for name, node in nodes.items()}
+    cards = {name: gpu_keys(node, gpu_types, platforms, log) for name, node in nodes.items()}
     nvidia = [
         nodes[name]
         for name, keys in cards.items()
-        if keys and is_nvidia(keys["gpus"]["type"], gpu_types)
+        if keys and is_nvidia(keys["gpus"]["type"], gpu_types, platforms)
     ]
-    provider_name = _provider(list(nodes.values()), nvidia)
-    provider = PROVIDERS[provider_name]
+    provider_name = _provider(list(nodes.values()), nvidia, platforms)
+    provider = platforms.providers[provider_name]
     telling = {*selected_keys, v.PLUGIN_CONFIG, provider.pool_label or v.INSTANCE_TYPE}
     alike: dict[str, list[LiveNode]] = {}
     for name, node in nodes.items():
@@ -100,8 +94,10 @@ def describe_nodes(documents: Sequence[Node], selected_keys: set[str], log: Log)
     for members in alike.values():
         keys = cards[members[0].name]
         group = Group(names.take(_pool_name(members[0], keys, provider)), members, {})
-        labels = present({"labels": _labels(group, telling)})
-        group.keys.update(_sizes(members) | _whereabouts(group, provider) | keys | labels)
+        labels = present({"labels": _labels(group, telling, platforms)})
+        group.keys.update(
+            _sizes(members, platforms) | _whereabouts(group, provider) | keys | labels
+        )
         usual = provider.taints if members[0].name in nvidia_names else ()
         added = provider.taints_added_to(members[0].labels, members[0].allocatable)
         if added or members[0].taints != set(usual):  # the pool may lack the label that adds one
@@ -111,15 +107,15 @@ def describe_nodes(documents: Sequence[Node], selected_keys: set[str], log: Log)
             log.loss(members[0].position, f"{message}, and is {REDACTED}; `--keep KEY` keeps it")
         groups.append(group)
     cluster = {"provider": provider_name} | _cluster_keys(
-        documents, list(nodes.values()), nvidia, groups
+        documents, list(nodes.values()), nvidia, groups, platforms
     )
-    return Described(cluster, groups, gpu_types)
+    return Described(cluster, groups, gpu_types, platforms)
 
 
-def _provider(nodes: Sequence[LiveNode], nvidia: Sequence[LiveNode]) -> str:
+def _provider(nodes: Sequence[LiveNode], nvidia: Sequence[LiveNode], platforms: Platforms) -> str:
     """The provider that marks the nodes, if the GPU nodes have the labels that it should set."""
     keys = {key for node in nodes for key in node.labels}
-    for name, provider in PROVIDERS.items():
+    for name, provider in platforms.providers.items():
         is_marked = provider.mark and any(re.fullmatch(provider.mark, key) for key in keys)
         assumed = provider.node_label != v.COUNT
         if is_marked and not (
@@ -160,12 +156,12 @@ def most_allocatable(nodes: Sequence[LiveNode]) -> dict[str, int]:
     return {name: max(node.allocatable.get(name, 0) for node in nodes) for name in names}
 
 
-def _sizes(nodes: Sequence[LiveNode]) -> Json:
+def _sizes(nodes: Sequence[LiveNode], platforms: Platforms) -> Json:
     largest = most_allocatable(nodes)
     others = {
         name: spell(amount)
         for name, amount in largest.items()
-        if ("/" in name and not v.is_gpu_resource(name, ALLOCATORS_RESOURCES))
+        if ("/" in name and not v.is_gpu_resource(name, platforms.resources))
         or name.startswith("hugepages-")
         or (name == "pods" and amount != 110 * ONE)
     }
@@ -190,7 +186,7 @@ def _whereabouts(group: Group, provider: Provider) -> Json:
     )
 
 
-def _labels(group: Group, telling: set[str]) -> dict[str, str]:
+def _labels(group: Group, telling: set[str], platforms: Platforms) -> dict[str, str]:
     first = group.nodes[0].labels
     is_lone = len(group.nodes) == 1  # then a label that names the node would pass for the pool's
     keys = [
@@ -199,7 +195,7 @@ def _labels(group: Group, telling: set[str]) -> dict[str, str]:
         if key in telling
         or key == v.INSTANCE_TYPE
         or (key, value) == ("kubernetes.io/os", "windows")
-        or not (_PLATFORM_LABEL.fullmatch(key) or (is_lone and group.nodes[0].name in value))
+        or not (platforms.label.fullmatch(key) or (is_lone and group.nodes[0].name in value))
     ]
     return {key: value for key in sorted(keys) if (value := group.label(key)) is not None}
 
@@ -209,6 +205,7 @@ def _cluster_keys(
     nodes: Sequence[LiveNode],
     nvidia: Sequence[LiveNode],
     groups: Sequence[Group],
+    platforms: Platforms,
 ) -> Json:
     kubelets = (d.child("status", "nodeInfo", "kubeletVersion").text or "" for d in documents)
     versions = sorted(
@@ -225,7 +222,7 @@ def _cluster_keys(
         "gfd": True
         if nvidia and all(v.PRODUCT in n.labels and v.COUNT in n.labels for n in nvidia)
         else None,
-        "migStrategy": "single" if any(map(single_profile, nvidia)) else None,
+        "migStrategy": "single" if any(single_profile(n, platforms) for n in nvidia) else None,
     }
     allocators = sorted({group.keys["allocator"] for group in groups if "allocator" in group.keys})
     return present(

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from fleetgen.api import compile_policy
 from fleetgen.core.data import Json, present
 from fleetgen.core.scratch import scratch_folder
 from fleetgen.core.yaml_out import dump, dump_inline
-from fleetgen.pipeline import Build
+from fleetgen.pipeline import Build, Registry, build_policy
 
 _SCHEMA_LINE = "# yaml-language-server: $schema=fleet.schema.json\n"
 _LONGEST_INLINE = 80
@@ -21,7 +20,7 @@ def policy_text(policy: Json) -> str:
     return _SCHEMA_LINE + dump(sections, is_inline)
 
 
-def compile_text(text: str) -> Build:
+def compile_text(text: str, registry: Registry) -> Build:
     with scratch_folder() as folder:
         (path := folder / SCRATCH_NAME).write_text(text, encoding="utf-8")
-        return compile_policy(path, root=folder.anchor)  # its manifests may be anywhere
+        return build_policy(path, folder.anchor, registry)  # its manifests may be anywhere

@@ -1,7 +1,8 @@
-"""Takes Helm values out of a HelmRelease, an Application, or the object that a chart made."""
+"""Takes Helm values out of a HelmRelease or an Application, and YAML out of a string."""
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,11 +10,10 @@ from fleetgen.commands.importing.log import Log
 from fleetgen.core.findings import Refusal
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_in import read_documents
-from fleetgen.integrations.arc.chart import CHART_ACCOUNT_SUFFIXES, SCALE_SET, SCALE_SET_FIELDS
 from fleetgen.kube.names import slug
 from fleetgen.policy.merge import merge
 
-WRAPPERS = ("HelmRelease", "Application", SCALE_SET)
+WRAPPERS = ("HelmRelease", "Application")
 
 # What the chart, the controller and the tools put on an object, as against its author.
 _MANAGED_METADATA = re.compile(
@@ -51,6 +51,15 @@ def parsed(node: Node) -> Node:
     return _moved(documents[0], node.position.line) if documents else node
 
 
+def pod_templates(document: Node) -> dict[str, Node]:
+    """The entries of a ConfigMap that are pod templates, parsed."""
+    found = {}
+    for key, node in document.child("data").entries.items():
+        with suppress(Refusal):  # a ConfigMap may hold any text
+            found[key] = parsed(node)
+    return {key: node for key, node in found.items() if node.entries.keys() & {"spec", "metadata"}}
+
+
 def _moved(node: Node, lines: int) -> Node:
     position = node.position._replace(line=node.position.line + lines)
     if isinstance(node.value, dict):
@@ -65,8 +74,6 @@ def unwrapped(document: Node, log: Log) -> Iterator[Values]:
     name = document.child("metadata", "name").text
     if kind is None:
         yield Values(document)
-    elif kind == SCALE_SET:
-        yield _values_behind(document, log)
     elif kind == "HelmRelease":
         _report_outside_values(spec, ["valuesFrom", "postRenderers"], log)
         chart, target = spec.child("chart", "spec"), spec.child("targetNamespace").text
@@ -90,41 +97,6 @@ def unwrapped(document: Node, log: Log) -> Iterator[Values]:
                 chart=source.child("chart").text,
                 version=source.child("targetRevision").text,
             )
-
-
-def _values_behind(scale_set: Node, log: Log) -> Values:
-    """The values from which the chart makes this object."""
-    metadata, spec = scale_set.child("metadata"), scale_set.child("spec")
-    for key, node in spec.without(*SCALE_SET_FIELDS.values()).entries.items():
-        log.loss(node.position, f"`{key}` is not carried; set it under the runner's `values`")
-    values = {
-        key: spec.entries[field] for key, field in SCALE_SET_FIELDS.items() if field in spec.entries
-    }
-    for key in ("labels", "annotations"):
-        values[key] = Node(own_metadata(scale_set, key), metadata.position)
-    pod = spec.child("template", "spec")
-    account = pod.child("serviceAccountName").text or ""
-    if account.endswith(CHART_ACCOUNT_SUFFIXES):
-        values["template"] = spec.child("template").with_entries(
-            {"spec": pod.without("serviceAccountName")}
-        )
-    if account.endswith("-gha-rs-kube-mode"):
-        has_work = any(volume.child("name").text == "work" for volume in pod.child("volumes").items)
-        mode = {"type": "kubernetes" if has_work else "kubernetes-novolume"}
-        values["containerMode"] = Node.of(mode, pod.position)
-    labels = metadata.child("labels")
-    # The chart fills the instance label with the set's name. Argo CD may put its Application's there.
-    instance = labels.child("app.kubernetes.io/instance").text
-    is_the_releases = (
-        "runnerScaleSetName" in values and instance != values["runnerScaleSetName"].text
-    )
-    by_label = instance if is_the_releases else metadata.child("name").text
-    return Values(
-        Node(values, scale_set.position),
-        release=metadata.child("annotations", "meta.helm.sh/release-name").text or by_label,
-        namespace=metadata.child("namespace").text,
-        version=labels.child("app.kubernetes.io/version").text,
-    )
 
 
 def _argo_values(helm: Node, log: Log) -> Node:

@@ -6,8 +6,11 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
+from fleetgen.commands.importing.credentials import Scrubber
+from fleetgen.commands.importing.importer import Importer
 from fleetgen.commands.importing.kustomize import patches_among
 from fleetgen.commands.importing.log import Log
+from fleetgen.commands.importing.suggestions import suggestion_text, suggestions
 from fleetgen.core.changes import compare
 from fleetgen.core.data import Json, dotted, present
 from fleetgen.core.source import Node
@@ -17,6 +20,8 @@ from fleetgen.kube.names import FreeNames, slug
 from fleetgen.kube.objects import STDIN, as_applied, object_name, title_of
 from fleetgen.kube.pod_templates import template_paths
 from fleetgen.kube.schema import shaped_leniently
+from fleetgen.pipeline import Registry
+from fleetgen.placement.placed import PlacedPodSet
 from fleetgen.policy.manifests import barred_from_manifests, is_within, manifest_folders
 from fleetgen.policy.merge import settle
 from fleetgen.render.tree import Tree
@@ -33,11 +38,50 @@ class ManifestFile(NamedTuple):
                 yield shaped_leniently(settle(each.child(*path)), "V1PodTemplateSpec")[0]
 
 
+class ManifestImporter(Importer):
+    input_name = "object with pods"
+
+    def __init__(self, registry: Registry, scrubber: Scrubber, log: Log) -> None:
+        super().__init__(registry, scrubber, log)
+        self._files: list[ManifestFile] = []
+        self._named: dict[str, ManifestFile] = {}
+
+    def adopt_files(self, documents: Sequence[Node], recognised: Sequence[Node]) -> Iterable[Node]:
+        self._files = _manifest_files(documents, recognised, self.log)
+        return [each for file in self._files for each in file.objects]
+
+    def read(self) -> bool:
+        return bool(self._files)
+
+    def read_pods(self) -> Iterable[Json | None]:
+        return [pod for file in self._files for pod in file.templates]
+
+    def extend_policy(self, policy: Json) -> Json:
+        self._named = _named(self._files, policy.get("runners", ()), self.log)
+        return _with_workloads(policy, _workload_entries(self._named, None))
+
+    def compare(self, tree: Tree) -> None:
+        _verify_manifests(tree, self.log)
+
+    def suggest(self, tree: Tree) -> None:
+        _suggest_for_manifests(tree, self.registry, self.log)
+
+    def relocate(self, policy: Json, destination: Path) -> Json:
+        return _with_workloads(policy, _workload_entries(self._named, destination.parent))
+
+    def finish(self, destination: Path) -> None:
+        _report_paths(self._files, destination, self.log)
+
+
+def _with_workloads(policy: Json, entries: Json) -> Json:
+    return policy | {"workloads": policy.get("workloads", {}) | entries}
+
+
 def _has_pods(document: Node) -> bool:
     return bool(layout_of(document) or any(True for _ in template_paths(document)))
 
 
-def manifest_files(
+def _manifest_files(
     documents: Iterable[Node], others: Sequence[Node], log: Log
 ) -> list[ManifestFile]:
     """The files that have pods, less those that hold one of the `others`, which are imported as keys."""
@@ -68,7 +112,7 @@ def _obstacle(name: str, objects: Sequence[Node], has_settings: bool) -> str | N
     return None
 
 
-def report_paths(files: Sequence[ManifestFile], destination: Path, log: Log) -> None:
+def _report_paths(files: Sequence[ManifestFile], destination: Path, log: Log) -> None:
     folders = manifest_folders(destination, Path())
     for file in files:
         if not is_within(file.path, folders):
@@ -79,7 +123,9 @@ def report_paths(files: Sequence[ManifestFile], destination: Path, log: Log) -> 
         log.note(files[0].objects[0].position, message)
 
 
-def named(files: Iterable[ManifestFile], taken: Iterable[str], log: Log) -> dict[str, ManifestFile]:
+def _named(
+    files: Iterable[ManifestFile], taken: Iterable[str], log: Log
+) -> dict[str, ManifestFile]:
     """Each by the name of its workload: that of its first object with pods."""
     names, found = FreeNames(), {}
     for name in taken:
@@ -92,7 +138,7 @@ def named(files: Iterable[ManifestFile], taken: Iterable[str], log: Log) -> dict
     return found
 
 
-def workload_entries(files: Mapping[str, ManifestFile], folder: Path | None) -> Json:
+def _workload_entries(files: Mapping[str, ManifestFile], folder: Path | None) -> Json:
     """With paths from `folder`, or absolute ones."""
     return {
         name: present(
@@ -116,9 +162,28 @@ def _roles_of_unknown_kinds(file: ManifestFile) -> Iterator[tuple[str, Json]]:
             yield names.take(role), {"at": dotted(path)}
 
 
-def verify_manifests(tree: Tree, log: Log) -> None:
+def _verify_manifests(tree: Tree, log: Log) -> None:
     for file in (each.file for each in tree.manifests if each.is_adopted):
         for change in compare(as_applied(file.source).plain(), load(file.text)[0]):
             log.loss(
                 file.source.position, f"{title_of(file.source)}: {change.field} renders otherwise"
             )
+
+
+def _suggest_for_manifests(tree: Tree, registry: Registry, log: Log) -> None:
+    for workload in (each for each in tree.cluster.workloads if each.entry.objects):
+        for placed in (each for each in workload.scheduled if not each.pods.on_every_node):
+            pods, catalogue = placed.pods, tree.cluster.catalogue
+            for keys, replaced in suggestions(
+                pods.spec, pods.main, catalogue, registry, _gets_replicas(placed)
+            ):
+                keys = {"roles": {pods.name: keys}} if workload.has_roles else keys
+                log.suggest(pods.at(), suggestion_text(str(workload.entry), keys, replaced))
+
+
+def _gets_replicas(placed: PlacedPodSet) -> bool:
+    """Shared nodes may advertise their replicas under the name of a whole GPU."""
+    offers = [
+        o for p in placed.pools for o in p.largest.offers if o.resource in placed.needs.requests
+    ]
+    return bool(offers) and all(each.replicas for each in offers)

@@ -1,1 +1,174 @@
-"""Imports existing files into a policy."""
+"""Imports ARC's scale sets and RunnerDeployments as `runners`."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import ClassVar
+
+from fleetgen.commands.importing.credentials import Scrubber
+from fleetgen.commands.importing.importer import Importer
+from fleetgen.commands.importing.log import Log
+from fleetgen.commands.importing.patches import patch_to
+from fleetgen.commands.importing.suggestions import suggestion_text, suggestions
+from fleetgen.commands.importing.text import policy_text
+from fleetgen.commands.importing.unreadable import report_placeholders
+from fleetgen.commands.importing.wrappers import Values
+from fleetgen.core.data import Json, dig, present
+from fleetgen.core.findings import Refusal
+from fleetgen.core.source import Node
+from fleetgen.integrations.arc.chart import SCALE_SET
+from fleetgen.integrations.arc.importer.config_maps import ConfigMap, read_config_map
+from fleetgen.integrations.arc.importer.github import with_github_settings
+from fleetgen.integrations.arc.importer.jobs import Job, read_jobs, with_jobs
+from fleetgen.integrations.arc.importer.profiles import with_profiles
+from fleetgen.integrations.arc.importer.runner import Runner, policy_entry, with_shorthands
+from fleetgen.integrations.arc.importer.runner_deployments import read_runner_deployments
+from fleetgen.integrations.arc.importer.scale_sets import read_scale_set, values_behind
+from fleetgen.integrations.arc.importer.verify import first_difference, verify_runners
+from fleetgen.integrations.arc.scale_sets import CONTROLLER_CHART, SCALE_SET_CHART
+from fleetgen.inventory.catalogue import Catalogue
+from fleetgen.kube.schema import shaped
+from fleetgen.pipeline import Registry
+from fleetgen.policy.arc import Arc
+from fleetgen.render.tree import Tree
+
+_DEPLOYMENT, _AUTOSCALER = "RunnerDeployment", "HorizontalRunnerAutoscaler"
+# Among another chart's values, keys such as `image` and `template` say nothing.
+_ONLY_OF_A_SCALE_SET = frozenset(
+    ["githubConfigUrl", "githubConfigSecret", "runnerScaleSetName", "minRunners", "maxRunners"]
+)
+_ARC_DEFAULTS = {
+    "version": Arc.model_fields["version"].default,
+    "namespace": Arc.model_fields["namespace"].default,
+    "controller": {"install": False},
+}
+
+
+class ArcImporter(Importer):
+    input_name = "runner values"
+    charts = (SCALE_SET_CHART,)
+    skipped_charts: ClassVar = {
+        CONTROLLER_CHART: "the ARC controller is not imported, and stays yours"
+    }
+    value_types: ClassVar = {
+        "one value": """githubConfigUrl githubConfigSecret runnerScaleSetName runnerGroup
+            namespaceOverride containerMode.type controllerServiceAccount.name
+            controllerServiceAccount.namespace""",
+        "a map": "containerMode controllerServiceAccount",
+        "a list of names": "scaleSetLabels",
+    }
+
+    def __init__(self, registry: Registry, scrubber: Scrubber, log: Log) -> None:
+        super().__init__(registry, scrubber, log)
+        self._scale_sets: list[Values] = []
+        self._objects: dict[str | None, list[Node]] = {_DEPLOYMENT: [], _AUTOSCALER: []}
+        self._leftovers: list[Node] = []
+        self._config_maps: list[ConfigMap] = []
+        self._runners: list[Runner] = []
+        self._jobs: list[Job] = []
+
+    def recognises(self, document: Node) -> bool:
+        return document.child("kind").text in (SCALE_SET, _DEPLOYMENT, _AUTOSCALER)
+
+    def add_document(self, document: Node) -> Iterable[Values]:
+        if (kind := document.child("kind").text) == SCALE_SET:
+            return [values_behind(document, self.log)]
+        self._objects[kind].append(scrubbed := self.scrubber.scrub(document))
+        report_placeholders(scrubbed, self.log)
+        return ()
+
+    def add_leftover(self, document: Node) -> bool:
+        """Keep each ConfigMap, as a runner's hooks may find their job template in it."""
+        if is_config_map := document.child("kind").text == "ConfigMap":
+            self._leftovers.append(document)
+        return is_config_map
+
+    def chart_of(self, values: Node) -> str | None:
+        telling = {"githubConfigUrl", "template", "minRunners", "maxRunners"}
+        return SCALE_SET_CHART if values.entries.keys() & telling else None
+
+    def subchart_of(self, values: Node, guess: Callable[[Node], str | None]) -> str | None:
+        return SCALE_SET_CHART if values.entries.keys() & _ONLY_OF_A_SCALE_SET else None
+
+    def add_values(self, values: Values) -> None:
+        self._scale_sets.append(values)
+
+    def read(self) -> bool:
+        log, objects = self.log, self._objects
+        self._config_maps = [read_config_map(each, self.scrubber) for each in self._leftovers]
+        found = [read_scale_set(values, log) for values in self._scale_sets]
+        found += read_runner_deployments(objects[_DEPLOYMENT], objects[_AUTOSCALER], log)
+        runners: dict[str, Runner] = {}
+        for runner in found:
+            if (first := runners.setdefault(runner.name, runner)) is not runner:
+                message = f'{first.position} also defines "{runner.name}"'
+                log.loss(runner.position, f"{message}; import each cluster by itself")
+        self._runners = [with_github_settings(runner, log) for runner in runners.values()]
+        return bool(self._runners)
+
+    def read_pods(self) -> Iterable[Json | None]:
+        self._jobs = read_jobs(self._runners, self._config_maps, self.log)
+        runners = (*self._runners, *(job.runner for job in self._jobs))
+        return [pod for each in runners for pod in _pods_of(each)]
+
+    def extend_policy(self, policy: Json) -> Json:
+        def difference(some: Sequence[Runner]) -> str | None:
+            text = policy_text(_with_runners(policy, some, Log()))
+            return first_difference(text, some, self.registry)
+
+        self._runners = with_jobs(self._runners, self._jobs, difference, self.log)
+        return _with_runners(policy, self._runners, self.log)
+
+    def compare(self, tree: Tree) -> None:
+        verify_runners(self._runners, tree, self.log)
+
+    def finish(self, destination: Path) -> None:
+        for runner in self._runners:
+            _suggest_for_runner(runner, self.registry, self.log)
+
+
+def _with_runners(policy: Json, runners: Sequence[Runner], log: Log) -> Json:
+    arc = _shared_arc(runners, log)
+    profiles, entries = with_profiles({runner.name: _entry(runner, arc) for runner in runners})
+    return {
+        "arc": arc,
+        **policy,
+        "profiles": {name: with_shorthands(layer) for name, layer in profiles.items()},
+        "runners": {name: with_shorthands(layer) for name, layer in entries.items()},
+    }
+
+
+def _pods_of(runner: Runner) -> list[Json | None]:
+    listener = dig(runner.settings, "values", "listenerTemplate")
+    return [runner.pod, listener, dig(runner.settings, "job", "pod")]
+
+
+def _shared_arc(runners: Sequence[Runner], log: Log) -> Json:
+    """The most common value of each setting. Defaults are written out, for the user to check."""
+    arc: Json = {}
+    for key in Arc.known_keys():
+        values = {repr(v): v for r in runners if (v := r.arc.get(key)) is not None}
+        votes = Counter(repr(r.arc[key]) for r in runners if key in r.arc)
+        arc[key] = values[votes.most_common(1)[0][0]] if votes else _ARC_DEFAULTS.get(key)
+        if not votes and key in ("version", "namespace"):
+            log.note(
+                runners[0].position,
+                f"the files do not give arc.{key}; set it to yours, if not {arc[key]}",
+            )
+    return present(arc)
+
+
+def _entry(runner: Runner, shared_arc: Json) -> Json:
+    unstated = {key: value for key, value in shared_arc.items() if key in _ARC_DEFAULTS}
+    own = patch_to(shared_arc, unstated | runner.arc)
+    return present(policy_entry(runner) | {"arc": own})
+
+
+def _suggest_for_runner(runner: Runner, registry: Registry, log: Log) -> None:
+    try:
+        spec = shaped(Node.of(dig(runner.pod, "spec"), runner.position), "V1PodSpec")
+    except Refusal:
+        return  # it is reported as a pod that does not render
+    catalogue = Catalogue({}, registry.providers.values())
+    for keys, replaced in suggestions(spec, runner.main, catalogue, registry):
+        log.suggest(runner.position, suggestion_text(f'runner "{runner.name}"', keys, replaced))

@@ -2,9 +2,10 @@
 
 from fleetgen.commands.importing.log import Log
 from fleetgen.commands.importing.unreadable import is_placeholder
-from fleetgen.commands.importing.wrappers import Values
+from fleetgen.commands.importing.wrappers import Values, own_metadata
 from fleetgen.core.data import Json, dig, present, without_nulls
 from fleetgen.core.source import Node
+from fleetgen.integrations.arc.chart import CHART_ACCOUNT_SUFFIXES, SCALE_SET_FIELDS
 from fleetgen.integrations.arc.importer.runner import Runner, carried, container_named, with_first
 from fleetgen.integrations.arc.key_rules import OWNED_VALUES
 from fleetgen.integrations.arc.pods import RUNNER_IMAGE, default_pod
@@ -143,4 +144,39 @@ def _with_dind(pod: Json) -> Json:
             + [c for c in spec["containers"] if c.get("name") not in ("runner", "dind")],
             "volumes": [socket, externals, *(own_work or [work]), *others],
         }
+    )
+
+
+def values_behind(scale_set: Node, log: Log) -> Values:
+    """The values from which the chart makes this object."""
+    metadata, spec = scale_set.child("metadata"), scale_set.child("spec")
+    for key, node in spec.without(*SCALE_SET_FIELDS.values()).entries.items():
+        log.loss(node.position, f"`{key}` is not carried; set it under the runner's `values`")
+    values = {
+        key: spec.entries[field] for key, field in SCALE_SET_FIELDS.items() if field in spec.entries
+    }
+    for key in ("labels", "annotations"):
+        values[key] = Node(own_metadata(scale_set, key), metadata.position)
+    pod = spec.child("template", "spec")
+    account = pod.child("serviceAccountName").text or ""
+    if account.endswith(CHART_ACCOUNT_SUFFIXES):
+        values["template"] = spec.child("template").with_entries(
+            {"spec": pod.without("serviceAccountName")}
+        )
+    if account.endswith("-gha-rs-kube-mode"):
+        has_work = any(volume.child("name").text == "work" for volume in pod.child("volumes").items)
+        mode = {"type": "kubernetes" if has_work else "kubernetes-novolume"}
+        values["containerMode"] = Node.of(mode, pod.position)
+    labels = metadata.child("labels")
+    # The chart fills the instance label with the set's name. Argo CD may put its Application's there.
+    instance = labels.child("app.kubernetes.io/instance").text
+    is_the_releases = (
+        "runnerScaleSetName" in values and instance != values["runnerScaleSetName"].text
+    )
+    by_label = instance if is_the_releases else metadata.child("name").text
+    return Values(
+        Node(values, scale_set.position),
+        release=metadata.child("annotations", "meta.helm.sh/release-name").text or by_label,
+        namespace=metadata.child("namespace").text,
+        version=labels.child("app.kubernetes.io/version").text,
     )

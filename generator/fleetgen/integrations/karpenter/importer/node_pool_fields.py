@@ -13,6 +13,7 @@ from fleetgen.core.yaml_in import load
 from fleetgen.integrations.karpenter.existing import NodePool
 from fleetgen.integrations.karpenter.labels import CAPACITY_TYPE
 from fleetgen.inventory import vocabulary as v
+from fleetgen.pipeline import Registry
 from fleetgen.policy.merge import PATCH
 from fleetgen.render.parts import MANAGED_BY
 from fleetgen.render.tree import Tree
@@ -25,7 +26,7 @@ def _rendered_bodies(tree: Tree) -> dict[str, Json]:
     return {body["metadata"]["name"]: body for file in files for body in load(file.text)}
 
 
-def rendering_back(cluster: Json, node_pools: dict[str, NodePool]) -> Json:
+def rendering_back(cluster: Json, node_pools: dict[str, NodePool], registry: Registry) -> Json:
     """Give each pool the `nodePool` that turns the generated object into the original."""
     if not node_pools:
         return cluster
@@ -33,7 +34,7 @@ def rendering_back(cluster: Json, node_pools: dict[str, NodePool]) -> Json:
     draft = {"provider": cluster["provider"], "karpenter": cluster["karpenter"], "pools": ours}
     draft["devicePlugin"] = {"install": "none"}
     pools = dict(cluster["pools"])
-    for tree in compile_text(policy_text({"clusters": {"draft": draft}})).trees.values():
+    for tree in compile_text(policy_text({"clusters": {"draft": draft}}), registry).trees.values():
         for name, generated in _rendered_bodies(tree).items():
             pools[name] = pools[name] | present({"nodePool": _patch(generated, node_pools[name])})
     return cluster | {"pools": pools}

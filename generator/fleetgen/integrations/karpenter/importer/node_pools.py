@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from fleetgen.commands.importing.log import Log
 from fleetgen.core.data import Json, dig, present
 from fleetgen.core.text import some
-from fleetgen.integrations.clouds import PROVIDERS
 from fleetgen.integrations.karpenter.existing import NodePool
 from fleetgen.integrations.karpenter.importer.node_pool_fields import rendering_back
 from fleetgen.integrations.karpenter.labels import CAPACITY_TYPE, NODE_POOL
@@ -14,15 +13,16 @@ from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.provider import InstanceType
 from fleetgen.kube.names import FreeNames, slug
 from fleetgen.kube.quantity import spell
+from fleetgen.pipeline import Registry
 
 _MOST_LISTED = 24  # instance types; a NodePool that admits more keeps its own requirements
 _NODES_WITHOUT_LIMIT = 10
 
 
-def with_node_pools(cluster: Json, node_pools: Sequence[NodePool], log: Log) -> Json:
+def with_node_pools(
+    cluster: Json, node_pools: Sequence[NodePool], registry: Registry, log: Log
+) -> Json:
     """`cluster` has the pools of any nodes. A NodePool says more of its pool than today's nodes do."""
-    if not node_pools:
-        return cluster
     first, pools = node_pools[0], dict(cluster.get("pools", {}))
     if unlimited := [each for each in node_pools if _is_unlimited(each)]:
         message = f"no limit on cores, GPUs or nodes is set in {some([p.name for p in unlimited])}"
@@ -40,7 +40,7 @@ def with_node_pools(cluster: Json, node_pools: Sequence[NodePool], log: Log) -> 
     for name in pools:
         names.take(name)
     for each in unshared:
-        described = dict(_pools_of(each, names, log))
+        described = dict(_pools_of(each, names, registry, log))
         if list(described) == [each.name] and _can_be_rendered(each, first):
             rendered[each.name] = each
         elif described:
@@ -62,7 +62,7 @@ def with_node_pools(cluster: Json, node_pools: Sequence[NodePool], log: Log) -> 
     cluster = present(
         {key: x for key, x in cluster.items() if key != "pools"} | own | {"pools": pools}
     )
-    return rendering_back(cluster, rendered)
+    return rendering_back(cluster, rendered, registry)
 
 
 def _is_shared(node_pool: NodePool, pools: Json, log: Log) -> bool:
@@ -86,12 +86,14 @@ def _described_only(keys: Json, node_pool: NodePool) -> Json:
     }
 
 
-def _pools_of(node_pool: NodePool, names: FreeNames, log: Log) -> Iterator[tuple[str, Json]]:
+def _pools_of(
+    node_pool: NodePool, names: FreeNames, registry: Registry, log: Log
+) -> Iterator[tuple[str, Json]]:
     groups = node_pool.alike_types
     if unknown := [
         name
         for name in node_pool.named_types
-        if name not in PROVIDERS[node_pool.provider].instance_types
+        if name not in registry.providers[node_pool.provider].instance_types
     ]:
         log.loss(
             node_pool.position,

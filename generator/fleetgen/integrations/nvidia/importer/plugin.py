@@ -1,19 +1,20 @@
 """Reads the device plugin's or the GPU Operator's values, and its configs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fleetgen.commands.importing.log import Log
 from fleetgen.commands.importing.patches import common
-from fleetgen.commands.importing.sources import (
-    Sources,
-    add_config,
-    embedded_configs,
-    report_other_entries,
-)
+from fleetgen.commands.importing.wrappers import Values
 from fleetgen.core.data import Json, present
 from fleetgen.core.source import Node, Position
 from fleetgen.integrations.nvidia.advertising import qualified
 from fleetgen.integrations.nvidia.common import PLUGIN_CHART
+from fleetgen.integrations.nvidia.importer.config_maps import (
+    add_config,
+    embedded_configs,
+    report_other_entries,
+)
 from fleetgen.integrations.nvidia.rules import OWNED_PLUGIN_PATHS
 from fleetgen.inventory.plugin import STRATEGY_KEYS
 
@@ -30,9 +31,9 @@ class Plugin:
         return (self.values or next(iter(self.configs.values()))).position
 
 
-def read_plugin(sources: Sources, log: Log) -> Plugin | None:
-    if not sources.plugin_values:
-        if not (configs := sources.plugin_configs):
+def read_plugin(releases: Sequence[Values], given: dict[str, Node], log: Log) -> Plugin | None:
+    if not releases:
+        if not (configs := given):
             return None
         first = next(iter(configs.values()))
         log.note(
@@ -46,14 +47,14 @@ def read_plugin(sources: Sources, log: Log) -> Plugin | None:
             }
         )
         return Plugin(keys, configs, next(iter(configs)) if len(configs) == 1 else None, None)
-    values, *others = sources.plugin_values
+    values, *others = releases
     install = "helm" if values.chart == PLUGIN_CHART else "gpu-operator"
     for other in others:
         log.loss(other.node.position, "a cluster has one device plugin, and this is a second")
     node = values.node
     inline, default = configs_in(node)
     report_other_entries(_inline(node), log)
-    configs = dict(sources.plugin_configs)
+    configs = dict(given)
     for name, config in inline.items():
         add_config(configs, name, config, log)
     if install == "helm" and not default:  # the chart falls back on `default`, then on the only one

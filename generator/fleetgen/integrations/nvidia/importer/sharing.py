@@ -1,6 +1,6 @@
 """Matches pools of real nodes with the plugin configs that they run under."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from fleetgen.commands.importing.cards import is_nvidia
@@ -11,8 +11,47 @@ from fleetgen.integrations.nvidia.importer.plugin import Plugin, sharing_of
 from fleetgen.inventory import vocabulary as v
 from fleetgen.kube.names import slug
 
+_PLACEHOLDER = {
+    "description": "Only `sharing` is imported. Describe the nodes, or import them with --nodes.",
+    "nodes": 0,
+    "cpu": 1,
+    "memory": "1Gi",
+    "gpus": {"type": "t4", "count": 1},
+}
 
-def under_configs(described: Described, plugin: Plugin, log: Log) -> tuple[list[Group], list[str]]:
+
+def with_plugin(described: Described, plugin: Plugin, is_alone: bool, log: Log) -> Described:
+    """Add `devicePlugin` to the cluster, and each config's sharing to its pools."""
+    cluster = dict(described.cluster)
+    placeholders: Json = {}
+    groups, defaults = _under_configs(described, plugin, log)
+    if not groups and is_alone:  # made-up pools would refuse real runners
+        placeholders = dict(_placeholder_pools(plugin, log))
+        defaults = [name for name in placeholders if name == slug(plugin.default or "")]
+    if not defaults and (plugin.values or not groups):
+        _report_shared_default(plugin, log)
+    from_nodes = {k: x for k, x in cluster.get("devicePlugin", {}).items() if k != "gfd"}
+    cluster["devicePlugin"] = from_nodes | plugin.keys | present({"defaultPools": defaults})
+    return replace(described, cluster=cluster | present({"pools": placeholders}), groups=groups)
+
+
+def _report_shared_default(plugin: Plugin, log: Log) -> None:
+    if (config := plugin.configs.get(plugin.default or "")) and sharing_of(config, log):
+        log.loss(
+            config.position,
+            f"nodes without a {v.PLUGIN_CONFIG} label share their GPUs now, and will not after the "
+            "sync; describe a pool that is shared so, and name it in devicePlugin.defaultPools",
+        )
+
+
+def _placeholder_pools(plugin: Plugin, log: Log) -> Iterator[tuple[str, Json]]:
+    for name, config in plugin.configs.items():
+        if sharing := sharing_of(config, log):
+            log.note(config.position, f'pool "{slug(name)}" is a placeholder: describe its nodes')
+            yield slug(name) or "shared", _PLACEHOLDER | {"sharing": sharing}
+
+
+def _under_configs(described: Described, plugin: Plugin, log: Log) -> tuple[list[Group], list[str]]:
     """The groups as their configs share them, and the names of those under the default one."""
     groups: list[Group] = []
     users: dict[str, list[int]] = {}
@@ -35,7 +74,7 @@ def under_configs(described: Described, plugin: Plugin, log: Log) -> tuple[list[
 def _runs_the_plugin(group: Group, described: Described) -> bool:
     cards = group.keys.get("gpus")
     return (
-        bool(cards and is_nvidia(cards["type"], described.gpu_types))
+        bool(cards and is_nvidia(cards["type"], described.gpu_types, described.platforms))
         and "allocator" not in group.keys
     )
 

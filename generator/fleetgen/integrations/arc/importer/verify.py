@@ -1,0 +1,68 @@
+"""Compares rendered runners with those that were imported."""
+
+from collections.abc import Iterable, Sequence
+
+from fleetgen.commands.importing.log import Log
+from fleetgen.commands.importing.verify import parsed_file, report_changes, trees_of
+from fleetgen.commands.importing.wrappers import Values
+from fleetgen.core.changes import compare
+from fleetgen.core.data import Json
+from fleetgen.integrations.arc.importer.config_maps import read_config_map
+from fleetgen.integrations.arc.importer.jobs import read_jobs
+from fleetgen.integrations.arc.importer.runner import Runner
+from fleetgen.integrations.arc.importer.runner_deployments import read_runner_deployments
+from fleetgen.integrations.arc.importer.scale_sets import read_scale_set
+from fleetgen.integrations.arc.scale_sets import is_scale_set
+from fleetgen.pipeline import Registry
+from fleetgen.render.tree import Tree
+
+
+def verify_runners(runners: Sequence[Runner], tree: Tree, log: Log) -> None:
+    rendered = {runner.name: runner for runner in _rendered_runners(tree)}
+    for runner in runners:
+        if runner.name not in rendered:
+            log.loss(runner.position, f'runner "{runner.name}" renders under another name')
+            continue
+        now = rendered[runner.name].facts
+        now["arc"] = _as_far_as_stated(now["arc"], runner.arc) or None
+        report_changes(runner.position, f'runner "{runner.name}"', compare(runner.facts, now), log)
+
+
+def first_difference(text: str, runners: Sequence[Runner], registry: Registry) -> str | None:
+    log = Log()
+    for tree in trees_of(text, registry, log):
+        verify_runners(runners, tree, log)
+    return log.first_loss
+
+
+def _as_far_as_stated(rendered: Json, stated: Json) -> Json:
+    """A plain values file has no version or namespace; those are noted, not compared."""
+    return {
+        key: _as_far_as_stated(value, stated[key]) if isinstance(value, dict) else value
+        for key, value in rendered.items()
+        if key in stated
+    }
+
+
+def _rendered_runners(tree: Tree) -> Iterable[Runner]:
+    scale_sets = []
+    for release in tree.releases:
+        if is_scale_set(release):
+            values = Values(
+                parsed_file(release.file),
+                release.name,
+                release.namespace,
+                version=release.chart.version,
+            )
+            scale_sets.append(read_scale_set(values, Log()))
+    documents = [
+        parsed_file(manifest.file) for manifest in tree.manifests if not manifest.is_adopted
+    ]
+    deployments, autoscalers, config_maps = (
+        [each for each in documents if each.child("kind").text == kind]
+        for kind in ("RunnerDeployment", "HorizontalRunnerAutoscaler", "ConfigMap")
+    )
+    jobs = read_jobs(scale_sets, [read_config_map(each, None) for each in config_maps], Log())
+    with_job = {job.runner.name: job.runner for job in jobs}
+    yield from (with_job.get(runner.name, runner) for runner in scale_sets)
+    yield from read_runner_deployments(deployments, autoscalers, Log())

@@ -1,0 +1,47 @@
+"""Compares the rendered device plugin with the one that was imported."""
+
+from fleetgen.commands.importing.log import Log
+from fleetgen.commands.importing.verify import parsed_file, report_changes
+from fleetgen.core.changes import compare
+from fleetgen.integrations.nvidia.importer.plugin import (
+    Plugin,
+    config_facts,
+    configs_in,
+    own_values,
+)
+from fleetgen.integrations.nvidia.output import is_plugin
+from fleetgen.inventory.plugin import UNSHARED
+from fleetgen.render.tree import Tree
+
+_ADDED_BY_US = ("tolerations", "affinity", "nfd", "daemonsets", "node-feature-discovery")
+
+
+def verify_plugin(plugin: Plugin, tree: Tree, log: Log) -> None:
+    release = next((r for r in tree.releases if is_plugin(r)), None)
+    if release is None:
+        log.loss(
+            plugin.position, "the device plugin is not rendered without NVIDIA pools; add --nodes"
+        )
+        return
+    values = parsed_file(release.file)
+    rendered = configs_in(values)[0]
+    for name, config in plugin.configs.items():
+        was = config_facts(config)
+        if name in rendered or was.keys() <= {"flags"}:
+            now = config_facts(rendered.get(name) or rendered[UNSHARED])
+            report_changes(config.position, f'plugin config "{name}"', compare(was, now), log)
+        else:
+            log.loss(config.position, f'no pool is named after the plugin config "{name}"')
+    if plugin.values and not plugin.configs:
+        log.note(
+            plugin.position, "the plugin gains a config, and with it a sidecar; its pods restart"
+        )
+    if plugin.values:
+        was, now = plugin.values.plain() or {}, own_values(values).plain()
+        for change in compare(was, now):
+            if change.before is None and change.path[0] in _ADDED_BY_US:
+                log.note(
+                    plugin.position, f"the plugin's values gain `{change.field}`, from the pools"
+                )
+            else:
+                report_changes(plugin.position, "the plugin's values", [change], log)
