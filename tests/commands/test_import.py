@@ -9,6 +9,8 @@ import pytest
 import yaml
 
 from fleetgen.commands.drift import nodes as drift_nodes
+from fleetgen.commands.importing.importer import Importer
+from fleetgen.integrations import importers
 from tests.support import CASES, PREFERRED, build, parsed, reference_data
 
 GPU = "nvidia.com/gpu"
@@ -1034,3 +1036,30 @@ def test_what_a_cluster_policy_loses_is_reported(document, message, run_import):
 def test_kyvernos_cluster_policy_is_not_nvidias(run_import):
     result = run_import(VALUES, cluster_policy() | {"apiVersion": "kyverno.io/v1"})
     assert (result.exit_code, "this ClusterPolicy is not imported" in result.stderr) == (0, True)
+
+
+def test_a_new_importer_needs_only_its_place_in_the_list(run_import, monkeypatch):
+    class TaintImporter(Importer):
+        input_name = "GpuTaint"
+
+        def recognises(self, document):
+            return document.child("kind").text == "GpuTaint"
+
+        def add_document(self, document):
+            self.key = self.scrubber.scrub(document).child("key")
+            return ()
+
+        def read(self):
+            return True
+
+        def extend_cluster(self, cluster):
+            return cluster | {"gpuTaint": self.key.text}
+
+        def compare(self, tree):
+            self.log.note(self.key.position, f"rendered with {tree.cluster.spec.gpu_taint}")
+
+    listed = [*importers.importers(), TaintImporter]
+    monkeypatch.setattr(importers, "importers", lambda: listed)
+    result = run_import({"kind": "GpuTaint", "key": "example.com/gpu"}, VALUES)
+    assert (result.exit_code, rendered(result)) == (0, VALUES)
+    assert "note: rendered with example.com/gpu" in result.stderr
