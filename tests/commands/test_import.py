@@ -710,6 +710,23 @@ def test_a_placeholder_is_named_and_nothing_takes_its_place(document, placeholde
     assert not build(result.stdout).trees
 
 
+@pytest.mark.parametrize("text", ["$HOME/work", "/opt/bin:$PATH", "/logs/<DATE>"])
+def test_a_bare_variable_within_a_value_is_ordinary_text(text, run_import):
+    original = values(workingDir=text, env=[{"name": "DIR", "value": text}])
+    result = run_import(original)
+    assert (result.exit_code, rendered(result)) == (0, original)
+    assert "placeholder" not in result.stderr
+
+
+@pytest.mark.parametrize("text", ["$PATH", "<DATE>"])
+def test_a_whole_bare_variable_fails_the_import_except_in_env(text, run_import):
+    original = values(env=[{"name": "DIR", "value": text}])
+    result = run_import(original)
+    assert (result.exit_code, rendered(result)) == (0, original)
+    result = run_import(values(image=text))
+    assert (result.exit_code, "has a placeholder" in result.stderr) == (1, True)
+
+
 def test_a_shells_variable_is_no_placeholder(run_import):
     original = values(
         args=["sleep ${DELAY}"],

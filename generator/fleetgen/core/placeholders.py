@@ -12,3 +12,8 @@ def placeholder_in(text: str | None) -> str | None:
     """Return the first placeholder in a value. Among other words, `$HOME` is a shell's."""
     found = (_IN_PROSE if " " in (text or "") else _IN_A_WORD).search(text or "")
     return found[0] if found else None
+
+
+def has_certain_placeholder(text: str | None) -> bool:
+    """Return whether a value is surely unfilled. `$HOME/bin` and `/logs/<DATE>` may be meant."""
+    return bool(text and (_IN_PROSE.search(text) or _IN_A_WORD.fullmatch(text)))

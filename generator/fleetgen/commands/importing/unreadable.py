@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from fleetgen.commands.importing.log import Log
-from fleetgen.core.placeholders import placeholder_in
+from fleetgen.core.placeholders import has_certain_placeholder, placeholder_in
 from fleetgen.core.source import Node
 
 # A shell, or some other program in the cluster, may be the one to fill these in.
@@ -20,7 +20,7 @@ _TYPES: dict[str, Callable[[Node], bool]] = {
 
 
 def is_placeholder(node: Node) -> bool:
-    return bool(placeholder_in(node.text))
+    return has_certain_placeholder(node.text)
 
 
 def scalars(node: Node, key: str = "") -> Iterator[tuple[str, Node]]:
