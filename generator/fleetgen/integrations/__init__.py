@@ -15,15 +15,15 @@ if TYPE_CHECKING:
 def registry() -> "Registry":
     """Return what the pipeline needs, and register every rule."""
     from fleetgen.integrations import arc, clouds
-    from fleetgen.integrations.dra import output as dra
+    from fleetgen.integrations.dra import render as dra
     from fleetgen.integrations.dra.inventory import Dra
     from fleetgen.integrations.dra.placement import DraGranter
     from fleetgen.integrations.karpenter import render as karpenter
     from fleetgen.integrations.karpenter.placement import guarded
-    from fleetgen.integrations.koordinator import output as koordinator
+    from fleetgen.integrations.koordinator import render as koordinator
     from fleetgen.integrations.koordinator.inventory import Koordinator
     from fleetgen.integrations.koordinator.placement import KoordinatorGranter
-    from fleetgen.integrations.nvidia import output as nvidia
+    from fleetgen.integrations.nvidia import render as nvidia
     from fleetgen.integrations.nvidia.inventory import DevicePlugin
     from fleetgen.integrations.nvidia.placement import DevicePluginGranter
     from fleetgen.integrations.scheduler import render as scheduler

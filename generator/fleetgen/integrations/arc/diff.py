@@ -17,6 +17,8 @@ from fleetgen.core.subjects import Subject
 from fleetgen.core.text import some
 from fleetgen.integrations.arc.chart import deletes_sets_of
 from fleetgen.integrations.arc.scale_sets import CONTROLLER_CHART, is_scale_set, scale_sets_in
+from fleetgen.integrations.arc.workflows.dispatch import Dispatch
+from fleetgen.integrations.arc.workflows.jobs import survey
 from fleetgen.kube.quantity import amount, show
 from fleetgen.pipeline import Build
 from fleetgen.placement.budget import gpu_ask
@@ -25,8 +27,6 @@ from fleetgen.policy.document import Policy, Workflows
 from fleetgen.render.gitops.argocd import FINALIZER
 from fleetgen.render.parts import Release
 from fleetgen.render.tree import Tree
-from fleetgen.rules.workflows.jobs import survey
-from fleetgen.rules.workflows.rules import Dispatch
 from fleetgen.scheduling.requirements import container_requests
 
 _TWO_MERGES = "Take two merges: remove it, wait until it is gone, then add it again"

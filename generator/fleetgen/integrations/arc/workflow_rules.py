@@ -8,11 +8,11 @@ from fleetgen.core.findings import Finding, suggest
 from fleetgen.core.source import Node
 from fleetgen.integrations.arc.hooks import REQUIRE_CONTAINER, requires_job_container
 from fleetgen.integrations.arc.pods import RUNNER
+from fleetgen.integrations.arc.workflows.dispatch import Dispatch, wanted_labels
+from fleetgen.integrations.arc.workflows.jobs import MAX_LEGS, survey
 from fleetgen.placement.budget import gpu_ask
 from fleetgen.placement.placed import PlacedWorkload
 from fleetgen.rules.subjects import PlacedPolicy
-from fleetgen.rules.workflows.jobs import MAX_LEGS, survey
-from fleetgen.rules.workflows.rules import Dispatch, wanted_labels
 
 _GPU_SIGNS = re.compile(
     r"gpu|cuda|cudnn|nvidia|nvcc|nccl|rocm|torch|tensorflow|tensorrt|trtllm|triton|\bjax|vllm|sglang"

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from fleetgen.core.data import Json
-from fleetgen.integrations.dra import output, simulated
+from fleetgen.integrations.dra import render as output
+from fleetgen.integrations.dra import simulated
 from fleetgen.inventory.cluster import Advertiser, Cluster, StatedPool
 from fleetgen.inventory.pool import DeviceRequests, NodeShape
 from fleetgen.inventory.vocabulary import GPU, is_gpu_resource

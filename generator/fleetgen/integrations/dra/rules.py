@@ -6,9 +6,9 @@ from fleetgen.core.checks import WARNING, check
 from fleetgen.core.errors import CONFLICTING_KEYS, OWNED_KEY, UNSUPPORTED_VERSION
 from fleetgen.core.findings import Finding
 from fleetgen.core.source import Node
-from fleetgen.integrations.dra.output import feature_gates
+from fleetgen.integrations.dra.render import feature_gates
+from fleetgen.integrations.nvidia.installed_operator import Operator
 from fleetgen.inventory.cluster import Cluster, StatedPool
-from fleetgen.inventory.operator import Operator
 from fleetgen.placement.placed import PlacedCluster
 from fleetgen.render.parts import unused_chart_keys
 

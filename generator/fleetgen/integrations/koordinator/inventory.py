@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fleetgen.integrations.koordinator import output
+from fleetgen.integrations.koordinator import render as output
 from fleetgen.integrations.koordinator.amounts import (
     CARDS,
     CORE,

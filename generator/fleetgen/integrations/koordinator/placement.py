@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fleetgen.integrations.koordinator import output
+from fleetgen.integrations.koordinator import render as output
 from fleetgen.integrations.koordinator.amounts import (
     CARDS,
     CORE,

@@ -11,7 +11,7 @@ from fleetgen.commands.diff.from_manifests import is_generated
 from fleetgen.commands.diff.from_releases import controller_effects
 from fleetgen.commands.diff.objects import ObjectId
 from fleetgen.core.data import Json
-from fleetgen.integrations.nvidia.output import PLUGIN_RELEASES, is_plugin
+from fleetgen.integrations.nvidia.render import PLUGIN_RELEASES, is_plugin
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.plugin import UNSHARED, describe, plugin_config

@@ -11,9 +11,9 @@ from fleetgen.integrations.nvidia.common import (
     node_discovery,
     nvidia_tolerations,
 )
+from fleetgen.integrations.nvidia.installed_operator import Operator
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.mig import layout_of
-from fleetgen.inventory.operator import Operator
 from fleetgen.inventory.pool import Pool
 from fleetgen.policy.fields import minor_of
 from fleetgen.policy.merge import merge

@@ -14,8 +14,8 @@ from fleetgen.core.errors import (
 )
 from fleetgen.core.findings import Finding, suggest
 from fleetgen.integrations.nvidia.common import plugin_configs
+from fleetgen.integrations.nvidia.installed_operator import Operator
 from fleetgen.inventory.cluster import Cluster
-from fleetgen.inventory.operator import Operator
 from fleetgen.inventory.plugin import describe
 from fleetgen.inventory.pool import pool_names
 from fleetgen.inventory.vocabulary import PLUGIN_CONFIG, is_gpu_resource

@@ -1,6 +1,6 @@
 """What `verify` must create in place of the GPU Operator."""
 
-from fleetgen.inventory.operator import Operator
+from fleetgen.integrations.nvidia.installed_operator import Operator
 from fleetgen.render.tree import Tree
 
 

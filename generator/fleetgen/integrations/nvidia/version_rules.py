@@ -6,8 +6,8 @@ from fleetgen.core.checks import check
 from fleetgen.core.errors import UNSUPPORTED_VERSION
 from fleetgen.core.findings import Finding
 from fleetgen.integrations.nvidia.common import other_allocators_pools
+from fleetgen.integrations.nvidia.installed_operator import Operator
 from fleetgen.inventory.cluster import Cluster
-from fleetgen.inventory.operator import Operator
 from fleetgen.inventory.pool import pool_names
 from fleetgen.policy.versions import DEVICE_PLUGIN, GPU_OPERATOR
 

@@ -9,7 +9,7 @@ from fleetgen.integrations.nvidia.importer.plugin import (
     configs_in,
     own_values,
 )
-from fleetgen.integrations.nvidia.output import is_plugin
+from fleetgen.integrations.nvidia.render import is_plugin
 from fleetgen.inventory.plugin import UNSHARED
 from fleetgen.render.tree import Tree
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
 
+from fleetgen.integrations.arc.workflows.jobs import Job, Survey
 from fleetgen.placement.placed import PlacedCluster, PlacedWorkload
 from fleetgen.policy.document import Workflows
 from fleetgen.policy.entries import GENERIC_LABELS
-from fleetgen.rules.workflows.jobs import Job, Survey
 
 # As actionlint 1.7.12 lists them. GitHub retires old ones, and their jobs then wait for ever.
 _HOSTED = frozenset(

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from fleetgen.core.data import Json
 from fleetgen.core.source import Node
+from fleetgen.integrations.nvidia.installed_operator import Operator
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import Cluster
-from fleetgen.inventory.operator import Operator
 from fleetgen.placement.placed import PlacedCluster
 from fleetgen.render.parts import (
     Chart,

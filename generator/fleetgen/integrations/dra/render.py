@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from fleetgen.core.data import present
+from fleetgen.integrations.nvidia.installed_operator import CLIENT_LABEL, Operator
 from fleetgen.inventory.cluster import Cluster
-from fleetgen.inventory.operator import CLIENT_LABEL, Operator
 from fleetgen.inventory.pool import Label, Origin
 from fleetgen.placement.placed import PlacedCluster
 from fleetgen.render.parts import (

@@ -11,9 +11,9 @@ from fleetgen.core.data import digest
 from fleetgen.core.findings import Refusal, Unavailable
 from fleetgen.core.source import Node, Position
 from fleetgen.core.yaml_in import decode, read_bytes, read_documents
+from fleetgen.integrations.arc.workflows.expressions import Contexts, expand, is_unresolved
 from fleetgen.policy.document import Workflows
 from fleetgen.policy.extends import listed
-from fleetgen.rules.workflows.expressions import Contexts, expand, is_unresolved
 
 _MAX_CALL_DEPTH = 10  # GitHub's own limit
 _MAX_COMBINATIONS = 4096
