@@ -61,29 +61,29 @@ def registry() -> "Registry":
 
 def _register_rules() -> None:
     """Import each module that has a `@check`. The order has no effect."""
-    import fleetgen.integrations.arc.controller_rules
-    import fleetgen.integrations.arc.hook_rules
-    import fleetgen.integrations.arc.key_rules
-    import fleetgen.integrations.arc.pasted_rules
-    import fleetgen.integrations.arc.placed_rules
-    import fleetgen.integrations.arc.pod_rules
-    import fleetgen.integrations.arc.version_rules
-    import fleetgen.integrations.arc.workflow_rules
+    import fleetgen.integrations.arc.rules.controller
+    import fleetgen.integrations.arc.rules.hooks
+    import fleetgen.integrations.arc.rules.keys
+    import fleetgen.integrations.arc.rules.pasted
+    import fleetgen.integrations.arc.rules.placed
+    import fleetgen.integrations.arc.rules.pods
+    import fleetgen.integrations.arc.rules.versions
+    import fleetgen.integrations.arc.rules.workflows
     import fleetgen.integrations.clouds.autoscaler_rules
     import fleetgen.integrations.clouds.eks_auto
     import fleetgen.integrations.clouds.gke
     import fleetgen.integrations.dra.rules
-    import fleetgen.integrations.karpenter.launch_rules
-    import fleetgen.integrations.karpenter.rules
+    import fleetgen.integrations.karpenter.rules.launching
+    import fleetgen.integrations.karpenter.rules.settings
     import fleetgen.integrations.koordinator.rules
-    import fleetgen.integrations.nvidia.mig_rules
-    import fleetgen.integrations.nvidia.pool_rules
-    import fleetgen.integrations.nvidia.rules
-    import fleetgen.integrations.nvidia.sharing_rules
-    import fleetgen.integrations.nvidia.version_rules
-    import fleetgen.integrations.scheduler.fragmentation_rules
-    import fleetgen.integrations.scheduler.preference_rules
-    import fleetgen.integrations.scheduler.rules
+    import fleetgen.integrations.nvidia.rules.mig
+    import fleetgen.integrations.nvidia.rules.plugin
+    import fleetgen.integrations.nvidia.rules.pools
+    import fleetgen.integrations.nvidia.rules.sharing
+    import fleetgen.integrations.nvidia.rules.versions
+    import fleetgen.integrations.scheduler.rules.fragmentation
+    import fleetgen.integrations.scheduler.rules.preferences
+    import fleetgen.integrations.scheduler.rules.settings
     import fleetgen.integrations.workloads.generated
     import fleetgen.integrations.workloads.layouts.ray
     import fleetgen.integrations.workloads.layouts.training

@@ -7,8 +7,8 @@ from fleetgen.core.data import Json, dig, present, without_nulls
 from fleetgen.core.source import Node
 from fleetgen.integrations.arc.chart import CHART_ACCOUNT_SUFFIXES, SCALE_SET_FIELDS
 from fleetgen.integrations.arc.importer.runner import Runner, carried, container_named, with_first
-from fleetgen.integrations.arc.key_rules import OWNED_VALUES
 from fleetgen.integrations.arc.pods import RUNNER_IMAGE, default_pod
+from fleetgen.integrations.arc.rules.keys import OWNED_VALUES
 from fleetgen.integrations.arc.scale_sets import ROLE_RULES, SCALE_SET_CHART
 from fleetgen.kube.names import slug
 from fleetgen.policy.fields import minor_of

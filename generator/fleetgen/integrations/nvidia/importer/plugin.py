@@ -15,7 +15,7 @@ from fleetgen.integrations.nvidia.importer.config_maps import (
     embedded_configs,
     report_other_entries,
 )
-from fleetgen.integrations.nvidia.rules import OWNED_PLUGIN_PATHS
+from fleetgen.integrations.nvidia.rules.plugin import OWNED_PLUGIN_PATHS
 from fleetgen.inventory.plugin import STRATEGY_KEYS
 
 
