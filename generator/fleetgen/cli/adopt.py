@@ -57,7 +57,7 @@ def import_(
 
     Reads ARC values (plain, or in a parent chart, HelmRelease or Application) with their hook
     ConfigMaps, RunnerDeployments, the values and configs of the device plugin or GPU Operator,
-    NVIDIA's ClusterPolicy, and Karpenter's NodePools.
+    NVIDIA's ClusterPolicy, and NodePools.
     Files of objects with pods become `manifest` entries.
 
     Then it renders its own result, and exits 1 if anything differs from the
@@ -67,8 +67,7 @@ def import_(
     from fleetgen.commands.importing.log import Log
     from fleetgen.commands.importing.policy import import_policy
     from fleetgen.commands.importing.sources import gather
-    from fleetgen.integrations import registry
-    from fleetgen.integrations.importers import importers
+    from fleetgen.integrations import importers, registry
 
     if not files and not nodes:
         raise click.UsageError("give files to import, or --nodes")

@@ -166,7 +166,7 @@ def simulate(
     """
     from fleetgen.commands.control_plane.programs import find_programs
     from fleetgen.commands.simulate.run import plan_runs, simulate
-    from fleetgen.integrations.reviewers import scheduler_starter
+    from fleetgen.integrations import scheduler_starter
 
     build, loaded = sound_build(policy)
     runs = plan_runs(loaded, build.trees, scenario)

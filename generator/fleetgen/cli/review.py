@@ -39,8 +39,7 @@ def diff(base: str, policy: Path, form: str, verbose: bool) -> None:
     """Show what the policy changes, against the output committed at BASE."""
     from fleetgen.commands.diff import formats
     from fleetgen.commands.diff.compare import diff_against
-    from fleetgen.integrations import registry
-    from fleetgen.integrations.reviewers import differs
+    from fleetgen.integrations import differs, registry
 
     result = diff_against(base, *sound_build(policy), policy, registry(), differs())
     if form == "json":
@@ -84,8 +83,7 @@ def drift(
     `-` is standard input.
     """
     from fleetgen.commands.drift.compare import find_drift
-    from fleetgen.integrations import registry
-    from fleetgen.integrations.reviewers import drift_detectors
+    from fleetgen.integrations import drift_detectors, registry
     from fleetgen.kube.objects import read_objects
 
     build = sound_build(policy)[0]

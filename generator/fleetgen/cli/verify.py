@@ -59,8 +59,7 @@ def verify(
     from fleetgen.commands.verify import run
     from fleetgen.commands.verify.given import read_given
     from fleetgen.commands.verify.refusals import findings_of
-    from fleetgen.integrations import registry
-    from fleetgen.integrations.reviewers import runtime_class_sources
+    from fleetgen.integrations import registry, runtime_class_sources
 
     mask, verdict = Mask(), run.Verdict()
     findings: Sequence[Finding]
