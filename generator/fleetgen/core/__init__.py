@@ -1,1 +1,1 @@
-"""Findings, source positions, quantities, and YAML in and out."""
+"""Findings, source positions, credential masking, and reading and writing YAML."""

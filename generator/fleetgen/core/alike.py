@@ -1,4 +1,4 @@
-"""Tells which messages say the same thing of different entries, pools or clusters."""
+"""Groups messages that say the same thing about different runners, workloads, pools or clusters."""
 
 import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -16,7 +16,10 @@ class Named(Protocol):
 
 
 def without_subjects(text: str, subjects: Iterable[Subject], advice: str = "") -> tuple[str, str]:
-    """Blank out the names of the subjects, which advice may give without their nouns."""
+    """Remove the subjects' names from a message and its advice, so that similar messages match.
+
+    The advice may give a name without its noun.
+    """
     for subject in subjects:
         text = text.replace(str(subject), subject.noun)
         if subject.name in advice:
@@ -25,6 +28,7 @@ def without_subjects(text: str, subjects: Iterable[Subject], advice: str = "") -
 
 
 def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+    """Group items by key, in order of first appearance."""
     groups: dict[Hashable, list[T]] = {}
     for item in items:
         groups.setdefault(key(item), []).append(item)
@@ -34,7 +38,7 @@ def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
 def folded(
     items: Iterable[T], alike: Callable[[T], Hashable], same: Callable[[T], Hashable]
 ) -> list[list[T]]:
-    """Groups of items that are the `same`, joined where more than a few such groups are `alike`."""
+    """Group items by `same`, and join the groups that share an `alike` key if over FEW do."""
     groups = []
     for group in grouped(items, alike):
         parts = grouped(group, same)
@@ -43,12 +47,14 @@ def folded(
 
 
 def more_like_it(subjects: Sequence[Sequence[Subject]], *also: str) -> str:
-    """Stands for all of some alike messages but the first, and names the subjects that vary."""
+    """Return the "N more like it" line for a group of messages, naming the subjects that vary."""
     names: dict[str, dict[str, None]] = {}
     for own in subjects:
         for noun, name in own:
             names.setdefault(noun, {})[name] = None
-    varying = [f"{noun}s {some(list(each))}" for noun, each in names.items() if len(each) > 1]
+    varying = [
+        f"{noun}s {some(list(of_noun))}" for noun, of_noun in names.items() if len(of_noun) > 1
+    ]
     about = "; ".join([*varying, *also])
     return f"{len(subjects) - 1} more like it" + (f", among {about}" if about else "")
 
@@ -57,12 +63,12 @@ def in_short(messages: Iterable[str], subjects: Subjects) -> list[str]:
     """Return one line for each group of messages that differ only in their subjects."""
     about = {message: subjects.named_in(message) for message in messages}
     return [
-        f"{first} ({more_like_it([about[each] for each in (first, *rest)])})" if rest else first
-        for first, *rest in folded(about, lambda each: without_subjects(each, about[each]), str)
+        f"{first} ({more_like_it([about[text] for text in (first, *rest)])})" if rest else first
+        for first, *rest in folded(about, lambda text: without_subjects(text, about[text]), str)
     ]
 
 
 def with_short_list(text: str, listed: Sequence[Named]) -> str:
-    """Cut short the list of these names in the text."""
-    names = [each.name for each in listed]
+    """Abbreviate the comma-separated list of the `listed` names in the text."""
+    names = [item.name for item in listed]
     return text.replace(", ".join(names), some(names, 2 * FEW))

@@ -1,4 +1,4 @@
-"""A field-level comparison of two documents: lists matched by name, embedded configs parsed."""
+"""Compares two documents field by field, matching list items by name and parsing embedded configs."""
 
 import json
 from collections.abc import Iterator
@@ -12,12 +12,12 @@ from fleetgen.core.source import Node
 from fleetgen.core.yaml_in import read_documents
 
 _MAX_SHOWN = 200  # characters of a value
-_CONTEXT = 40  # characters before the first that differs
-_CUT = "..."
+_CONTEXT = 40  # characters shown before the first difference
+_ELLIPSIS = "..."
 
 
 class Change(NamedTuple):
-    """None stands for a field that is absent."""
+    """One changed field. `before` or `after` is None if the field is absent on that side."""
 
     path: tuple[str, ...]
     before: Any
@@ -29,11 +29,11 @@ class Change(NamedTuple):
 
 
 def show_value(value: Any) -> str:
-    return _shortened(_written(value))
+    return _shortened(_as_json(value))
 
 
 def show_change(change: Change) -> tuple[str, str]:
-    """Show both sides of a change. Of long lists and texts, show the part that differs."""
+    """Format the old and new values of a change. For long values, show the part that differs."""
     sides = before, after = change.before, change.after
     if all(len(json.dumps(side)) <= _MAX_SHOWN for side in sides):
         return show_value(before), show_value(after)
@@ -41,27 +41,28 @@ def show_change(change: Change) -> tuple[str, str]:
         old, new = ([json.dumps(item, ensure_ascii=False) for item in side] for side in sides)
         edits = SequenceMatcher(None, old, new).get_opcodes()
         parts = [
-            ([_CUT],) * 2 if tag == "equal" else (old[a:b], new[c:d]) for tag, a, b, c, d in edits
+            ([_ELLIPSIS],) * 2 if tag == "equal" else (old[a:b], new[c:d])
+            for tag, a, b, c, d in edits
         ]
         left, right = (f"[{', '.join(chain(*side))}]" for side in zip(*parts, strict=True))
     else:
-        left, right = (_written(side) for side in sides)
+        left, right = (_as_json(side) for side in sides)
     differing = (index for index, (a, b) in enumerate(zip_longest(left, right)) if a != b)
     if (start := next(differing, 0) - _CONTEXT) > 0:
-        left, right = _CUT + left[start:], _CUT + right[start:]
+        left, right = _ELLIPSIS + left[start:], _ELLIPSIS + right[start:]
     return _shortened(left), _shortened(right)
 
 
-def _written(value: Any) -> str:
+def _as_json(value: Any) -> str:
     return "(none)" if value is None else json.dumps(value, ensure_ascii=False)
 
 
 def _shortened(text: str) -> str:
-    return text if len(text) <= _MAX_SHOWN else text[: _MAX_SHOWN - len(_CUT)] + _CUT
+    return text if len(text) <= _MAX_SHOWN else text[: _MAX_SHOWN - len(_ELLIPSIS)] + _ELLIPSIS
 
 
 def by_identity(items: list[Any]) -> dict[str, Json] | None:
-    """The items by what tells them apart, if they have such a key."""
+    """Index list items by an identifying key such as `name`, or return None if none is unique."""
     for key in ("mountPath", "name", "groupName", "key"):
         if all(isinstance(item, dict) and isinstance(item.get(key), str) for item in items):
             named = {item[key]: item for item in items}
@@ -70,6 +71,7 @@ def by_identity(items: list[Any]) -> dict[str, Json] | None:
 
 
 def compare(before: Any, after: Any, path: tuple[str, ...] = ()) -> Iterator[Change]:
+    """Yield a `Change` for each field that differs between two documents."""
     if before == after and _types_agree(before, after):
         return
     if isinstance(before, dict) and isinstance(after, dict):
@@ -77,14 +79,16 @@ def compare(before: Any, after: Any, path: tuple[str, ...] = ()) -> Iterator[Cha
             yield from compare(before.get(key), after.get(key), (*path, key))
     elif isinstance(before, list) and isinstance(after, list):
         yield from _compare_lists(before, after, path)
-    elif (old := _embedded(before, path)) and (new := _embedded(after, path)):
+    elif (old := _embedded_config(before, path)) and (new := _embedded_config(after, path)):
         yield from compare(old, new, path)
     else:
-        yield Change(path, _embedded(before, path) or before, _embedded(after, path) or after)
+        yield Change(
+            path, _embedded_config(before, path) or before, _embedded_config(after, path) or after
+        )
 
 
 def _types_agree(before: Any, after: Any) -> bool:
-    """Tell whether equal data is also equal to Kubernetes. In Python, `1 == True`."""
+    """Return whether data that is equal in Python is equal to Kubernetes, where `1` is not `true`."""
     if isinstance(before, dict):
         return all(_types_agree(value, after[key]) for key, value in before.items())
     if isinstance(before, list):
@@ -106,19 +110,24 @@ def _compare_lists(before: list[Any], after: list[Any], path: tuple[str, ...]) -
         for index, pair in enumerate(zip(before, after, strict=True)):
             yield from compare(*pair, (*path, f"[{index}]"))
     else:
-        gone = [Change((*path, f"[{i}]"), x, None) for i, x in enumerate(before) if x not in after]
-        come = [Change((*path, f"[{i}]"), None, x) for i, x in enumerate(after) if x not in before]
-        yield from gone + come or [Change(path, before, after)]
+        removed = [
+            Change((*path, f"[{i}]"), x, None) for i, x in enumerate(before) if x not in after
+        ]
+        added = [Change((*path, f"[{i}]"), None, x) for i, x in enumerate(after) if x not in before]
+        yield from removed + added or [Change(path, before, after)]
 
 
-def _embedded(value: Any, path: tuple[str, ...]) -> Json | None:
-    """The config in a text. A hidden credential is a subclass of `str`, and is never parsed."""
+def _embedded_config(value: Any, path: tuple[str, ...]) -> Json | None:
+    """Parse the config embedded in a string, or return None if the string is not a config.
+
+    A masked credential is a subclass of `str`, and is never parsed.
+    """
     config = _config_in(value, path[-2]) if type(value) is str and len(path) > 1 else None
     return config.plain() if config else None
 
 
 def _config_in(text: str, owners_key: str) -> Node | None:
-    """A ConfigMap's entry, or a chart's inline config, parsed."""
+    """Parse a ConfigMap value or a chart's inline config. Return None unless it is a YAML map."""
     try:
         documents = read_documents(text, "") if owners_key in ("data", "map") else []
     except Refusal:
@@ -127,7 +136,7 @@ def _config_in(text: str, owners_key: str) -> Node | None:
 
 
 def with_configs_parsed(node: Node, key: str = "") -> Node:
-    """`node`, with each embedded config as a part of it."""
+    """Return `node` with each embedded config string replaced by its parsed tree."""
     entries = {
         name: _config_in(child.text or "", key) or with_configs_parsed(child, name)
         for name, child in node.entries.items()

@@ -1,4 +1,7 @@
-"""The registry of checks. A check is a small function from one kind of subject to its findings."""
+"""The registry of checks.
+
+A check is a function that takes one type of subject and yields findings.
+"""
 
 import inspect
 from collections import defaultdict
@@ -16,9 +19,10 @@ _BY_SUBJECT: dict[type, list[tuple[Callable[[Any], Iterable[Finding]], Rule]]] =
 
 
 def check(rule: str | Rule = UNNAMED, severity: Severity = ERROR) -> Callable[[Check], Check]:
-    """Run the function on each subject of its parameter's type. Findings without a rule get `rule`.
+    """Register a function as a check on every subject of its first parameter's type.
 
-    A name makes a new rule, which the function's docstring describes in the reference.
+    Findings without a rule get `rule`. If `rule` is a name, a new rule is created, and the
+    function's docstring describes that rule in the reference.
     """
 
     def register(function: Check) -> Check:
@@ -58,7 +62,10 @@ def is_ignored(rule: str, *owners: Ignorer | None) -> bool:
 
 
 def findings_on(subject: object, *owners: Ignorer | None) -> Iterator[Finding]:
-    """Those of every check on this kind of subject, less the warnings that an owner ignores."""
+    """Run every check for the subject's type, and yield the findings.
+
+    Warnings that an owner lists under `ignore` are left out.
+    """
     for function, rule in _BY_SUBJECT[type(subject)]:
         for found in function(subject):
             finding = replace(found, rule=rule) if found.rule is UNNAMED else found

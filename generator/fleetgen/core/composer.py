@@ -1,4 +1,4 @@
-"""Builds located nodes from a YAML parser's events, within limits on nesting and aliases."""
+"""Builds nodes with source positions from YAML parser events, and limits nesting and aliases."""
 
 import re
 import sys
@@ -18,18 +18,18 @@ MAX_ALIASED_BYTES = 32 * 2**20
 _NULLS = frozenset(["", "~", "null", "Null", "NULL"])
 _STANDARD_TAG = re.compile(r"(tag:yaml\.org,2002:|!!)(str|int|float|bool|null|map|seq|merge)|!")
 
-Keys = tuple[str, ...]  # the way to a value, without the indexes of lists
+Keys = tuple[str, ...]  # the path to a value, without list indexes
 
 _INDENT = 2  # bytes that each level of nesting adds to a line of the output
 
 
 class _Anchor(NamedTuple):
-    """An anchored node, and what each alias to it expands to."""
+    """An anchored node, and the size that each alias to the anchor expands to."""
 
     node: Node
     values: int
     lines: int
-    size: int  # in bytes, with the indentation that it has within itself
+    size: int  # in bytes, with only the indentation below the anchor
     height: int
 
 
@@ -43,11 +43,12 @@ class Composer:
         self._unread = unread
         self._keys: Keys = ()
         self._anchors: dict[str, _Anchor] = {}
-        self._values = self._lines = self._size = 0  # so far, with aliases expanded
+        self._values = self._lines = self._size = 0  # totals, with aliases expanded
         self._aliased_values = self._aliased_size = 0
         self._deepest = 0
 
     def documents(self) -> list[Node]:
+        """Return the root node of every document that is not empty."""
         roots = [
             self._node(next(self._stream), None, 0)
             for event in self._stream
@@ -90,7 +91,7 @@ class Composer:
             quoted = bool(event.style) or bool(tag and tag.endswith("str"))
             is_null = not quoted and event.value in _NULLS
             return Node(None if is_null else event.value, position, quoted)
-        self._reach(depth + 1, position)
+        self._check_depth(depth + 1, position)
         if type(event) is events.MappingStartEvent:
             return Node(self._entries(depth + 1), position)
         items = []
@@ -140,10 +141,10 @@ class Composer:
             raise _too_many_aliases(position, f"{MAX_ALIASED_VALUES:,} values")
         if self._aliased_size > MAX_ALIASED_BYTES:
             raise _too_many_aliases(position, f"{MAX_ALIASED_BYTES >> 20} MiB")
-        self._reach(depth + height, position)
+        self._check_depth(depth + height, position)
         return Node(node.value, position, node.quoted)
 
-    def _reach(self, depth: int, position: Position) -> None:
+    def _check_depth(self, depth: int, position: Position) -> None:
         self._deepest = max(self._deepest, depth)
         if depth > MAX_DEPTH:
             raise too_deep(position)
@@ -160,7 +161,7 @@ def too_deep(position: Position) -> Refusal:
 
 
 def _merged_keys(node: Node, taken: dict[str, Node]) -> dict[str, Node]:
-    """What `<<:` brings in. In a list of maps, the earlier ones win."""
+    """Return `taken` plus the keys that `<<:` merges in. In a list of maps, earlier maps win."""
     merged = dict(taken)
     for source in node.value if isinstance(node.value, list) else [node]:
         if not isinstance(source.value, dict):

@@ -18,7 +18,7 @@ _INDEX = re.compile("[0-9]{1,9}")
 
 
 def dig(data: Any, *keys: str, default: Any = None) -> Any:
-    """The value under nested keys, or `default` where the way ends early."""
+    """Return the value under nested keys, or `default` if a key is missing or null."""
     for key in keys:
         if not isinstance(data, dict) or (data := data.get(key)) is None:
             return default
@@ -26,12 +26,12 @@ def dig(data: Any, *keys: str, default: Any = None) -> Any:
 
 
 def follow(data: Any, path: KeyPath) -> Any:
-    """The value at a path of keys and indexes, which must exist."""
+    """Return the value at a path of keys and indexes. The path must exist."""
     return reduce(getitem, path, data)
 
 
 def present(data: Json) -> Json:
-    """`data` without the keys that say nothing: null, an empty map or an empty list."""
+    """Return `data` without the keys whose value is null, an empty map or an empty list."""
     return {key: value for key, value in data.items() if value not in (None, {}, [], ())}
 
 
@@ -44,7 +44,7 @@ def without_nulls(data: Any) -> Any:
 
 
 def unique(items: Iterable[T]) -> list[T]:
-    """Items in order of first appearance. They need not be hashable."""
+    """Return the distinct items in order of first appearance. Items need not be hashable."""
     seen: list[T] = []
     for item in items:
         if item not in seen:
@@ -53,11 +53,12 @@ def unique(items: Iterable[T]) -> list[T]:
 
 
 def digest(data: Any) -> str:
-    """A short, stable hash of content, for names and annotations that must follow it."""
+    """Return a short, stable hash of the data, for names and annotations that change with it."""
     return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:10]
 
 
 def dotted(path: Iterable[str | int]) -> str:
+    """Format a path of keys and indexes, as in `spec.containers[0].image`."""
     parts = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
     return "".join(parts).removeprefix(".")
 

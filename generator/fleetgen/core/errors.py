@@ -1,4 +1,4 @@
-"""The errors that several checks or stages report. Any other rule is defined by its one check."""
+"""Error rules that several checks or stages report. Other rules are defined by their own check."""
 
 from fleetgen.core.findings import Rule, Severity
 

@@ -1,4 +1,4 @@
-"""The one way in which fleetgen reports a problem with its input."""
+"""Rules and findings, through which fleetgen reports every problem with its input."""
 
 import difflib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -13,7 +13,7 @@ from fleetgen.core.source import Position
 from fleetgen.core.subjects import Subject, Subjects
 from fleetgen.core.text import FEW, some
 
-MOST_DETAILS = 6  # of more, only the first few are printed
+MOST_DETAILS = 6  # a finding with more details prints only the first few
 _MOST_CHOICES = 12
 
 
@@ -25,7 +25,7 @@ class Severity(StrEnum):
 
 @dataclass(frozen=True)
 class Rule:
-    """A kind of defect. Its name is public: policies ignore by it, and programs match on it."""
+    """A kind of defect. Its name is public, because `ignore` keys and programs refer to it."""
 
     name: str
     summary: str
@@ -39,11 +39,13 @@ class Rule:
     def at(
         self, position: Position, message: str, fix: str, details: Iterable[str] = ()
     ) -> "Finding":
+        """Return a finding of this rule at a source position."""
         return Finding(position, message, fix, tuple(details), rule=self)
 
     def refuse(
         self, position: Position, message: str, fix: str, details: Iterable[str] = ()
     ) -> "Refusal":
+        """Return a `Refusal`, for the caller to raise, with one finding of this rule."""
         return Refusal(self.at(position, message, fix, details))
 
 
@@ -68,8 +70,8 @@ class Finding:
     rule: Rule = UNNAMED
     subjects: tuple[Subject, ...] = field(default=(), compare=False, repr=False)  # set by `Report`
     listed: Sequence[alike.Named] = field(default=(), compare=False, repr=False)  # in `message`
-    # Findings of one rule and cause are printed as one, and the gravest leads.
-    # Without a cause, they must be equal but for their subjects.
+    # Findings with the same rule and cause are printed as one: that with the highest `gravity`.
+    # Findings without a cause are grouped only if they differ in nothing but their subjects.
     cause: str = field(default="", compare=False, repr=False)
     gravity: float = field(default=0, compare=False, repr=False)
     # Set if filling in this placeholder, elsewhere than at `position`, may resolve the finding.
@@ -80,7 +82,7 @@ class Finding:
         return self.rule.severity is Severity.ERROR
 
     def masked(self, mask: Mask) -> "Finding":
-        """This finding without the credentials that it quotes from the input."""
+        """Return this finding with any credentials that it quotes from the input masked."""
         texts = (self.message, self.fix, *self.details)
         message, fix, *details = (mask.message(text, self.position) for text in texts)
         return replace(self, message=message, fix=fix, details=tuple(details))
@@ -91,7 +93,7 @@ class Finding:
 
 
 class Refusal(Exception):
-    """One part of the input cannot be used. The other parts can still be checked."""
+    """Raised when one part of the input is invalid. The other parts can still be checked."""
 
     def __init__(self, *findings: Finding) -> None:
         super().__init__("\n".join(map(str, findings)))
@@ -99,7 +101,7 @@ class Refusal(Exception):
 
 
 class Unavailable(Exception):
-    """A file, program or name that the command needs is missing. The command exits 2."""
+    """Raised when a file, program or name that the command needs is missing. The exit code is 2."""
 
 
 class Report:
@@ -107,15 +109,15 @@ class Report:
 
     def __init__(self) -> None:
         self._findings: dict[Finding, None] = {}
-        self.mask = Mask()  # whoever reads input tells it of the credentials there
-        self.subjects = Subjects()  # and of the names there
+        self.mask = Mask()  # code that reads input registers the credentials it finds
+        self.subjects = Subjects()  # and the names of runners, pools and other subjects
 
     def add(self, *findings: Finding) -> None:
         self._findings.update(dict.fromkeys(findings))
 
     @contextmanager
     def collecting(self) -> Iterator[None]:
-        """Record a refusal and carry on after the block."""
+        """Catch a `Refusal` in the `with` block, record its findings, and continue."""
         try:
             yield
         except Refusal as refusal:
@@ -130,7 +132,7 @@ class Report:
         return self.shown(self.findings)
 
     def shown(self, findings: Iterable[Finding]) -> tuple[Finding, ...]:
-        """Prepare findings to leave the run, with their subjects and without credentials."""
+        """Prepare findings for output: mask their credentials and fill in their subjects."""
         masked = (finding.masked(self.mask) for finding in findings)
         return tuple(replace(f, subjects=self.subjects.named_in(f.message)) for f in masked)
 
@@ -140,14 +142,14 @@ class Report:
 
 
 def by_cause(findings: Iterable[Finding]) -> list[Finding]:
-    """One finding for each cause, for people to read. Programs get them all."""
+    """Summarize findings as one for each cause, for text output. Other formats list them all."""
     groups = alike.folded(findings, _cause, lambda finding: finding.position)
     return sorted(map(_summary, groups), key=lambda finding: finding.position)
 
 
 def _cause(finding: Finding) -> object:
     cause = finding.cause or finding.message
-    # Errors with different fixes need different edits, and none of them can be put off.
+    # Keep errors with different fixes apart, because each needs its own edit before rendering.
     fix = finding.fix if finding.is_error or not finding.cause else ""
     return finding.rule.name, alike.without_subjects(cause, finding.subjects, fix)
 
@@ -158,22 +160,23 @@ def _summary(group: Sequence[Finding]) -> Finding:
     if len(details) > MOST_DETAILS:
         details[FEW:] = [f"and {len(details) - FEW} more"]
     if group[1:]:
-        places = dict.fromkeys(each.position[:2] for each in group)
+        places = dict.fromkeys(member.position[:2] for member in group)
         lines = [f"{n}" if file == first.position.file else f"{file}:{n}" for file, n in places]
         where = [f"lines {some(lines)}"] if lines[1:] else []
-        details.append(alike.more_like_it([each.subjects for each in group], *where))
+        details.append(alike.more_like_it([member.subjects for member in group], *where))
     return replace(
         first, message=alike.with_short_list(first.message, first.listed), details=tuple(details)
     )
 
 
 def refuse_any(findings: Iterable[Finding]) -> None:
+    """Raise a `Refusal` with the findings, if there are any."""
     if found := tuple(findings):
         raise Refusal(*found)
 
 
 def suggest(word: str, known: Iterable[str], otherwise: str = "") -> str:
-    """A fix for a misspelling: the nearest known word, or else a few choices."""
+    """Return the fix for a misspelt word: the closest known word, or else a few choices."""
     by_fold = {name.casefold(): name for name in known}
     if close := difflib.get_close_matches(word.casefold(), by_fold, n=1, cutoff=0.7):
         return f"did you mean `{by_fold[close[0]]}`?"

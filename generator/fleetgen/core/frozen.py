@@ -1,4 +1,4 @@
-"""Plain data that cannot be changed, for whatever is cached or shared."""
+"""Immutable dicts and lists, for data that is cached or shared."""
 
 from functools import cached_property
 from typing import Any, NoReturn, TypeVar
@@ -31,6 +31,7 @@ class FrozenList(list[V]):
 
 
 def frozen(data: Any) -> Any:
+    """Return the data with every dict and list in it made immutable."""
     if type(data) in (FrozenDict, FrozenList):
         return data
     if isinstance(data, dict):

@@ -1,4 +1,7 @@
-"""Reads JSON into located nodes. A YAML parser refuses some JSON, and is slow on a large dump."""
+"""Reads JSON into nodes with source positions.
+
+A YAML parser rejects some JSON, and is slow on a large dump.
+"""
 
 import json
 import re
@@ -21,7 +24,7 @@ def starts_like_json(text: str) -> bool:
 
 
 class JsonReader:
-    """Python's own decoder reads each string, and passes over what lies at the `unread` paths."""
+    """Parses JSON, using Python's decoder to read strings and to skip the `unread` paths."""
 
     def __init__(self, text: str, file: str, unread: Collection[Keys]) -> None:
         self.duplicates: list[Finding] = []
@@ -30,7 +33,7 @@ class JsonReader:
         self._line, self._line_start, self._counted = 1, 0, 0
 
     def documents(self) -> list[Node] | None:
-        """Every value in the text, or None if it is not JSON and may yet be YAML."""
+        """Return every top-level value, or None if the text is not JSON and may still be YAML."""
         found, start = [], 0
         try:
             while self._peek():
@@ -61,7 +64,7 @@ class JsonReader:
         return symbol
 
     def _position(self) -> Position:
-        """Of the next value."""
+        """Return the line and column of the next value."""
         self._peek()
         if lines := self._text.count("\n", self._counted, self._index):
             self._line += lines

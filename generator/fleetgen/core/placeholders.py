@@ -1,15 +1,18 @@
-"""Recognises the parts of a template that are yet to be filled in."""
+"""Recognises template placeholders, such as `${NAME}`, that have not been filled in."""
 
 import re
 
-# As envsubst, Flux, Helm, Jinja and Argo CD write them, or as a README does.
+# The placeholder syntax of envsubst, Flux, Helm, Jinja, Argo CD and READMEs.
 _MARKED = r"\$\{[A-Za-z_][^{}]*\}|\{\{[^{}]+\}\}|^<[\w -]+>$|^__[A-Z][A-Z0-9_]*__$"
 _BARE = r"\$[A-Z_][A-Z0-9_]*(?![a-z])|<[A-Z][A-Z0-9_-]+>"
 _IN_PROSE, _IN_A_WORD = re.compile(_MARKED), re.compile(f"{_MARKED}|{_BARE}")
 
 
 def placeholder_in(text: str | None) -> str | None:
-    """Return the first placeholder in a value. Among other words, `$HOME` is a shell's."""
+    """Return the first placeholder in a value, or None.
+
+    In text with spaces, a bare `$HOME` counts as a shell variable and not as a placeholder.
+    """
     found = (_IN_PROSE if " " in (text or "") else _IN_A_WORD).search(text or "")
     return found[0] if found else None
 

@@ -1,4 +1,4 @@
-"""Temporary folders that the next run removes if this one is killed."""
+"""Temporary folders, which the next run removes if this process is killed."""
 
 import fcntl
 import os
@@ -11,18 +11,20 @@ from pathlib import Path
 from fleetgen.core.signals import uninterrupted
 
 _PREFIX = "fleetgen-"
-_LOCK = ".fleetgen-lock"  # the system releases it however its holder ends
+_LOCK = ".fleetgen-lock"  # the kernel releases the lock however the process ends
 
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
+    """Yield a temporary folder and remove it afterwards. First remove those of killed runs."""
     _remove_abandoned()
     folder = Path(tempfile.mkdtemp(prefix=_PREFIX))
     try:
         with (folder / f"{_LOCK}.part").open("w") as lock:
             with suppress(OSError):  # some file systems have no locks
                 fcntl.flock(lock, fcntl.LOCK_EX)
-                Path(lock.name).rename(folder / _LOCK)  # only now may others try it
+                # Other runs see the file only once it is locked.
+                Path(lock.name).rename(folder / _LOCK)
             yield folder
     finally:
         with uninterrupted():

@@ -1,4 +1,4 @@
-"""The signals that stop a command, and a way to put them off during clean-up."""
+"""Handles the signals that stop a command, and defers them during clean-up."""
 
 import signal
 import sys
@@ -12,8 +12,8 @@ def exit_on_signals() -> None:
     """Turn the first stopping signal into an exit, so that clean-up runs, and ignore the rest."""
 
     def stop(number: int, _: object) -> None:
-        for each in STOPPING_SIGNALS:
-            signal.signal(each, lambda *_: None)
+        for ignored in STOPPING_SIGNALS:
+            signal.signal(ignored, lambda *_: None)
         sys.exit(128 + number)
 
     for number in STOPPING_SIGNALS:
@@ -22,7 +22,7 @@ def exit_on_signals() -> None:
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """A signal that comes meanwhile is delivered afterwards."""
+    """Block the stopping signals during the `with` block, and deliver them afterwards."""
     before = signal.pthread_sigmask(signal.SIG_BLOCK, STOPPING_SIGNALS)
     try:
         yield

@@ -1,4 +1,4 @@
-"""YAML as a tree in which every value remembers where it was written."""
+"""YAML as a tree of nodes, each with the file, line and column where it was written."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -11,7 +11,8 @@ _OCTAL = re.compile(r"0[oO]?([0-7]{1,20})")
 _HEXADECIMAL = re.compile(r"0[xX][0-9a-fA-F]{1,16}")
 _FRACTION = re.compile(r"-?[0-9]+\.[0-9]+")
 
-# Entries share the nodes of their profiles, so caches of this size spare most of the work on them.
+# Cache size for functions of a node. Runners and workloads share their profiles' nodes, so a cache
+# of this size avoids most repeated work.
 SHARED_NODES = 2048
 
 
@@ -26,10 +27,10 @@ class Position(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class Node:
-    """A map, a list, a scalar's own text, or null. Never changed once built: merges share nodes.
+    """A YAML map, list, scalar or null. Nodes are immutable, because merged trees share them.
 
-    Scalars stay text because only their destination knows whether `1.30` or `no` is a string.
-    A map entry stands at its key.
+    Scalars stay text because only the field that reads them knows whether `1.30` or `no` is a
+    string. The position of a map's value is the position of its key.
     """
 
     value: Final["Mapping[str, Node] | list[Node] | str | None"]
@@ -38,7 +39,7 @@ class Node:
 
     @staticmethod
     def of(data: Any, position: Position) -> "Node":
-        """Generated data as a tree, attributed to the line that caused it."""
+        """Convert generated data to a tree of nodes, all at the position that caused the data."""
         if isinstance(data, str) or data is None:
             return Node(data, position, True)
         if isinstance(data, Node):
@@ -63,7 +64,7 @@ class Node:
 
     @property
     def shape(self) -> str:
-        """The value as a message names it: quoted text, "a map", "a list" or "empty"."""
+        """Describe the value for a message: its quoted text, "a map", "a list" or "empty"."""
         if isinstance(self.value, str):
             return f'"{self.value}"'
         if self.value is None:
@@ -71,7 +72,7 @@ class Node:
         return "a map" if isinstance(self.value, dict) else "a list"
 
     def child(self, *path: str | int) -> "Node":
-        """The entry at `path`, or a null that stands where the last map on the way does."""
+        """Return the node at `path`, or else a null at the position of the deepest ancestor."""
         node = self
         for key in path:
             value = node.value
@@ -85,7 +86,7 @@ class Node:
         return node
 
     def at(self, *path: str | int) -> Position:
-        """Where `path` was written, or else its nearest ancestor that was."""
+        """Return the position of `path`, or else of its deepest ancestor that exists."""
         node = self
         for step in path:
             if isinstance(step, int) and step < len(node.items):
@@ -105,7 +106,7 @@ class Node:
         return Node({k: v for k, v in self.value.items() if k not in keys}, self.position)
 
     def plain(self) -> Any:
-        """The data as Helm would read it, except that `1.10` stays text rather than become 1.1."""
+        """Convert to plain data as Helm would, except that `1.10` stays text and is not 1.1."""
         value = self.value
         if isinstance(value, dict):
             return {key: item.plain() for key, item in value.items()}
@@ -115,7 +116,7 @@ class Node:
 
 
 def reads_as_text(name: str) -> bool:
-    """Whether a chart that forgets to quote `name` still yields that string."""
+    """Return whether YAML reads `name` as a string even if a chart forgets to quote it."""
     return not re.fullmatch(
         r"y|n|yes|no|on|off|true|false|null|~|[-+]?\.(inf|nan)"
         r"|[-+]?(0x[0-9a-f_]+|0o[0-7_]+|0b[01_]+|([0-9][0-9_]*\.?|\.[0-9])[0-9_]*(e[-+]?[0-9]+)?)",

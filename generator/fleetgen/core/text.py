@@ -6,6 +6,6 @@ FEW = 3
 
 
 def some(names: Sequence[str], most: int = FEW) -> str:
-    """The first few names, and a count of the rest."""
+    """Join the first `most` names with commas, and count the rest, as in "a, b, c and 4 more"."""
     rest = len(names) - most
     return ", ".join(names) if rest <= 1 else f"{', '.join(names[:most])} and {rest} more"

@@ -1,4 +1,4 @@
-"""Reads YAML or JSON, as people save it, into located nodes."""
+"""Reads YAML or JSON files, in any Unicode encoding, into nodes with source positions."""
 
 import json
 import re
@@ -21,12 +21,13 @@ from fleetgen.core.json_in import JsonReader, starts_like_json
 from fleetgen.core.source import Node, Position
 
 MAX_BYTES = 64 * 2**20
-_LARGE = 2**20  # characters; the slow parser takes seconds for so many
+_LARGE = 2**20  # in characters; the pure-Python parser takes seconds at this size
 
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
 
 
 def read_bytes(path: Path, limit: int | None = None) -> bytes:
+    """Read a file, up to one byte past the size limit so that `decode` can detect an excess."""
     try:
         with path.open("rb") as file:
             return file.read((limit or MAX_BYTES) + 1)
@@ -35,6 +36,7 @@ def read_bytes(path: Path, limit: int | None = None) -> bytes:
 
 
 def decode(raw: bytes, file: str, limit: int | None = None) -> str:
+    """Decode a file's bytes as UTF-8, UTF-16 or UTF-32, and refuse a file over the size limit."""
     if len(raw) > (limit := limit or MAX_BYTES):
         raise LIMIT_EXCEEDED.refuse(
             Position(file), f"the file is larger than {limit >> 20} MiB", "split it"
@@ -55,9 +57,9 @@ def read_file(path: Path, report: Report | None = None) -> list[Node]:
 def read_documents(
     text: str, file: str, report: Report | None = None, unread: Collection[Keys] = ()
 ) -> list[Node]:
-    """Every document that is not empty, less what lies at the `unread` paths.
+    """Parse every non-empty YAML or JSON document in the text, omitting the `unread` paths.
 
-    Duplicate keys go to `report`, or else are refused.
+    Duplicate keys are added to `report`. Without a report, they raise a `Refusal`.
     """
     reader = JsonReader(text, file, unread)
     if starts_like_json(text) and (documents := reader.documents()) is not None:
@@ -66,7 +68,9 @@ def read_documents(
         try:
             documents, duplicates = _read_yaml(text, file, unread)
         except Refusal as refusal:
-            raise Refusal(*(_without_password(each, text) for each in refusal.findings)) from None
+            raise Refusal(
+                *(_without_password(finding, text) for finding in refusal.findings)
+            ) from None
     if report is None:
         refuse_any(duplicates)
     else:
@@ -75,7 +79,11 @@ def read_documents(
 
 
 def _without_password(finding: Finding, text: str) -> Finding:
-    """YAML takes an unquoted password that starts with `!` or `*` for a tag or alias, which we quote."""
+    """Mask a password that a YAML syntax error quotes.
+
+    YAML reads an unquoted password that starts with `!` or `*` as a tag or alias, and the error
+    names that tag or alias.
+    """
     quoted, line = re.compile(r"(?<![`\w])[!*&][^\s`]+"), finding.position.line
     if not quoted.search(finding.message):
         return finding
@@ -97,7 +105,8 @@ def _read_yaml(text: str, file: str, unread: Collection[Keys]) -> tuple[list[Nod
         composer = Composer(iter(CParser(text).get_event, None), file, unread)
         return composer.documents(), composer.duplicates
     except YAMLError as error:
-        # The fast parser refuses some valid input, such as `[ghcr.io/a:1]`, but never for ending early.
+        # The C parser rejects some valid input, such as `[ghcr.io/a:1]`, so retry in pure Python.
+        # An error at the end of the text is always real, so a large file skips that slow retry.
         if len(text) > _LARGE and _is_at_the_end(error, text):
             raise _syntax_error(error, text, file) from error
     composer = Composer(_slow_events(text, file), file, unread)
@@ -110,7 +119,7 @@ def _is_at_the_end(error: YAMLError, text: str) -> bool:
 
 
 def load(text: str, file: str = "<generated>") -> list[Any]:
-    """The plain data of every document."""
+    """Parse YAML or JSON text, and return each document as plain data."""
     return [document.plain() for document in read_documents(text, file)]
 
 
@@ -132,7 +141,7 @@ def _syntax_error(error: Exception, text: str, file: str) -> Refusal:
         return INVALID_YAML.refuse(
             position, "YAML does not allow a tab here", "replace the tabs with spaces"
         )
-    if pasted := re.search(r"(?m)^ *([\w-]+:)?\u00a0", text):  # the parser stumbles only further on
+    if pasted := re.search(r"(?m)^ *([\w-]+:)?\u00a0", text):  # the parser reports a later line
         return INVALID_YAML.refuse(
             Position(file, text.count("\n", 0, pasted.end()) + 1),
             "the line has no-break spaces where YAML needs spaces",

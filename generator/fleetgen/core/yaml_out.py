@@ -1,4 +1,4 @@
-"""Writes YAML that YAML 1.1 readers (Helm, kubectl) and YAML 1.2 readers read alike."""
+"""Writes YAML that means the same in YAML 1.1 (Helm, kubectl) and in YAML 1.2."""
 
 import io
 import re
@@ -12,11 +12,12 @@ from ruamel.yaml.cyaml import CEmitter  # type: ignore[attr-defined]
 from fleetgen.core.source import Node, reads_as_text
 
 _PLAIN = re.compile(r"[A-Za-z/][A-Za-z0-9_./-]*")
-# Only tame text becomes a `|` block: other line breaks and blank ends do not survive re-indenting.
+# Only printable ASCII becomes a `|` block, because re-indenting would corrupt other line breaks and
+# leading or trailing blank lines.
 _BLOCK = re.compile(r"[!-~][ -~]*(\n+[ -~]+)*\n?")
 _NEVER_FOLD = 2**30
 
-# Events carry no state, and making them is most of the cost of writing.
+# Reuse events: they have no state, and creating them is most of the cost of writing.
 _OPENING = (events.StreamStartEvent(), events.DocumentStartEvent(explicit=False))
 _CLOSING = (events.DocumentEndEvent(explicit=False), events.StreamEndEvent())
 _MAP_START = [events.MappingStartEvent(None, None, True, flow_style=f) for f in (False, True)]
@@ -24,7 +25,7 @@ _LIST_START = [events.SequenceStartEvent(None, None, True, flow_style=f) for f i
 _MAP_END, _LIST_END = events.MappingEndEvent(), events.SequenceEndEvent()
 
 Scalar = str | float | None
-Flow = Callable[[Any, int], bool]  # of a collection, and its depth
+Flow = Callable[[Any, int], bool]  # given a collection and its depth: write it on one line?
 
 
 class _Unquoted(str):
@@ -32,7 +33,10 @@ class _Unquoted(str):
 
 
 def as_written(node: Node) -> Any:
-    """Data that `dump` writes so that any reader takes each scalar as it would take the original."""
+    """Convert a node to data whose unquoted scalars `dump` leaves unquoted.
+
+    Every YAML reader then gives each scalar the type that it had in the original.
+    """
     if isinstance(node.value, dict):
         return {key: as_written(child) for key, child in node.value.items()}
     if isinstance(node.value, list):
@@ -41,7 +45,10 @@ def as_written(node: Node) -> Any:
 
 
 def dump(data: Any, flow: Flow | None = None) -> str:
-    """Keys in order, no anchors, no folding. `flow` picks the collections to write on one line."""
+    """Write data as YAML, with keys in their given order and no anchors or line folding.
+
+    `flow` selects the collections to write on one line.
+    """
     stream = io.StringIO()
     emit = CEmitter(stream, width=_NEVER_FOLD, allow_unicode=True).emit
     for opening in _OPENING:
@@ -53,12 +60,12 @@ def dump(data: Any, flow: Flow | None = None) -> str:
 
 
 def dump_inline(data: Any) -> str:
-    """One line, fit to follow `key: `."""
+    """Write data as one line of YAML that can follow `key: `."""
     return dump([data], lambda *_: True)[1:-2]
 
 
 def indented(text: str, margin: str) -> str:
-    """Empty lines stay empty."""
+    """Prefix every non-empty line of the text with `margin`."""
     return "\n".join([line and margin + line for line in text.split("\n")]) if margin else text
 
 

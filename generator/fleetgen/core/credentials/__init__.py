@@ -1,1 +1,1 @@
-"""The one detector of credentials, behind `import`, `lint`, `diff` and `drift`. It is a heuristic."""
+"""Heuristic detection of credentials, shared by `import`, `lint`, `diff` and `drift`."""

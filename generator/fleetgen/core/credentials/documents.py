@@ -1,4 +1,4 @@
-"""Finds the credentials in a YAML document, where a value's name may stand beside it."""
+"""Finds credentials in a YAML document, where a value's name may be in a sibling field."""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
@@ -9,21 +9,21 @@ from fleetgen.core.credentials.names import NAME_FIELDS, VALUE_FIELDS, mentions_
 from fleetgen.core.credentials.text import credential_spans, credentials_in
 from fleetgen.core.source import Node
 
-# The keys of these maps are chosen freely, and their values are no credentials by their name.
+# Users choose the keys of these maps, so a key does not mark its value as a credential.
 _UNNAMED_MAPS = ("ignore", "launch", "pools", "limits", "requests")
 _LABEL_MAPS = ("labels", "nodeSelector", "matchLabels")
 _LABEL_FIELDS = (
     "operator",
     "effect",
-)  # of a selector, toleration or taint, whose `key` is a label's
-_SHORTEST_SECRET_LABEL = 12  # `auth: oidc` is a label like any other
+)  # these mark a selector, toleration or taint, whose `key` is a label key
+_SHORTEST_SECRET_LABEL = 12  # shorter values, as in `auth: oidc`, are ordinary labels
 
 
 class Credential(NamedTuple):
-    node: Node  # the value that holds it, or the entry whose key does
-    name: str  # of the variable or key that it is under
+    node: Node  # the value that contains the credential, or whose key does
+    name: str  # the name of the enclosing variable or key
     secrets: tuple[str, ...]
-    key: str | None = None  # set if it is in the key
+    key: str | None = None  # set if the credential is in the map key
 
     @property
     def text(self) -> str:
@@ -50,6 +50,7 @@ def find_credentials(node: Node, name: str = "") -> Iterator[Credential]:
 
 
 def _name_of(key: str, owner: Node, owners_name: str) -> str:
+    """Return the name by which to judge the value under `key`, or "" to ignore its name."""
     value = owner.entries[key].text
     if key.lower() in VALUE_FIELDS and (paired := _paired_secret_name(key, owner, owners_name)):
         return paired
@@ -70,7 +71,7 @@ def _paired_secret_name(key: str, pair: Node, owners_name: str) -> str | None:
 
 
 def _in_command(items: Sequence[Node], name: str) -> Iterator[Credential]:
-    """Credentials that only the words before them give away, as in `[--token, abc]`."""
+    """Yield the credentials that only earlier arguments identify, as in `[--token, abc]`."""
     words = [item.text or "" for item in items]
     if len(words) < 2 or (name not in ("command", "args") and not any(w[:1] == "-" for w in words)):
         return

@@ -1,12 +1,12 @@
-"""The forms that give a credential away, whatever it is called. The group `secret` is the credential.
+"""Patterns that identify a credential under any name. The group `secret` is the credential.
 
-Every repeat is bounded, or possessive and tried once for each word, so that time is linear.
+Every repeat is bounded, or possessive and tried once for each word, so matching takes linear time.
 """
 
 import re
 
 VALUE = r"""(?P<secret>"[^"\n]{1,256}"|'[^'\n]{1,256}'|[^\s"'\\;&<]{1,256}+)"""
-GAP = r"(?:[ \t]|\\\n\s{0,40}+){1,40}+"  # between two words of a command, perhaps continued
+GAP = r"(?:[ \t]|\\\n\s{0,40}+){1,40}+"  # between a command's words, or across a `\` line break
 
 _LATER = r"\b(?:\\\n|[^\n;|&]){0,120}?\s"  # further on in the same command
 _NO_PORTS = r"(?![0-9]{2,5}(?::[0-9]|\s|$))"  # -p 80:80

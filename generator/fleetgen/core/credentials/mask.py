@@ -1,4 +1,4 @@
-"""Keeps credentials out of what is printed."""
+"""Masks credentials in everything that fleetgen prints."""
 
 import re
 import string
@@ -11,14 +11,14 @@ from fleetgen.core.source import Node, Position
 
 HIDDEN = "(hidden)"
 
-_START = 8  # a secret is looked up by this many of its first characters
+_START = 8  # secrets are indexed by a prefix of this length
 _ORDINARY_WORDS = re.compile(r"[a-z-]{0,24}")
-# What was written as a name comes back in the names of objects, in lower case and with hyphens.
+# A secret that was written as a name reappears in object names, in lower case and with hyphens.
 _AS_IN_NAMES = str.maketrans(string.ascii_uppercase + "_", string.ascii_lowercase + "-")
 
 
 class _Hidden(str):
-    """Prints as HIDDEN, and compares as the value that it stands for."""
+    """A masked value, which prints as HIDDEN but compares by the original value."""
 
     _value: str
 
@@ -38,7 +38,7 @@ class _Hidden(str):
 
 
 class Mask:
-    """Hides some known credentials wherever they turn up, and others by their form."""
+    """Masks known credentials wherever they appear, and unknown credentials by their pattern."""
 
     def __init__(self, credentials: Iterable[Credential] = ()) -> None:
         self.credentials: list[Credential] = []
@@ -49,26 +49,31 @@ class Mask:
         self.learn(credentials)
 
     def learn(self, credentials: Iterable[Credential]) -> None:
+        """Remember these credentials, so that later output masks them."""
         for credential in credentials:
             self.credentials.append(credential)
             if credential.key is None:
                 self._nodes.add(credential.node)
             self._by_line.setdefault(credential.node.position[:2], []).append(credential.text)
-            # A password such as "postgres" is also an image's name, and is hidden in its place only.
+            # A password such as "postgres" is also an image name, so mask it only at its source.
             for secret in credential.secrets:
                 if len(secret) >= _START and not _ORDINARY_WORDS.fullmatch(secret):
                     self._distinctive.add(secret := secret.translate(_AS_IN_NAMES))
                     self._lengths.setdefault(secret[:_START], set()).add(len(secret))
 
     def covers(self, node: Node) -> bool:
-        """Whether this value is, or holds, a known credential."""
+        """Return whether the node's value is or contains a known credential."""
         return node in self._nodes or any(self._known_spans(node.text or ""))
 
     def covers_key(self, key: str) -> bool:
+        """Return whether a map key contains a credential."""
         return bool(credentials_in(key)) or any(self._known_spans(key))
 
     def data(self, node: Node) -> Any:
-        """Plain data in which each such value is hidden whole, so that no part of one is missed."""
+        """Convert a node to plain data, masking every value that contains a credential.
+
+        The whole value is masked, so that no part of a credential is missed.
+        """
         if isinstance(node.value, dict):
             return {
                 _Hidden(key) if self.covers_key(key) else key: self.data(child)
@@ -79,7 +84,7 @@ class Mask:
         return _Hidden(node.text or "") if self.covers(node) else node.plain()
 
     def texts_of(self, data: Any) -> Any:
-        """Plain data with each text treated as a message."""
+        """Return a copy of plain data with the credentials masked in every key and string."""
         if isinstance(data, dict):
             return {self.message(key): self.texts_of(value) for key, value in data.items()}
         if isinstance(data, list):
@@ -87,9 +92,13 @@ class Mask:
         return self.message(data) if isinstance(data, str) else data
 
     def message(self, text: str, about: Position | None = None) -> str:
-        """A message that may quote its input, and is `about` the line that it came from."""
-        for value in self._by_line.get(about[:2], ())[:100] if about else ():
-            text = text.replace(f'"{value}"', f'"{HIDDEN}"')
+        """Mask the credentials in a message.
+
+        `about` is the input line that the message may quote.
+        """
+        if about:
+            for value in self._by_line.get(about[:2], ())[:100]:
+                text = text.replace(f'"{value}"', f'"{HIDDEN}"')
         pieces, shown_from = [], 0
         for start, end in sorted([*self._known_spans(text), *credential_spans(text)]):
             if start >= shown_from:

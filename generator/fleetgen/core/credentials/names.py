@@ -1,9 +1,9 @@
-"""Tells from the name of a variable, key, flag or header whether its value is a credential."""
+"""Decides from the name of a variable, key, flag or header whether its value is a credential."""
 
 import re
 from functools import lru_cache
 
-# The fields of a pair that holds one setting, in lower case.
+# The field names, in lower case, of pairs such as `{name: TOKEN, value: x}`.
 NAME_FIELDS = tuple(
     """name key id param parameter parameterkey parametername option optionname property setting
     variable var field header""".split()
@@ -11,7 +11,7 @@ NAME_FIELDS = tuple(
 VALUE_FIELDS = tuple("value values val default defaultvalue stringvalue parametervalue".split())
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-# Also at the end of a longer word, as in PGPASSWORD.
+# These words also match at the end of a longer word, as in PGPASSWORD.
 _SECRET_ENDINGS = tuple(
     """token secret password passwd passphrase passcode credential credentials apikey accesskey
     secretkey privatekey authkey sshpass dbpass storepass keypass requirepass jitconfig
@@ -30,7 +30,7 @@ _SECRET_AFTER = {
     "url": frozenset(["webhook", "hook", "sas"]),
     "string": frozenset(["connection"]),
 }
-# After a secret word, these say where a secret is kept, or what it is like: TOKEN_FILE, TOKEN_LIMIT.
+# After a secret word, these words locate or describe the secret: TOKEN_FILE, TOKEN_LIMIT.
 _POINTING = frozenset(
     "file filename path dir name names ref refs type enabled ttl endpoint".split()
 )
@@ -40,7 +40,7 @@ _DESCRIBING = frozenset(
     length size limit count budget bucket rate threshold version namespace region project user username
     audience issuer algorithm scope scopes sha checksum through with""".split()
 )
-# Before a word, these give it another meaning: CACHE_KEY, PAD_TOKEN.
+# Qualifiers that make the next word harmless: CACHE_KEY, PAD_TOKEN.
 _OTHER_MEANINGS = {
     word: frozenset(qualifiers.split())
     for words, qualifiers in {
@@ -62,16 +62,16 @@ _REFERENCE = re.compile(
 
 
 def _words(name: str) -> list[str]:
-    own_part = name[-200:].rpartition("/")[2]  # an annotation's domain says nothing
+    own_part = name[-200:].rpartition("/")[2]  # ignore an annotation's domain prefix
     return [word.lower() for word in _WORD.findall(own_part)]
 
 
 @lru_cache(maxsize=4096)
 def _after_secret_word(name: str) -> tuple[str, ...] | None:
-    """The words that follow the last one that means a secret, or None if none does."""
+    """Return the words of a name after its last secret word, or None if it has no secret word."""
     words = _words(name)
     if words in (["key"], ["keys"]) and not name.isupper():
-        return None  # as a field, it is a label's or a Secret's key
+        return None  # a field named `key` holds the key of a label or of a Secret
     for index in reversed(range(len(words))):
         word, before = words[index], words[index - 1] if index else ""
         is_last = _VARIANTS.issuperset(words[index + 1 :])
@@ -86,16 +86,16 @@ def _after_secret_word(name: str) -> tuple[str, ...] | None:
 
 
 def mentions_a_secret(name: str) -> bool:
-    """Whether a value that looks generated is a credential under this name, such as SECRET_ID."""
+    """Return whether a generated-looking value is a credential under this name, as in SECRET_ID."""
     rest = _after_secret_word(name)
     return rest is not None and _POINTING.isdisjoint(rest) and not _SWITCH.match(name)
 
 
 def is_secret_name(name: str) -> bool:
-    """Whether any literal value is a credential under this name."""
+    """Return whether every literal value is a credential under this name."""
     return mentions_a_secret(name) and _DESCRIBING.isdisjoint(_after_secret_word(name) or ())
 
 
 def names_a_secret_object(name: str) -> bool:
-    """Whether the value is usually the name of a Kubernetes Secret, and not its content."""
+    """Return whether this name's value is usually a Kubernetes Secret's name, not its content."""
     return bool(_REFERENCE.search(name))

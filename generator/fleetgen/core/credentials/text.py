@@ -1,4 +1,4 @@
-"""Finds credentials in text: by their form, or by the name, flag or header that precedes them."""
+"""Finds credentials in text, by their pattern or by the preceding name, flag or header."""
 
 import base64
 import binascii
@@ -32,7 +32,7 @@ _NAMED = re.compile(
 )
 _SCHEME = r"(?i:basic|bearer|token|apikey|bot|digest|splunk|negotiate|geniekey|oauth) +"
 _NAMED_VALUE = re.compile(
-    # After a colon, the value may stand on the next line, unless a key does.
+    # After a colon, the value may be on the next line, unless that line starts with a key.
     rf"""(?:(?:[|>]-?)?\n +(?![\w.-]{{1,64}}:\s|- ))?(?:\\?["']?{_SCHEME}|\\)?{VALUE}"""
 )
 _NO_VALUE = re.compile(
@@ -51,7 +51,7 @@ _BASE64 = re.compile(r"[A-Za-z0-9+/]{16,}+={0,2}")
 _LINE_END = re.compile(r";?[ \t]*+(?:[\r\n]|$)|;?[ \t]++#")
 _WORDS = re.compile(r"[A-Za-z][a-z]*+(?:[_-][a-z]++)*+[.,:!?]?")
 _PASSWORD_DIRECTIVE = re.compile(r"(?i).+(?:pass|passwd|password|pw)|masterauth")
-# These name an upstream server, or are commands.
+# These words look like password directives, but name an upstream server or a command.
 _NO_DIRECTIVE = re.compile(
     r"(?i)(?:proxy|fastcgi|uwsgi|scgi|grpc|memcached)_?pass|pass$|(?:ch|ht|mk)?passwd$"
     r"|(?:get|set|read|check|create|fetch|reset)[_-]"
@@ -61,7 +61,7 @@ _CHECKSUM = re.compile(r"(?i)sha|md5|hash|sum|digest|public|cert|fingerprint|id$
 
 @lru_cache(maxsize=8192)
 def credentials_in(text: str, name: str = "") -> tuple[str, ...]:
-    """The credentials in a whole value, which has the given name."""
+    """Return the credentials in a whole value. `name` is the value's key or variable name."""
     value = re.sub(f"^{_SCHEME}", "", text.strip())
     if mentions_a_secret(name) and _is_literal(value, name):
         return (value,)
@@ -71,7 +71,7 @@ def credentials_in(text: str, name: str = "") -> tuple[str, ...]:
 
 
 def credential_spans(text: str) -> Iterator[Span]:
-    """Where the credentials are in running text, such as a script, a URL or a message."""
+    """Yield the start and end of each credential in a text such as a script, URL or message."""
     if len(text) < 8:
         return
     matches = [match for form in FORMS for match in form.finditer(text)]
@@ -84,7 +84,10 @@ def credential_spans(text: str) -> Iterator[Span]:
 
 
 def _is_dollar_password(match: re.Match[str]) -> bool:
-    """No shell expands `$` in single quotes, and `$ecret` before a URL's `@` is no variable's name."""
+    """Return whether a value that starts with `$` is a literal password and not a variable.
+
+    No shell expands `$` in single quotes, and `$ecret` before a URL's `@` is not a variable name.
+    """
     in_url = match[0].endswith("@") and not re.fullmatch(
         r"\$[({].*|\$[a-z_]+|\{\{.*", match["secret"]
     )
@@ -99,12 +102,12 @@ def _named_values(text: str) -> Iterator[tuple[re.Match[str], str]]:
         if mentions_a_secret(name) and (value := _NAMED_VALUE.match(text, position)):
             if not found["name"] or _is_assignment(found, value):
                 yield value, name
-        elif not found["name"]:  # what was passed over may itself be a name
+        elif not found["name"]:  # the skipped text may itself be a name
             position = found.start() + 1
 
 
 def _is_assignment(found: re.Match[str], value: re.Match[str]) -> bool:
-    """As against prose, an image's tag, or an ARN."""
+    """Return whether the match is a key-value assignment, and not prose, an image tag or an ARN."""
     name, separator, text = found["name"], found["separator"], found.string
     if not separator.strip("\\ \t\n"):
         return name.startswith("-") or _is_directive(found, value)
@@ -143,7 +146,7 @@ def _is_literal(value: str, name: str) -> bool:
 
 
 def _encodes_a_credential(value: str, name: str) -> bool:
-    """For Base64: text that holds a credential, or a random string that is no checksum."""
+    """Return whether Base64 text decodes to a credential, or is random and not a checksum."""
     try:
         decoded = base64.b64decode(value + "==").decode("ascii")
     except (binascii.Error, UnicodeDecodeError):
@@ -152,14 +155,17 @@ def _encodes_a_credential(value: str, name: str) -> bool:
 
 
 def _looks_generated(value: str) -> bool:
-    """As against a word, a number, a path or a URL."""
+    """Return whether a value looks machine-generated, unlike a word, number, path or URL."""
     has_digits_and_letters = re.search("[0-9]", value) and re.search("[a-zA-Z]", value)
     is_one_run = re.fullmatch(r"[\w+=]{8,}|[0-9a-f-]{36}", value)
     return bool(has_digits_and_letters and is_one_run)
 
 
 def _looks_random(value: str) -> bool:
-    """Words and paths have long runs of one letter case, and hexadecimal has one case only."""
+    """Return whether a value mixes upper case, lower case and digits in short runs.
+
+    Words and paths have long runs of one case, and hexadecimal has only one case.
+    """
     runs = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+", value)
     has_all_kinds = all(re.search(kind, value) for kind in ("[a-z]", "[A-Z]", "[0-9]"))
     return has_all_kinds and len(runs) * 3 > len(value)
