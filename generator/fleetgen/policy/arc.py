@@ -1,4 +1,4 @@
-"""The settings of Actions Runner Controller, which clusters and runners inherit."""
+"""The settings of Actions Runner Controller (ARC), which clusters and runners inherit."""
 
 import re
 from typing import Annotated
@@ -20,7 +20,7 @@ from fleetgen.policy.model import Invalid, Model, key
 
 
 def _secret_name(value: object) -> str:
-    # The value is never repeated: it may be the credential itself.
+    # Never quote the value in the error, because it may be the credential itself.
     if not isinstance(value, str) or not re.fullmatch(
         r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?", value
     ):
@@ -45,6 +45,7 @@ class Controller(Model):
 
     @property
     def account(self) -> str:
+        """Return the controller's service account: the stated name, or else the chart's default."""
         base = "gha-rs-controller"
         by_the_chart = self.release if base in self.release else f"{self.release}-{base}"
         return self.service_account or by_the_chart[:63].removesuffix("-")

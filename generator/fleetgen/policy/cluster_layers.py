@@ -1,4 +1,4 @@
-"""Builds a cluster and its pools from their layers: their profiles, then their own keys."""
+"""Builds a cluster and its pools by merging their profiles first, then their own keys."""
 
 from collections.abc import Iterator
 from functools import partial, reduce
@@ -16,7 +16,7 @@ from fleetgen.policy.pools import PoolSpec
 
 class ResolvedCluster(NamedTuple):
     spec: ClusterSpec
-    defaults: list[Node]  # the first layers of all that runs there
+    defaults: list[Node]  # the first layers of every runner and workload in the cluster
 
 
 class ClusterLayers:
@@ -26,19 +26,26 @@ class ClusterLayers:
         self._arc = root.child("arc")
         self._entry_profiles = entry_profiles
         self._pool_profiles = Profiles(
-            "pool profile", root.child("poolProfiles"), partial(_validate_part, PoolSpec), report
+            "pool profile", root.child("poolProfiles"), partial(_validate_partial, PoolSpec), report
         )
         self._profiles = Profiles(
             "cluster profile", root.child("clusterProfiles"), self._validate_profile, report
         )
 
     def resolve(self, cluster: Node) -> ResolvedCluster:
-        layers = [ClusterSpec.expand(each) for each in self._profiles.layers(cluster) or [cluster]]
+        """Merge a cluster with its profiles, and validate the result.
+
+        Pool settings merge in this order: cluster profiles, then the cluster. At each step, the
+        pool's `extends` applies first.
+        """
+        layers = [
+            ClusterSpec.expand(layer) for layer in self._profiles.layers(cluster) or [cluster]
+        ]
         merged = reduce(merge, layers)
         refusals: list[Refusal] = []
         if (pools := merged.child("pools")).entries:
             stated, resolved = stated_under("pools", layers), {}
-            refusals += map(Refusal, _idle_removals(stated) if layers[1:] else ())
+            refusals += map(Refusal, _unknown_pool_removals(stated) if layers[1:] else ())
             for name in (name for name, pool in pools.entries.items() if pool.value is not None):
                 try:
                     resolved[name] = self._pool(stated_under(name, stated))
@@ -46,17 +53,17 @@ class ClusterLayers:
                     refusals.append(refusal)
             merged = merged.with_entries({"pools": Node(resolved, pools.position)})
         try:
-            spec = ClusterSpec.parse(self._over_the_policys_arc(merged))
+            spec = ClusterSpec.parse(self._with_policy_arc(merged))
         except Refusal as refusal:
             refusals.append(refusal)
         if refusals:
-            raise Refusal(*(finding for each in refusals for finding in each.findings))
+            raise Refusal(*(finding for failure in refusals for finding in failure.findings))
         return ResolvedCluster(spec, _defaults(spec, stated_under("defaults", layers)))
 
     def _pool(self, stated: list[Node]) -> Node:
         return reduce(merge, map(PoolSpec.expand, self._pool_profiles.layers(*stated)))
 
-    def _over_the_policys_arc(self, cluster: Node) -> Node:
+    def _with_policy_arc(self, cluster: Node) -> Node:
         if not self._arc.entries or isinstance(cluster.value, str | list):
             return cluster
         own = cluster.child("arc")
@@ -64,13 +71,16 @@ class ClusterLayers:
         return cluster.with_entries({"arc": arc})
 
     def _validate_profile(self, profile: Node) -> None:
-        _validate_part(ClusterSpec, profile)
+        _validate_partial(ClusterSpec, profile)
         self._entry_profiles.layers(ClusterSpec.expand(profile).child("defaults"))
         self._pool_profiles.layers(*profile.child("pools").entries.values())
 
 
-def _idle_removals(pools_by_layer: list[Node]) -> Iterator[Finding]:
-    """A misspelt `null` would leave the inherited pool in place."""
+def _unknown_pool_removals(pools_by_layer: list[Node]) -> Iterator[Finding]:
+    """Yield an error for each `pool: null` that names no inherited pool.
+
+    A misspelt name would otherwise leave the inherited pool in place.
+    """
     known = [n for layer in pools_by_layer for n, p in layer.entries.items() if p.value is not None]
     for name, pool in pools_by_layer[-1].entries.items():
         if name not in known:
@@ -79,12 +89,12 @@ def _idle_removals(pools_by_layer: list[Node]) -> Iterator[Finding]:
             )
 
 
-def _validate_part(model: type[Model], profile: Node) -> None:
-    """A profile may leave required keys to those that extend it."""
+def _validate_partial(model: type[Model], profile: Node) -> None:
+    """Validate a profile, allowing missing keys, because whatever extends it may supply them."""
     try:
         model.parse(profile)
     except Refusal as refusal:
-        refuse_any(each for each in refusal.findings if each.rule is not MISSING_KEY)
+        refuse_any(finding for finding in refusal.findings if finding.rule is not MISSING_KEY)
 
 
 def _defaults(cluster: ClusterSpec, stated: list[Node]) -> list[Node]:

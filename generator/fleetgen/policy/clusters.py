@@ -1,4 +1,4 @@
-"""A cluster, and the components that hand out its GPUs."""
+"""The policy models of a cluster, and of the components that allocate its GPUs."""
 
 from functools import cached_property
 from typing import Annotated, ClassVar, Literal
@@ -198,7 +198,10 @@ class ClusterSpec(Described):
 
     @cached_property
     def tells_spot_apart(self) -> bool:
-        """Once one pool says whether it is spot, those that do not are taken to be on-demand."""
+        """Return whether any pool states `spot`.
+
+        If so, pools that do not are taken as on-demand.
+        """
         return any(pool.states("spot") for pool in self.pools.values())
 
     @property
@@ -207,6 +210,7 @@ class ClusterSpec(Described):
         return self.source.child("karpenter", "nodePool")
 
     def renders_node_pool(self, pool: PoolSpec) -> bool:
+        """Return whether fleetgen renders a Karpenter NodePool for this pool."""
         return self.karpenter is not None and pool.node_pool is not False
 
     @property
@@ -219,6 +223,9 @@ class ClusterSpec(Described):
 
     @property
     def has_device_taint_rules(self) -> bool:
-        """Return whether schedulers list DeviceTaintRules, which had no gate of their own at first."""
+        """Return whether this cluster's schedulers list DeviceTaintRules.
+
+        Before the API had its own feature gate, DRADeviceTaints enabled it.
+        """
         has_own_gate = self.minor_version >= GATES["DRADeviceTaintRules"].since
         return self.has_gate("DRADeviceTaintRules" if has_own_gate else "DRADeviceTaints")

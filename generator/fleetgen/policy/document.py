@@ -1,4 +1,4 @@
-"""The top level of a policy file, and the policy that results from it."""
+"""The top-level model of a policy file, and the resolved `Policy` that loading produces."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -78,7 +78,7 @@ class PolicyFile(Settings):
     scenarios: Map[str, Scenario] = key("Cases for `fleetgen simulate`.", {})
 
 
-EXTENSION_PREFIX = "x-"  # of top-level keys that only hold anchors
+EXTENSION_PREFIX = "x-"  # marks top-level keys that only hold YAML anchors
 SECTIONS = tuple(name for name in PolicyFile.known_keys() if name not in Settings.known_keys())
 
 
@@ -90,9 +90,9 @@ class Entry:
     cluster: str
     spec: RunnerSpec | WorkloadSpec
     position: Position
-    cluster_spec: ClusterSpec | None  # None if it was refused
-    objects: tuple[Node, ...] = ()  # those of its manifest
-    title: str = ""  # for messages, if it is not a part of a policy
+    cluster_spec: ClusterSpec | None  # None if the cluster is invalid
+    objects: tuple[Node, ...] = ()  # the objects in the workload's `manifest`
+    title: str = ""  # the name in messages, for a workload that is not in a policy
 
     def __str__(self) -> str:
         return self.title or f'{self.noun} "{self.name}"'
@@ -103,7 +103,7 @@ class Entry:
 
     @property
     def kind(self) -> str:
-        """Job, Deployment, Pod, manifest, or runner."""
+        """Return "Job", "Deployment", "Pod", "manifest" or "runner"."""
         if self.objects:
             return "manifest"
         return self.spec.kind if isinstance(self.spec, WorkloadSpec) else "runner"
@@ -114,17 +114,17 @@ class Entry:
 
     @property
     def object_name(self) -> str:
-        """ARC turns underscores into hyphens; so do we, for all that is named after an entry."""
+        """Return the name for Kubernetes objects, with hyphens for underscores as ARC writes it."""
         return self.name.replace("_", "-")
 
     @property
     def label(self) -> str:
-        """A runner's name on GitHub, which is also that of its scale set."""
+        """Return a runner's name on GitHub, which is also the name of its scale set."""
         return self.runner.arc.prefix + self.name if self.runner else self.name
 
     @property
     def release_name(self) -> str:
-        """Of a runner's Helm release or RunnerDeployment."""
+        """Return the name of a runner's Helm release or RunnerDeployment."""
         return (self.runner.release if self.runner else None) or self.object_name
 
     @property
@@ -134,7 +134,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Policy:
-    """The parts of a policy that are valid. The report holds the findings on the others."""
+    """The valid parts of a policy. The report holds the findings on the invalid parts."""
 
     settings: Settings
     gpu_types: Mapping[str, GpuTypeSpec]

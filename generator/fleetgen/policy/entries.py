@@ -33,7 +33,7 @@ Format = Literal["scale-set", "runner-deployment"]
 ImageArchitecture = Literal["amd64", "arm64", "any"]
 WorkloadKind = Literal["Job", "Deployment", "Pod"]
 
-# GitHub's own labels, which describe a machine and name no runner.
+# GitHub's default labels, which describe a machine and do not identify a runner.
 GENERIC_LABELS = frozenset(["self-hosted", "linux", "windows", "macos", "x64", "arm", "arm64"])
 
 _ENV_SCHEMA = {
@@ -79,6 +79,7 @@ class NodeChoice(Model):
 
     @property
     def chooses_nodes(self) -> bool:
+        """Return whether any of `pools`, `preferPools`, `tolerate` and `arch` is set."""
         return bool(self.pools or self.prefer_pools or self.tolerate or self.arch)
 
 
@@ -203,8 +204,11 @@ class RunnerSpec(EntrySpec):
 
     @property
     def more_labels(self) -> list[str]:
-        """`runsOn`, as GitHub sees it."""
-        return [x if x.lower() in GENERIC_LABELS else self.arc.prefix + x for x in self.runs_on]
+        """Return the `runsOn` labels as GitHub sees them, with `arc.prefix` on custom labels."""
+        return [
+            label if label.lower() in GENERIC_LABELS else self.arc.prefix + label
+            for label in self.runs_on
+        ]
 
     @property
     def has_job_pod(self) -> bool:
@@ -212,7 +216,10 @@ class RunnerSpec(EntrySpec):
 
     @property
     def shapes_job_pod(self) -> bool:
-        """Otherwise no template is rendered, and the job pod is as the hooks make it."""
+        """Return whether the policy customizes the job pod, so that a template is rendered.
+
+        Without a template, the job pod is whatever ARC's container hooks create.
+        """
         placement = (
             self.gpu or self.borrow_gpu_nodes or self.chooses_nodes or self.job.chooses_nodes
         )
@@ -222,6 +229,7 @@ class RunnerSpec(EntrySpec):
 
     @property
     def pinned(self) -> bool:
+        """Return whether the container hooks pin the job pod to the runner's node."""
         return self.mode == "kubernetes" if self.job.pinned is None else self.job.pinned
 
     @model_validator(mode="after")

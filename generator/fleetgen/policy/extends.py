@@ -1,4 +1,4 @@
-"""Follows `extends`, for every kind of profile."""
+"""Resolves `extends` for every kind of profile."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
@@ -10,12 +10,12 @@ MAX_EXTENDS_DEPTH = 32
 
 
 def listed(node: Node) -> Sequence[Node]:
-    """The items of a list, or a lone name as a list of one."""
+    """Return the items of a list. A single name counts as a list of one item."""
     return [node] if node.text is not None else node.items
 
 
 def stated_under(key: str, layers: Iterable[Node]) -> list[Node]:
-    """What each layer has under `key`, from the last null on, which removes all before it."""
+    """Return each layer's value for `key`, in order. A null discards all earlier values."""
     stated: list[Node] = []
     for layer in layers:
         if node := layer.entries.get(key):
@@ -24,13 +24,16 @@ def stated_under(key: str, layers: Iterable[Node]) -> list[Node]:
 
 
 class Profiles:
-    """One section of profiles. A defect in one is reported once, and not for all that inherit it."""
+    """One section of profiles.
+
+    An error in a profile is reported once, and not for everything that extends the profile.
+    """
 
     def __init__(
         self, noun: str, section: Node, validate: Callable[[Node], object], report: Report
     ) -> None:
         self._noun = noun
-        self._profiles: dict[str, Node | None] = dict.fromkeys(section.entries)  # None if refused
+        self._profiles: dict[str, Node | None] = dict.fromkeys(section.entries)  # None if invalid
         for name, profile in section.entries.items():
             with report.collecting():
                 validate(profile)
@@ -43,10 +46,14 @@ class Profiles:
                 self._profiles[name] = None
 
     def any_states(self, key: str) -> bool:
+        """Return whether any valid profile sets `key`."""
         return any(key in profile.entries for profile in self._profiles.values() if profile)
 
     def layers(self, *nodes: Node, applied: set[str] | None = None) -> list[Node]:
-        """Each node after the profiles that it extends: ancestors first, and each only once."""
+        """Return the layers to merge: each node, preceded by the profiles that it extends.
+
+        Ancestors come first, and each profile appears only once.
+        """
         applied = set() if applied is None else applied
         return [layer for node in nodes for layer in self._lineage(node, applied, ())]
 
@@ -82,7 +89,10 @@ class Profiles:
 
 
 def _ancestors_first(profiles: Mapping[str, Node | None]) -> Iterator[tuple[str, Node]]:
-    """Each profile after those that it extends, as far as cycles allow. Chains may be too deep to recurse."""
+    """Yield each profile after the profiles that it extends, as far as cycles allow.
+
+    This uses a stack, because a chain may be too deep for recursion.
+    """
     seen = set()
     stack = [(name, False) for name in reversed(list(profiles))]
     while stack:
@@ -91,5 +101,5 @@ def _ancestors_first(profiles: Mapping[str, Node | None]) -> Iterator[tuple[str,
             yield name, profile
         elif profile and name not in seen:
             seen.add(name)
-            parents = [(each.text or "", False) for each in listed(profile.child("extends"))]
+            parents = [(parent.text or "", False) for parent in listed(profile.child("extends"))]
             stack += [(name, True), *parents]

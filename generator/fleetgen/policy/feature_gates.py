@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 
 class Gate(NamedTuple):
-    """A feature gate, with minor versions of Kubernetes."""
+    """A feature gate, with the Kubernetes minor versions that add it and enable it by default."""
 
     since: int
     default_from: int | None = None  # None if it is still off in the newest known version
-    for_scheduler: bool = False  # the second scheduler must have it too
+    for_scheduler: bool = False  # the second scheduler needs the gate too
 
 
 GATES = {
@@ -53,6 +53,6 @@ GATES = {
 
 
 def is_on_by_default(name: str, minor: int) -> bool:
-    """Return whether the gate is known to be on in that minor version without being asked for."""
+    """Return whether the gate is known to be on by default in that Kubernetes minor version."""
     default_from = GATES[name].default_from if name in GATES else None
     return default_from is not None and default_from <= minor

@@ -41,6 +41,8 @@ def _taint_name(text: str) -> str | None:
 
 
 def matching(pattern: str, what: str, example: str) -> AfterValidator:
+    """Return a validator that requires printable text to match `pattern` in full."""
+
     def validate(text: str) -> str:
         if not (re.fullmatch(pattern, text) and text.isprintable()):
             raise Invalid(INVALID_VALUE, f'"{text}" is not {what}', f"write it like {example}")
@@ -50,6 +52,7 @@ def matching(pattern: str, what: str, example: str) -> AfterValidator:
 
 
 def any_case(literal: Any) -> BeforeValidator:
+    """Return a validator that accepts the choices of a `Literal` in any letter case."""
     choices = {choice.casefold(): choice for choice in get_args(literal)}
 
     def validate(text: Any) -> Any:
@@ -67,6 +70,7 @@ def any_case(literal: Any) -> BeforeValidator:
 
 
 def to_amount(text: Any) -> int:
+    """Parse a Kubernetes quantity into thousandths, or raise `Invalid`."""
     parsed = parse_quantity(text) if isinstance(text, str) else None
     if parsed is None:
         raise Invalid(INVALID_QUANTITY, f"{shown(text)} is not a quantity", quantity_fix(str(text)))
@@ -74,6 +78,7 @@ def to_amount(text: Any) -> int:
 
 
 def to_memory(text: Any) -> int:
+    """Parse a memory quantity, and refuse one below 1Mi, which usually lacks its unit."""
     if 0 < (parsed := to_amount(text)) < MIB:
         raise Invalid(
             INVALID_QUANTITY, f'"{text}" is less than 1Mi of memory', "add a unit, as in 64Gi"
@@ -82,6 +87,7 @@ def to_memory(text: Any) -> int:
 
 
 def minor_of(version: str) -> tuple[int, ...]:
+    """Return the major and minor numbers of a version."""
     return tuple(int(part) for part in version.removeprefix("v").split(".")[:2])
 
 

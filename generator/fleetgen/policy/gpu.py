@@ -20,7 +20,7 @@ Weights = Literal["geometric", "linear"]
 
 
 class CardMemory(NamedTuple):
-    """A share of one card's memory: exactly one of the two is set."""
+    """A share of one GPU's memory. Exactly one of `percent` and `amount` is set."""
 
     percent: int = 0
     amount: int = 0
@@ -44,7 +44,7 @@ def _percent(text: object) -> int:
     return percent
 
 
-def _card_memory(text: object) -> CardMemory:
+def _gpu_memory(text: object) -> CardMemory:
     if isinstance(text, str) and (amount := parse_quantity(text) or 0) >= MIB:
         return CardMemory(amount=-(-amount // 1000) * 1000)
     return CardMemory(percent=_percent(text))
@@ -91,7 +91,7 @@ class Fraction(Model):
     core: Annotated[int, PlainValidator(_percent), _NUMBER_OR_TEXT] | None = key(
         "Percent of its compute.", None
     )
-    memory: Annotated[CardMemory, PlainValidator(_card_memory), _NUMBER_OR_TEXT] | None = key(
+    memory: Annotated[CardMemory, PlainValidator(_gpu_memory), _NUMBER_OR_TEXT] | None = key(
         "Percent of its memory (`60%`), or an amount (`8Gi`). Required.", None
     )
 
@@ -137,10 +137,14 @@ class GpuRequest(Model):
 
 
 class NoGpu(Node):
-    """`gpu: 0`. It merges as a null does, and unlike one it contradicts a manifest that has a GPU."""
+    """The node for `gpu: 0`.
+
+    It merges like a null, but unlike a null it conflicts with a manifest that requests a GPU.
+    """
 
 
 def expand_gpu(node: Node) -> Node:
+    """Expand the `gpu` shorthands: a number becomes `{count: N}`, and 0 or false `NoGpu`."""
     if node.text == "0" or as_boolean(node.text or "") is False:
         return NoGpu(None, node.position)
     return Node({"count": node}, node.position) if node.text else GpuRequest.expand(node)

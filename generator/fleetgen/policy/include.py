@@ -1,4 +1,4 @@
-"""Reads a policy file and all that it includes into one tree."""
+"""Reads a policy file and all its included files into one tree."""
 
 import glob
 import os
@@ -72,7 +72,7 @@ def _documents(
     chain = (*via, path.resolve())
     for document in own:
         report.mask.learn(find_credentials(document))
-        if document.text is not None:  # the whole of a .env or a key
+        if document.text is not None:  # for example, a .env file or a private key
             raise INVALID_VALUE.refuse(
                 document.position,
                 "a policy file cannot be plain text",
@@ -98,7 +98,11 @@ def _documents(
 
 
 def _read_included(path: Path, pattern: Node, report: Report) -> list[Node]:
-    """Read an included file. If it is no policy, refuse it at `pattern` and quote none of it."""
+    """Read an included file.
+
+    If the file is not a policy, report the error at `pattern` and quote none of the file, which may
+    hold credentials.
+    """
     duplicates, subject = Report(), f"the included file {path}"
     try:
         documents = read_file(path, duplicates)

@@ -1,4 +1,4 @@
-"""Builds a runner or workload from its layers: defaults, profiles, entry, overlays, overrides."""
+"""Builds a runner or workload by merging defaults, profiles, its own keys, overlays and overrides."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, reduce
@@ -18,12 +18,12 @@ from fleetgen.policy.per_gpu import PER_GPU, amounts_in_force
 from fleetgen.policy.variants import VARIANT_KEYS, Variant, misplaced_variants
 
 CONTAINER_KEYS = ("image", "command", "args", "env", "resources")
-GENERATED_ONLY = ("kind", "replicas", "object")  # a manifest says these itself
+GENERATED_ONLY = ("kind", "replicas", "object")  # a manifest sets these itself
 _SECOND_PODS = {"job": "$job", "listener": "listener"}
 
 
 class Layers:
-    """Resolves the entries of one section, `runners` or `workloads`."""
+    """Resolves the runners, or the workloads, of one policy."""
 
     def __init__(
         self,
@@ -36,11 +36,12 @@ class Layers:
         self._foreign_keys = [k for k in Profile.known_keys() if k not in model.known_keys()]
         self._profiles = profiles
         self._clusters = clusters
-        # Profiles serve many entries: prepare each once.
+        # Many runners and workloads share a profile, so prepare each profile only once.
         self._applicable = cache(self._keys_of_model)
         self._expand = cache(self._long_form)
 
     def clusters_of(self, variant: Variant) -> list[str]:
+        """Return the names of the clusters in which a variant runs, and refuse unknown names."""
         layers = self._profiles.layers(*variant.layers)
         stated = [layer.entries["clusters"] for layer in layers if "clusters" in layer.entries]
         chosen = listed(stated[-1]) if stated else []
@@ -73,7 +74,8 @@ class Layers:
     def resolve(
         self, variant: Variant, cluster: str, defaults: Sequence[Node]
     ) -> RunnerSpec | WorkloadSpec:
-        own = (*variant.own, *(each.child("overrides", cluster) for each in variant.own))
+        """Merge and validate all layers of a variant for one cluster."""
+        own = (*variant.own, *(source.child("overrides", cluster) for source in variant.own))
         layers = self._layers(cluster, *defaults, *variant.layers)
         merged = self._merged([x if x in own else self._applicable(x) for x in layers])
         if not merged.entries.keys().isdisjoint(VARIANT_KEYS):
@@ -104,12 +106,16 @@ class Layers:
         return merged.with_entries({PER_GPU: amounts})
 
     def _for_a_manifest(self, layers: list[Node], own: Sequence[Node], with_defaults: Node) -> Node:
-        """A manifest changes only by what its entry says, so the cluster's defaults are left out."""
+        """Merge the layers of a workload with a `manifest`, without the cluster's defaults.
+
+        Only the workload's own settings and profiles may change a manifest. The defaults still
+        supply `sync` and `ignore`.
+        """
         layers = [x if x in own else self._applicable(x).without(*GENERATED_ONLY) for x in layers]
         merged = self._merged(layers).with_entries(_only(with_defaults, "sync", "ignore").entries)
         stated = merged.child("roles").entries
         roles = {name: self._role(name, layers) for name in stated if stated[name].entries}
-        ignore = reduce(merge, (_only(each, "ignore") for each in (merged, *roles.values())))
+        ignore = reduce(merge, (_only(part, "ignore") for part in (merged, *roles.values())))
         if roles:
             merged = merged.with_entries({"roles": merged.child("roles").with_entries(roles)})
         return merged.with_entries(ignore.entries)
@@ -136,7 +142,10 @@ class Layers:
 
 
 def idle_overrides(placed: Sequence[tuple[Variant, list[str]]]) -> Iterator[Finding]:
-    """An entry's own overrides for a cluster in which none of the variants that have them runs."""
+    """Yield an error for each `overrides` key that names a cluster where no variant runs.
+
+    Only overrides on the runner or workload itself are checked, and not those of its profiles.
+    """
     reached: dict[Node, set[str]] = {}
     for variant, clusters in placed:
         for layer in variant.own:
@@ -154,7 +163,10 @@ def _only(layer: Node, *keys: str) -> Node:
 
 
 def _without_removed_pods(layers: list[Node]) -> list[Node]:
-    """`pod: null` removes what was written under `pod`, but not `image`, `env` and the like."""
+    """Drop `pod` from every layer up to the last `pod: null`.
+
+    Shorthands such as `image` and `env` stay, although they later expand into `pod`.
+    """
     removed = [
         i for i, n in enumerate(layers) if "pod" in n.entries and n.child("pod").value is None
     ]
@@ -163,7 +175,7 @@ def _without_removed_pods(layers: list[Node]) -> list[Node]:
 
 
 def _into_pod(layer: Node, container: str) -> Node:
-    """Move `image`, `env` and the like to where they are short for."""
+    """Move shorthands such as `image` and `env` into the named container under `pod`."""
     fields = {key: layer.entries[key] for key in CONTAINER_KEYS if key in layer.entries}
     if not fields:
         return layer

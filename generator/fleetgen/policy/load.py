@@ -1,4 +1,8 @@
-"""From a policy file to a `Policy`. Each named thing is validated alone, so all errors show."""
+"""Loads a policy file into a `Policy`.
+
+Each cluster, profile, runner and workload is validated separately, so that one run reports all
+errors.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -31,7 +35,7 @@ class _Declared(NamedTuple):
 
     model: _EntryModel
     name: str
-    variants: list[Variant]  # empty if it was refused
+    variants: list[Variant]  # empty if the declaration is invalid
 
 
 def load_policy(path: Path, working_folder: Path, report: Report) -> Policy:
@@ -56,17 +60,19 @@ def load_policy(path: Path, working_folder: Path, report: Report) -> Policy:
     declared = _declared(root, profiles, report)
     entries = tuple(
         entry
-        for each in declared
-        for entry in _entries(each.variants, layers[each.model], clusters, manifests, report)
+        for declaration in declared
+        for entry in _entries(
+            declaration.variants, layers[declaration.model], clusters, manifests, report
+        )
     )
     scenarios = _parse_all(Scenario, root.child("scenarios").entries, report)
     for scenario in scenarios.values():
         with report.collecting():
             _check_scenario_cluster(scenario, cluster_nodes)
     if len(gpu_types) < len(root.child("gpuTypes").entries):
-        raise Refusal  # every pool of that type would be refused too
-    expected = {each.name for each in declared if not each.variants}
-    expected |= {variant.name for each in declared for variant in each.variants}
+        raise Refusal  # otherwise every pool of that GPU type would report an error too
+    expected = {declaration.name for declaration in declared if not declaration.variants}
+    expected |= {variant.name for declaration in declared for variant in declaration.variants}
     refused = frozenset(expected - {entry.name for entry in entries})
     specs = {name: cluster.spec for name, cluster in clusters.items()}
     return Policy(settings, gpu_types, specs, entries, scenarios, refused)
@@ -75,7 +81,7 @@ def load_policy(path: Path, working_folder: Path, report: Report) -> Policy:
 def _settings(root: Node, report: Report) -> Settings:
     with report.collecting():
         return Settings.parse(root.without(*SECTIONS))
-    # Already refused; carry on with defaults, to report on the other sections too.
+    # The error is recorded. Continue with defaults, to report on the other sections too.
     return Settings.parse(Node.of({"apiVersion": "fleetgen/v1", "kind": "Fleet"}, root.position))
 
 
@@ -111,7 +117,7 @@ def _declared(root: Node, profiles: Profiles, report: Report) -> list[_Declared]
 def _checked_entry(node: Node) -> Node:
     if isinstance(node.value, str | list):
         raise INVALID_VALUE.refuse(node.position, f"this cannot be {node.shape}", "make it a map")
-    # Merging would skip the overrides of other clusters, and drops the rest.
+    # Validate these keys now, because merging drops them and skips other clusters' overrides.
     if unmerged := {k: node.entries[k] for k in ("overrides", *VARIANT_KEYS) if k in node.entries}:
         Profile.parse(Node(unmerged, node.position))
     return Node(node.entries, node.position)

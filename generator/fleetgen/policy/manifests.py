@@ -17,18 +17,21 @@ from fleetgen.policy.recognition import resembles_manifest, unquoted
 
 
 def manifest_folders(policy: Path, root: Path) -> list[Path]:
-    """Where manifests may be: in the policy's git repository, or else under `root` or beside it."""
+    """Return the folders in which a manifest may be.
+
+    That is the policy's git repository, or without a repository, `root` and the policy's folder.
+    """
     above = policy.resolve().parents
-    top = next((each for each in above if (each / ".git").exists()), None)
+    top = next((folder for folder in above if (folder / ".git").exists()), None)
     return [top] if top else [root.resolve(), above[0]]
 
 
 def is_within(path: Path, folders: Iterable[Path]) -> bool:
-    return any(Path(os.path.realpath(path)).is_relative_to(each) for each in folders)
+    return any(Path(os.path.realpath(path)).is_relative_to(folder) for folder in folders)
 
 
 class Manifests:
-    """Reads each manifest once, however many entries and clusters name it."""
+    """Reads each manifest once, however many workloads and clusters name it."""
 
     def __init__(self, policy: Path, root: Path, report: Report) -> None:
         self._folders = manifest_folders(policy, root)
@@ -36,6 +39,7 @@ class Manifests:
         self._read: dict[Path, tuple[Node, ...]] = {}
 
     def named_by(self, key: Node) -> tuple[Node, ...]:
+        """Return the objects in the file that a `manifest` key names."""
         if not key.text or not key.text.isprintable():
             raise _refusal(key, "is not a path", "name a file, such as manifests/ray.yaml")
         folder = Path(key.position.file).parent
@@ -69,11 +73,11 @@ class Manifests:
             raise unquoted(refusal.findings[0], key.position, subject, fix) from None
         if not objects:
             raise _refusal(key, "holds no object", "name a file of Kubernetes objects")
-        barred = (finding for each in objects for finding in barred_from_manifests(each))
+        barred = (finding for document in objects for finding in barred_from_manifests(document))
         named_at = (f"`manifest` names this file at {key.position}",)
         refuse_any(replace(finding, details=named_at) for finding in barred)
-        for each in objects:
-            self._report.mask.learn(find_credentials(each))
+        for document in objects:
+            self._report.mask.learn(find_credentials(document))
         return tuple(map(creatable, objects))
 
 
@@ -88,6 +92,7 @@ def is_object(document: Node) -> bool:
 
 
 def barred_from_manifests(document: Node) -> Iterator[Finding]:
+    """Yield an error if a manifest's document is a Secret, or is not a Kubernetes object."""
     if not is_object(document):
         fix = (
             "give it `apiVersion`, `kind` and `metadata.name`; build a chart or Kustomization first"

@@ -1,7 +1,8 @@
-"""The one merge rule: maps merge, null removes, lists replace.
+"""The merge rule for policy layers: maps merge, null removes, and lists replace.
 
-Inside a pod, the lists below merge item by item instead. Nulls and `$patch: delete` markers stay in
-the result, so that they also reach the defaults that fleetgen puts underneath; `settle` drops them.
+Inside a pod, the lists in `POD_LISTS` merge item by item instead. Nulls and `$patch: delete`
+markers stay in the result, so that they also apply to fleetgen's defaults, which are merged
+underneath later. `settle` then drops them.
 """
 
 from collections.abc import Sequence
@@ -14,7 +15,7 @@ PATCH = "$patch"
 
 
 class ItemRule(NamedTuple):
-    identity: str | None  # the key that tells items apart; None if only equal items are the same
+    identity: str | None  # the key that identifies an item; None to compare whole items
     deep: bool = False
 
 
@@ -30,7 +31,7 @@ POD_LISTS = {
 
 
 def item_rule(key: str, in_pod: bool) -> ItemRule | None:
-    """How the lists under `key` merge, or None if one replaces the other."""
+    """Return how the lists under `key` merge, or None if the later list replaces the earlier."""
     return POD_LISTS.get(key) if in_pod or key == "tolerations" else None
 
 
@@ -43,7 +44,10 @@ def merge_pod(base: Node, over: Node) -> Node:
 
 
 def over_defaults(defaults: Node, pod: Node) -> Node:
-    """As `merge_pod`, but a list that names every default item also sets their order."""
+    """Merge a pod over fleetgen's defaults, as `merge_pod` does.
+
+    In addition, a list that names every default item sets the order of the items.
+    """
     return _merge(defaults, pod, key="", in_pod=True, may_reorder=True)
 
 
@@ -67,7 +71,11 @@ def _merge(base: Node, over: Node, key: str, in_pod: bool, may_reorder: bool) ->
 def _merge_items(
     base: Sequence[Node], over: Sequence[Node], rule: ItemRule, may_reorder: bool
 ) -> tuple[list[Node], list[Node]]:
-    """The items in order of first appearance; and in the order of `over`, if it names them all."""
+    """Merge two lists item by item, and return the result in two orders.
+
+    The first is the order of first appearance. The second is the order of `over`, and is empty
+    unless `over` names every item.
+    """
     merged = list(base)
     unmatched = [item for item in base if not _is_marker(item)]
     in_given_order = []
@@ -106,7 +114,7 @@ def _deletes(marker: Node, item: Node) -> bool:
 
 @lru_cache(maxsize=SHARED_NODES)
 def settle(node: Node) -> Node:
-    """`node` without the nulls and delete markers, whose work is done."""
+    """Return `node` without its nulls and `$patch: delete` markers, once merging is done."""
     if isinstance(node.value, dict):
         kept = {k: settle(v) for k, v in node.value.items() if v.value is not None}
         return Node(kept, node.position)

@@ -1,4 +1,4 @@
-"""The base of every policy model: validates located nodes, and turns failures into findings."""
+"""The base class of policy models, which validates nodes and turns pydantic errors into findings."""
 
 from collections.abc import Callable, Mapping
 from functools import cache, lru_cache
@@ -35,7 +35,7 @@ _EXPECTED = {
 
 
 class Invalid(ValueError):
-    """Raised by a validator, which knows the defect but not where the value was written."""
+    """Raised by a validator, which knows the error but not the value's source position."""
 
     def __init__(self, rule: Rule, message: str, fix: str) -> None:
         super().__init__(message)
@@ -44,9 +44,9 @@ class Invalid(ValueError):
 
 
 def key(description: str, default: Any = ..., *, also: Json | None = None, **limits: Any) -> Any:
-    """A policy key. `also` is the JSON Schema of its shorthand, if it has one."""
+    """Declare a policy key as a pydantic field. `also` is the JSON Schema of its shorthand."""
     extra: Json | None = {"also": also} if also else None
-    if isinstance(default, type):  # a section that may be left out; `Model` fills it in
+    if isinstance(default, type):  # an optional section, which `Model` fills in
         limits["default_factory"] = default
     else:
         limits["default"] = default
@@ -54,7 +54,10 @@ def key(description: str, default: Any = ..., *, also: Json | None = None, **lim
 
 
 def unwrap(node: Any) -> Any:
-    """One level of a node, for pydantic: scalars as their text, collections still as nodes."""
+    """Unwrap one level of a node for pydantic.
+
+    Scalars become text, and nested collections stay nodes.
+    """
     if not isinstance(node, Node):
         return node
     if isinstance(node.value, dict):
@@ -65,7 +68,7 @@ def unwrap(node: Any) -> Any:
 
 
 def shown(value: Any) -> str:
-    """A validator's input, for messages."""
+    """Describe a validator's input for a message, as `Node.shape` does."""
     return Node.of(value, Position("")).shape
 
 
@@ -79,21 +82,23 @@ class Model(BaseModel):
     )
 
     shorthands: ClassVar[Mapping[str, Callable[[Node], Node]]] = {}
-    misplaced: ClassVar[Mapping[str, str]] = {}  # keys that people put here, and the fix for each
+    misplaced: ClassVar[Mapping[str, str]] = {}  # the fix for each key often put here by mistake
 
     source: SkipJsonSchema[InstanceOf[Node]] = Field(exclude=True, repr=False)
 
     def at(self, *path: str | int) -> Position:
+        """Return the source position of the key at `path`, or of its deepest ancestor."""
         return self.source.at(*path)
 
     def states(self, name: str) -> bool:
+        """Return whether the policy sets the key `name` explicitly."""
         return self.source.child(name).value is not None
 
     @classmethod
     @cache
     def known_keys(cls) -> tuple[str, ...]:
         return tuple(
-            each.alias or name for name, each in cls.model_fields.items() if name != "source"
+            field.alias or name for name, field in cls.model_fields.items() if name != "source"
         )
 
     @classmethod
@@ -107,7 +112,7 @@ class Model(BaseModel):
 
     @classmethod
     def expand(cls, node: Node) -> Node:
-        """`node` with each shorthand in its long form."""
+        """Return `node` with each shorthand expanded to its long form."""
         long = {k: cls.shorthands[k](v) for k, v in node.entries.items() if k in cls.shorthands}
         return node.with_entries(long) if long else node
 
@@ -151,10 +156,13 @@ class Model(BaseModel):
 
     @model_validator(mode="wrap")
     @classmethod
-    def _once_for_a_node(
+    def _cached_by_node(
         cls, node: Any, validate: ModelWrapValidatorHandler[Self], info: ValidationInfo
     ) -> Any:
-        """Entries share sections, such as their cluster's `arc`. Only a faultless one is kept."""
+        """Cache the model for each node, because runners share sections such as `arc`.
+
+        A model with unknown keys is not cached, so that they are reported each time.
+        """
         if not isinstance(node, Node) or not isinstance(unknown_keys := info.context, list):
             return validate(node)
         if cls not in (models := _models_of(node)):

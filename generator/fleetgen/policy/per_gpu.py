@@ -1,4 +1,4 @@
-"""Settles `resourcesPerGpu` against `resources`: for each amount, the later layer wins."""
+"""Resolves conflicts between `resourcesPerGpu` and `resources`: for each amount, the later layer wins."""
 
 from collections.abc import Iterable
 
@@ -9,14 +9,17 @@ PER_GPU = "resourcesPerGpu"
 
 
 def amounts_in_force(layers: Iterable[Node], pod_path: tuple[str, ...], container: str) -> Node:
-    """The layers' `resourcesPerGpu`, less what the same layer or a later one gives the container."""
+    """Merge the layers' `resourcesPerGpu`, without the amounts that `resources` overrides.
+
+    An amount is overridden if the same layer or a later layer sets it on `container`.
+    """
     amounts = None
     for layer in layers:
         if own := layer.entries.get(PER_GPU):
             amounts = merge(amounts, own) if amounts else own
-        for each in layer.child(*pod_path, "spec", "containers").items:
-            if amounts and amounts.entries and each.child("name").text == container:
-                amounts = _without_stated(amounts, each.child("resources"))
+        for item in layer.child(*pod_path, "spec", "containers").items:
+            if amounts and amounts.entries and item.child("name").text == container:
+                amounts = _without_stated(amounts, item.child("resources"))
     assert amounts
     return amounts
 

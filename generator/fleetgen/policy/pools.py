@@ -1,4 +1,4 @@
-"""Facts about the nodes that exist."""
+"""The policy models of node pools and GPU types."""
 
 from typing import Annotated, Any, ClassVar, Literal, Self
 

@@ -1,6 +1,7 @@
-"""Tells a policy or a manifest from another file, whose content no error may quote.
+"""Distinguishes policies and manifests from other files, whose content errors must not quote.
 
-A wrong path or a wide glob can name a .env, a key or a kubeconfig, and errors go to CI logs.
+A wrong path or a wide glob can match a .env file, a private key or a kubeconfig, and errors end up
+in CI logs.
 """
 
 import re
@@ -18,7 +19,7 @@ _TOP_LEVEL_KEY = re.compile(r"""(?m)^["']?([\w.-]++)["']?:(?=\s)[ \t]*+["']?([\w
 
 
 def is_policy(document: Node) -> bool:
-    """Return whether a document says that it is a policy, or mostly has a policy's keys."""
+    """Return whether a document declares itself a policy, or has mostly policy keys."""
     version, kind = (document.child(key).text for key in ("apiVersion", "kind"))
     if version is not None:
         return version.startswith("fleetgen")
@@ -32,7 +33,7 @@ def is_policy(document: Node) -> bool:
 
 
 def foreign_keys(document: Node) -> list[str]:
-    """List the top-level keys that no policy has, or not with text as their value."""
+    """Return the top-level keys that a policy does not have, or that wrongly hold text."""
     return [
         key
         for key, node in document.entries.items()
@@ -42,14 +43,14 @@ def foreign_keys(document: Node) -> list[str]:
 
 
 def resembles_policy(path: Path) -> bool:
-    """Judge a file that does not parse by the keys that start its lines."""
+    """Return whether a file that does not parse looks like a policy, by its top-level keys."""
     position = Position(str(path))
     keys = {k: Node(word or None, position) for k, word in _TOP_LEVEL_KEY.findall(_text(path))}
     return bool(keys) and is_policy(Node(keys, position))
 
 
 def resembles_manifest(path: Path) -> bool:
-    """Return whether a file that does not parse has an object's keys, and no Secret."""
+    """Return whether a file that does not parse looks like Kubernetes objects with no Secret."""
     text = _text(path)
     has_keys = all(re.search(rf"\b{key}\W?:", text) for key in ("apiVersion", "kind", "metadata"))
     return has_keys and not re.search(r"\bkind\W{1,8}Secret\b", text)
@@ -67,7 +68,7 @@ def _text(path: Path) -> str:
 
 
 def unquoted(error: Finding, named_at: Position, subject: str, fix: str) -> Refusal:
-    """Move a parser's error to the line that names the file, without the text that it quotes."""
+    """Move a parse error to the line that names the file, and drop any text that it quotes."""
     reason = error.message if error.rule is LIMIT_EXCEEDED else "the first error is here"
     message = f"{subject} cannot be read as YAML"
     details = (f"{error.position}: {reason}",)

@@ -14,21 +14,22 @@ def policy_schema() -> Json:
     for model in (schema, *schema["$defs"].values()):
         required = model.get("required", ())
         for name, field in model["properties"].items():
-            if "description" not in field:  # pydantic drops one that repeats its model's
+            if "description" not in field:  # pydantic drops a description equal to the model's
                 field["description"] = schema["$defs"][field["$ref"].rpartition("/")[2]][
                     "description"
                 ]
             model["properties"][name] = _as_written(field, optional=name not in required)
-    _admit_parts(schema)
+    _allow_partial_layers(schema)
     del schema["required"]  # an included file needs neither `apiVersion` nor `kind`
     schema["patternProperties"] = {f"^{EXTENSION_PREFIX}": {"description": "Ignored; for anchors."}}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | schema
 
 
-def _admit_parts(schema: Json) -> None:
-    """Any layer of a cluster or pool may leave a required key to another, or remove it with null.
+def _allow_partial_layers(schema: Json) -> None:
+    """Make the required keys of clusters and pools optional and nullable.
 
-    The reference still needs to know which keys the merged result must have.
+    One layer may leave a required key to another layer, or remove it with null. The keys are
+    recorded under `REQUIRED_ONCE_MERGED`, because the reference page still shows them as required.
     """
     for name in _merged_into("ClusterSpec", schema["$defs"]):
         model = schema["$defs"][name]
@@ -39,7 +40,7 @@ def _admit_parts(schema: Json) -> None:
 
 
 def _merged_into(name: str, models: Json) -> set[str]:
-    """The model and those within it, except in lists, which are replaced whole."""
+    """Return the names of a model and its nested models, except those in lists, which do not merge."""
     found, waiting = set(), [name]
     while waiting:
         if (name := waiting.pop()) not in found:
@@ -51,7 +52,7 @@ def _merged_into(name: str, models: Json) -> set[str]:
 
 
 def _as_written(field: Json, optional: bool) -> Json:
-    """Admit the key's shorthand, and null, which leaves a key unset or removes a map entry."""
+    """Extend a key's schema to accept its shorthand, and null, which unsets a key or map entry."""
     about = {"description": field.pop("description")}
     if (default := field.pop("default", None)) not in (None, "", [], {}):
         about["default"] = default

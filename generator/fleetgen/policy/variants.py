@@ -1,4 +1,4 @@
-"""Turns a runner or workload with `variants` into one for each combination of its overlays."""
+"""Expands `variants` into one runner or workload for each combination of overlays."""
 
 import math
 import re
@@ -20,21 +20,21 @@ VARIANT_KEYS = ("variants", "skip")
 
 
 class Variant(NamedTuple):
-    """A runner or workload as declared. One without `variants` is its own only variant."""
+    """One runner or workload before merging. A declaration without `variants` has one variant."""
 
     name: str
     position: Position
-    layers: tuple[Node, ...]  # the entry, then its overlay from each axis
-    own: tuple[Node, ...]  # those of them that no profile supplied
+    layers: tuple[Node, ...]  # the declaration, then one overlay from each axis
+    own: tuple[Node, ...]  # the layers that do not come from a profile
 
 
 class Variants:
-    """Expands the entries of one policy."""
+    """Expands the `variants` of one policy's runners and workloads."""
 
     def __init__(self, profiles: Profiles) -> None:
         self._profiles = profiles
         self._may_be_inherited = any(map(profiles.any_states, VARIANT_KEYS))
-        # A profile's `skip` need only match in one of the entries that inherit it.
+        # A profile's `skip` need only match in one of the runners or workloads that inherit it.
         self._used_skips: set[Node] = set()
         self._idle_skips: dict[Node, Iterable[str]] = {}
 
@@ -42,7 +42,7 @@ class Variants:
         total = 0
         for entry in filter(self._may_vary, entries):
             axes: Sequence[Node] = ()
-            with suppress(Refusal):  # reported when the entry is expanded
+            with suppress(Refusal):  # `of` reports the error later
                 axes = self._stated("variants", entry).items
             total += math.prod(len(axis.entries) for axis in axes) if axes else 0
             if total > MAX_VARIANTS:
@@ -53,6 +53,7 @@ class Variants:
                 )
 
     def of(self, name: str, entry: Node) -> list[Variant]:
+        """Return the variants of one runner or workload, without those that `skip` matches."""
         if not self._may_vary(entry):
             return [Variant(name, entry.position, (entry,), (entry,))]
         axes, skip = self._stated("variants", entry).items, self._stated("skip", entry)
@@ -62,13 +63,14 @@ class Variants:
             if not axis.entries
         )
         variants = list(_combinations(name, entry, axes))
-        skipped = self._skipped(skip, dict.fromkeys(each.name for each in variants if axes))
-        if not (kept := [each for each in variants if each.name not in skipped]):
+        skipped = self._skipped(skip, dict.fromkeys(variant.name for variant in variants if axes))
+        if not (kept := [variant for variant in variants if variant.name not in skipped]):
             message = f'`skip` leaves no variant of "{name}"'
             raise INVALID_VALUE.refuse(skip.position, message, "skip fewer, or remove the entry")
         return kept
 
     def idle_skips(self) -> Iterator[Finding]:
+        """Yield an error for each `skip` pattern that matched no variant."""
         for pattern, names in self._idle_skips.items():
             if pattern not in self._used_skips:
                 fix = (
@@ -103,13 +105,16 @@ def _combinations(name: str, entry: Node, axes: Sequence[Node]) -> Iterator[Vari
         layers = (entry, *(overlay for _, overlay in choice))
         own = layers if "variants" in entry.entries else (entry,)
         joined = "-".join([name, *(part for part, _ in choice if part)])
-        # A finding on the joined name belongs to the part that spoils it.
+        # Report an invalid joined name at the overlay whose name makes it invalid.
         odd = (overlay for part, overlay in choice if not re.fullmatch(r"[a-z0-9_.-]*", part))
         yield Variant(joined, next(odd, own[-1]).position, layers, own)
 
 
 def misplaced_variants(layers: Iterable[Node]) -> Iterator[Finding]:
-    """For layers that apply only once the entries have their names."""
+    """Yield an error for each `variants` or `skip` key in these layers.
+
+    Overlays, overrides and defaults apply after the variants are named, which is too late.
+    """
     return (
         CONFLICTING_KEYS.at(
             layer.at(key),

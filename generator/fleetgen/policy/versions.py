@@ -10,7 +10,7 @@ class KnownVersions(NamedTuple):
     """A range of minor versions, with every patch of each."""
 
     title: str
-    key: str  # where a cluster states its version
+    key: str  # the cluster key that states the version
     oldest: str
     newest: str
 
@@ -18,15 +18,19 @@ class KnownVersions(NamedTuple):
         return self.oldest if self.oldest == self.newest else f"{self.oldest} to {self.newest}"
 
     def covers(self, version: str) -> bool:
-        """Return whether a version is in the range. A chart with a suffix is a fork's, and is not."""
+        """Return whether a version is in the range.
+
+        A chart version with a suffix belongs to a fork, and is never in the range.
+        """
         is_release = self is KUBERNETES or "-" not in version
         return is_release and minor_of(self.oldest) <= minor_of(version) <= minor_of(self.newest)
 
     def is_before(self, version: str, first_good: str) -> bool:
-        """Return whether a version is in the range, and older than the one that mends a defect."""
+        """Return whether a version is in the range and older than `first_good`, which fixes a bug."""
         return self.covers(version) and release_of(version) < release_of(first_good)
 
     def ends_before(self, version: str) -> bool:
+        """Return whether a version is newer than every known minor version."""
         return minor_of(self.newest) < minor_of(version)
 
 
@@ -54,10 +58,10 @@ _NEWEST_PATCHES = {26: 15, 27: 16, 28: 15, 29: 15, 30: 14, 31: 14, 32: 13, 33: 1
 
 
 def upstream_release(version: str) -> str:
-    """Return the upstream tag that is nearest to a provider's version of Kubernetes."""
+    """Return the upstream Kubernetes tag that is closest to a provider's version."""
     _, minor, patch, *_ = map(int, [*re.findall("[0-9]+", version), "0"])
     if patch >= _FIRST_FORKED_PATCH:
         patch = _NEWEST_PATCHES.get(minor, 0)
-    # Patch 0 exists for every known version, but a newer one may have only pre-releases so far.
+    # Every known version has a patch 0, but a newer version may have only pre-releases so far.
     early = re.search(r"\.0(-(alpha|beta|rc)\.[0-9]+)", version)
     return f"v1.{minor}.{patch}{early[1] if early and KUBERNETES.ends_before(version) else ''}"
