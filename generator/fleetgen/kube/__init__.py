@@ -1,1 +1,1 @@
-"""Kubernetes' own facts: quantities, names, taints, objects and the pod schema."""
+"""Facts about Kubernetes itself: quantities, names, taints, objects and the pod schema."""

@@ -1,7 +1,7 @@
 """The keys and types of the `kubernetes` models, from a table that `make fields` writes.
 
-Importing the models takes as long as rendering a hundred runners, so they judge only what the
-table cannot vouch for.
+Importing the models takes as long as rendering a hundred runners, so they are imported only for
+data that the table cannot prove valid.
 """
 
 import json
@@ -28,7 +28,7 @@ _TYPES = {
 
 
 class Fields(NamedTuple):
-    kinds: Mapping[str, str]  # by key: a scalar type, a model, or a `List[]` or `Dict[]` of those
+    kinds: Mapping[str, str]  # each key's type: a scalar, a model, `List[]` or `Dict[]`
     required: frozenset[str]
 
 
@@ -57,7 +57,10 @@ def fields_of(model: str) -> Fields:
 
 
 def is_plainly_valid(data: Any, kind: str) -> bool:
-    """Return whether the model is sure to accept `data`. It also accepts some that fails here."""
+    """Return whether the table proves `data` valid for the type `kind`.
+
+    False is not a verdict: the full model accepts some data that fails here.
+    """
     if kind in _TYPES:
         return type(data) in _TYPES[kind]
     if isinstance(data, list):

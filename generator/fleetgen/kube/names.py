@@ -1,4 +1,4 @@
-"""Kubernetes' rules for names. Each function returns what is wrong, or None."""
+"""Kubernetes' naming rules. Each check returns the rule that a name breaks, or None if valid."""
 
 import re
 
@@ -41,7 +41,7 @@ def variable_name(name: str) -> str | None:
 
 
 class FreeNames:
-    """Hands out each name once, and numbers the repeats."""
+    """Allocates unique names, adding a number to a name that is already taken."""
 
     def __init__(self) -> None:
         self._last_numbers: dict[str, int] = {}
@@ -56,5 +56,5 @@ class FreeNames:
 
 
 def slug(text: str) -> str:
-    """The nearest DNS label."""
+    """Convert text to the closest valid DNS label."""
     return re.sub(r"[^a-z0-9]+", "-", text.lower())[:63].strip("-")

@@ -1,4 +1,4 @@
-"""The owner that a controller gives its pods, by which admission policies often judge them."""
+"""The `ownerReferences` that controllers set on pods, which admission policies often check."""
 
 from fleetgen.core.data import Json
 
@@ -16,7 +16,10 @@ ANY_UID = "00000000-0000-0000-0000-000000000000"
 
 
 def owned_by(kind: str, name: str) -> Json:
-    """Metadata for a pod that comes from such an object. Empty if its owner is not known."""
+    """Return the `ownerReferences` metadata of a pod that an object of this kind creates.
+
+    The result is empty for an unknown kind.
+    """
     kind = _MAKE_PODS_THROUGH.get(kind, kind)
     if kind not in _API_VERSIONS:
         return {}

@@ -1,4 +1,4 @@
-"""Signs that an object has pods, where fleetgen does not know its kind."""
+"""Detects pod templates in objects whose kind fleetgen does not know."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ from fleetgen.core.data import KeyPath
 from fleetgen.core.source import Node
 from fleetgen.kube.objects import group_and_kind
 
-# These make pods, and often have no list of containers.
+# These kinds create pods, but often have no list of containers.
 _WITHOUT_TEMPLATES = {
     "trainer.kubeflow.org": ("TrainJob",),
     "argoproj.io": ("Workflow", "WorkflowTemplate", "ClusterWorkflowTemplate", "CronWorkflow"),
@@ -16,7 +16,7 @@ _WITHOUT_TEMPLATES = {
 
 
 def template_paths(node: Node, path: KeyPath = ()) -> Iterator[KeyPath]:
-    """Where there is something shaped like a pod template."""
+    """Yield the path of every map that has `spec.containers`, as a pod template does."""
     if node.child("spec", "containers").items:
         yield path
         return
@@ -31,6 +31,6 @@ def seems_to_have_pods(document: Node) -> bool:
 
 
 def _has_containers(node: Node) -> bool:
-    if any("image" in each.entries for each in node.child("containers").items):
+    if any("image" in container.entries for container in node.child("containers").items):
         return True
     return any(map(_has_containers, (*node.entries.values(), *node.items)))

@@ -1,4 +1,4 @@
-"""Whether Pod Security's `baseline` level refuses a pod, so that its namespace must be `privileged`."""
+"""Detects pods that Pod Security's `baseline` level rejects, which need a `privileged` namespace."""
 
 from collections.abc import Iterator
 
@@ -18,18 +18,21 @@ _SYSCTLS = frozenset(
 
 
 def is_privileged(template: Json) -> bool:
+    """Return whether Pod Security's `baseline` level rejects this pod template."""
     spec = template["spec"]
     containers = [*spec.get("initContainers", ()), *spec["containers"]]
     annotations = dig(template, "metadata", "annotations", default={}).items()
     return (
         any(map(spec.get, ("hostNetwork", "hostPID", "hostIPC")))
         or any("hostPath" in volume for volume in spec.get("volumes", ()))
-        or any(port.get("hostPort") for each in containers for port in each.get("ports", ()))
-        or any(any(_hosts_called_by(each)) for each in containers)
         or any(
-            _is_unconfined(each["securityContext"])
-            for each in (spec, *containers)
-            if "securityContext" in each
+            port.get("hostPort") for container in containers for port in container.get("ports", ())
+        )
+        or any(any(_hosts_called_by(container)) for container in containers)
+        or any(
+            _is_unconfined(owner["securityContext"])
+            for owner in (spec, *containers)
+            if "securityContext" in owner
         )
         or any(
             key.startswith("container.apparmor.") and value == "unconfined"
@@ -51,7 +54,7 @@ def _is_unconfined(context: Json) -> bool:
         or context.get("procMount") == "Unmasked"
         or dig(context, "windowsOptions", "hostProcess")
         or not _CAPABILITIES.issuperset(dig(context, "capabilities", "add", default=()))
-        or not _SYSCTLS.issuperset(each["name"] for each in context.get("sysctls", ()))
+        or not _SYSCTLS.issuperset(sysctl["name"] for sysctl in context.get("sysctls", ()))
         or any(
             dig(context, key, "type") == "Unconfined"
             for key in ("seccompProfile", "appArmorProfile")

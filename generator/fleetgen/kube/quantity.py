@@ -1,4 +1,4 @@
-"""Kubernetes quantities, held as whole thousandths so that arithmetic is exact."""
+"""Kubernetes quantities, stored as integer thousandths so that arithmetic is exact."""
 
 import math
 import re
@@ -20,7 +20,10 @@ _QUANTITY = re.compile(
 
 @lru_cache(maxsize=4096)
 def parse_quantity(text: str) -> int | None:
-    """Thousandths, rounded up as Kubernetes does. None if it is no quantity, or is negative."""
+    """Parse a quantity into thousandths, rounding up as Kubernetes does.
+
+    Return None if the text is not a quantity or is negative.
+    """
     if not (match := _QUANTITY.fullmatch(text)):
         return None
     number, suffix, exponent = match.groups()
@@ -31,7 +34,7 @@ def parse_quantity(text: str) -> int | None:
 
 
 def amount(text: str) -> int:
-    """A quantity that has already been checked."""
+    """Parse an already validated quantity into thousandths, or raise ValueError."""
     parsed = parse_quantity(text)
     if parsed is None:
         raise ValueError(f"not a quantity: {text!r}")
@@ -39,6 +42,7 @@ def amount(text: str) -> int:
 
 
 def quantity_fix(text: str) -> str:
+    """Return advice on how to correct an invalid quantity, such as `64GB`."""
     if match := re.fullmatch(r"([0-9.]+) ?([kmgtp])i?b?", text, re.IGNORECASE):
         number, letter = match[1], match[2].upper()
         return f"write {number}{'k' if letter == 'K' else letter} or {number}{letter}i"
@@ -50,7 +54,7 @@ def is_bytes(resource: str) -> bool:
 
 
 def show_bytes(thousandths: int) -> str:
-    """For people: rounded to one decimal."""
+    """Format a byte quantity for messages, in Ki, Mi or Gi rounded to one decimal."""
     for suffix in ("Gi", "Mi", "Ki"):
         if thousandths >= (unit := _BINARY[suffix] * ONE):
             return f"{thousandths / unit:.1f}".removesuffix(".0") + suffix
@@ -58,12 +62,12 @@ def show_bytes(thousandths: int) -> str:
 
 
 def show(resource: str, thousandths: int) -> str:
-    """For people."""
+    """Format a quantity of the named resource for messages. The result may be rounded."""
     return show_bytes(thousandths) if is_bytes(resource) else f"{thousandths / ONE:.10g}"
 
 
 def spell(thousandths: int) -> str:
-    """For Kubernetes: exact."""
+    """Format thousandths as an exact Kubernetes quantity, for manifests."""
     if thousandths % ONE:
         return f"{thousandths}m"
     whole = thousandths // ONE

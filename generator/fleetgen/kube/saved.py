@@ -1,4 +1,4 @@
-"""Removes from a saved Job or Pod what ties it to its first run, so that it can be created again.
+"""Strips the fields that tie a saved Job or Pod to its first run, so that it can be created again.
 
 Other kinds are applied over the live object, and keep fields such as `clusterIP` and `volumeName`.
 """
@@ -25,7 +25,7 @@ _TERMS_WITH_LABEL_KEYS = (
 
 
 def creatable(document: Node) -> Node:
-    """Return the object without what the API server would refuse, or a controller delete it for."""
+    """Strip the fields for which the API server would reject, or a controller delete, a saved object."""
     kind = group_and_kind(document)
     if kind == ("batch", "Job"):
         job = _without_generated_selector(document)
@@ -48,7 +48,7 @@ def _without_generated_selector(job: Node) -> Node:
 
 
 def _disowned(document: Node) -> Node:
-    """Drop the owners: the garbage collector deletes an object whose owner's `uid` is gone."""
+    """Drop `ownerReferences`, because the garbage collector deletes objects whose owner is gone."""
     if document.child("metadata", "ownerReferences").items:
         document = _dropped(document, "metadata", "ownerReferences")
         if document.child("kind").text == "Pod":  # or its Job or ReplicaSet adopts it again
@@ -65,7 +65,10 @@ def _before_admission(pod: Node) -> Node:
 
 
 def _without_merged_label_keys(term: Node) -> Node:
-    """Undo the server's copy of `matchLabelKeys` into the selector. It refuses a key in both."""
+    """Remove the expressions that the API server copied from `matchLabelKeys` to the selector.
+
+    The API server rejects a key that is in both.
+    """
     keys = {key.text for key in term.child("matchLabelKeys").items}
     return _filtered(
         term, "labelSelector", "matchExpressions", lambda rule: rule.child("key").text not in keys
@@ -73,7 +76,7 @@ def _without_merged_label_keys(term: Node) -> Node:
 
 
 def _filtered(node: Node, path: str, key: str, keeps: Callable[[Node], bool]) -> Node:
-    """Keep some items of the list under `key`, and drop a list that this empties."""
+    """Filter the list under `key` by `keeps`, and drop the list if no item is left."""
     items = node.child(path, key).items
     if len(kept := list(filter(keeps, items))) == len(items):
         return node

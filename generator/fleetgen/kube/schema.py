@@ -1,7 +1,7 @@
-"""Turns nodes into the plain data that a Kubernetes type expects.
+"""Converts nodes to the plain data that a Kubernetes type expects.
 
-The `kubernetes` models say which keys exist and what each holds, so `value: no` stays text,
-`hostNetwork: yes` becomes true, and `cpu: 0.5` becomes the string that ARC's CRD needs.
+The `kubernetes` models give each field's type, so `value: no` stays text, `hostNetwork: yes`
+becomes true, and `cpu: 0.5` becomes the string that ARC's CRD needs.
 """
 
 from collections.abc import Iterator
@@ -22,25 +22,29 @@ _SCALARS = {"int": ("a whole number", as_integer), "bool": ("true or false", as_
 
 
 def shaped(node: Node, model: str, may_be_newer: bool = False) -> Json:
-    """The data of `node`, which must be valid for the named model of the `kubernetes` package.
+    """Convert `node` to data for the named `kubernetes` model, or raise a `Refusal` if invalid.
 
-    What a server has accepted `may_be_newer` than the model, and its unknown keys are left out.
+    Set `may_be_newer` for an object that an API server has accepted. Keys that the model lacks are
+    then dropped and not refused.
     """
     findings: list[Finding] = []
     data: FrozenDict[str, Any] = _convert(node, model, "", findings)
-    refuse_any(each for each in findings if not (may_be_newer and each.rule is UNKNOWN_KEY))
+    refuse_any(
+        finding for finding in findings if not (may_be_newer and finding.rule is UNKNOWN_KEY)
+    )
     refuse_any(against_model(data, model, node))
     return data
 
 
 def shaped_leniently(node: Node, model: str) -> tuple[Json, list[Finding]]:
-    """As `shaped`, but what is wrong is left out and returned."""
+    """Convert `node` as `shaped` does, but drop invalid fields and return their findings."""
     findings: list[Finding] = []
     data = _convert(node, model, "", findings)
     return without_nulls(data) or {}, findings
 
 
 def against_model(data: Json, model: str, source: Node) -> Iterator[Finding]:
+    """Validate data with the named `kubernetes` model, and yield a finding for each error."""
     if is_plainly_valid(data, model):
         return
     from kubernetes import client
@@ -71,7 +75,10 @@ def _convert(node: Node, kind: str, name: str, findings: list[Finding]) -> Any:
 
 @lru_cache(maxsize=SHARED_NODES)
 def _collection(node: Node, kind: str, name: str) -> tuple[Any, tuple[Finding, ...]]:
-    """Convert a map or a list. Cached, because entries share the nodes of their profiles."""
+    """Convert a map or a list.
+
+    Cached, because runners and workloads share their profiles' nodes.
+    """
     value, is_list = node.value, kind.startswith("List[")
     findings: list[Finding] = []
     data: Any = None
@@ -95,8 +102,8 @@ def _object(owner: Node, model: str, findings: list[Finding]) -> Json:
             data[key] = _convert(node, fields[key], key, findings)
         else:
             message = f'Kubernetes has no field "{key}" here'
-            is_the_pods = "template" in fields and key in fields_of("V1PodSpec").kinds
-            fix = "move it under `template.spec`" if is_the_pods else suggest(key, fields)
+            is_pod_field = "template" in fields and key in fields_of("V1PodSpec").kinds
+            fix = "move it under `template.spec`" if is_pod_field else suggest(key, fields)
             findings.append(UNKNOWN_KEY.at(node.position, message, fix))
     return FrozenDict(data)
 

@@ -18,12 +18,12 @@ class Taint(NamedTuple):
 
     @property
     def repels(self) -> bool:
-        """Whether it keeps out pods that do not tolerate it, rather than discourage them."""
+        """Return whether the taint blocks pods that do not tolerate it, unlike PreferNoSchedule."""
         return self.effect != "PreferNoSchedule"
 
     @property
     def spellings(self) -> tuple[str, str]:
-        """The two ways in which `tolerate` can name it: with any value, and with its own."""
+        """Return the two forms in which `tolerate` can name this taint: `key` and `key=value`."""
         return self.key, f"{self.key}={self.value}"
 
     @staticmethod
