@@ -1,1 +1,1 @@
-"""The scheduler's filters, applied to a final pod and a pool."""
+"""A model of kube-scheduler's filters, applied to a rendered pod and a node pool."""

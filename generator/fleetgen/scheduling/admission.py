@@ -1,4 +1,4 @@
-"""The tolerations that a provider's admission gives a pod, without its author's asking."""
+"""The tolerations that a cloud provider's admission controllers add to a pod."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,22 +12,26 @@ from fleetgen.scheduling.requirements import PodRequirements
 def as_admitted(
     spec: Json, claim: Claim | None, provider: Provider, passes_assumed_taints: bool = False
 ) -> PodRequirements:
+    """Return a pod's requirements, with the tolerations that the provider adds at admission."""
     needs = PodRequirements.of(spec, claim, passes_assumed_taints)
     added = [
         {"key": key, "operator": "Exists", "effect": "NoSchedule"}
-        for key in _keys(spec, needs, provider)
+        for key in _added_taint_keys(spec, needs, provider)
     ]
     return replace(needs, tolerations=(*needs.tolerations, *added)) if added else needs
 
 
 def admitted_taint_keys(spec: Json, provider: Provider) -> Iterator[str]:
-    return _keys(spec, PodRequirements.of(spec), provider)
+    """Yield the keys of the taints for which the provider adds a toleration to this pod."""
+    return _added_taint_keys(spec, PodRequirements.of(spec), provider)
 
 
-def _keys(spec: Json, needs: PodRequirements, provider: Provider) -> Iterator[str]:
+def _added_taint_keys(spec: Json, needs: PodRequirements, provider: Provider) -> Iterator[str]:
     if provider.tolerates_resources:
         yield from (name for name in needs.requests if "/" in name and "kubernetes.io/" not in name)
-    selected = {(each.key, *each.values) for each in needs.required_labels if each.operator == "In"}
+    selected = {
+        (label.key, *label.values) for label in needs.required_labels if label.operator == "In"
+    }
     for added in provider.added_taints:
         by_class = added.runtime_class and added.runtime_class == spec.get("runtimeClassName")
         if by_class or added.selector in selected:

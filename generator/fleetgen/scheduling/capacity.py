@@ -1,4 +1,4 @@
-"""How many pods of one kind fill an empty node."""
+"""Counts how many identical pods fit on an empty node."""
 
 from typing import NamedTuple
 
@@ -6,27 +6,31 @@ from fleetgen.inventory.pool import NodeShape
 from fleetgen.kube.quantity import ONE
 from fleetgen.scheduling.requirements import PodRequirements
 
-DEVICES = "GPUs"  # what runs out where no plain resource counts them
+DEVICES = "GPUs"  # the name of the limit where no extended resource counts the GPUs
 
 
 class Capacity(NamedTuple):
     pods: int
-    limit: str  # what runs out first
+    limit: str  # the resource that runs out first
 
 
 def room_by_resource(needs: PodRequirements, shape: NodeShape) -> dict[str, int]:
-    """The pods that each resource alone would allow. GPUs come first, and so win ties."""
-    room = {}
-    if (on_cards := shape.allocator.room(needs, shape)) is not None:
-        room[DEVICES] = on_cards
+    """Return how many of these pods each resource alone would allow on an empty node.
+
+    GPUs come first, so that a tie names them as the limit.
+    """
+    capacity = {}
+    if (on_gpus := shape.allocator.room(needs, shape)) is not None:
+        capacity[DEVICES] = on_gpus
     for name in sorted(needs.requests, key=lambda name: "/" not in name):
         if (available := needs.available(name, shape)) is not None:
-            room[name] = available // needs.requests[name]
+            capacity[name] = available // needs.requests[name]
     if needs.host_ports:
-        room["host ports"] = 1
-    return room | {"pods": shape.allocatable["pods"] // ONE}
+        capacity["host ports"] = 1
+    return capacity | {"pods": shape.allocatable["pods"] // ONE}
 
 
 def pods_per_node(needs: PodRequirements, shape: NodeShape) -> Capacity:
+    """Return how many of these pods fit on an empty node, and which resource runs out first."""
     limit, pods = min(room_by_resource(needs, shape).items(), key=lambda item: item[1])
     return Capacity(pods, limit)

@@ -1,8 +1,8 @@
-"""How many pods anti-affinity and spread allow in each domain, and so in all.
+"""Counts the pods that anti-affinity and topology spread allow in each domain and in total.
 
-The counts are exact for rules by host and by one other label. With more labels, or with a spread
-by host whose skew is over 1 beside another spread, the scheduler's order of choices matters, and
-they are the most that could run.
+The counts are exact for rules on the hostname and one other label. With more labels, or with a
+hostname spread whose `maxSkew` is over 1 beside another spread, the result depends on the
+scheduler's order of choices, and the counts are upper bounds.
 """
 
 from bisect import bisect_left
@@ -17,21 +17,23 @@ from fleetgen.scheduling.spacing import Spacing
 
 
 class Ceiling(NamedTuple):
-    """The most pods that one rule allows in a domain."""
+    """The most pods that one anti-affinity or spread rule allows in a topology domain."""
 
     rule: Spacing
     pods: int
-    emptiest: tuple[NodeGroup, ...] = ()  # the domains with the least room, which set a spread's
-    domains: int | None = None  # how many there are, if that is fewer than `minDomains`
+    emptiest: tuple[NodeGroup, ...] = ()  # the domains with the least capacity, which cap a spread
+    domains: int | None = None  # the number of domains, if fewer than `minDomains`
 
     def on_one_node(self, labels: Labels, by_resources: int) -> int:
+        """Return how many pods fit on a node with these labels, by resources and this ceiling."""
         is_in_a_domain = gap_in(labels, self.rule.key) is not Gap.LABEL
         return min(self.pods, by_resources) if is_in_a_domain else by_resources
 
 
 def ceilings_of(rules: Sequence[Spacing], groups: Sequence[NodeGroup]) -> list[Ceiling]:
+    """Return the limit on pods per domain that each anti-affinity or spread rule imposes."""
     spread_keys = [rule.key for rule in rules if rule.is_spread]
-    # A node that lacks the key of one spread is a domain for none.
+    # A node that lacks the topology key of one spread constraint is a domain for none of them.
     groups = [
         group
         for group in groups
@@ -51,35 +53,38 @@ def ceilings_of(rules: Sequence[Spacing], groups: Sequence[NodeGroup]) -> list[C
     top, skew = _across_hosts(by_host, _capped(groups, apart)), by_host.max_skew or 0
 
     def is_stuck(floor: int) -> bool:
-        """Whether the wider rules keep some node from getting more than `floor` pods."""
+        """Return whether rules on wider domains keep some node from exceeding `floor` pods."""
         ceilings = under([*apart, Ceiling(by_host, floor + skew)])
         raised = [
             group._replace(pods_per_node=floor + 1) for group in groups if group.pods_per_node
         ]
         return room_under(ceilings, raised) < room_under((), raised)
 
-    # Domains that grow at different rates drift apart, so the floors that can be left are a run.
+    # Domains that grow at different rates drift apart, so once a floor is stuck, every higher floor
+    # is too. That allows a binary search.
     floors = range(top.pods - skew)
     floor = 0 if is_stuck(0) else bisect_left(floors, True, key=is_stuck)
     return under([*apart, Ceiling(by_host, floor + skew) if floor in floors else top])
 
 
 def room_under(ceilings: Sequence[Ceiling], groups: Iterable[NodeGroup]) -> int:
-    """How many pods these nodes hold."""
+    """Return how many pods fit on these nodes under all the ceilings."""
     capped = _capped(groups, ceilings)
-    rooms = [sum(group.nodes * group.pods_per_node for group in capped)]
-    for ceiling in (each for each in ceilings if each.rule.key != HOSTNAME):
-        by_domain = _room_by_domain(ceiling.rule.key, capped)
-        elsewhere = rooms[0] - by_domain.total()
-        rooms.append(elsewhere + sum(min(room, ceiling.pods) for room in by_domain.values()))
-    return min(rooms)
+    capacities = [sum(group.nodes * group.pods_per_node for group in capped)]
+    for ceiling in (limit for limit in ceilings if limit.rule.key != HOSTNAME):
+        by_domain = _capacity_by_domain(ceiling.rule.key, capped)
+        elsewhere = capacities[0] - by_domain.total()
+        capacities.append(
+            elsewhere + sum(min(capacity, ceiling.pods) for capacity in by_domain.values())
+        )
+    return min(capacities)
 
 
 def tightest(ceilings: Sequence[Ceiling], groups: Sequence[NodeGroup]) -> Ceiling | None:
-    """The ceiling that leaves the least room, unless resources run out first."""
+    """Return the ceiling that allows the fewest pods, or None if resources run out first."""
     if room_under(ceilings, groups) == room_under((), groups):
         return None
-    return min(ceilings, key=lambda each: room_under([each], groups))
+    return min(ceilings, key=lambda ceiling: room_under([ceiling], groups))
 
 
 def _is_judged(rule: Spacing, groups: Sequence[NodeGroup]) -> bool:
@@ -87,7 +92,7 @@ def _is_judged(rule: Spacing, groups: Sequence[NodeGroup]) -> bool:
 
 
 def _capped(groups: Iterable[NodeGroup], ceilings: Sequence[Ceiling]) -> list[NodeGroup]:
-    """No node holds more than its domain may."""
+    """Lower each group's pods per node to the ceiling of the domain that contains the group."""
     capped = list(groups)
     for ceiling in ceilings:
         capped = [
@@ -99,21 +104,21 @@ def _capped(groups: Iterable[NodeGroup], ceilings: Sequence[Ceiling]) -> list[No
     return capped
 
 
-def _room_by_domain(key: str, groups: Iterable[NodeGroup]) -> Counter[str]:
-    rooms: Counter[str] = Counter()
-    for group in (each for each in groups if not gap_in(each.labels, key)):
-        rooms[group.labels[key]] += group.nodes * group.pods_per_node
-    return rooms
+def _capacity_by_domain(key: str, groups: Iterable[NodeGroup]) -> Counter[str]:
+    capacities: Counter[str] = Counter()
+    for group in (candidate for candidate in groups if not gap_in(candidate.labels, key)):
+        capacities[group.labels[key]] += group.nodes * group.pods_per_node
+    return capacities
 
 
 def _across_domains(rule: Spacing, groups: Sequence[NodeGroup]) -> Ceiling:
     counted = [group for group in groups if group.counts_for(rule)]
     known = [group for group in counted if not gap_in(group.labels, rule.key)]
-    rooms, skew = _room_by_domain(rule.key, known), rule.max_skew or 0
-    if len(rooms) < rule.min_domains and len(known) == len(counted):
-        return Ceiling(rule, skew, domains=len(rooms))
-    least = min(rooms.values(), default=0)
-    emptiest = (group for group in known if rooms[group.labels[rule.key]] == least)
+    capacities, skew = _capacity_by_domain(rule.key, known), rule.max_skew or 0
+    if len(capacities) < rule.min_domains and len(known) == len(counted):
+        return Ceiling(rule, skew, domains=len(capacities))
+    least = min(capacities.values(), default=0)
+    emptiest = (group for group in known if capacities[group.labels[rule.key]] == least)
     return Ceiling(rule, least + skew, tuple(emptiest))
 
 

@@ -1,4 +1,4 @@
-"""A cluster's nodes as a pod's anti-affinity and spread see them: in groups that share each domain."""
+"""Groups a cluster's nodes by topology domain, for pod anti-affinity and topology spread."""
 
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
@@ -23,29 +23,30 @@ class NodeGroup(NamedTuple):
     is_tolerated: bool = True
 
     def counts_for(self, rule: Spacing) -> bool:
-        """Whether a spread takes these nodes for a domain, even if no pod can run on them."""
+        """Return whether a spread counts these nodes as a domain, even if no pod fits on them."""
         return (self.is_selected or not rule.honors_affinity) and (
             self.is_tolerated or not rule.honors_taints
         )
 
 
 class Gap(Enum):
-    """What a pool leaves unsaid of a label that a rule counts by."""
+    """What the policy does not state about a pool's label for a rule's topology key."""
 
-    VALUE = auto()  # its nodes have the label, or usually do
-    LABEL = auto()  # its nodes are not known to have it
+    VALUE = auto()  # the value is unknown, but the nodes have the label, or usually do
+    LABEL = auto()  # the nodes are not known to have the label
 
 
 def gap_in(labels: Labels, key: str) -> Gap | None:
+    """Return what is unknown about the node label `key`, or None if its value is known."""
     if key == HOSTNAME:
         return None
-    if key in labels:  # several values of any label but the zone are only candidates
+    if key in labels:  # only the zone label has several values at once; others have candidates
         return Gap.VALUE if key != ZONE and labels.values_of(key)[1:] else None
     return Gap.VALUE if key in labels.unstated or key in labels.possible else Gap.LABEL
 
 
 def doubts_on(pool: Pool, rules: Sequence[Spacing]) -> Iterator[tuple[Spacing, Doubt]]:
-    """The rules whose effect on this pool is not known."""
+    """Yield each rule whose effect on this pool is unknown, with the reason and the fix."""
     for rule in rules:
         gap = gap_in(pool.labels, rule.key)
         if gap is Gap.LABEL and rule.is_spread:
@@ -59,7 +60,7 @@ def doubts_on(pool: Pool, rules: Sequence[Spacing]) -> Iterator[tuple[Spacing, D
 
 
 def usable_nodes(needs: PodRequirements, pool: Pool, pods_per_node: int) -> Iterator[NodeGroup]:
-    """The nodes of a pool that fits on which the pod can run."""
+    """Yield the node groups on which the pod can run, given a pool that the pod fits."""
     if not pool.nodes_by_zone and pool.max_nodes:
         yield NodeGroup(pool, pool.labels, pool.max_nodes, pods_per_node)
     for zone, shape in selected_zones(needs, pool.largest).items():
@@ -70,7 +71,10 @@ def usable_nodes(needs: PodRequirements, pool: Pool, pods_per_node: int) -> Iter
 def other_nodes(
     needs: PodRequirements, pools: Sequence[Pool], usable: Sequence[NodeGroup]
 ) -> Iterator[NodeGroup]:
-    """Those on which it cannot run. They may still be domains, which then stay empty."""
+    """Yield the node groups on which the pod cannot run.
+
+    A topology spread may still count them as domains, which then stay empty.
+    """
     taken = {(group.pool, group.labels.get(ZONE)) for group in usable}
     for pool in pools:
         zones = in_each_zone(pool.largest).items()
@@ -85,8 +89,12 @@ def other_nodes(
 
 
 def on_roomiest(groups: Sequence[NodeGroup], most: int) -> Iterator[NodeGroup]:
-    """The `most` nodes with the most room, for a pod that is tied to so many and does not say which."""
-    for group in sorted(groups, key=lambda each: -each.pods_per_node):
+    """Yield the `most` nodes with the highest capacity.
+
+    This is the best case for a pod that is limited to that many nodes, when fleetgen cannot tell
+    which.
+    """
+    for group in sorted(groups, key=lambda candidate: -candidate.pods_per_node):
         if group.pods_per_node and (kept := min(group.nodes, most)):
             yield group._replace(nodes=kept)
             most -= kept

@@ -1,4 +1,4 @@
-"""One function for each reason for which the scheduler passes over a node."""
+"""The scheduler's filters: one function for each reason why a pod cannot run on a node."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
@@ -22,27 +22,30 @@ from fleetgen.scheduling.selectors import (
 )
 from fleetgen.scheduling.zones import in_each_zone
 
-# Runners ask alike and clusters repeat their pools, so most verdicts have been reached before.
-_VERDICTS = 2**14
+# Cache size. Runners have similar requirements and clusters repeat their pools, so most results are
+# computed many times.
+_CACHE_SIZE = 2**14
 
 
 class Misfit(NamedTuple):
+    """One reason why a pod cannot run on a pool's nodes, with the fix."""
+
     reason: str
     fix: str = ""
     is_by_choice: bool = True  # the author's own keys exclude the pool, as a selector does
-    by_hand: str | None = None  # the fix for a pod that no policy places, if that is another
-    lacks: str | None = None  # the resource of which a node has too little
+    by_hand: str | None = None  # the fix for a pod outside any policy, if different
+    lacks: str | None = None  # the resource that the node has too little of
     is_taint: bool = False
-    fix_chooses_nodes: bool = False  # it sets `tolerate`, `arch` or `pools`
-    depends_on: tuple[str, ...] = ()  # the pod's own keys and values that decide it
+    fix_chooses_nodes: bool = False  # the fix sets `tolerate`, `arch` or `pools`
+    depends_on: tuple[str, ...] = ()  # the pod's keys and values that cause the failure
 
 
 class Doubt(NamedTuple):
-    """Something that the pod depends on, and that the policy does not say of the pool."""
+    """A fact about a pool that the pod depends on, and that the policy does not state."""
 
     reason: str
     fix: str
-    needs_label: tuple[str, str] | None = None  # set if nothing suggests that the nodes have it
+    needs_label: tuple[str, str] | None = None  # a required label that the nodes probably lack
     fix_chooses_nodes: bool = False
 
     def as_misfit(self) -> Misfit:
@@ -52,13 +55,13 @@ class Doubt(NamedTuple):
 class Fit(NamedTuple):
     """Whether a pod can run on an empty node of a pool, and why not."""
 
-    shape: NodeShape  # the roomiest that fits, or else the one that comes closest
+    shape: NodeShape  # the fitting shape with most capacity, or else the closest to fitting
     misfits: tuple[Misfit, ...] = ()
     doubts: tuple[Doubt, ...] = ()
 
     @property
     def is_likely(self) -> bool:
-        """Whether the pod fits if each label that the pool leaves open has its likeliest value."""
+        """Return whether the pod fits if each unstated label has its most likely value."""
         return not self.misfits and not (self.doubts and self.needed_labels)
 
     @property
@@ -67,22 +70,22 @@ class Fit(NamedTuple):
 
     @property
     def way_to_know(self) -> str:
-        """What to state, if only an unstated label keeps the pool from counting."""
+        """Return advice on which label to state, if only that keeps the pod from fitting."""
         return "" if self.misfits else next((d.fix for d in self.doubts if d.needs_label), "")
 
     @property
     def reasons(self) -> list[str]:
-        """Why the pod does not fit, or else why it may not."""
-        return [each.reason for each in self.misfits or self.doubts]
+        """Return the reasons why the pod does not fit, or else why it might not."""
+        return [problem.reason for problem in self.misfits or self.doubts]
 
     @property
     def distance(self) -> tuple[int, bool]:
-        """A key by which the best fit sorts first."""
+        """Return a sort key that puts the best fit first."""
         return len(self.misfits), not self.is_likely
 
 
 class _Barrier(NamedTuple):
-    """A taint that repels pods."""
+    """A NoSchedule or NoExecute taint, and how `tolerate` names it."""
 
     taint: Taint
     way_past: str
@@ -90,34 +93,40 @@ class _Barrier(NamedTuple):
 
 
 def taints(needs: PodRequirements, shape: NodeShape) -> Sequence[Misfit]:
+    """Return a failure for each taint of the node that the pod does not tolerate."""
     if not (barriers := _barriers(shape)):
         return ()
     has_gpu = bool(needs.claim) or any(map(_suggests_gpus, needs.requests))
     return _untolerated(barriers, needs.tolerated, needs.passes_assumed_taints, has_gpu)
 
 
-@lru_cache(maxsize=_VERDICTS)
+@lru_cache(maxsize=_CACHE_SIZE)
 def _barriers(shape: NodeShape) -> tuple[_Barrier, ...]:
     repelling = (taint for taint in shape.taints if taint.repels)
     return tuple(_Barrier(t, shape.way_past(t), t in shape.assumed_taints) for t in repelling)
 
 
-@lru_cache(maxsize=_VERDICTS)
+@lru_cache(maxsize=_CACHE_SIZE)
 def _untolerated(
     barriers: tuple[_Barrier, ...],
     tolerated: tuple[Toleration, ...],
     passes_assumed: bool,
     has_gpu: bool,
 ) -> Sequence[Misfit]:
-    barring = [
+    untolerated = [
         (taint, way)
         for taint, way, is_assumed in barriers
-        if not (passes_assumed and is_assumed) and not any(each.covers(taint) for each in tolerated)
+        if not (passes_assumed and is_assumed)
+        and not any(toleration.covers(taint) for toleration in tolerated)
     ]
-    named = [way for t, way in barring if t.key != ARCH and (has_gpu or not _suggests_gpus(t.key))]
-    written = tuple(text for each in tolerated for text in (each.key, each.value) if text)
+    named = [
+        way for t, way in untolerated if t.key != ARCH and (has_gpu or not _suggests_gpus(t.key))
+    ]
+    written = tuple(
+        text for toleration in tolerated for text in (toleration.key, toleration.value) if text
+    )
     misfits = []
-    for taint, way in barring:
+    for taint, way in untolerated:
         fix = f"add `tolerate: [{', '.join(unique(named))}]`"
         if taint.key == ARCH:
             fix = _architecture_fix(taint.value)
@@ -143,7 +152,10 @@ def _architecture_fix(value: str) -> str:
 
 
 def labels(needs: PodRequirements, shape: NodeShape) -> Sequence[Misfit | Doubt]:
-    """The selector and one term of each required affinity must hold, all with the same values."""
+    """Return the problems with the pod's `nodeSelector` and required node affinity on this node.
+
+    The selector and one term of each required affinity must all match the same label values.
+    """
     if not needs.node_selector and not needs.required:
         return ()
     if not all(needs.required):
@@ -166,10 +178,12 @@ def _label_problems(
             yield problem
 
 
-@lru_cache(maxsize=_VERDICTS)
+@lru_cache(maxsize=_CACHE_SIZE)
 def _label_problem(asked: Term, selector: Term, known: Known) -> Misfit | Doubt | None:
     problem = _unmet(asked, selector, known)
-    written = tuple(text for each in asked for text in (each.key, *each.values))
+    written = tuple(
+        text for requirement in asked for text in (requirement.key, *requirement.values)
+    )
     return problem._replace(depends_on=written) if isinstance(problem, Misfit) else problem
 
 
@@ -178,7 +192,7 @@ def _unmet(asked: Term, selector: Term, known: Known) -> Misfit | Doubt | None:
     result, value = match(key, asked, known)
     if result is Match.YES:
         return None
-    need = " and ".join(dict.fromkeys(_show_need(each, selector) for each in asked))
+    need = " and ".join(dict.fromkeys(_show_need(requirement, selector) for requirement in asked))
     state = f"{how_to_state(key)} on the pool"
     if key == HOSTNAME:
         state = "name that node's pool in `pools`"
@@ -208,6 +222,7 @@ def _unmet(asked: Term, selector: Term, known: Known) -> Misfit | Doubt | None:
 
 
 def how_to_state(key: str) -> str:
+    """Return advice on which pool key states the node label `key`."""
     own_key = {ARCH: "`arch`", ZONE: "`zones`"}.get(key)
     return f"state {own_key or f'{key} in `labels`'}"
 
@@ -219,6 +234,7 @@ def _show_need(requirement: Requirement, selector: Term) -> str:
 
 
 def resources(needs: PodRequirements, shape: NodeShape) -> Iterator[Misfit | Doubt]:
+    """Yield a problem for each requested resource that the node lacks, or may lack."""
     for name, asked in needs.requests.items():
         if (has := needs.available(name, shape)) is not None:
             if asked > has:
@@ -237,6 +253,7 @@ def resources(needs: PodRequirements, shape: NodeShape) -> Iterator[Misfit | Dou
 
 
 def devices(needs: PodRequirements, shape: NodeShape) -> Iterator[Misfit]:
+    """Yield a failure if the node's GPUs cannot serve the pod's DRA claim or GPU fraction."""
     if shape.allocator.room(needs, shape) != 0:
         return
     if needs.claim:
@@ -247,8 +264,9 @@ def devices(needs: PodRequirements, shape: NodeShape) -> Iterator[Misfit]:
         yield Misfit("a node has too few cards that can each hold its share", fix)
 
 
-@lru_cache(maxsize=_VERDICTS)
+@lru_cache(maxsize=_CACHE_SIZE)
 def fit_shape(needs: PodRequirements, shape: NodeShape) -> Fit:
+    """Run every filter for the pod on an empty node of this shape."""
     found: list[Misfit | Doubt] = []
     for check in (taints, labels, resources, devices):
         found += check(needs, shape)
@@ -256,26 +274,27 @@ def fit_shape(needs: PodRequirements, shape: NodeShape) -> Fit:
 
 
 def fit_pool(needs: PodRequirements, pool: Pool) -> Fit:
+    """Return the pod's best fit among the pool's node shapes."""
     largest = fit_shape(needs, pool.largest)
-    if not pool.shapes[1:] or any(taints(needs, pool.largest)):  # its shapes share their taints
+    if not pool.shapes[1:] or any(taints(needs, pool.largest)):  # all shapes have the same taints
         return largest
     fits = [largest, *(fit_shape(needs, shape) for shape in pool.shapes[1:])]
     return min(fits, key=lambda fit: (fit.distance, -pods_per_node(needs, fit.shape).pods))
 
 
 def reachable(fits: Mapping[Pool, Fit]) -> tuple[Pool, ...]:
-    """The pools that count: those that are likely to fit, or else those that may."""
+    """Return the pools that the pod is likely to fit, or else the pools that it might fit."""
     likely = tuple(pool for pool, fit in fits.items() if fit.is_likely)
     return likely or tuple(pool for pool, fit in fits.items() if not fit.misfits)
 
 
 def fit_labels(needs: PodRequirements, shape: NodeShape) -> Fit:
-    """The fit by selectors and node affinity alone."""
+    """Return the pod's fit by `nodeSelector` and required node affinity alone."""
     return _as_fit(shape, labels(needs, shape))
 
 
 def selected_zones(needs: PodRequirements, shape: NodeShape) -> Mapping[str, NodeShape]:
-    """Of the zones of a shape that fits, those that the pod's selectors admit."""
+    """Return the zones that the pod's selectors allow, given a node shape that the pod fits."""
     zones = in_each_zone(shape)
     if len(zones) < 2 or not needs.selects_zones:
         return zones
@@ -284,16 +303,16 @@ def selected_zones(needs: PodRequirements, shape: NodeShape) -> Mapping[str, Nod
 
 
 def selected_nodes(needs: PodRequirements, pool: Pool) -> int:
-    """How many nodes of a pool that fits, at full size, are in the zones that the pod selects."""
+    """Count a fitting pool's nodes, at its maximum size, in the zones that the pod selects."""
     if not needs.selects_zones or not pool.nodes_by_zone:
         return pool.max_nodes
     return sum(pool.nodes_by_zone[zone] for zone in selected_zones(needs, pool.largest))
 
 
 def preference(needs: PodRequirements, shape: NodeShape) -> int:
-    """The sum of the preferred weights that such a node earns, in the best zone that the pod may use."""
+    """Return the node's total preferred affinity weight, in the best zone that the pod may use."""
     if needs.prefers_zones and (zones := selected_zones(needs, shape)):
-        return max(_weights_earned(needs, each) for each in zones.values())
+        return max(_weights_earned(needs, in_zone) for in_zone in zones.values())
     return _weights_earned(needs, shape)
 
 
@@ -303,16 +322,16 @@ def _weights_earned(needs: PodRequirements, shape: NodeShape) -> int:
 
 @lru_cache(maxsize=1024)
 def _suggests_gpus(name: str) -> bool:
-    """Whether a resource or taint looks like a GPU's. Only the advice depends on it."""
+    """Return whether a resource or taint name looks like a GPU's. This affects only advice."""
     return "/gpu" in name or name.startswith("nvidia.com/mig-")
 
 
 def _as_fit(shape: NodeShape, found: Iterable[Misfit | Doubt]) -> Fit:
     misfits: list[Misfit] = []
     doubts: list[Doubt] = []
-    for each in found:
-        if isinstance(each, Misfit):
-            misfits.append(each)
+    for problem in found:
+        if isinstance(problem, Misfit):
+            misfits.append(problem)
         else:
-            doubts.append(each)
+            doubts.append(problem)
     return Fit(shape, tuple(misfits), tuple(doubts))

@@ -1,4 +1,4 @@
-"""What a final pod asks of a node, as the scheduler reads it."""
+"""What a rendered pod requires of a node, as the scheduler reads the pod spec."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -29,6 +29,7 @@ class Toleration(NamedTuple):
         return Toleration(data.get("key", ""), value, data.get("effect", ""))
 
     def covers(self, taint: Taint) -> bool:
+        """Return whether this toleration tolerates the taint."""
         return (
             self.key in ("", taint.key)
             and self.value in (None, taint.value)
@@ -41,13 +42,14 @@ class PodRequirements:
     requests: Mapping[str, int]
     tolerations: tuple[Json, ...]
     node_selector: Term
-    required: tuple[tuple[Term, ...], ...]  # in each of these, any one term must hold
+    required: tuple[tuple[Term, ...], ...]  # each inner tuple needs one matching term
     preferred: tuple[tuple[int, Term], ...]
     host_ports: frozenset[tuple[str, int]]  # each with its protocol
     claim: Claim | None
-    # While placement is planned. Affinity must not rest on a taint that the policy does not state.
+    # Set while placement is planned, to treat assumed taints as tolerated. Node affinity must not
+    # rely on a taint that the policy does not state.
     passes_assumed_taints: bool = False
-    # The extended resources of pods that skip the scheduler, so that nothing makes a claim for them.
+    # Extended resources of pods that bypass the scheduler, which therefore creates no DRA claim.
     unscheduled: frozenset[str] = frozenset()
 
     def __hash__(self) -> int:
@@ -87,11 +89,14 @@ class PodRequirements:
 
     @property
     def shares_a_card(self) -> bool:
-        """Whether all pods of the entry use one claim."""
+        """Return whether all pods of the runner or workload share one DRA claim, and so one GPU."""
         return bool(self.claim and self.claim.shared)
 
     def with_guest(self, guest: "PodRequirements") -> "PodRequirements":
-        """The sum with a pod that is put on the same node, whose selectors the kubelet checks too."""
+        """Return the combined requirements of this pod and a second pod pinned to its node.
+
+        The second pod's selectors count too, because the kubelet checks them.
+        """
         names = sorted({*self.requests, *guest.requests})
         return replace(
             self,
@@ -116,15 +121,18 @@ class PodRequirements:
 
     @property
     def required_labels(self) -> list[Requirement]:
-        """Each thing that its selector or any required term asks of a label."""
+        """Return every label requirement in the `nodeSelector` and the required node affinity."""
         return [
             *self.node_selector,
-            *(each for terms in self.required for term in terms for each in term),
+            *(requirement for terms in self.required for term in terms for requirement in term),
         ]
 
     @cached_property
     def ways_to_match(self) -> tuple[tuple[Term, ...], ...]:
-        """Its selector with one term of each required affinity, in every way, and label by label."""
+        """Return every combination of the `nodeSelector` with one term of each required affinity.
+
+        The requirements of each combination are grouped by label key.
+        """
         ways = (tuple(chain(self.node_selector, *terms)) for terms in product(*self.required))
         return tuple(map(by_key, ways))
 
@@ -134,35 +142,43 @@ class PodRequirements:
 
     @cached_property
     def selects_zones(self) -> bool:
-        return any(each.key == ZONE for each in self.required_labels)
+        return any(requirement.key == ZONE for requirement in self.required_labels)
 
     @cached_property
     def prefers_zones(self) -> bool:
-        return any(each.key == ZONE for _, term in self.preferred for each in term)
+        return any(requirement.key == ZONE for _, term in self.preferred for requirement in term)
 
     @property
     def most_nodes(self) -> int | None:
-        """The number of nodes that it names by hostname, or None if it may use others."""
+        """Return how many nodes the pod selects by hostname, or None if it may use others."""
         counts = []
         for terms in ((self.node_selector,), *self.required):
-            named = [[each.values for each in t if each[:2] == (HOSTNAME, "In")] for t in terms]
+            named = [
+                [requirement.values for requirement in t if requirement[:2] == (HOSTNAME, "In")]
+                for t in terms
+            ]
             if all(named):
                 counts.append(len({name for lists in named for name in lists[0]}))
         return min(counts, default=None)
 
 
 def requiring(*terms: Iterable[Requirement]) -> Json:
-    """The `affinity` of a pod that needs a node on which one of the terms holds."""
+    """Build an `affinity` that requires a node to match at least one of the terms."""
     return {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": list(map(term_json, terms))}}}
 
 
 def selected_labels(pods: Iterable[Json | None]) -> set[str]:
-    """The node labels that these pod templates require or prefer. They need not be valid."""
+    """Return the node label keys that these pod templates require or prefer.
+
+    The templates need not be valid.
+    """
     keys = set()
     for pod in pods:
         affinity = dig(pod, "spec", "affinity", "nodeAffinity", default={})
         terms = dig(affinity, REQUIRED, "nodeSelectorTerms", default=[])
-        terms = terms + [each.get("preference", {}) for each in affinity.get(PREFERRED, ())]
+        terms = terms + [
+            preferred.get("preference", {}) for preferred in affinity.get(PREFERRED, ())
+        ]
         keys |= {e.get("key", "") for term in terms for e in term.get("matchExpressions", ())}
         keys |= dig(pod, "spec", "nodeSelector", default={}).keys()
     return keys
@@ -173,18 +189,23 @@ def is_sidecar(init_container: Json) -> bool:
 
 
 def long_lived(spec: Json) -> Iterable[Json]:
+    """Return the containers that run for the pod's whole life: sidecars and regular containers."""
     return [*filter(is_sidecar, spec.get("initContainers", ())), *spec.get("containers", ())]
 
 
 def container_requests(container: Json) -> Mapping[str, int]:
-    """What a container requests, where a limit without a request is also the request."""
+    """Return a container's requests. A limit without a request also counts as the request."""
     resources = container.get("resources", {})
     stated = resources.get("limits", {}) | resources.get("requests", {})
     return FrozenDict({name: amount(text) for name, text in stated.items()})
 
 
 def pod_requests(spec: Json) -> dict[str, int]:
-    """What the scheduler books for a pod: its containers and sidecars, or more while it starts."""
+    """Return the effective requests that the scheduler reserves for a pod.
+
+    They are the sum over containers and sidecars, or the peak during init containers if that is
+    higher.
+    """
     total: dict[str, int] = {}
     start_up: dict[str, int] = {}
     for kind in ("initContainers", "containers"):

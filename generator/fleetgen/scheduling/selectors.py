@@ -27,7 +27,10 @@ class Requirement(NamedTuple):
         return present({"key": self.key, "operator": self.operator, "values": list(self.values)})
 
     def admits(self, value: str | None) -> bool:
-        """Whether a node passes whose label has `value`, or that lacks it."""
+        """Return whether a label value meets this requirement.
+
+        None means that the label is absent.
+        """
         match self.operator:
             case "In":
                 return value in self.values
@@ -53,7 +56,10 @@ def is_integer(text: str | None) -> bool:
 
 
 def parse_term(term: Json) -> Term | None:
-    """None for an empty term, which matches no node. `matchFields` name nodes: assume they exist."""
+    """Parse a node selector term. Return None for an empty term, which matches no node.
+
+    `matchFields` select nodes by name, and those nodes are assumed to exist.
+    """
     if not term.get("matchExpressions") and not term.get("matchFields"):
         return None
     return tuple(
@@ -63,9 +69,11 @@ def parse_term(term: Json) -> Term | None:
 
 
 def by_key(term: Term) -> tuple[Term, ...]:
-    """Its requirements on each label."""
-    keys = dict.fromkeys(each.key for each in term)
-    return tuple(tuple(each for each in term if each.key == key) for key in keys)
+    """Split a term into one group of requirements for each label key."""
+    keys = dict.fromkeys(requirement.key for requirement in term)
+    return tuple(
+        tuple(requirement for requirement in term if requirement.key == key) for key in keys
+    )
 
 
 def term_json(term: Iterable[Requirement]) -> Json:
@@ -83,11 +91,11 @@ def show_term(term: Term) -> str:
 
 
 class Known(NamedTuple):
-    """All that a node's labels say of one key."""
+    """What is known about one label of a node."""
 
     values: tuple[str, ...]  # the likeliest first
-    is_unstated: bool = False  # it exists, with any value
-    is_possible: bool = False  # it may exist
+    is_unstated: bool = False  # the label exists, with an unknown value
+    is_possible: bool = False  # the label may exist
 
     @staticmethod
     def of(key: str, labels: Labels) -> "Known":
@@ -95,8 +103,11 @@ class Known(NamedTuple):
 
 
 def holds(term: Term, labels: Labels) -> bool:
-    """Whether `term` holds if each label has its likeliest value."""
-    return all(each.admits(_candidates((), Known.of(each.key, labels))[0]) for each in term)
+    """Return whether `term` matches if each label has its most likely value."""
+    return all(
+        requirement.admits(_candidates((), Known.of(requirement.key, labels))[0])
+        for requirement in term
+    )
 
 
 class Match(Enum):
@@ -106,12 +117,17 @@ class Match(Enum):
 
 
 def match(key: str, requirements: Term, known: Known) -> tuple[Match, str | None]:
-    """Whether the label meets all `requirements`, in at least one of the zones.
+    """Return whether the label meets all `requirements`, in at least one of the pool's zones.
 
-    The value is one that the label would need, and is given only if its likeliest value fails.
+    The second result is a value that the label would need, given only if its most likely value
+    fails.
     """
     candidates = _candidates(requirements, known)
-    passing = [value for value in candidates if all(each.admits(value) for each in requirements)]
+    passing = [
+        value
+        for value in candidates
+        if all(requirement.admits(value) for requirement in requirements)
+    ]
     has_each_value = key == ZONE and known.values  # a pool has nodes in all of its zones
     if has_each_value or len(passing) in (0, len(candidates)):
         return Match.YES if passing else Match.NO, None
@@ -119,21 +135,27 @@ def match(key: str, requirements: Term, known: Known) -> tuple[Match, str | None
 
 
 def is_satisfiable(term: Term) -> bool:
-    """Whether any labels at all could meet it."""
-    return not any(contradict_each_other(key, term) for key in {each.key for each in term})
+    """Return whether any set of labels could match the term."""
+    return not any(
+        contradict_each_other(key, term) for key in {requirement.key for requirement in term}
+    )
 
 
 def contradict_each_other(key: str, requirements: Term) -> bool:
-    own = tuple(each for each in requirements if each.key == key)
+    """Return whether no value of the label `key`, nor its absence, meets all its requirements."""
+    own = tuple(requirement for requirement in requirements if requirement.key == key)
     values = _candidates(own, Known((), is_possible=True))
-    return not any(all(each.admits(value) for each in own) for value in values)
+    return not any(all(requirement.admits(value) for requirement in own) for value in values)
 
 
 def _candidates(requirements: Term, known: Known) -> Sequence[str | None]:
-    """The values that the label may have, the likeliest first. None stands for no such label."""
+    """Return the label's possible values, most likely first.
+
+    None means that the label is absent.
+    """
     if not known.is_unstated and not known.is_possible:
         return known.values or [None]
-    named = [value for each in requirements for value in each.values]
+    named = [value for requirement in requirements for value in requirement.values]
     neighbours = [
         str(int(value) + step) for value in named if is_integer(value) for step in (-1, 1)
     ]

@@ -1,4 +1,4 @@
-"""A pod's hard rules on where its like may run: required anti-affinity and topology spread."""
+"""A pod's hard rules on spreading its replicas: required pod anti-affinity and topology spread."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
@@ -8,32 +8,33 @@ from fleetgen.scheduling.requirements import REQUIRED
 from fleetgen.scheduling.selectors import Requirement, parse_term
 
 _NAMESPACE_NAME = "kubernetes.io/metadata.name"
-# The controller gives these a new value with each update.
+# The controller gives these labels a new value with each rollout.
 REVISION_LABELS = frozenset({"pod-template-hash", "controller-revision-hash"})
 
 
 class PodLabels(NamedTuple):
-    """What is known of the labels of the pods of one set."""
+    """What is known about the labels of the pods that share one template."""
 
     namespace: str
     known: Mapping[str, str]
-    alike: frozenset[str]  # all the pods have one value, which is not known
-    may_be_added: Callable[[str], object]  # by a controller, and perhaps differently for each pod
+    alike: frozenset[str]  # keys with the same unknown value on every pod
+    # Whether a controller may add a key, perhaps with a value for each pod.
+    may_be_added: Callable[[str], object]
 
     def is_unknown(self, key: str) -> bool:
         return key not in self.known and bool(key in self.alike or self.may_be_added(key))
 
 
 class Spacing(NamedTuple):
-    """One rule. A domain is the nodes that have the same value of `key`."""
+    """One anti-affinity or spread rule. A domain is the nodes with the same value of `key`."""
 
     key: str
     path: KeyPath  # in the pod template
-    counts_own_pods: bool  # its selector is known to match every pod of the set
-    is_per_revision: bool  # the old pods of an update do not count against the new ones
+    counts_own_pods: bool  # the rule's selector is known to match all of these pods
+    is_per_revision: bool  # in a rollout, old pods do not count against new pods
     max_skew: int | None = None  # None for anti-affinity, which allows one pod in a domain
     min_domains: int = 1
-    honors_affinity: bool = True  # whether nodes that the pod does not select are no domains
+    honors_affinity: bool = True  # whether only the nodes that the pod selects count as domains
     honors_taints: bool = False
 
     @property
@@ -54,15 +55,18 @@ def _hard_rules(spec: Json) -> Iterator[tuple[KeyPath, Json]]:
 
 
 def topology_keys(spec: Json) -> set[str]:
-    """The node labels by which a pod's hard rules count. The pod need not be valid."""
+    """Return the topology keys of a pod's hard rules. The pod spec need not be valid."""
     return {rule["topologyKey"] for _, rule in _hard_rules(spec) if rule.get("topologyKey")}
 
 
 def spacing_of(spec: Json, labels: PodLabels) -> Iterator[Spacing]:
+    """Yield the pod's required anti-affinity terms and DoNotSchedule spread constraints."""
     for path, rule in _hard_rules(spec):
         is_spread = "topologySpreadConstraints" in path
         is_counted = _selects_own_pods(rule, labels) and (
-            _narrows(rule, labels) if is_spread else _covers_namespace(rule, labels.namespace)
+            _has_nonempty_selector(rule, labels)
+            if is_spread
+            else _covers_namespace(rule, labels.namespace)
         )
         yield Spacing(
             rule.get("topologyKey", ""),
@@ -86,21 +90,28 @@ def _has_any(labels: PodLabels, keys: Iterable[str]) -> bool:
 
 
 def _selects_own_pods(rule: Json, labels: PodLabels) -> bool:
-    """A missing selector matches no pod. Keys that the pod lacks are dropped from both lists."""
+    """Return whether the rule's selector is known to match the pod's own replicas.
+
+    A missing selector matches no pod. Kubernetes ignores the `matchLabelKeys` and
+    `mismatchLabelKeys` that the pod lacks.
+    """
     if "labelSelector" not in rule or _has_any(labels, rule.get("mismatchLabelKeys", ())):
         return False
     if any(labels.is_unknown(k) and k not in labels.alike for k in rule.get("matchLabelKeys", ())):
         return False
     return all(
-        each.key in labels.alike and each.operator == "Exists"
-        if labels.is_unknown(each.key)
-        else each.admits(labels.known.get(each.key))
-        for each in _requirements(rule["labelSelector"])
+        requirement.key in labels.alike and requirement.operator == "Exists"
+        if labels.is_unknown(requirement.key)
+        else requirement.admits(labels.known.get(requirement.key))
+        for requirement in _requirements(rule["labelSelector"])
     )
 
 
-def _narrows(constraint: Json, labels: PodLabels) -> bool:
-    """Spread counts no pod under an empty selector, where anti-affinity counts every pod."""
+def _has_nonempty_selector(constraint: Json, labels: PodLabels) -> bool:
+    """Return whether a spread constraint's selector is not empty.
+
+    Under an empty selector, topology spread counts no pod, whereas anti-affinity counts every pod.
+    """
     keys = constraint.get("matchLabelKeys", ())
     return bool(_requirements(constraint["labelSelector"])) or _has_any(labels, keys)
 
@@ -109,6 +120,7 @@ def _covers_namespace(term: Json, namespace: str) -> bool:
     if "namespaceSelector" not in term:
         return namespace in (term.get("namespaces") or [namespace])
     return namespace in term.get("namespaces", ()) or all(
-        each.key == _NAMESPACE_NAME and each.admits(namespace)  # its only label that is known
-        for each in _requirements(term["namespaceSelector"])
+        # The name is the only namespace label that is known.
+        requirement.key == _NAMESPACE_NAME and requirement.admits(namespace)
+        for requirement in _requirements(term["namespaceSelector"])
     )

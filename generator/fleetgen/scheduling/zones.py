@@ -1,4 +1,4 @@
-"""A pool with several zones has nodes in each, and a pod may select only some of them."""
+"""Splits a node shape by zone, because a pod may select only some of a pool's zones."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -10,7 +10,7 @@ from fleetgen.inventory.vocabulary import ZONE
 
 @lru_cache(maxsize=4096)
 def in_each_zone(shape: NodeShape) -> Mapping[str, NodeShape]:
-    """The shape as it is in each of its zones. Empty if it states none."""
+    """Return a copy of the node shape for each of its zones, or nothing if it states no zones."""
     labels = shape.labels
     return {
         zone: replace(
