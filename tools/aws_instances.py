@@ -36,23 +36,28 @@ def download() -> Json:
 
 
 def most_pods(name: str, network: Json) -> int:
-    """One for each secondary address of the default network card, and two on the host's network."""
+    """Return the pod limit of an instance type.
+
+    The limit is one pod for each secondary IP address of the default network card, plus two pods on
+    the host network.
+    """
     card = network["NetworkCards"][network["DefaultNetworkCardIndex"]]
     interfaces: int = (network if name in ON_BOTH_CARDS else card)["MaximumNetworkInterfaces"]
     return interfaces * int(network["Ipv4AddressesPerInterface"] - 1) + 2
 
 
 def row(name: str, facts: Json) -> list[object] | None:
+    """Return an instance type's CSV row, or None if its architecture is not supported."""
     supported = facts["ProcessorInfo"]["SupportedArchitectures"]
     if not (arch := next((ours for key, ours in ARCHITECTURES.items() if key in supported), None)):
         return None
-    cards = [
+    gpus = [
         [gpu["Count"], gpu["Name"].lower().replace(" ", "-"), gpu["MemoryInfo"]["SizeInMiB"]]
         for gpu in facts.get("GpuInfo", {}).get("Gpus", ())
         if gpu["Manufacturer"] == "NVIDIA"
     ]
     size = facts["VCpuInfo"]["DefaultVCpus"], facts["MemoryInfo"]["SizeInMiB"]
-    return [name, arch, *size, most_pods(name, facts["NetworkInfo"]), *next(iter(cards), [""] * 3)]
+    return [name, arch, *size, most_pods(name, facts["NetworkInfo"]), *next(iter(gpus), [""] * 3)]
 
 
 def main() -> None:

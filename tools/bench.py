@@ -1,7 +1,7 @@
-"""Times fleetgen beside helm and kustomize on the same runner sets: `make bench`.
+"""Times fleetgen against helm and kustomize on the same runner sets: `make bench`.
 
-CPU seconds, as the least of a few runs; the ratios matter more than the times.
-`make bench PARTS=render` leaves out `simulate` and `verify`, and `PARTS=fleets` the peers too.
+Each time is the lowest CPU time of a few runs. The ratios matter more than the times. `make bench
+PARTS=render` skips `simulate` and `verify`. `PARTS=fleets` also skips helm and kustomize.
 """
 
 import json
@@ -34,6 +34,7 @@ class Cost(NamedTuple):
 
 
 def run(*commands: Sequence[str | Path]) -> Cost:
+    """Run the commands in turn, and return their total CPU time, wall time and peak memory."""
     cpu, memory, start = 0.0, 0, time.monotonic()
     for command in commands:
         child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
@@ -45,6 +46,7 @@ def run(*commands: Sequence[str | Path]) -> Cost:
 
 
 def best(times: int, measure: Callable[[int], Cost]) -> Cost:
+    """Measure several times, and return the run with the lowest CPU time."""
     return min(measure(attempt) for attempt in range(times))
 
 
@@ -56,7 +58,11 @@ def pools(cpu_nodes: int, gpu_nodes: int) -> Json:
 
 
 def write_policy(folder: Path, sets: int) -> Path:
-    """Each set has a Docker sidecar and its own size and environment: about 100 lines of values."""
+    """Write a policy of `sets` runner sets, and return its path.
+
+    Each set has a Docker sidecar and its own size and environment, which makes about 100 lines of
+    values.
+    """
     runners = {
         f"set-{index}": {
             "extends": ["base"],
@@ -85,7 +91,10 @@ def write_policy(folder: Path, sets: int) -> Path:
 
 
 def unalike_fleet(sets: int) -> Json:
-    """No profile, and each set has its own image, size, volume and toleration: little to reuse."""
+    """Build a policy whose runner sets share no profile, so that caches help little.
+
+    Each set has its own image, size, volume and toleration.
+    """
 
     def runner(index: int) -> Json:
         name = f"set-{index}"
@@ -141,21 +150,22 @@ def mixed_gpu_fleet(sets: int) -> Json:
 
 
 def tainted_fleet(clusters: int, runners: int) -> Json:
-    """The shape of pytorch's osdc, with invented data: 91 tainted pools, in families of five sizes.
+    """Build a policy shaped like pytorch's osdc, with invented data and 91 tainted pools.
 
-    Every cluster has every runner. Its job pod goes to one family, and its other pods to pools of theirs.
+    The pools come in families of five sizes, and every cluster has every runner. A runner's job pod
+    goes to one family. Its runner pod and listener go to dedicated pools.
     """
-    cards = [None] * 13 + ["t4", "a10g", "l4", "a100-80gb", "h100-80gb"]
+    gpu_types = [None] * 13 + ["t4", "a10g", "l4", "a100-80gb", "h100-80gb"]
 
-    def pool(family: str, cpu: int, card: str | None = None) -> Json:
+    def pool(family: str, cpu: int, gpu_type: str | None = None) -> Json:
         taints = [f"node-fleet={family}:NoSchedule", f"instance-type={family}-{cpu}:NoSchedule"]
         return {
             "nodes": {"max": 50},
             "cpu": cpu,
             "memory": f"{cpu * 4}Gi",
             "labels": {"node-fleet": family, "instance-type": f"{family}-{cpu}"},
-            "taints": taints + ["nvidia.com/gpu=true:NoSchedule"] * bool(card),
-        } | ({"gpus": {"type": card, "count": cpu // 24}} if card else {})
+            "taints": taints + ["nvidia.com/gpu=true:NoSchedule"] * bool(gpu_type),
+        } | ({"gpus": {"type": gpu_type, "count": cpu // 24}} if gpu_type else {})
 
     def on(family: str, container: Json) -> Json:
         return {
@@ -164,15 +174,15 @@ def tainted_fleet(clusters: int, runners: int) -> Json:
         }
 
     def runner(index: int) -> Json:
-        family, size = index % len(cards), 1 + index // len(cards)
+        family, size = index % len(gpu_types), 1 + index // len(gpu_types)
         requests = {"cpu": 10 * size, "memory": f"{30 * size}Gi"}
         job = on(f"f{family}", {"name": "$job", "resources": {"requests": requests}})
-        return {"extends": ["base"], "job": job} | ({"gpu": size} if cards[family] else {})
+        return {"extends": ["base"], "job": job} | ({"gpu": size} if gpu_types[family] else {})
 
     every_pool = {"system": {"nodes": 3, "cpu": 16, "memory": "64Gi"}, "hosts": pool("hosts", 48)}
-    for family, card in enumerate(cards):
+    for family, gpu_type in enumerate(gpu_types):
         sizes = (24, 48, 96, 144, 192)[family == 0 :]
-        every_pool |= {f"f{family}-{cpu}": pool(f"f{family}", cpu, card) for cpu in sizes}
+        every_pool |= {f"f{family}-{cpu}": pool(f"f{family}", cpu, gpu_type) for cpu in sizes}
     small = {"requests": {"cpu": "750m", "memory": "512Mi"}}
     names = [f"c{index}" for index in range(clusters)]
     base = on("hosts", {"name": "runner", "resources": small}) | {
@@ -204,7 +214,7 @@ def values_files(folder: Path, sets: int) -> list[Path]:
 
 
 def write_chart(folder: Path, loops: bool) -> Path:
-    """The least that a chart could do: print each set's values in an object."""
+    """Write a minimal chart that prints each runner set's values in one object."""
     chart = folder / f"chart-{loops}"
     (chart / "templates").mkdir(parents=True, exist_ok=True)
     (chart / "Chart.yaml").write_text("{apiVersion: v2, name: sets, version: 1.0.0}")
@@ -235,7 +245,11 @@ def helm_loop(helm: str, folder: Path, sets: int) -> Cost:
 
 
 def kustomize_overlays(kustomize: str, folder: Path, sets: int) -> Cost:
-    """Two bases, for borrowers and GPU runners, and an overlay with each set's own settings."""
+    """Time `kustomize build` with one overlay for each runner set.
+
+    The overlays share two bases: one for CPU runners that borrow GPU nodes, and one for GPU
+    runners.
+    """
     root, files = folder / "kustomize", values_files(folder, sets)
     frame = {"apiVersion": "actions.github.com/v1alpha1", "kind": "AutoscalingRunnerSet"}
     listings: dict[str, Json] = {"": {"resources": [f"overlay-{index}" for index in range(sets)]}}
@@ -358,7 +372,7 @@ PARTS = {
 def main(parts: str = "all") -> None:
     if parts not in PARTS:
         sys.exit(f"PARTS must be one of: {', '.join(PARTS)}")
-    # Time what an installation does from its second run on, when nothing is left to compile.
+    # Allow bytecode caching, to time an installation as it behaves from its second run on.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     with tempfile.TemporaryDirectory(prefix="fleetgen-bench-") as scratch:
         for part in PARTS[parts]:

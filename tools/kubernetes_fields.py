@@ -15,12 +15,12 @@ _INT_OR_STRING = (StrictInt | StrictStr, StrictInt | StrictStr | None)
 
 
 def _row(model: Any) -> Json:
-    declared = {each.serialization_alias or name: each for name, each in model.model_fields.items()}
+    declared = {info.serialization_alias or name: info for name, info in model.model_fields.items()}
     kinds = {model.attribute_map[name]: kind for name, kind in model.openapi_types.items()}
     for key, field in declared.items():
         if kinds[key] == "object" and field.annotation in _INT_OR_STRING:
             kinds[key] = fields.INT_OR_STRING
-    return {"kinds": kinds, "required": [k for k, each in declared.items() if each.is_required()]}
+    return {"kinds": kinds, "required": [k for k, info in declared.items() if info.is_required()]}
 
 
 def table() -> str:

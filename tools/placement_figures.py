@@ -22,7 +22,7 @@ RUNS = 3
 IMAGE = "example.com/w:1"
 TYPES = "h100-80gb a100-80gb a100-40gb l40s l40 a40 a10g l4 t4 v100-16gb".split()
 
-Landed = Sequence[str | None]  # each pod's pool, in the order of their launch
+Landed = Sequence[str | None]  # each pod's pool, in launch order; None if Pending
 
 
 class Row(NamedTuple):
@@ -48,6 +48,7 @@ def tree_of(row: Row, cluster: Json) -> Tree:
 
 
 def launch(row: Row, tree: Tree) -> Landed:
+    """Launch the row's pods on a real scheduler, and return the pool that each pod lands on."""
     pools, names = {}, list[str]()
     with control_plane(find_programs(PROGRAMS)) as plane:
         for pool in tree.cluster.pools:
@@ -57,7 +58,7 @@ def launch(row: Row, tree: Tree) -> Landed:
                 plane.api.create(node | {"status": node["status"] | {"images": images}})
                 pools[node["metadata"]["name"]] = pool.name
         start_schedulers(plane, tree)
-        workloads = {each.entry.name: each for each in tree.cluster.workloads}
+        workloads = {workload.entry.name: workload for workload in tree.cluster.workloads}
         for name, keys in row.workloads.items():
             for index in range(keys["replicas"]):
                 names.append(f"{name}-{index}")
@@ -68,8 +69,8 @@ def launch(row: Row, tree: Tree) -> Landed:
 
 
 def gpu_pool(gpu: str, nodes: int, memory: str = "768Gi") -> Json:
-    cards = {"gpus": {"type": gpu, "count": 8}, "taints": ["nvidia.com/gpu:NoSchedule"]}
-    return {"nodes": nodes, "cpu": 96, "memory": memory} | cards
+    gpu_keys = {"gpus": {"type": gpu, "count": 8}, "taints": ["nvidia.com/gpu:NoSchedule"]}
+    return {"nodes": nodes, "cpu": 96, "memory": memory} | gpu_keys
 
 
 def pods(replicas: int, cpu: int, memory: int, **keys: object) -> Json:
@@ -78,6 +79,7 @@ def pods(replicas: int, cpu: int, memory: int, **keys: object) -> Json:
 
 
 def borrowing(gpu_nodes: int, manifest: str, **keys: object) -> Row:
+    """Build a row that counts the CPU runners that land on GPU nodes."""
     return Row(
         f"16 runners of 8 cores, which all fit 4 CPU nodes, beside {gpu_nodes} GPU nodes",
         manifest,
@@ -92,6 +94,7 @@ def borrowing(gpu_nodes: int, manifest: str, **keys: object) -> Row:
 
 
 def ranking(ranks: int, weights: str, is_cached: bool = False) -> Row:
+    """Build a row that counts the jobs that land out of their preferred order of GPU types."""
     types = TYPES[:ranks]
 
     def misplaced(landed: Landed) -> int:

@@ -23,7 +23,7 @@ Arguments = list[str]
 
 
 def node(index: int, pool: int, is_named: bool = True, bulk: int = 1) -> Json:
-    """With `bulk`, about 22 KB as kubectl prints it, of which labels and images are the most."""
+    """Build a Node object. With `bulk=1`, kubectl prints about 22 KB, mostly labels and images."""
     features = {f"feature.node.kubernetes.io/cpu-cpuid.F{n}": "true" for n in range(80 * bulk)}
     labels = {"cloud.google.com/gke-nodepool": f"p{pool}"} if is_named else {}
     images = [
@@ -62,7 +62,10 @@ def _lint(policy: str) -> Arguments:
 
 
 def matrices(width: int) -> Arguments:
-    """Five workflows, each of which calls the next with another input for every leg."""
+    """Write five nested workflows, and return the arguments that lint them.
+
+    Each workflow calls the next with a different input for every matrix leg.
+    """
     Path("workflows").mkdir()
     for level in range(5):
         job: Json = {"uses": f"./{level + 1}.yaml", "with": {"a": "${{inputs.a}}-${{matrix.n}}"}}
@@ -97,7 +100,7 @@ AXES: dict[str, tuple[int, Callable[[int], Arguments]]] = {
 def measure(prepare: Callable[[int], Arguments], size: int) -> str:
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        # In a child, or the command would start with our own memory on its account.
+        # Prepare in a child process, or the command's peak memory would include this process's.
         if (child := os.fork()) == 0:
             Path("arguments").write_text(json.dumps(prepare(size)))
             os._exit(0)
