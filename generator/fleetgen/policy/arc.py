@@ -35,13 +35,22 @@ def _secret_name(value: object) -> str:
 class Controller(Model):
     """The ARC controller."""
 
-    install: bool = key("Render its Helm release. False if it is managed elsewhere.", True)
-    namespace: Namespace = key("Where it, and every listener, runs.", "arc-systems")
-    release: ReleaseName = key("Its Helm release. To take yours over, give its name.", "arc")
-    service_account: ObjectName | None = key(
-        "Its service account. Default: the chart's, `<release>-gha-rs-controller`.", None
+    install: bool = key(
+        "Whether to render the controller's Helm release. Set false if it is managed elsewhere.",
+        True,
     )
-    values: Raw | None = key("Further values for its chart.", None)
+    namespace: Namespace = key(
+        "The namespace of the controller and of every listener.", "arc-systems"
+    )
+    release: ReleaseName = key(
+        "The controller's Helm release name. To take over an existing release, give its name.",
+        "arc",
+    )
+    service_account: ObjectName | None = key(
+        "The controller's service account. Default: the chart's, `<release>-gha-rs-controller`.",
+        None,
+    )
+    values: Raw | None = key("Extra Helm values for the controller's chart.", None)
 
     @property
     def account(self) -> str:
@@ -64,18 +73,21 @@ class Arc(Model):
             ),
         ]
         | None
-    ) = key("The GitHub organization, repository or enterprise. Required for runners.", None)
+    ) = key(
+        "The URL of the GitHub organization, repository or enterprise. Required for runners.", None
+    )
     secret: Annotated[str, PlainValidator(_secret_name, json_schema_input_type=str)] | None = key(
         "The name of the Secret with GitHub credentials. Required for scale sets.", None
     )
     prefix: Annotated[
         Text, matching(r"([a-z0-9][-a-z0-9._]*)?", "the start of a runner's name", "staging-")
-    ] = key("Put before each runner's name and `runsOn`, as GitHub sees them.", "")
+    ] = key("A prefix for each runner's name and `runsOn` labels on GitHub.", "")
     version: ChartVersion = key("The version of both ARC charts.", "0.14.2")
     repository: Repository | None = key("A fork or mirror of the charts' repository.", None)
-    namespace: Namespace = key("Where runner pods run.", "arc-runners")
+    namespace: Namespace = key("The namespace of the runner pods.", "arc-runners")
     scale_sets: bool = key(
-        "False uninstalls the scale sets and keeps their controller, so that it can be upgraded.",
+        "Set false to uninstall the scale sets but keep the controller, so that the controller "
+        "can be upgraded.",
         True,
     )
     controller: Controller = key("The controller that serves the scale sets.", Controller)

@@ -42,21 +42,26 @@ class DevicePluginSpec(Model):
     """NVIDIA's device plugin."""
 
     install: Annotated[Install, any_case(Install)] | None = key(
-        "How to install it. Default `helm`, but `none` on gke, oke and eks-auto, which run their own.",
+        "How to install the device plugin. Default: `helm`, but `none` on gke, oke and eks-auto, "
+        "which run their own plugin.",
         None,
     )
-    version: ChartVersion | None = key("Default 0.20.0, or v26.7.0 of the GPU Operator.", None)
-    repository: Repository | None = key("A fork or mirror of the chart's repository.", None)
-    namespace: Namespace | None = key("Default `nvidia-device-plugin`, or `gpu-operator`.", None)
-    release: ReleaseName | None = key("The Helm release's name. Default: the chart's.", None)
-    image: Image | None = key(
-        "Another image, for every component that reads the plugin's config.", None
+    version: ChartVersion | None = key(
+        "The chart's version. Default: 0.20.0, or v26.7.0 for the GPU Operator.", None
     )
-    values: Raw | None = key("Further values for the chart.", None)
-    config: Raw | None = key("Merged into each plugin config.", None)
+    repository: Repository | None = key("A fork or mirror of the chart's repository.", None)
+    namespace: Namespace | None = key(
+        "The plugin's namespace. Default: `nvidia-device-plugin`, or `gpu-operator`.", None
+    )
+    release: ReleaseName | None = key("The Helm release's name. Default: the chart's name.", None)
+    image: Image | None = key(
+        "A custom image for every component that reads the plugin's config.", None
+    )
+    values: Raw | None = key("Extra Helm values for the chart.", None)
+    config: Raw | None = key("Extra settings, merged into each device plugin config.", None)
     default_pools: Items[str] = key(
-        "Pools, shared alike, whose config is that of every node without a config label. "
-        "Default: such nodes are unshared.",
+        "The pools whose plugin config applies to every node without a config label. They must "
+        "have the same sharing settings. Default: such nodes do not share GPUs.",
         (),
         also=ONE_NAME,
     )
@@ -64,7 +69,7 @@ class DevicePluginSpec(Model):
         "How MIG slices are advertised. Default `mixed` if a pool has `mig`.", None
     )
     gfd: bool | None = key(
-        "Whether GPU feature discovery labels the nodes. Default true under `helm` and "
+        "Whether GPU Feature Discovery labels the nodes. Default: true under `helm` and "
         "`gpu-operator`, where fleetgen enables it.",
         None,
     )
@@ -76,51 +81,59 @@ class DevicePluginSpec(Model):
 class DraSpec(Model):
     """NVIDIA's DRA driver, for pools with `allocator: dra`."""
 
-    install: bool = key("Render its Helm release.", True)
+    install: bool = key("Whether to render the driver's Helm release.", True)
     version: ChartVersion = key("The chart's version.", "0.4.0")
     repository: Repository | None = key("A fork or mirror of the chart's repository.", None)
-    namespace: Namespace = key("Where it runs.", "dra-driver-nvidia-gpu")
-    values: Raw | None = key("Further values for the chart.", None)
+    namespace: Namespace = key("The driver's namespace.", "dra-driver-nvidia-gpu")
+    values: Raw | None = key("Extra Helm values for the chart.", None)
 
 
 class KoordinatorSpec(Model):
     """Koordinator, for pools with `allocator: koordinator`."""
 
-    install: bool = key("Render its Helm release.", True)
+    install: bool = key("Whether to render Koordinator's Helm release.", True)
     version: ChartVersion = key("The chart's version.", "1.8.0")
     repository: Repository | None = key("A fork or mirror of the chart's repository.", None)
-    values: Raw | None = key("Further values for the chart.", None)
-    admission: bool = key("Add an admission policy that refuses bad amounts from any pod.", False)
+    values: Raw | None = key("Extra Helm values for the chart.", None)
+    admission: bool = key(
+        "Whether to add an admission policy that rejects any pod with invalid GPU amounts.", False
+    )
     isolation: Annotated[Isolation, any_case(Isolation)] = key(
-        "`hami` enforces fractions with HAMi's library, which the nodes must have.", "none"
+        "`hami` enforces GPU fractions with HAMi's library, which must be on the nodes.", "none"
     )
 
 
 class SchedulerSpec(Model):
-    """A second kube-scheduler, under which a preference is an order and GPUs are packed."""
+    """A second kube-scheduler, which follows preferences in order and bin-packs GPUs."""
 
-    install: bool = key("Render it. With `false`, your own scheduler loads its profile.", True)
+    install: bool = key(
+        "Whether to render the scheduler. With `false`, load its profile into your own scheduler.",
+        True,
+    )
     name: DnsLabel = key("The `schedulerName` of placed pods.", "fleetgen-scheduler")
-    namespace: Namespace = key("Where it runs.", "fleetgen-scheduler")
+    namespace: Namespace = key("The scheduler's namespace.", "fleetgen-scheduler")
     image: Image | None = key(
-        "Default: the stock kube-scheduler, at the version in `kubernetes`.", None
+        "The scheduler's image. Default: the stock kube-scheduler, at the version in `kubernetes`.",
+        None,
     )
 
 
 class KarpenterSpec(Model):
-    """Karpenter's NodePools. Karpenter itself, and its node classes, are yours to install."""
+    """Settings for Karpenter NodePools. You install Karpenter and its node classes yourself."""
 
-    node_class: ObjectName = key("Your EC2NodeClass, or NodeClass on `eks-auto`.", "default")
+    node_class: ObjectName = key(
+        "The name of your EC2NodeClass, or of your NodeClass on `eks-auto`.", "default"
+    )
     node_pool: Raw | None = key(
-        "Merged into every NodePool, before each pool's own `nodePool`.", None
+        "Fields to merge into every NodePool, before each pool's own `nodePool`.", None
     )
 
 
 class Destination(Model):
-    """The cluster, as Argo CD knows it."""
+    """The destination cluster in Argo CD."""
 
-    server: Word | None = key("Its API server's URL.", None)
-    name: Word | None = key("Or its name in Argo CD.", None)
+    server: Word | None = key("The URL of the cluster's API server.", None)
+    name: Word | None = key("The cluster's name in Argo CD, as an alternative to `server`.", None)
 
 
 def _expand_destination(node: Node) -> Node:
@@ -130,28 +143,32 @@ def _expand_destination(node: Node) -> Node:
 
 
 class GitOps(Model):
-    """How the output is synced."""
+    """How Argo CD or Flux syncs the rendered files."""
 
     shorthands: ClassVar = {"destination": _expand_destination}
 
-    tool: Annotated[GitOpsTool, any_case(GitOpsTool)] = key("What syncs it.")
+    tool: Annotated[GitOpsTool, any_case(GitOpsTool)] = key(
+        "The GitOps tool that syncs the rendered files."
+    )
     repo: Word | None = key(
-        "This repository's URL. Without it, Flux reads its own `flux-system` source.", None
+        "This repository's URL. If unset, Flux reads its own `flux-system` source.", None
     )
     revision: Word = key("A branch, a full commit id, or `refs/tags/<tag>`.", "main")
     path: Text | None = key("The output folder within the repository. Default: `output`.", None)
-    namespace: Namespace | None = key("The tool's own: default `argocd` or `flux-system`.", None)
+    namespace: Namespace | None = key(
+        "The GitOps tool's namespace. Default: `argocd` or `flux-system`.", None
+    )
     project: ObjectName = key("The Argo CD project.", "default")
     destination: Destination | None = key(
-        "The cluster's URL or name in Argo CD. Default: the one that Argo CD runs in.",
+        "The cluster's URL or name in Argo CD. Default: the cluster that Argo CD runs in.",
         None,
         also={"type": "string"},
     )
     secret: ObjectName | None = key("The Secret with which Flux reads `repo`.", None)
-    patch: Raw | None = key("Merged into each Application or HelmRelease.", None)
+    patch: Raw | None = key("Fields to merge into each Application or HelmRelease.", None)
     chart_source: Raw | None = key(
-        "Merged into each of Flux's chart sources, such as a mirror's `spec.secretRef`. "
-        "The fields of `spec` may stand without it.",
+        "Fields to merge into each Flux chart source, such as a mirror's `spec.secretRef`. You "
+        "may write the fields of `spec` at the top level.",
         None,
     )
 
@@ -168,32 +185,42 @@ class ClusterSpec(Described):
 
     extends: Items[str] = key("Cluster profiles to apply first, in order.", (), also=ONE_NAME)
     provider: Annotated[ProviderName, any_case(ProviderName)] = key(
-        "Sets the default labels and taints of GPU nodes.", "generic"
+        "The cloud provider, which sets the default labels and taints of GPU nodes.", "generic"
     )
     kubernetes: Annotated[
         Text, matching(r"v?1\.[0-9]{2,3}(\.[0-9]+\S*)?", "a Kubernetes version", '"1.34"')
-    ] = key("Its minor version, which gates features.", "1.34")
+    ] = key(
+        "The cluster's Kubernetes minor version, which decides the features that are available.",
+        "1.34",
+    )
     feature_gates: Items[GateName] = key(
-        "Feature gates that are on beyond that version's defaults.", (), also=ONE_NAME
+        "Feature gates that are enabled in addition to that version's defaults.", (), also=ONE_NAME
     )
     gpu_type_label: LabelKey | None = key("The node label that names the GPU type.", None)
-    gpu_node_label: LabelKey | None = key("A label that GPU nodes have and others lack.", None)
+    gpu_node_label: LabelKey | None = key("A node label that only GPU nodes have.", None)
     gpu_taint: LabelKey = key('The key of the taint that means "GPU node".', "nvidia.com/gpu")
-    gpu_runtime_class: DnsLabel | None = key("A runtime class for GPU pods only.", None)
+    gpu_runtime_class: DnsLabel | None = key(
+        "The `runtimeClassName` of GPU pods. CPU pods do not get it.", None
+    )
     defaults: Profile | None = key(
-        "A profile, or the names of profiles, applied first to all that runs here.",
+        "A profile, or the names of profiles, to apply first to every runner and workload in this "
+        "cluster.",
         None,
         also={"type": ["string", "array"]},
     )
-    pools: Pools = key("Its node pools. Without them no fit is checked.", {})
+    pools: Pools = key(
+        "The cluster's node pools. Without pools, fleetgen does not check that pods fit.", {}
+    )
     arc: Arc = key("Overrides of the policy's ARC settings.", Arc)
     device_plugin: DevicePluginSpec = key("NVIDIA's device plugin.", DevicePluginSpec)
     dra: DraSpec = key("NVIDIA's DRA driver.", DraSpec)
-    koordinator: KoordinatorSpec = key("Koordinator.", KoordinatorSpec)
-    scheduler: SchedulerSpec | None = key(
-        "`{}` adds a scheduler that keeps preferences in order and packs GPUs.", None
+    koordinator: KoordinatorSpec = key(
+        "Koordinator, for pools with `allocator: koordinator`.", KoordinatorSpec
     )
-    karpenter: KarpenterSpec | None = key("Render a NodePool for each pool.", None)
+    scheduler: SchedulerSpec | None = key(
+        "`{}` adds a second scheduler, which follows preferences in order and bin-packs GPUs.", None
+    )
+    karpenter: KarpenterSpec | None = key("Render a Karpenter NodePool for each pool.", None)
     gitops: GitOps | None = key("Render objects for Argo CD or Flux.", None)
 
     @cached_property

@@ -18,44 +18,47 @@ PathText = Annotated[Text, matching(r".+", "a path", "some/folder")]
 
 
 class Expectation(Model):
-    """Where the pods of one runner or workload should be. What it leaves out is not checked."""
+    """Where the pods of one runner or workload should land. Omitted keys are not checked."""
 
-    pools: Map[str, Count] = key("Pods on each pool.", {})
-    types: Map[str, Count] = key("Pods on each GPU type.", {})
-    pending: Count | None = key("Pods left Pending.", None)
-    evicted: Count | None = key("Pods evicted by others.", None)
+    pools: Map[str, Count] = key("The number of pods on each pool.", {})
+    types: Map[str, Count] = key("The number of pods on each GPU type.", {})
+    pending: Count | None = key("The number of pods left Pending.", None)
+    evicted: Count | None = key("The number of pods that other pods evict.", None)
 
 
 class Scenario(Model):
     """Pods to launch in `fleetgen simulate`, and where they should land."""
 
-    description: Text = key("What it shows.", "")
-    cluster: str | None = key("Required once there are two clusters.", None)
-    launch: Items[Map[str, Count]] = key(
-        "Steps of `{NAME: pods}` or `{NAME/ROLE: pods}`. Each settles before the next."
+    description: Text = key("What the scenario shows.", "")
+    cluster: str | None = key(
+        "The cluster to simulate. Required if the policy has more than one cluster.", None
     )
-    expect: Map[str, Expectation] = key("The outcome, by runner or workload.", {})
+    launch: Items[Map[str, Count]] = key(
+        "Steps of `{NAME: pods}` or `{NAME/ROLE: pods}`. Scheduling finishes for each step before "
+        "the next starts."
+    )
+    expect: Map[str, Expectation] = key("The expected outcome for each runner or workload.", {})
 
 
 class Workflows(Described):
     """GitHub workflows whose `runs-on` labels are checked against the runners."""
 
     paths: Items[PathText] = key(
-        "Files, folders or globs, from the working directory.", (), also=ONE_NAME
+        "Workflow files, folders or globs, relative to the working directory.", (), also=ONE_NAME
     )
     external_labels: Items[Text] = key(
-        "Labels that are served elsewhere; `*` is a wildcard.", (), also=ONE_NAME
+        "Labels that runners outside this policy serve. `*` is a wildcard.", (), also=ONE_NAME
     )
 
 
 class Settings(Model):
-    """The keys of a policy that hold no named things."""
+    """The top-level keys of a policy, other than its sections of named items."""
 
-    api_version: Literal["fleetgen/v1"] = key("The format's version.")
-    kind: Annotated[FleetKind, any_case(FleetKind)] = key("What this file is.")
-    output: PathText = key("The output folder, from the working directory.", "rendered")
+    api_version: Literal["fleetgen/v1"] = key("The version of the policy format.")
+    kind: Annotated[FleetKind, any_case(FleetKind)] = key("The kind of this file.")
+    output: PathText = key("The output folder, relative to the working directory.", "rendered")
     include: Items[PathText] = key(
-        "Files or globs, from this file, that hold more sections.", (), also=ONE_NAME
+        "More policy files or globs to read, relative to this file.", (), also=ONE_NAME
     )
     arc: Arc = key("ARC settings for every cluster.", Arc)
     workflows: Workflows = key("GitHub workflows to check.", Workflows)
@@ -64,10 +67,10 @@ class Settings(Model):
 class PolicyFile(Settings):
     """A fleetgen policy."""
 
-    gpu_types: Map[str, GpuTypeSpec] = key("GPU types beyond the catalogue's.", {})
-    pool_profiles: Map[str, PoolSpec] = key("Any keys of a pool, for a pool's `extends`.", {})
+    gpu_types: Map[str, GpuTypeSpec] = key("GPU types to add to the built-in catalogue.", {})
+    pool_profiles: Map[str, PoolSpec] = key("Shared pool settings, for a pool's `extends`.", {})
     cluster_profiles: Map[str, ClusterSpec] = key(
-        "Any keys of a cluster, for a cluster's `extends`.", {}
+        "Shared cluster settings, for a cluster's `extends`.", {}
     )
     clusters: Map[str, ClusterSpec] = key("The clusters, by name.", {})
     profiles: Map[str, Profile] = key(
@@ -75,7 +78,7 @@ class PolicyFile(Settings):
     )
     runners: Map[str, RunnerSpec] = key("GitHub Actions runners, by `runs-on` label.", {})
     workloads: Map[str, WorkloadSpec] = key("Jobs, Deployments, Pods and manifests.", {})
-    scenarios: Map[str, Scenario] = key("Cases for `fleetgen simulate`.", {})
+    scenarios: Map[str, Scenario] = key("Scenarios for `fleetgen simulate`.", {})
 
 
 EXTENSION_PREFIX = "x-"  # marks top-level keys that only hold YAML anchors

@@ -49,7 +49,7 @@ _IN_POD_SPEC = (
 class Borrow(Model):
     """How a CPU pod borrows GPU nodes."""
 
-    preemptible: bool = key("Run at priority -5, so that GPU pods evict it.", False)
+    preemptible: bool = key("Run the pod at priority -5, so that GPU pods preempt it.", False)
 
 
 def _expand_borrow(node: Node) -> Node:
@@ -58,23 +58,25 @@ def _expand_borrow(node: Node) -> Node:
 
 
 class NodeChoice(Model):
-    """The keys by which any pod chooses among the nodes."""
+    """The keys that select the nodes for a pod."""
 
     pools: Items[str] = key(
-        "Only these pools, by name or by a glob such as `gpu-*`.", (), also=ONE_NAME
+        "Run only on these pools, given by name or by a glob such as `gpu-*`.", (), also=ONE_NAME
     )
     prefer_pools: Items[str] = key(
-        "Pools or globs to fill first, in order. It overflows to any other that it may use.",
+        "Pools or globs to fill first, in order. Pods overflow to any other pool that they may "
+        "use.",
         (),
         also=ONE_NAME,
     )
     tolerate: Items[TaintName] = key(
-        "Reservation taints that it may pass: `key`, or `key=value` for that value alone.",
+        "Reservation taints to tolerate: `key` for any value, or `key=value` for that value only.",
         (),
         also=ONE_NAME,
     )
     arch: Annotated[ImageArchitecture, any_case(ImageArchitecture)] | None = key(
-        "The architecture that its images need, or `any` if they are built for both.", None
+        "The CPU architecture that the pod's images need, or `any` for multi-architecture images.",
+        None,
     )
 
     @property
@@ -86,34 +88,41 @@ class NodeChoice(Model):
 class JobPod(NodeChoice):
     """The second pod of the kubernetes modes, in which the job's steps run.
 
-    Unless it is pinned, its own `pools`, `preferPools`, `tolerate` and `arch` replace the runner's.
+    Unless the job pod is pinned, its own `pools`, `preferPools`, `tolerate` and `arch` replace the
+    runner's.
     """
 
     resources: Raw | None = key("Requests and limits of the job container.", None)
-    env: Annotated[Raw, WithJsonSchema(_ENV_SCHEMA)] | None = key("Its environment.", None)
-    pod: Raw | None = key("Any pod template. The job container is named `$job`.", None)
+    env: Annotated[Raw, WithJsonSchema(_ENV_SCHEMA)] | None = key(
+        "The job container's environment.", None
+    )
+    pod: Raw | None = key("Any pod template fields. The job container is named `$job`.", None)
     pinned: bool | None = key(
-        "Whether the hooks put it on the runner's node. Default true in `kubernetes` mode.", None
+        "Whether ARC's container hooks put the job pod on the runner's node. Default: true in "
+        "`kubernetes` mode.",
+        None,
     )
 
 
 class Listener(NodeChoice):
-    """The pod that polls GitHub for a scale set. It inherits no placement."""
+    """The pod that polls GitHub for a scale set. It does not inherit the runner's placement."""
 
-    resources: Raw | None = key("Requests and limits of its container.", None)
-    env: Annotated[Raw, WithJsonSchema(_ENV_SCHEMA)] | None = key("Its environment.", None)
-    pod: Raw | None = key("Any pod template. The container is named `listener`.", None)
+    resources: Raw | None = key("Requests and limits of the listener container.", None)
+    env: Annotated[Raw, WithJsonSchema(_ENV_SCHEMA)] | None = key(
+        "The listener container's environment.", None
+    )
+    pod: Raw | None = key("Any pod template fields. The container is named `listener`.", None)
 
 
 class PerGpuResources(Model):
-    """Amounts for each GPU of the container that holds the GPUs."""
+    """Requests and limits per GPU, for the container that has the GPUs."""
 
     requests: Map[LabelKey, Amount] = key("Requests for each GPU.", {})
     limits: Map[LabelKey, Amount] = key("Limits for each GPU.", {})
 
 
 class PodKeys(NodeChoice, Described):
-    """The keys that shape and place a pod."""
+    """The keys that define a pod and select its nodes."""
 
     shorthands: ClassVar = {"gpu": expand_gpu, "borrowGpuNodes": _expand_borrow}
     misplaced: ClassVar = {
@@ -130,20 +139,26 @@ class PodKeys(NodeChoice, Described):
     command: RawList | None = key("The main container's command.", None)
     args: RawList | None = key("The main container's arguments.", None)
     env: Annotated[Raw, WithJsonSchema(_ENV_SCHEMA)] | None = key(
-        "The main container's environment: an ordered map to a scalar or `{valueFrom}`.", None
+        "The main container's environment: an ordered map from each name to a scalar or "
+        "`{valueFrom}`.",
+        None,
     )
     resources: Raw | None = key("The main container's requests and limits.", None)
     resources_per_gpu: PerGpuResources | None = key(
         "Requests and limits that are multiplied by the GPU count.", None
     )
     pod: Raw | None = key(
-        "Any pod template (`metadata`, `spec`). The main container is `runner`, or `main`.", None
+        "Any pod template fields (`metadata`, `spec`). The main container is named `runner` in a "
+        "runner, and `main` in a workload.",
+        None,
     )
     gpu: GpuRequest | None = key(
-        "A count of whole GPUs, or a table.", None, also={"type": "integer", "minimum": 0}
+        "A number of whole GPUs, or a map that describes the GPUs.",
+        None,
+        also={"type": "integer", "minimum": 0},
     )
     borrow_gpu_nodes: Borrow | None = key(
-        "Let a CPU pod use GPU nodes once the others are full.", None, also={"type": "boolean"}
+        "Let a CPU pod use GPU nodes once the CPU nodes are full.", None, also={"type": "boolean"}
     )
 
 
@@ -151,7 +166,7 @@ class RoleSpec(PodKeys):
     """One pod template of a manifest. Here `main` stands for the name of its main container."""
 
     container: Text | None = key(
-        "The container that gets the GPU, if not the kind's main one.", None
+        "The container that gets the GPU. Default: the main container for the object's kind.", None
     )
     template_path: Text | None = key(
         "The dotted path of a pod template, in a kind that fleetgen does not know.",
@@ -164,32 +179,40 @@ class EntrySpec(PodKeys):
     """The keys that runners and workloads share."""
 
     clusters: Items[str] = key(
-        "Where it runs. Required once there are two clusters.", (), also=ONE_NAME
+        "The clusters to run in. Required if the policy has more than one cluster.",
+        (),
+        also=ONE_NAME,
     )
     overrides: Map[str, "Profile"] = key("Changes for one cluster, applied last.", {})
     variants: Items[Map[str, "Profile"]] = key(
-        "Axes of named overlays. Each combination is an entry, named by joining the names with `-`.",
+        "Axes of named overlays. Each combination becomes a runner or workload, named by joining "
+        "the names with `-`.",
         (),
     )
     skip: Items[Text] = key("Variants to leave out, by full name or glob.", (), also=ONE_NAME)
-    namespace: Namespace | None = key("Default: `arc.namespace`, or `default`.", None)
+    namespace: Namespace | None = key(
+        "The pods' namespace. Default: `arc.namespace` for a runner, and `default` for a workload.",
+        None,
+    )
 
 
 class RunnerSpec(EntrySpec):
     """A set of GitHub Actions runners. Its name is its `runs-on` label."""
 
     arc: Arc = key("Overrides of the cluster's ARC settings.", Arc)
-    min: Count | None = key("Idle runners to keep warm.", None)
-    max: Count | None = key("Most runners at once.", None)
+    min: Count | None = key("The minimum number of idle runners.", None)
+    max: Count | None = key("The maximum number of runners at once.", None)
     runs_on: Items[Annotated[Text, matching(r"(?s).{1,255}", "a runner label", "linux")]] = key(
-        "More `runs-on` labels. Needs ARC 0.14.", (), also=ONE_NAME
+        "Extra `runs-on` labels. Needs ARC 0.14.", (), also=ONE_NAME
     )
     group: Text | None = key("The GitHub runner group.", None)
     release: ReleaseName | None = key(
-        "The name of its Helm release or RunnerDeployment, if not the runner's own.", None
+        "The name of the Helm release or RunnerDeployment. Default: the runner's name.", None
     )
-    values: Raw | None = key("Other keys of the scale-set chart.", None)
-    mode: Annotated[Mode, any_case(Mode)] = key("How jobs get containers.", "plain")
+    values: Raw | None = key("Extra Helm values for the scale set's chart.", None)
+    mode: Annotated[Mode, any_case(Mode)] = key(
+        "ARC's container mode, which decides how jobs run containers.", "plain"
+    )
     dind: Raw | None = key("Any container field of the Docker sidecar.", None)
     job: JobPod = key("The job pod of the kubernetes modes.", JobPod)
     work_volume: Raw | None = key(
@@ -199,7 +222,7 @@ class RunnerSpec(EntrySpec):
     )
     listener: Listener | None = key("Placement of the scale set's listener.", None)
     formats: Items[Annotated[Format, any_case(Format)]] = key(
-        "What to render. Both at once suit a migration.", ("scale-set",), also=ONE_NAME
+        "The ARC formats to render. Use both during a migration.", ("scale-set",), also=ONE_NAME
     )
 
     @property
@@ -247,15 +270,23 @@ class WorkloadSpec(EntrySpec):
     )
 
     manifest: Text | None = key(
-        "A file of your own objects, from this file. They are rendered with placement added.", None
+        "A file of your own Kubernetes objects, relative to this file. fleetgen renders them with "
+        "placement added.",
+        None,
     )
     roles: Map[str, RoleSpec] = key(
         "Pod and placement keys for each pod template of `manifest`.", {}
     )
-    kind: Annotated[WorkloadKind, any_case(WorkloadKind)] = key("What to render.", "Job")
-    replicas: Count = key("Pods at once: a Deployment's replicas, or a Job's parallelism.", 1)
+    kind: Annotated[WorkloadKind, any_case(WorkloadKind)] = key(
+        "The kind of object to render.", "Job"
+    )
+    replicas: Count = key(
+        "The number of pods at once: a Deployment's replicas, or a Job's parallelism.", 1
+    )
     sync: bool = key(
-        "List what runs once in `kustomization.yaml`, marked to be replaced when it changes.", False
+        "List objects that run once, such as Jobs, in `kustomization.yaml`, marked to be replaced "
+        "when they change.",
+        False,
     )
     object: Raw | None = key(
         "Any field of the rendered object outside its pod template, the selector included.", None
@@ -263,4 +294,7 @@ class WorkloadSpec(EntrySpec):
 
 
 class Profile(RunnerSpec, WorkloadSpec):
-    """Any keys of a runner or workload. Each takes from it the keys that it has."""
+    """Any keys of a runner or workload.
+
+    A runner or workload inherits only the keys that apply to it.
+    """

@@ -86,53 +86,58 @@ _PREFER_SCHEMA = WithJsonSchema(
 
 
 class Fraction(Model):
-    """Koordinator's share of each card."""
+    """The share of each GPU that Koordinator allocates."""
 
     core: Annotated[int, PlainValidator(_percent), _NUMBER_OR_TEXT] | None = key(
-        "Percent of its compute.", None
+        "A percentage of the GPU's compute.", None
     )
     memory: Annotated[CardMemory, PlainValidator(_gpu_memory), _NUMBER_OR_TEXT] | None = key(
-        "Percent of its memory (`60%`), or an amount (`8Gi`). Required.", None
+        "A percentage of the GPU's memory (`60%`), or an amount (`8Gi`). Required.", None
     )
 
 
 class GpuRequest(Model):
-    """Which GPUs a pod needs, and which it would like."""
+    """Which GPUs a pod requires, and which it prefers."""
 
     shorthands: ClassVar = {
         "fraction": lambda n: Node({"core": n, "memory": n}, n.position) if n.text else n
     }
 
-    count: int = key("How many.", 1, ge=1, le=1024)
+    count: int = key("The number of GPUs.", 1, ge=1, le=1024)
     memory: Memory | None = key(
-        "Least memory on each. A replica counts as card memory divided by replicas.", None
+        "The minimum memory of each GPU. A shared GPU's replica counts as the GPU's memory "
+        "divided by its replicas.",
+        None,
     )
-    types: Items[Text] = key("Only these types.", (), also=ONE_NAME)
+    types: Items[Text] = key("Run only on these GPU types.", (), also=ONE_NAME)
     prefer: (
         Annotated[dict[str, int | None], PlainValidator(_preferences), _PREFER_SCHEMA] | None
     ) = key(
-        "A soft order: a list, a string split on `;` or `,`, `{type: weight}`, or `none`. "
-        "Default: the smallest GPU that fits.",
+        "GPU types in order of preference: a list, a string split on `;` or `,`, `{type: "
+        "weight}`, or `none`. Default: the smallest GPU that fits.",
         None,
     )
     weights: Annotated[Weights, any_case(Weights)] = key(
-        "How an order becomes weights: 100, 10, 1 or 100, 90, 80.", "geometric"
+        "How the order in `prefer` becomes affinity weights: `geometric` gives 100, 10, 1 and "
+        "`linear` gives 100, 90, 80.",
+        "geometric",
     )
     # None for a whole GPU, and "" for a replica under any name.
     shared: Annotated[
         str | None, BeforeValidator(_share), WithJsonSchema({"type": ["boolean", "string"]})
-    ] = key("One replica of a shared GPU: `true`, or a `perGpu` name.", None)
+    ] = key("Request one replica of a shared GPU: `true`, or a name from `perGpu`.", None)
     shared_claim: Annotated[SharingStrategy, any_case(SharingStrategy)] | None = key(
-        "DRA: all its pods share one claim, and so one card.", None
+        "With DRA, all the pods share one claim, and so one GPU, by this strategy.", None
     )
-    mig: MigProfile | None = key("A MIG slice of this profile.", None)
+    mig: MigProfile | None = key("Request a MIG slice of this profile.", None)
     fraction: Fraction | None = key(
-        "Koordinator, per card: `50`, or a table. Above 100, whole cards in multiples of 100.",
+        "With Koordinator, the percentage of each GPU: `50`, or a map. A value above 100 means "
+        "whole GPUs, and must be a multiple of 100.",
         None,
         also={"type": ["integer", "string"]},
     )
     allocator: Annotated[AllocatorName, any_case(AllocatorName)] | None = key(
-        "Only pools with this allocator.", None
+        "Run only on pools with this allocator.", None
     )
 
 

@@ -72,30 +72,35 @@ def _node_pool(value: object) -> object:
 
 
 class Described(Model):
-    description: Text = key("Rendered as a comment.", "")
+    description: Text = key("A description, rendered as a comment.", "")
     ignore: Map[str, Text] = key("Warnings to silence here, each with the reason.", {})
 
 
 class GpuTypeSpec(Model):
-    """A GPU model that the catalogue lacks, or changes to one that it has."""
+    """A GPU type that the catalogue lacks, or changes to a type in the catalogue."""
 
-    memory: Memory | None = key("Memory of one card. Required for a new type.", None)
+    memory: Memory | None = key("The memory of one GPU. Required for a new type.", None)
     products: Items[Text] = key(
-        "The driver's names for it, with spaces, as `nvidia-smi -L` prints them.", (), also=ONE_NAME
+        "The driver's product names for this type, with spaces, as `nvidia-smi -L` prints them.",
+        (),
+        also=ONE_NAME,
     )
     resource: LabelKey | None = key(
-        "The resource that its nodes advertise, such as `amd.com/gpu`. Default `nvidia.com/gpu`.",
+        "The extended resource that nodes with this GPU advertise, such as `amd.com/gpu`. "
+        "Default: `nvidia.com/gpu`.",
         None,
     )
-    labels: Map[LabelKey, LabelValue] = key("Labels that every node with this card carries.", {})
-    mig: Map[MigProfile, Count] = key("Its MIG profiles, each with the most that fit a card.", {})
+    labels: Map[LabelKey, LabelValue] = key("Labels that every node with this GPU has.", {})
+    mig: Map[MigProfile, Count] = key(
+        "The type's MIG profiles, each with the most slices that fit on one GPU.", {}
+    )
 
 
 class NodeCount(Model):
     """The size of an autoscaled pool."""
 
-    min: Count = key("Fewest nodes.", 0)
-    max: Count = key("Most nodes. Capacity is judged at this size.")
+    min: Count = key("The minimum number of nodes.", 0)
+    max: Count = key("The maximum number of nodes. fleetgen checks capacity at this size.")
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -105,17 +110,19 @@ class NodeCount(Model):
 
 
 class Reserved(Model):
-    """What DaemonSets take on each node."""
+    """The resources that DaemonSets use on each node."""
 
-    cpu: Amount = key("Cores.", 0)
-    memory: Memory = key("Memory.", 0)
+    cpu: Amount = key("CPU cores used on each node.", 0)
+    memory: Memory = key("Memory used on each node.", 0)
 
 
 class Cards(Model):
     """GPUs of one type in a node."""
 
-    type: Text = key("A name from the catalogue or `gpuTypes`, or a node label's spelling of one.")
-    count: int = key("Cards per node.", 1, ge=1, le=128)
+    type: Text = key(
+        "A GPU type from the catalogue or `gpuTypes`, by name or as a node label spells it."
+    )
+    count: int = key("The number of GPUs in each node.", 1, ge=1, le=128)
 
 
 class PerGpu(Model):
@@ -123,16 +130,18 @@ class PerGpu(Model):
 
     gpus: Items[Count] = key("GPU indexes.", also={"type": "integer"})
     replicas: int = key("Replicas of each of these GPUs; at least 2.", le=100_000)
-    name: Text | None = key("Advertise them as `nvidia.com/<name>`.", None)
+    name: Text | None = key("Advertise these replicas as `nvidia.com/<name>`.", None)
 
 
 class Sharing(Model):
-    """Advertises each GPU, or each MIG slice, several times."""
+    """GPU sharing, which advertises each GPU or MIG slice as several replicas."""
 
-    strategy: Annotated[SharingStrategy, any_case(SharingStrategy)] = key("How pods share a card.")
+    strategy: Annotated[SharingStrategy, any_case(SharingStrategy)] = key("How pods share a GPU.")
     replicas: int | None = key("Replicas of every GPU; at least 2.", None, le=100_000)
     per_gpu: Items[PerGpu] = key(
-        "In place of `replicas`: counts by GPU. Needs `devicePlugin.perGpuReplicas`.", ()
+        "Replica counts for individual GPUs, instead of `replicas`. Needs "
+        "`devicePlugin.perGpuReplicas`.",
+        (),
     )
     rename: bool = key(
         "Advertise replicas as `nvidia.com/gpu.shared`. Must be stated under `install: none`.", True
@@ -140,7 +149,7 @@ class Sharing(Model):
 
 
 class PoolSpec(Described):
-    """A group of alike nodes."""
+    """A node pool: a group of similar nodes."""
 
     shorthands: ClassVar = {
         "nodes": lambda n: Node({"min": n, "max": n}, n.position) if n.text else n,
@@ -148,44 +157,60 @@ class PoolSpec(Described):
     }
 
     extends: Items[str] = key("Pool profiles to apply first, in order.", (), also=ONE_NAME)
-    nodes: NodeCount = key("A count, or `{min, max}` when autoscaled.", also={"type": "integer"})
+    nodes: NodeCount = key(
+        "The number of nodes, or `{min, max}` for an autoscaled pool.", also={"type": "integer"}
+    )
     instance_types: Items[Annotated[LabelValue, matching(r".+", "a type", "c7i.2xlarge")]] = key(
-        "AWS instance types. They give `cpu`, `memory`, `arch` and `gpus`, unless those are stated.",
+        "AWS instance types, which supply the defaults for `cpu`, `memory`, `arch` and `gpus`.",
         (),
         also=ONE_NAME,
     )
-    cpu: Amount = key("Allocatable cores of its largest node. Required without `instanceTypes`.", 0)
-    memory: Memory = key("Allocatable memory of its largest node. Required likewise.", 0)
+    cpu: Amount = key(
+        "Allocatable cores of the pool's largest node. Required without `instanceTypes`.", 0
+    )
+    memory: Memory = key(
+        "Allocatable memory of the pool's largest node. Required without `instanceTypes`.", 0
+    )
     resources: Map[LabelKey, Amount] = key(
         "Other allocatable resources, such as RDMA devices, `ephemeral-storage` or `pods` (110).",
         {},
     )
-    reserved: Reserved = key("What DaemonSets take on each node.", Reserved)
+    reserved: Reserved = key("The resources that DaemonSets use on each node.", Reserved)
     arch: Annotated[Architecture, any_case(Architecture)] | None = key(
-        "The architecture of its nodes.", None
+        "The CPU architecture of the pool's nodes.", None
     )
     zones: Items[Annotated[LabelValue, matching(r".+", "a zone", "us-east-1a")]] = key(
-        "Its zones. The nodes are spread evenly over them.", (), also=ONE_NAME
+        "The pool's zones. fleetgen assumes that the nodes are spread evenly over them.",
+        (),
+        also=ONE_NAME,
     )
     spot: Annotated[
         bool | Literal["first"],
         PlainValidator(_spot, json_schema_input_type=bool | Literal["first"]),
     ] = key(
-        "Whether its nodes are spot nodes. Under Karpenter, `first` falls back to on-demand.", False
+        "Whether the pool has spot nodes. Under Karpenter, `first` prefers spot and falls back to "
+        "on-demand.",
+        False,
     )
     gpus: Items[Cards] = key(
-        "`{type, count}`, or a list of them in index order for a mixed node.",
+        "The GPUs in each node: `{type, count}`, or a list of such maps in GPU index order for a "
+        "node with mixed types.",
         (),
         also={"type": "object", "required": ["type"]},
     )
     labels: Map[LabelKey, LabelValue] = key(
-        "Node labels, beyond those that the provider and GPU feature discovery set.", {}
+        "Node labels, in addition to those that the provider and GPU Feature Discovery set.", {}
     )
     taints: Items[Annotated[Taint, PlainValidator(_taint, json_schema_input_type=str)]] | None = (
-        key("As `kubectl taint` writes them. They replace the provider's.", None, also=ONE_NAME)
+        key(
+            "Node taints, in the syntax of `kubectl taint`. They replace the provider's default "
+            "taints.",
+            None,
+            also=ONE_NAME,
+        )
     )
     allocator: Annotated[AllocatorName, any_case(AllocatorName)] = key(
-        "What hands out this pool's GPUs.", DEFAULT_ALLOCATOR
+        "The component that allocates this pool's GPUs.", DEFAULT_ALLOCATOR
     )
     sharing: Sharing | None = key("Time-slicing or MPS, through the device plugin.", None)
     mig: Map[MigProfile, Annotated[int, Field(ge=1, le=64)]] = key(
@@ -194,7 +219,11 @@ class PoolSpec(Described):
 
     node_pool: Annotated[
         Any, PlainValidator(_node_pool), WithJsonSchema({"type": ["object", "boolean"]})
-    ] = key("Under `karpenter`: merged into its NodePool. False leaves that object to you.", True)
+    ] = key(
+        "With `karpenter`, fields to merge into this pool's NodePool. Set false to manage that "
+        "NodePool yourself.",
+        True,
+    )
 
     @model_validator(mode="after")
     def _has_a_size(self) -> Self:
