@@ -163,7 +163,8 @@ def too_deep(position: Position) -> Refusal:
 def _merged_keys(node: Node, taken: dict[str, Node]) -> dict[str, Node]:
     """Return `taken` plus the keys that `<<:` merges in. In a list of maps, earlier maps win."""
     merged = dict(taken)
-    for source in node.value if isinstance(node.value, list) else [node]:
+    sources = node.value if isinstance(node.value, list) else [node]
+    for source in sources:
         if not isinstance(source.value, dict):
             raise INVALID_YAML.refuse(
                 source.position, f"`<<` merges maps, not {source.shape}", "point it at a map"

@@ -84,7 +84,8 @@ def _documents(
                 document.at("output"), "an included file sets `output`", "move it to the main file"
             )
         include = document.child("include")
-        for pattern in [include] if include.entries else listed(include):
+        patterns = [include] if include.entries else listed(include)
+        for pattern in patterns:
             for included in _matches(pattern, path, chain):
                 if included.resolve() in seen:
                     continue
