@@ -12,7 +12,7 @@ from fleetgen.integrations.arc.chart import deletes_sets_of
 from fleetgen.inventory.pool import Label, Labels, Origin
 from fleetgen.inventory.vocabulary import is_gpu_resource
 from fleetgen.kube.quantity import parse_quantity
-from fleetgen.kube.schema import shaped, shaped_leniently
+from fleetgen.kube.schema import coerce_leniently, coerce_to_model
 from fleetgen.kube.taint import Taint
 from fleetgen.placement.budget import gpu_ask
 from fleetgen.policy.pools import NodeCount, Reserved
@@ -29,9 +29,9 @@ def node(text):
 
 def test_a_node_is_shaped_anew_for_each_model():
     context = node("{privileged: yes}")
-    assert shaped(context, "V1SecurityContext") == {"privileged": True}
+    assert coerce_to_model(context, "V1SecurityContext") == {"privileged": True}
     for _ in range(2):
-        data, [finding] = shaped_leniently(context, "V1PodSecurityContext")
+        data, [finding] = coerce_leniently(context, "V1PodSecurityContext")
         assert (data, finding.rule.name) == ({}, "unknown-key")
 
 

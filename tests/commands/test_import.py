@@ -427,14 +427,14 @@ DUMPS = {
 def test_nodes_become_pools_and_drift_on_them_is_silent(
     provider, run_import, fleetgen, write_policy
 ):
-    nodes, cards = DUMPS[provider]
+    nodes, physical_gpus = DUMPS[provider]
     result = run_import(nodes=nodes)
     assert result.exit_code == 0, result.stderr
     cluster = yaml.safe_load(result.stdout)["clusters"]["main"]
     assert cluster["provider"] == provider
     assert {
         n: tuple(p["gpus"].values()) if "gpus" in p else None for n, p in cluster["pools"].items()
-    } == cards
+    } == physical_gpus
     write_policy(result.stdout)
     drift = fleetgen("drift", "-", input=json.dumps({"kind": "NodeList", "items": nodes}))
     assert (drift.exit_code, drift.stdout, drift.stderr) == (

@@ -120,7 +120,7 @@ def test_fit_and_pods_per_node_agree_with_the_scheduler(cluster, seed):
     for pool in pools:
         spec = generated[pool.name][2]
         demand = PodRequirements.of(spec)
-        room = 0 if fit_pool(demand, pool).misfits else pods_per_node(demand, pool.largest).pods
+        room = 0 if fit_pool(demand, pool).failures else pods_per_node(demand, pool.largest).pods
         count = 1
         if room and filled < FILLED:
             count, filled = room + 1, filled + 1
@@ -171,7 +171,7 @@ class Trial:
         """One pod more than should fit. A pinned job's containers join its runner's."""
         pods = self.placed.pods
         spec = json.loads(json.dumps(pods.as_run()))
-        for guest in self.workload.guests_of(self.placed):
+        for guest in self.workload.colocated_with(self.placed):
             spec["containers"] += guest.pods.spec["containers"]
         spec["containers"] = [
             {"name": f"c{i}", "image": "x", "resources": each.get("resources", {})}
@@ -188,7 +188,7 @@ class Trial:
         placed, spec = self.placed, self.placed.pods.spec
         nodes = [node.partition(".")[2] for node in map(nodes_by_pod.get, self.pods) if node]
         bound = Counter(node.partition(".")[0] for node in nodes)
-        room = Counter({pool.name: placed.room(pool) for pool in placed.pools})
+        room = Counter({pool.name: placed.capacity_of(pool) for pool in placed.pools})
         per_node = {pool.name: each.pods for pool, each in placed.per_node.items()}
         is_bound_only = depends_on_order(spec) and 0 < len(nodes) <= placed.capacity
         globs, arch = placed.intent.pools or ["*"], placed.intent.arch

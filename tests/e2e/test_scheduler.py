@@ -44,14 +44,17 @@ def cards_given(cluster):
     """On one node with a V100 and an A100: launches pods, and returns the card of each."""
     files = rendered("mixed-node")
     cluster.add_node("node", {"cpu": "64", "memory": "256Gi"})
-    cards = {"v100": ("Tesla V100-SXM2-32GB", "32510Mi"), "a100": ("NVIDIA A100-SXM4-40GB", "40Gi")}
+    physical_gpus = {
+        "v100": ("Tesla V100-SXM2-32GB", "32510Mi"),
+        "a100": ("NVIDIA A100-SXM4-40GB", "40Gi"),
+    }
     devices = [
         {
             "name": name,
             "attributes": {"type": {"string": "gpu"}, "productName": {"string": product}},
             "capacity": {"memory": {"value": memory}},
         }
-        for name, (product, memory) in cards.items()
+        for name, (product, memory) in physical_gpus.items()
     ]
     pool = {"name": "node", "generation": 1, "resourceSliceCount": 1}
     published = {"driver": "gpu.nvidia.com", "nodeName": "node", "pool": pool, "devices": devices}

@@ -331,8 +331,8 @@ def test_the_taints_that_another_vendors_pod_tolerates(taints, gpu_taint, tolera
     ("prefer", "tiers"), [(None, ["t4", "l4"]), (["l4", "t4"], ["l4", "t4"]), ("none", [])]
 )
 def test_the_order_of_models_within_a_dra_node(prefer, tiers):
-    cards = [{"type": name, "count": 1} for name in ("l4", "t4")]
-    pools = {"a": gpus("l4", allocator="dra") | {"gpus": cards}}
+    physical_gpus = [{"type": name, "count": 1} for name in ("l4", "t4")]
+    pools = {"a": gpus("l4", allocator="dra") | {"gpus": physical_gpus}}
     files = render(policy(pools, GENERIC, workloads=job(gpu={"count": 1, "prefer": prefer})))
     [claim] = (data for path, data in files.items() if "resourceclaim" in path)
     [request] = claim["spec"]["spec"]["devices"]["requests"]

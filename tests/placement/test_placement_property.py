@@ -57,12 +57,12 @@ def allows(entry, name, pool):
         return False
     if gpu is None or "gpus" not in pool:
         return gpu is None
-    cards, replicas = pool["gpus"], pool.get("sharing", {}).get("replicas", 1)
+    physical_gpus, replicas = pool["gpus"], pool.get("sharing", {}).get("replicas", 1)
     return (
         gpu.get("shared", False) == (replicas > 1)
-        and cards["type"] in gpu.get("types", MEMORY_MIB)
-        and cards["count"] >= gpu.get("count", 1)
-        and MEMORY_MIB[cards["type"]] * 2**20 / replicas >= gpu.get("memory", 0)
+        and physical_gpus["type"] in gpu.get("types", MEMORY_MIB)
+        and physical_gpus["count"] >= gpu.get("count", 1)
+        and MEMORY_MIB[physical_gpus["type"]] * 2**20 / replicas >= gpu.get("memory", 0)
     )
 
 
@@ -87,5 +87,5 @@ def test_a_pod_reaches_exactly_the_pools_that_its_entry_allows():
             parsed(result)["prod/manifests/job-job.yaml"]["spec"]["template"]["spec"]
         )
         nodes = result.trees["prod"].cluster.pools
-        assert {pool.name for pool in nodes if not fit_pool(demand, pool).misfits} == allowed, text
+        assert {pool.name for pool in nodes if not fit_pool(demand, pool).failures} == allowed, text
     assert rendered > 300

@@ -120,9 +120,11 @@ def workload(pools=None, **keys):
     return policy(pools, workloads=job(**keys))
 
 
-def serving(replicas, cards=2, **strategy):
+def serving(replicas, physical_gpus=2, **strategy):
     own = {"object": {"spec": {"strategy": strategy}}} if strategy else {}
-    return workload({"l4": gpus("l4", cards)}, kind="Deployment", gpu=1, replicas=replicas, **own)
+    return workload(
+        {"l4": gpus("l4", physical_gpus)}, kind="Deployment", gpu=1, replicas=replicas, **own
+    )
 
 
 ARM_AND_X86 = {"x86": CPU | {"arch": "amd64"}, "arm": CPU | {"arch": "arm64", "taints": []}}
@@ -166,7 +168,7 @@ WARNINGS = {
     "rollout-deadlock": [
         serving(2),
         serving(1),
-        serving(4, cards=4),
+        serving(4, physical_gpus=4),
         serving(2, type="Recreate"),
         serving(2, rollingUpdate={"maxUnavailable": 1}),
         serving(2, rollingUpdate={"maxSurge": 0}),

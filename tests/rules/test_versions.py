@@ -289,7 +289,7 @@ def test_dra_nodes_do_not_serve_every_plain_request(pool, keys):
 def test_a_pinned_job_gets_no_gpu_from_a_dra_node():
     keys = {"mode": "kubernetes", "gpu": {"allocator": "device-plugin"}}
     workload = placed(build(policy(BOTH, on("1.36"), runners={"job": keys})))
-    [runner] = (each for each in workload.scheduled if workload.guests_of(each))
+    [runner] = (each for each in workload.scheduled if workload.colocated_with(each))
     claims = runner.cluster.pools[-1].largest
     assert runner.node_needs.available(GPU, claims) is None
     assert [pool.name for pool in runner.pools] == ["plugin"]

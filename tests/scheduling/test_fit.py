@@ -22,7 +22,9 @@ def shape(**keys):
 
 
 def reasons(spec, **keys):
-    return [misfit.reason for misfit in fit_shape(PodRequirements.of(spec), shape(**keys)).misfits]
+    return [
+        failure.reason for failure in fit_shape(PodRequirements.of(spec), shape(**keys)).failures
+    ]
 
 
 def container(requests=(), limits=(), **more):
@@ -213,16 +215,16 @@ ARCH = "kubernetes.io/arch"
         ([("Gt", ["3"]), ("Lt", ["4"])], 1, None),
     ],
 )
-def test_a_label_that_every_node_has_and_the_pool_does_not_state(expressions, misfits, needed):
+def test_a_label_that_every_node_has_and_the_pool_does_not_state(expressions, failures, needed):
     fit = fit_shape(
         PodRequirements.of(requiring(term(*((ARCH, *each) for each in expressions)))), shape()
     )
-    assert (len(fit.misfits), fit.needed_labels if fit.doubts else None) == (misfits, needed)
+    assert (len(fit.failures), fit.needed_labels if fit.unknowns else None) == (failures, needed)
 
 
 def test_a_sure_term_is_taken_before_one_that_may_hold():
     spec = requiring(term((ARCH, "In", ["a"])), term((ARCH, "NotIn", ["a"])), term(("a", "Exists")))
-    assert fit_shape(PodRequirements.of(spec), shape(labels={"a": "x"})).doubts == ()
+    assert fit_shape(PodRequirements.of(spec), shape(labels={"a": "x"})).unknowns == ()
 
 
 def test_a_pod_fits_a_pool_if_it_fits_one_of_its_shapes():
@@ -236,7 +238,7 @@ def test_a_pod_fits_a_pool_if_it_fits_one_of_its_shapes():
         )
 
     assert (fit(1), fit(1, size="s")) == (Fit(large), Fit(small))
-    assert len(fit(8, size="s").misfits) == 1  # each shape has only half of what it needs
+    assert len(fit(8, size="s").failures) == 1  # each shape has only half of what it needs
     assert [pool.labels.values_of(key) for key in ("size", "tier", "only")] == [
         ("l", "s"),
         ("a",),
@@ -270,8 +272,8 @@ def test_a_pod_fits_a_pool_if_it_fits_one_of_its_shapes():
     ],
 )
 def test_a_selector_that_fails_is_explained(spec, reason, fix):
-    [misfit] = fit_shape(PodRequirements.of(spec), shape(labels={"a": "x"})).misfits
-    assert (misfit.reason, misfit.fix) == (reason, fix)
+    [failure] = fit_shape(PodRequirements.of(spec), shape(labels={"a": "x"})).failures
+    assert (failure.reason, failure.fix) == (reason, fix)
 
 
 @pytest.mark.parametrize(
@@ -283,7 +285,7 @@ def test_a_selector_that_fails_is_explained(spec, reason, fix):
 )
 def test_only_a_pod_without_gpus_is_advised_to_borrow(requests, fix):
     needs = PodRequirements.of({"containers": [container(requests)]})
-    assert fit_shape(needs, shape(taints=["nvidia.com/gpu:NoSchedule"])).misfits[0].fix == fix
+    assert fit_shape(needs, shape(taints=["nvidia.com/gpu:NoSchedule"])).failures[0].fix == fix
 
 
 L4, T4 = GpuType("l4", 24), GpuType("t4", 16)
@@ -312,7 +314,7 @@ def test_two_pods_on_one_node_need_all_that_either_needs():
     spec = requiring(term(("a", "Exists"))) | {"containers": containers, "nodeSelector": {"b": "x"}}
     demanding = PodRequirements.of(spec, Claim(1))
     both = replace(demanding, requests={"cpu": amount("1"), "memory": amount("1Gi")})
-    assert bare.with_guest(demanding) == demanding.with_guest(bare) == both
+    assert bare.with_colocated(demanding) == demanding.with_colocated(bare) == both
 
 
 @pytest.mark.parametrize(("operator", "value"), [("Gt", "4"), ("Lt", "2")])

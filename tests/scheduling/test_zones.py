@@ -36,9 +36,9 @@ def placed(*arguments):
 )
 def test_only_the_selected_zones_count_and_they_fit_for_sure(required, room):
     pods = placed(required)
-    assert {pool.name: pods.room(pool) for pool in pods.pools} == room
+    assert {pool.name: pods.capacity_of(pool) for pool in pods.pools} == room
     assert pods.capacity == sum(room.values())
-    assert not any(fit.doubts for fit in pods.fits.values())
+    assert not any(fit.unknowns for fit in pods.fits.values())
 
 
 def test_a_zone_that_no_pool_has_fits_nowhere():

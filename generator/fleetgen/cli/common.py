@@ -155,7 +155,7 @@ def build(policy: Path) -> "Build":
     return compile_policy(policy)
 
 
-def sound_build(policy: Path) -> "tuple[Build, Policy]":
+def build_or_exit(policy: Path) -> "tuple[Build, Policy]":
     """For the commands that have no use for warnings, and cannot go on after errors."""
     result = build(policy)
     if not result.ok or result.policy is None:

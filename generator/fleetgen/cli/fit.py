@@ -8,6 +8,7 @@ import click
 from fleetgen.cli.common import (
     EXIT_FAILED,
     FINDING_FORMATS,
+    build_or_exit,
     chosen_trees,
     examples,
     format_option,
@@ -16,7 +17,6 @@ from fleetgen.cli.common import (
     print_findings_as,
     printable,
     single_option,
-    sound_build,
     style,
     verbose_option,
 )
@@ -111,7 +111,7 @@ def _cluster_of_policy(policy: Path, name: str | None, report: Report) -> "Place
             f"there is no {policy} here; give --nodes the output of `kubectl get nodes -o json`, "
             "or name a policy with -f"
         )
-    build = sound_build(policy)[0]
+    build = build_or_exit(policy)[0]
     report.mask.learn(build.credentials)
     first, *others = (tree.cluster for tree in chosen_trees(build, name))
     if others:

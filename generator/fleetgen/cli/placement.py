@@ -9,6 +9,7 @@ import click
 from fleetgen.cli.common import (
     EXIT_FAILED,
     bin_dir_option,
+    build_or_exit,
     chosen_trees,
     examples,
     format_option,
@@ -17,7 +18,6 @@ from fleetgen.cli.common import (
     print_table,
     printable,
     single_option,
-    sound_build,
     style,
     verbose_option,
 )
@@ -45,7 +45,7 @@ def explain(name: str, policy: Path, cluster: str | None, form: str, verbose: bo
     """Show where a runner or workload can land, and why. NAME/ROLE shows one of its roles."""
     from fleetgen.commands.explain import explain
 
-    trees = chosen_trees(sound_build(policy)[0], cluster)
+    trees = chosen_trees(build_or_exit(policy)[0], cluster)
     everything = [placed for tree in trees for placed in tree.cluster.workloads]
     name, _, role = name.partition("/")
     if not (named := [placed for placed in everything if placed.entry.name == name]):
@@ -132,9 +132,11 @@ def _with_few_pools(text: str, pods: Json) -> str:
 
 
 def _print_pod_set(pods: Json, verbose: bool) -> None:
-    most, guests = pods["max"], "".join(f" with its {name} pod" for name in pods["sameNode"])
+    most, colocated = pods["max"], "".join(f" with its {name} pod" for name in pods["sameNode"])
     requests = ", ".join(f"{amount} {name}" for name, amount in pods["requests"].items())
-    click.echo(f"\n  The {printable(pods['pod'])} pod{guests} requests {requests or 'nothing'}.\n")
+    click.echo(
+        f"\n  The {printable(pods['pod'])} pod{colocated} requests {requests or 'nothing'}.\n"
+    )
     if pods["pools"]:
         print_pools(pods, verbose)
         asked = "it has no `max`" if most is None else f"it asks for up to {most}"
@@ -168,7 +170,7 @@ def simulate(
     from fleetgen.commands.simulate.run import plan_runs, simulate
     from fleetgen.integrations import scheduler_starter
 
-    build, loaded = sound_build(policy)
+    build, loaded = build_or_exit(policy)
     runs = plan_runs(loaded, build.trees, scenario)
     programs = find_programs(dict.fromkeys(name for run in runs for name in run.programs), bin_dir)
     results = []

@@ -7,6 +7,7 @@ import click
 
 from fleetgen.cli.common import (
     EXIT_FAILED,
+    build_or_exit,
     chosen_trees,
     examples,
     format_option,
@@ -16,7 +17,6 @@ from fleetgen.cli.common import (
     print_note,
     printable,
     single_option,
-    sound_build,
     style,
     verbose_option,
 )
@@ -41,7 +41,7 @@ def diff(base: str, policy: Path, form: str, verbose: bool) -> None:
     from fleetgen.commands.diff.compare import diff_against
     from fleetgen.integrations import differs, registry
 
-    result = diff_against(base, *sound_build(policy), policy, registry(), differs())
+    result = diff_against(base, *build_or_exit(policy), policy, registry(), differs())
     if form == "json":
         print_json(formats.as_json(result))
     elif form == "markdown":
@@ -86,7 +86,7 @@ def drift(
     from fleetgen.integrations import drift_detectors, registry
     from fleetgen.kube.objects import read_objects
 
-    build = sound_build(policy)[0]
+    build = build_or_exit(policy)[0]
     tree, *others = chosen_trees(build, cluster)
     if others:
         names = ", ".join(each.cluster.name for each in (tree, *others))

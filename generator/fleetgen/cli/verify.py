@@ -9,6 +9,7 @@ from fleetgen.cli.common import (
     EXIT_FAILED,
     FINDING_FORMATS,
     bin_dir_option,
+    build_or_exit,
     chosen_trees,
     examples,
     format_option,
@@ -17,7 +18,6 @@ from fleetgen.cli.common import (
     print_findings_as,
     print_note,
     single_option,
-    sound_build,
     verbose_option,
 )
 from fleetgen.core.credentials.mask import Mask
@@ -64,7 +64,7 @@ def verify(
     mask, verdict = Mask(), run.Verdict()
     findings: Sequence[Finding]
     try:
-        build = sound_build(policy)[0]
+        build = build_or_exit(policy)[0]
         mask.learn(build.credentials)
         trees, (given, ignored) = chosen_trees(build, cluster), read_given(paths)
         if ignored:

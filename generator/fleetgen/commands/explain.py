@@ -8,23 +8,23 @@ from fleetgen.kube.quantity import show
 from fleetgen.placement.limits import limit_of
 from fleetgen.placement.no_fit import nearest_first
 from fleetgen.placement.placed import PlacedPodSet, PlacedWorkload
-from fleetgen.scheduling.domains import doubts_on
+from fleetgen.scheduling.domains import unknown_facts_on
 from fleetgen.scheduling.filters import Fit, preference
 
 
 def explain(workload: PlacedWorkload, only: PlacedPodSet | None = None) -> Json:
     """The data of `fleetgen explain`; its keys are those of the JSON output."""
     entry, shown = workload.entry, [only] if only else workload.scheduled
-    first, *others = (explain_pods(each, workload.guests_of(each)) for each in shown)
+    first, *others = (explain_pods(each, workload.colocated_with(each)) for each in shown)
     about = {"name": entry.name, "kind": entry.noun, "cluster": entry.cluster}
     least = first["min"] if only or workload.has_roles else workload.min
     return about | first | {"min": least, "companions": others}
 
 
-def explain_pods(placed: PlacedPodSet, guests: Sequence[PlacedPodSet] = ()) -> Json:
+def explain_pods(placed: PlacedPodSet, colocated: Sequence[PlacedPodSet] = ()) -> Json:
     return {
         "pod": placed.pods.name,
-        "sameNode": [guest.pods.name for guest in guests],
+        "sameNode": [guest.pods.name for guest in colocated],
         "min": placed.pods.min,
         "max": placed.pods.max,
         "requests": {name: show(name, asked) for name, asked in placed.node_needs.requests.items()},
@@ -38,12 +38,12 @@ def explain_pods(placed: PlacedPodSet, guests: Sequence[PlacedPodSet] = ()) -> J
 
 def _pool(placed: PlacedPodSet, pool: Pool, fit: Fit) -> Json:
     rank, capacity = placed.ranks.get(pool), placed.per_node.get(pool)
-    unjudged = (doubt for _, doubt in doubts_on(pool, placed.spacing if rank else ()))
+    unjudged = (unknown for _, unknown in unknown_facts_on(pool, placed.spacing if rank else ()))
     return {
         "pool": pool.name,
         "fits": rank is not None,
         "reasons": [] if rank else fit.reasons,
-        "unknown": [doubt.reason for doubt in (*fit.doubts, *unjudged)],
+        "unknown": [unknown.reason for unknown in (*fit.unknowns, *unjudged)],
         "rank": rank,
         "weight": preference(placed.node_needs, fit.shape) if rank else None,
         "nodes": placed.nodes.get(pool, pool.max_nodes),

@@ -94,7 +94,7 @@ def _may_be_one_card(spelling: str, name: str) -> bool:
 
 
 def _with_labels_of(providers: Iterable[Provider], gpu: GpuType) -> GpuType:
-    labels = (label for provider in providers for label in provider.card_labels.items())
+    labels = (label for provider in providers for label in provider.gpu_labels.items())
     theirs = {key: tuple(values[gpu.name].split()) for key, values in labels if gpu.name in values}
     return replace(gpu, spellings={**gpu.spellings, **theirs})
 

@@ -134,13 +134,13 @@ class StatedPool(NamedTuple):
 
     name: str
     spec: PoolSpec
-    cards: tuple[GpuType, ...]
+    physical_gpus: tuple[GpuType, ...]
     devices: tuple[Device, ...]
     cluster: Cluster  # without its pools
 
     @property
     def is_all_nvidia(self) -> bool:
-        return bool(self.cards) and all(card.is_nvidia for card in self.cards)
+        return bool(self.physical_gpus) and all(card.is_nvidia for card in self.physical_gpus)
 
 
 class Advertiser(Allocator):
@@ -150,7 +150,7 @@ class Advertiser(Allocator):
         """Return what each node advertises as countable GPUs."""
         return ()
 
-    def totals(self, cards: Sequence[GpuType]) -> dict[str, int]:
+    def totals(self, physical_gpus: Sequence[GpuType]) -> dict[str, int]:
         """Return the other resources that a node with these GPUs advertises."""
         return {}
 
@@ -166,7 +166,7 @@ class Advertiser(Allocator):
         """Return the objects that its driver would publish for these nodes."""
         return ()
 
-    def cards_on(self, node: LiveNode) -> int | None:
+    def gpus_on(self, node: LiveNode) -> int | None:
         """Count a live node's GPUs. Return None if it does not serve the node, and 0 if unknown."""
         return None
 
@@ -221,20 +221,22 @@ def _card(group: Cards, cluster: Cluster) -> GpuType:
 def _shape(name: str, size: Size, cluster: Cluster) -> NodeShape:
     spec = size.spec
     setup, allocator = cluster.plugin, cluster.allocators[spec.allocator]
-    cards = tuple(gpu for group in spec.gpus for gpu in [_card(group, cluster)] * group.count)
-    devices = devices_of(cards, layout_of(spec))
-    stated = StatedPool(name, spec, cards, devices, cluster)
+    physical_gpus = tuple(
+        gpu for group in spec.gpus for gpu in [_card(group, cluster)] * group.count
+    )
+    devices = devices_of(physical_gpus, layout_of(spec))
+    stated = StatedPool(name, spec, physical_gpus, devices, cluster)
     refuse_any(findings_on(stated))
     config = setup.config_for(spec, devices)
     offers = allocator.offers(stated, config)
-    is_nvidia = any(card.is_nvidia for card in cards)
+    is_nvidia = any(card.is_nvidia for card in physical_gpus)
     required = allocator.node_labels(cluster) | required_labels(name, spec, setup)
     labels = node_labels(spec, devices, config, setup, required if is_nvidia else {})
     by_keys = {key: label for key, label in size.labels.items() if key not in labels}
     by_keys |= key_labels(name, spec, cluster.spec, cluster.provider)
     labels = labels.adding({key: each for key, each in by_keys.items() if key not in spec.labels})
     added = cluster.provider.taints_added_to(
-        labels, [*spec.resources, *(c.resource for c in cards)]
+        labels, [*spec.resources, *(c.resource for c in physical_gpus)]
     )
     default_taints = (*(cluster.provider.taints if is_nvidia else ()), *added)
     return NodeShape(
@@ -245,14 +247,14 @@ def _shape(name: str, size: Size, cluster: Cluster) -> NodeShape:
                 "pods": _DEFAULT_PODS_PER_NODE * ONE,
                 **spec.resources,
                 **{offer.resource: offer.count * ONE for offer in offers},
-                **allocator.totals(cards),
+                **allocator.totals(physical_gpus),
             }
         ),
         labels=labels,
         taints=default_taints if spec.taints is None else spec.taints,
         assumed_taints=added if spec.taints is None else (),
         allocator=allocator,
-        cards=cards,
+        physical_gpus=physical_gpus,
         devices=devices,
         offers=offers,
         dra_resources=FrozenDict(allocator.dra_resources(stated)),

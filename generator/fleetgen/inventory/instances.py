@@ -45,7 +45,7 @@ def sizes_of(spec: PoolSpec, provider: Provider, catalogue: Catalogue) -> list[S
 
 
 def _bulk(spec: PoolSpec) -> tuple[int, int, int]:
-    return sum(cards.count for cards in spec.gpus), spec.cpu, spec.memory
+    return sum(physical_gpus.count for physical_gpus in spec.gpus), spec.cpu, spec.memory
 
 
 def _known(spec: PoolSpec, name: str, provider: Provider) -> InstanceType | None:
@@ -92,8 +92,12 @@ def _as_type(
 
 def _cards(spec: PoolSpec, own: InstanceType, catalogue: Catalogue) -> tuple[Cards, ...]:
     if spec.states("gpus"):
-        lacks_count = len(spec.gpus) == 1 and not spec.gpus[0].states("count") and own.cards
-        return (spec.gpus[0].model_copy(update={"count": own.cards}),) if lacks_count else spec.gpus
+        lacks_count = len(spec.gpus) == 1 and not spec.gpus[0].states("count") and own.physical_gpus
+        return (
+            (spec.gpus[0].model_copy(update={"count": own.physical_gpus}),)
+            if lacks_count
+            else spec.gpus
+        )
     if not own.card:
         return ()
     position = spec.at("instanceTypes")
@@ -102,7 +106,7 @@ def _cards(spec: PoolSpec, own: InstanceType, catalogue: Catalogue) -> tuple[Car
         raise MISSING_KEY.refuse(
             position, message, "describe it under `gpuTypes`, and state `gpus`"
         )
-    return (Cards.parse(Node.of({"type": own.card, "count": own.cards}, position)),)
+    return (Cards.parse(Node.of({"type": own.card, "count": own.physical_gpus}, position)),)
 
 
 def _labels(name: str, own: InstanceType | None) -> dict[str, Label]:

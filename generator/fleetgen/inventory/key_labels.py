@@ -26,7 +26,7 @@ def key_labels(
 
 def _capacity_type(spec: PoolSpec, cluster: ClusterSpec, provider: Provider) -> dict[str, Label]:
     is_rendered = cluster.renders_node_pool(spec)
-    if not (spot := provider.spot) or not (cluster.tells_spot_apart or is_rendered):
+    if not (spot := provider.spot) or not (cluster.states_spot or is_rendered):
         return {}
     values = (spot.value, *spot.other_values) if spec.spot == "first" else (spot.value,)
     values = values if spec.spot else spot.other_values

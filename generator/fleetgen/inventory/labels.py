@@ -35,7 +35,9 @@ def node_labels(
     discovered = _discovered(spec, devices, config, setup) if is_nvidia and setup.gfd else {}
     provided = _provided(spec, types, provider) if is_nvidia else {}
     if is_nvidia and provider.count_label:
-        described[provider.count_label] = str(sum(cards.count for cards in spec.gpus))
+        described[provider.count_label] = str(
+            sum(physical_gpus.count for physical_gpus in spec.gpus)
+        )
     declared = _single({k: value for gpu in types for k, value in gpu.labels.items()} | spec.labels)
     if v.PRODUCT in declared and v.PRODUCT in discovered:  # discovery adds its suffixes to it
         declared[v.PRODUCT] = discovered[v.PRODUCT]
@@ -93,7 +95,7 @@ def _single(labels: Mapping[str, str]) -> Values:
 
 def _spellings(spec: PoolSpec, types: Sequence[GpuType], key: str) -> tuple[str, ...]:
     """Every value that `key` may have on a card: all of them, unless the pool's type spells one."""
-    written = {product_label(cards.type).lower() for cards in spec.gpus}
+    written = {product_label(physical_gpus.type).lower() for physical_gpus in spec.gpus}
     found: list[str] = []
     for gpu in types:
         if not (values := gpu.spellings.get(key)):
@@ -103,7 +105,7 @@ def _spellings(spec: PoolSpec, types: Sequence[GpuType], key: str) -> tuple[str,
 
 
 def _provided(spec: PoolSpec, types: Sequence[GpuType], provider: Provider) -> Values:
-    by_card = {key: _spellings(spec, types, key) for key in provider.card_labels}
+    by_card = {key: _spellings(spec, types, key) for key in provider.gpu_labels}
     return _single(provider.fixed_labels) | {key: vs for key, vs in by_card.items() if vs}
 
 

@@ -12,12 +12,12 @@ def layout_of(pool: PoolSpec) -> dict[str, int]:
     return {profile.lower(): count for profile, count in pool.mig.items()}
 
 
-def devices_of(cards: Sequence[GpuType], layout: Mapping[str, int]) -> tuple[Device, ...]:
+def devices_of(physical_gpus: Sequence[GpuType], layout: Mapping[str, int]) -> tuple[Device, ...]:
     if not layout:
-        return tuple(Device(card, card.memory) for card in cards)
+        return tuple(Device(card, card.memory) for card in physical_gpus)
     return tuple(
         Device(card, _slice_memory(card, profile), profile)
-        for card in cards
+        for card in physical_gpus
         for profile, count in layout.items()
         for _ in range(count)
     )

@@ -144,7 +144,7 @@ class Allocator:
     def __str__(self) -> str:
         return self.name
 
-    def room(self, needs: DeviceRequests, shape: "NodeShape") -> int | None:
+    def gpu_capacity(self, needs: DeviceRequests, shape: "NodeShape") -> int | None:
         """Count the pods that a node's GPUs can hold, or return None if its totals decide that."""
         return 0 if needs.claim else None
 
@@ -159,14 +159,14 @@ class NodeShape:
     taints: tuple[Taint, ...] = ()
     assumed_taints: tuple[Taint, ...] = ()  # those that follow only from a label or resource
     contested_keys: frozenset[str] = frozenset()  # of taints to which pools give different values
-    cards: tuple[GpuType, ...] = ()
+    physical_gpus: tuple[GpuType, ...] = ()
     devices: tuple[Device, ...] = ()  # the cards, or their MIG slices
     offers: tuple[Offer, ...] = ()
     # Extended resources that the node does not advertise, and for which the scheduler makes a claim.
     dra_resources: Mapping[str, int] = field(default_factory=FrozenDict)
     assumes_device_class: bool = False  # the class that maps those is not one that fleetgen renders
 
-    def way_past(self, taint: Taint) -> str:
+    def toleration_name(self, taint: Taint) -> str:
         """What `tolerate` should name: the value too, where the bare key would open other pools."""
         return taint.spellings[taint.key in self.contested_keys]
 
@@ -216,7 +216,7 @@ class Pool:
 
     @cached_property
     def gpu_types(self) -> tuple[GpuType, ...]:
-        return tuple(dict.fromkeys(self.largest.cards))
+        return tuple(dict.fromkeys(self.largest.physical_gpus))
 
     @property
     def is_mixed(self) -> bool:
@@ -240,7 +240,12 @@ def pool_names(pools: Iterable[Pool]) -> str:
 
 
 def with_contested_keys(pools: Sequence[Pool]) -> tuple[Pool, ...]:
-    values = {(taint.key, taint.value) for pool in pools for taint in pool.taints if taint.repels}
+    values = {
+        (taint.key, taint.value)
+        for pool in pools
+        for taint in pool.taints
+        if taint.blocks_scheduling
+    }
     keys = frozenset(key for key, count in Counter(key for key, _ in values).items() if count > 1)
     return tuple(
         replace(pool, shapes=tuple(replace(each, contested_keys=keys) for each in pool.shapes))

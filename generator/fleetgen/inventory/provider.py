@@ -9,7 +9,7 @@ from fleetgen.core.frozen import FrozenDict
 from fleetgen.inventory.vocabulary import COUNT, PRODUCT
 from fleetgen.kube.taint import Taint
 
-PART_OF_A_CARD = "a part of a card"  # in `instance_cards`
+PARTIAL_GPU = "a part of a card"  # in `instance_gpus`
 
 
 class AddedTaint(NamedTuple):
@@ -51,7 +51,7 @@ class InstanceType(NamedTuple):
     memory: int
     pods: int
     card: str | None  # a GPU type's name, or PART_OF_A_CARD
-    cards: int
+    physical_gpus: int
     labels: Mapping[str, str]  # those of the provider's own
 
 
@@ -73,10 +73,10 @@ class Provider:
     count_label: str | None = None
     fixed_labels: Mapping[str, str] = field(default_factory=dict)
     # For each label, its value on each GPU type. Several spellings are set apart by spaces.
-    card_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    gpu_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     taints: tuple[Taint, ...] = ()
     # The GPU type of the instance types that match each pattern. The first match counts.
-    instance_cards: Mapping[str, str] = field(default_factory=dict)
+    instance_gpus: Mapping[str, str] = field(default_factory=dict)
     family_label: str | None = None  # holds the part of an instance type before its dot
     substitutes: Mapping[str, str] = field(default_factory=dict)  # for types that it does not have
 

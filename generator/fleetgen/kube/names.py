@@ -40,7 +40,7 @@ def variable_name(name: str) -> str | None:
     return "has printable ASCII characters other than `=`"
 
 
-class FreeNames:
+class UniqueNames:
     """Allocates unique names, adding a number to a name that is already taken."""
 
     def __init__(self) -> None:

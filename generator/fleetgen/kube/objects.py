@@ -166,7 +166,7 @@ class LiveNode(NamedTuple):
     @property
     def is_control_plane(self) -> bool:
         roles = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
-        return any(taint.key in roles and taint.repels for taint in self.taints)
+        return any(taint.key in roles and taint.blocks_scheduling for taint in self.taints)
 
 
 def live_nodes(documents: Iterable[Node], ignored_taints: tuple[str, ...]) -> dict[str, LiveNode]:

@@ -66,7 +66,7 @@ def show(resource: str, thousandths: int) -> str:
     return show_bytes(thousandths) if is_bytes(resource) else f"{thousandths / ONE:.10g}"
 
 
-def spell(thousandths: int) -> str:
+def format_quantity(thousandths: int) -> str:
     """Format thousandths as an exact Kubernetes quantity, for manifests."""
     if thousandths % ONE:
         return f"{thousandths}m"

@@ -21,7 +21,7 @@ from fleetgen.kube.quantity import parse_quantity, quantity_fix
 _SCALARS = {"int": ("a whole number", as_integer), "bool": ("true or false", as_boolean)}
 
 
-def shaped(node: Node, model: str, may_be_newer: bool = False) -> Json:
+def coerce_to_model(node: Node, model: str, may_be_newer: bool = False) -> Json:
     """Convert `node` to data for the named `kubernetes` model, or raise a `Refusal` if invalid.
 
     Set `may_be_newer` for an object that an API server has accepted. Keys that the model lacks are
@@ -36,7 +36,7 @@ def shaped(node: Node, model: str, may_be_newer: bool = False) -> Json:
     return data
 
 
-def shaped_leniently(node: Node, model: str) -> tuple[Json, list[Finding]]:
+def coerce_leniently(node: Node, model: str) -> tuple[Json, list[Finding]]:
     """Convert `node` as `shaped` does, but drop invalid fields and return their findings."""
     findings: list[Finding] = []
     data = _convert(node, model, "", findings)

@@ -17,7 +17,7 @@ class Taint(NamedTuple):
         return f"{self.key}{'=' if self.value else ''}{self.value}:{self.effect}"
 
     @property
-    def repels(self) -> bool:
+    def blocks_scheduling(self) -> bool:
         """Return whether the taint blocks pods that do not tolerate it, unlike PreferNoSchedule."""
         return self.effect != "PreferNoSchedule"
 

@@ -77,4 +77,4 @@ def gpu_budget(pod_sets: Iterable[PlacedPodSet]) -> list[BudgetLine]:
 
 
 def _taken(placed: PlacedPodSet, pods: int, each: float) -> float:
-    return (min(pods, 1) if placed.needs.shares_a_card else pods) * each
+    return (min(pods, 1) if placed.needs.shares_one_claim else pods) * each

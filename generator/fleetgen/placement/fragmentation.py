@@ -21,15 +21,15 @@ class Load(NamedTuple):
 
 class Blockage(NamedTuple):
     small_pods: int
-    room_if_spread: int
-    room_if_packed: int
+    capacity_if_spread: int
+    capacity_if_packed: int
 
 
 def first_blockage(small: Load, large: Load) -> Blockage | None:
     """The fewest small pods that keep a large one Pending only because they are spread."""
     if set(small.placed.pools).isdisjoint(large.placed.pools):
         return None
-    ranks, room = small.placed.ranks, {p: small.placed.room(p) for p in small.placed.pools}
+    ranks, room = small.placed.ranks, {p: small.placed.capacity_of(p) for p in small.placed.pools}
     spread, packed = dict.fromkeys(room, 0), dict.fromkeys(room, 0)
     for count in range(1, min(small.peak, sum(room.values()), _MOST_TRIED) + 1):
         # Both follow the pods' ranks. Within a rank one takes the emptiest pool, one the fullest.
@@ -63,7 +63,7 @@ def _room(large: Load, small: Load, in_use: Mapping[Pool, _Nodes]) -> int:
     for pool in large.placed.pools:
         most = large.placed.per_node[pool].pods
         gpus = int(supply(large.resource, large.placed.fits[pool].shape))
-        total += large.placed.room(pool)
+        total += large.placed.capacity_of(pool)
         for nodes, pods in in_use.get(pool, ()):
             total -= nodes * (most - min(most, max(gpus - pods * small.gpus, 0) // large.gpus))
     return total

@@ -17,15 +17,15 @@ from fleetgen.placement.planner import (
     Planned,
     confined,
     hiding_gpus,
-    strays_of,
     tolerating,
+    unwanted_pools_of,
     with_node_choice,
 )
 from fleetgen.placement.pool_order import has_pool_order, in_pool_order
 from fleetgen.placement.request import Request, special_keys
 from fleetgen.placement.separate import Inseparable, separate
 from fleetgen.placement.stand_ins import catalogue_options, lookalikes_of
-from fleetgen.scheduling.filters import Fit, Misfit, fit_shape, reachable
+from fleetgen.scheduling.filters import FilterFailure, Fit, fit_shape, reachable
 from fleetgen.scheduling.requirements import PodRequirements
 from fleetgen.scheduling.selectors import show_term
 
@@ -55,11 +55,11 @@ def plan_gpu_pod(group: PodGroup, request: Request) -> Planned:
     if is_nvidia and not allocator.hides_other_gpus:
         patch = hiding_gpus(patch)
     others = [pool for pool in fits if pool not in wanted]
-    strays = strays_of(group, patch, wanted) if cluster.pools else others
+    unwanted_pools = unwanted_pools_of(group, patch, wanted) if cluster.pools else others
     name_types = request.is_selective and _can_name_types(group, wanted, allocator.picks_devices)
     if name_types and cluster.pools:
-        strays += lookalikes_of(request, wanted, cluster)
-    patch = confined(group, patch, wanted, strays, name_types)
+        unwanted_pools += lookalikes_of(request, wanted, cluster)
+    patch = confined(group, patch, wanted, unwanted_pools, name_types)
     if has_pool_order(group, wanted):
         by_rank = zip(ranks, ranking.pools_by_rank(ranks, options), strict=True)
         usual = {pool: rank.weight for rank, pools in by_rank for pool in pools}
@@ -100,9 +100,11 @@ def _fitting_options(group: PodGroup, request: Request) -> tuple[list[Option], d
     for pool in group.cluster.pools:
         offered = [each for shape in pool.shapes for each in _options(group, request, pool, shape)]
         judged = {each: fit_of(each) for each in offered if isinstance(each, Option)}
-        usable[pool] = [option for option, fit in judged.items() if not fit.misfits]
+        usable[pool] = [option for option, fit in judged.items() if not fit.failures]
         # An option that only the pod's size or a taint spoils says more than a plain refusal.
-        refusals = (Fit(pool.largest, (each,)) for each in offered if isinstance(each, Misfit))
+        refusals = (
+            Fit(pool.largest, (each,)) for each in offered if isinstance(each, FilterFailure)
+        )
         fits[pool] = min(judged.values() or refusals, key=lambda fit: fit.distance)
     if not (wanted := reachable(fits)):
         raise no_fit(group, fits)
@@ -111,20 +113,20 @@ def _fitting_options(group: PodGroup, request: Request) -> tuple[list[Option], d
 
 def _options(
     group: PodGroup, request: Request, pool: Pool, shape: NodeShape
-) -> Sequence[Option | Misfit]:
+) -> Sequence[Option | FilterFailure]:
     if not group.allows(pool):
         return [NOT_LISTED]
     if not pool.gpu_types:
-        return [Misfit("it has no GPUs")]
+        return [FilterFailure("it has no GPUs")]
     if request.spec.allocator not in (None, pool.allocator.name):
-        return [Misfit(f"its allocator is {pool.allocator}", "change gpu.allocator")]
+        return [FilterFailure(f"its allocator is {pool.allocator}", "change gpu.allocator")]
     for key in special_keys(request.spec):
         if key not in pool.allocator.gpu_keys:
             serving = (a.name for a in group.cluster.allocators.values() if key in a.gpu_keys)
             reason = (
                 f"gpu.{key} needs {' or '.join(serving)}, and its allocator is {pool.allocator}"
             )
-            return [Misfit(reason, f"remove gpu.{key}")]
+            return [FilterFailure(reason, f"remove gpu.{key}")]
     return group.cluster.granter_of(pool).options(request, pool, shape)
 
 

@@ -9,11 +9,11 @@ from fleetgen.core.data import Json
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import Claim, Device, GpuType, NodeShape, Pool
 from fleetgen.placement.request import Request
-from fleetgen.scheduling.filters import Misfit
+from fleetgen.scheduling.filters import FilterFailure
 from fleetgen.scheduling.requirements import PodRequirements
 
 CLAIM_NAME = "gpu"  # within the pod
-MIXED = Misfit(
+MIXED = FilterFailure(
     "its nodes mix GPU models, and only DRA can pick one within a node",
     "set `allocator: dra` on the pool",
 )
@@ -57,7 +57,9 @@ class Granter(ABC):
     """What placement asks of an allocator: whether a node can serve a request, and how to ask for it."""
 
     @abstractmethod
-    def options(self, request: Request, pool: Pool, shape: NodeShape) -> Sequence[Option | Misfit]:
+    def options(
+        self, request: Request, pool: Pool, shape: NodeShape
+    ) -> Sequence[Option | FilterFailure]:
         """List each way in which such a node might serve the request, or why that way does not."""
 
     @abstractmethod
@@ -73,7 +75,7 @@ class Granter(ABC):
         return None
 
 
-def all_or_nothing(request: Request, option: Option) -> Option | Misfit:
+def all_or_nothing(request: Request, option: Option) -> Option | FilterFailure:
     """The option if every device behind it suits the request, as the pod may get any of them."""
     objections = {device: request.objection(device) for device in option.devices}
     if not any(objections.values()):

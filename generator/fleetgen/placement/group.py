@@ -65,14 +65,14 @@ class PodGroup:
     """The scheduler places the host's pods, and the guests' pods follow them."""
 
     host: PodSet
-    guests: Sequence[PodSet]
+    colocated: Sequence[PodSet]
     cluster: TargetCluster
     avoids_claims: bool = False  # its scheduler may not make a claim for a plain GPU request
 
     @cached_property
     def intent(self) -> PlacementIntent:
         """The intent that steers the group: that of the pods that ask for GPUs, or else the host's."""
-        return next((each.intent for each in self.guests if each.intent.gpu), self.host.intent)
+        return next((each.intent for each in self.colocated if each.intent.gpu), self.host.intent)
 
     @cached_property
     def request(self) -> Request | None:
@@ -80,8 +80,10 @@ class PodGroup:
 
     @property
     def subject(self) -> str:
-        guests = " and ".join(f"{guest.name} pod" for guest in self.guests)
-        return self.host.subject + (f", with its {guests} on the same node," if guests else "")
+        colocated = " and ".join(f"{guest.name} pod" for guest in self.colocated)
+        return self.host.subject + (
+            f", with its {colocated} on the same node," if colocated else ""
+        )
 
     def at(self, *path: str) -> Position:
         return self.intent.source.at(*path)
@@ -96,12 +98,14 @@ class PodGroup:
     def needs_of(self, pods: PodSet, patch: PodPatch) -> PodRequirements:
         own = self.share_of(pods, patch)
         spec = pods.as_run(own.template_for(pods, self.cluster)["spec"])
-        return as_admitted(spec, own.grant.claim, self.cluster.provider, passes_assumed_taints=True)
+        return as_admitted(
+            spec, own.grant.claim, self.cluster.provider, tolerates_assumed_taints=True
+        )
 
     def needs(self, patch: PodPatch) -> PodRequirements:
         """What one node would have to offer all of them under `patch`."""
-        each = (self.needs_of(pods, patch) for pods in (self.host, *self.guests))
-        return reduce(PodRequirements.with_guest, each)
+        each = (self.needs_of(pods, patch) for pods in (self.host, *self.colocated))
+        return reduce(PodRequirements.with_colocated, each)
 
     def tolerations_for(self, name: str, *always: str) -> list[Json]:
         """A toleration for each effect that the pools give the taints of a `key` or `key=value`."""

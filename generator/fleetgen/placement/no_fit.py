@@ -12,7 +12,7 @@ from fleetgen.inventory.pool import Pool
 from fleetgen.kube.quantity import amount
 from fleetgen.placement.grant import MIXED
 from fleetgen.placement.group import PodGroup
-from fleetgen.scheduling.filters import Fit, Misfit
+from fleetgen.scheduling.filters import FilterFailure, Fit
 
 
 class NoFit(Refusal):
@@ -23,19 +23,23 @@ class NoFit(Refusal):
         self.fits = fits
 
 
-def _distance(misfits: Sequence[Misfit]) -> tuple[bool, int, int]:
+def _distance(failures: Sequence[FilterFailure]) -> tuple[bool, int, int]:
     """The pools that the pod is meant for come first, and of those the ones that come closest."""
-    is_hopeless = not all(misfit.fix for misfit in misfits)
-    return is_hopeless, sum(misfit.is_by_choice for misfit in misfits), len(misfits)
+    is_hopeless = not all(failure.fix for failure in failures)
+    return is_hopeless, sum(failure.is_by_choice for failure in failures), len(failures)
 
 
 def nearest_first(fits: Mapping[Pool, Fit]) -> list[Pool]:
     """Of equally near pools, one whose taints the pod tolerates is likelier to be the one meant."""
 
     def key(pool: Pool) -> tuple[object, ...]:
-        misfits = fits[pool].misfits
-        is_barred = any(misfit.is_taint for misfit in misfits)
-        return *_distance(misfits), is_barred, not any(taint.repels for taint in pool.taints)
+        failures = fits[pool].failures
+        is_barred = any(failure.is_taint for failure in failures)
+        return (
+            *_distance(failures),
+            is_barred,
+            not any(taint.blocks_scheduling for taint in pool.taints),
+        )
 
     return sorted(fits, key=key)
 
@@ -51,13 +55,13 @@ def first_reasons(fits: Mapping[Pool, Fit]) -> tuple[str, ...]:
 
 
 def no_fit(group: PodGroup, fits: Mapping[Pool, Fit]) -> NoFit:
-    reasons = {pool.name: fits[pool].misfits for pool in in_reading_order(fits)}
+    reasons = {pool.name: fits[pool].failures for pool in in_reading_order(fits)}
     width = max(map(len, reasons), default=0) + 1
     details = [
-        f"{name + ':':<{width}} {'; '.join(misfit.reason for misfit in found)}"
+        f"{name + ':':<{width}} {'; '.join(failure.reason for failure in found)}"
         for name, found in reasons.items()
     ]
-    fixable = [found for found in reasons.values() if all(misfit.fix for misfit in found)]
+    fixable = [found for found in reasons.values() if all(failure.fix for failure in found)]
     least = min(map(_distance, fixable), default=None)
     closest = (found for found in fixable if _distance(found) == least)
     fixes = unique(_fix(found, group.intent.section) for found in closest)
@@ -76,24 +80,24 @@ def no_fit(group: PodGroup, fits: Mapping[Pool, Fit]) -> NoFit:
     return NoFit(replace(finding, cause=cause, placeholder=placeholder), fits)
 
 
-def _placeholder_behind(misfits: Sequence[Misfit]) -> str | None:
+def _placeholder_behind(failures: Sequence[FilterFailure]) -> str | None:
     """Return a placeholder of the pod, if nothing but placeholders keeps it off a pool."""
-    found = [next(filter(None, map(placeholder_in, each.depends_on)), None) for each in misfits]
+    found = [next(filter(None, map(placeholder_in, each.depends_on)), None) for each in failures]
     return found[0] if found and all(found) else None
 
 
-def _fix(misfits: Sequence[Misfit], section: str | None) -> str:
-    fix = " and ".join(unique(misfit.fix for misfit in misfits))
-    is_in_section = section and any(misfit.fix_chooses_nodes for misfit in misfits)
+def _fix(failures: Sequence[FilterFailure], section: str | None) -> str:
+    fix = " and ".join(unique(failure.fix for failure in failures))
+    is_in_section = section and any(failure.fix_chooses_nodes for failure in failures)
     return f"{fix} under `{section}`" if is_in_section else fix
 
 
-def _position(group: PodGroup, nearest: Sequence[Misfit]) -> Position:
+def _position(group: PodGroup, nearest: Sequence[FilterFailure]) -> Position:
     """The largest request, if only its size keeps the pod off the nearest pool."""
     name = nearest[0].lacks if nearest and all(each.lacks for each in nearest) else None
     asks = [
         (amount(text), pods.at(*path, "resources", kind, name))
-        for pods in (group.host, *group.guests)
+        for pods in (group.host, *group.colocated)
         for path, container in pods.containers
         for kind in ("requests", "limits")
         if name and (text := dig(container, "resources", kind, name))

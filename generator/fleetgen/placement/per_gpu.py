@@ -7,8 +7,8 @@ from dataclasses import replace
 from fleetgen.core.data import Json
 from fleetgen.core.source import Node
 from fleetgen.inventory.vocabulary import is_gpu_resource
-from fleetgen.kube.quantity import ONE, spell
-from fleetgen.kube.schema import shaped
+from fleetgen.kube.quantity import ONE, format_quantity
+from fleetgen.kube.schema import coerce_to_model
 from fleetgen.placement.pod_set import PodSet
 from fleetgen.placement.request import Request
 from fleetgen.policy.entries import PerGpuResources
@@ -26,14 +26,17 @@ def gpus_of(container: Json) -> dict[str, int]:
 def sized_by_gpus(
     pods: PodSet,
     per_gpu: PerGpuResources | None,
-    read: Callable[[Node], Json] = lambda source: shaped(source, "V1PodTemplateSpec"),
+    read: Callable[[Node], Json] = lambda source: coerce_to_model(source, "V1PodTemplateSpec"),
 ) -> PodSet:
     """`read` makes the template from its source."""
     if not per_gpu or not pods.main or not (count := _gpu_count(pods)):
         return pods
     sides = {
         side: Node(
-            {k: Node.of(spell(n * count), per_gpu.at(side, k)) for k, n in amounts.items()},
+            {
+                k: Node.of(format_quantity(n * count), per_gpu.at(side, k))
+                for k, n in amounts.items()
+            },
             per_gpu.at(side),
         )
         for side, amounts in (("requests", per_gpu.requests), ("limits", per_gpu.limits))
@@ -47,7 +50,7 @@ def sized_by_gpus(
 
 def _gpu_count(pods: PodSet) -> int:
     if gpu := pods.intent.gpu:
-        return Request(gpu, types=(), prefer=None).cards
+        return Request(gpu, types=(), prefer=None).physical_gpus
     asked = gpus_of(pods.main)
     if percent := asked.get(PERCENT_OF_A_CARD):
         return math.ceil(percent / (100 * ONE))

@@ -93,7 +93,7 @@ def _place(group: PodGroup, start: PodPatch) -> Iterator[PlacedPodSet]:
         patch, intended = start, refusal.fits
     if group.host.on_every_node:
         patch = patch.without_preference()
-    patches = {pods: group.share_of(pods, patch) for pods in (group.host, *group.guests)}
+    patches = {pods: group.share_of(pods, patch) for pods in (group.host, *group.colocated)}
     final = {
         pods: replace(pods, template=own.template_for(pods, cluster))
         for pods, own in patches.items()
@@ -102,7 +102,7 @@ def _place(group: PodGroup, start: PodPatch) -> Iterator[PlacedPodSet]:
         p: as_admitted(final[p].as_run(), own.grant.claim, cluster.provider)
         for p, own in patches.items()
     }
-    node_needs = reduce(PodRequirements.with_guest, needs.values())
+    node_needs = reduce(PodRequirements.with_colocated, needs.values())
     fits = {p: _explained(fit_pool(node_needs, p), intended.get(p)) for p in cluster.pools}
     if fits and not reachable(fits) and group.host.must_fit:
         raise no_fit(group, fits)
@@ -126,8 +126,8 @@ def _explained(final: Fit, intended: Fit | None) -> Fit:
     The result has both misfits and doubts only if the pod is meant to stay off the pool, and may not.
     """
     if intended is None:
-        return Fit(final.shape, final.misfits) if final.misfits and final.doubts else final
-    if not final.misfits:
-        return Fit(final.shape, intended.misfits, final.doubts)
-    doubted = tuple(each.as_misfit() for each in intended.doubts if each.needs_label)
-    return Fit(final.shape, intended.misfits or doubted or final.misfits)
+        return Fit(final.shape, final.failures) if final.failures and final.unknowns else final
+    if not final.failures:
+        return Fit(final.shape, intended.failures, final.unknowns)
+    unknown_labels = tuple(each.as_failure() for each in intended.unknowns if each.needs_label)
+    return Fit(final.shape, intended.failures or unknown_labels or final.failures)

@@ -12,11 +12,11 @@ from fleetgen.placement.pod_set import PlacementIntent, PodSet
 from fleetgen.placement.request import Request
 from fleetgen.policy.document import Entry
 from fleetgen.scheduling.capacity import Capacity, pods_per_node
-from fleetgen.scheduling.ceilings import Ceiling, ceilings_of, room_under, tightest
-from fleetgen.scheduling.domains import NodeGroup, on_roomiest, other_nodes, usable_nodes
+from fleetgen.scheduling.ceilings import Ceiling, capacity_under, ceilings_of, tightest
+from fleetgen.scheduling.domains import NodeGroup, on_largest_nodes, other_nodes, usable_nodes
 from fleetgen.scheduling.filters import Fit, preference, reachable, selected_nodes
 from fleetgen.scheduling.requirements import PodRequirements
-from fleetgen.scheduling.spacing import Spacing, spacing_of, topology_keys
+from fleetgen.scheduling.spacing import TopologyRule, spacing_of, topology_keys
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,7 @@ class PlacedPodSet:
         return len(set(self.ranks.values())) > 1
 
     @cached_property
-    def spacing(self) -> tuple[Spacing, ...]:
+    def spacing(self) -> tuple[TopologyRule, ...]:
         """Its required anti-affinity and spread. They bind only pods that the scheduler places."""
         if self.pods.same_node_as or not topology_keys(self.pods.spec):
             return ()
@@ -70,18 +70,18 @@ class PlacedPodSet:
         """How many nodes of each of its pools are in the zones that it selects."""
         return {pool: selected_nodes(self.node_needs, pool) for pool in self.pools}
 
-    def room(self, pool: Pool) -> int:
+    def capacity_of(self, pool: Pool) -> int:
         """The most of these pods that one pool could hold."""
         if self._ceilings:
-            return room_under(self._ceilings, self._usable_nodes_of(pool))
+            return capacity_under(self._ceilings, self._usable_nodes_of(pool))
         return self.per_node[pool].pods * self.nodes[pool]
 
     @cached_property
     def capacity(self) -> int:
         """How many of these pods would run if they had the cluster to themselves."""
         if not self.spacing and self._most_nodes is None:
-            return sum(map(self.room, self.pools))
-        return room_under(self._ceilings, self._node_groups)
+            return sum(map(self.capacity_of, self.pools))
+        return capacity_under(self._ceilings, self._node_groups)
 
     @cached_property
     def capacity_in_an_update(self) -> int:
@@ -89,7 +89,7 @@ class PlacedPodSet:
         lasting = [rule for rule in self.spacing if not rule.is_per_revision]
         if len(lasting) == len(self.spacing):
             return self.capacity
-        return room_under(ceilings_of(lasting, self._node_groups), self._node_groups)
+        return capacity_under(ceilings_of(lasting, self._node_groups), self._node_groups)
 
     @property
     def tightest_ceiling(self) -> Ceiling | None:
@@ -103,7 +103,7 @@ class PlacedPodSet:
 
     @property
     def _most_nodes(self) -> int | None:
-        return 1 if self.needs.shares_a_card else self.node_needs.most_nodes
+        return 1 if self.needs.shares_one_claim else self.node_needs.most_nodes
 
     def _usable_nodes_of(self, pool: Pool) -> Iterator[NodeGroup]:
         return usable_nodes(self.node_needs, pool, self._per_node_by_resources[pool].pods)
@@ -113,7 +113,9 @@ class PlacedPodSet:
         groups = [group for pool in self.pools for group in self._usable_nodes_of(pool)]
         if any(rule.is_spread for rule in self.spacing):
             groups += other_nodes(self.node_needs, self.cluster.pools, groups)
-        return groups if self._most_nodes is None else list(on_roomiest(groups, self._most_nodes))
+        return (
+            groups if self._most_nodes is None else list(on_largest_nodes(groups, self._most_nodes))
+        )
 
     @cached_property
     def _ceilings(self) -> Sequence[Ceiling]:
@@ -154,11 +156,11 @@ class PlacedWorkload:
         """The pod sets that go through the scheduler. The others join the nodes of these."""
         return [each for each in self.pod_sets.values() if not each.pods.same_node_as]
 
-    def guests_of(self, host: PlacedPodSet) -> list[PlacedPodSet]:
-        return [each for each in self._guests if each.pods.same_node_as == host.pods.name]
+    def colocated_with(self, host: PlacedPodSet) -> list[PlacedPodSet]:
+        return [each for each in self._colocated if each.pods.same_node_as == host.pods.name]
 
     @cached_property
-    def _guests(self) -> list[PlacedPodSet]:
+    def _colocated(self) -> list[PlacedPodSet]:
         return [each for each in self.pod_sets.values() if each.pods.same_node_as]
 
 

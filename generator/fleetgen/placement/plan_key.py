@@ -17,7 +17,7 @@ _SIZE = frozenset(["cpu", "memory"])
 
 def plan_key(group: PodGroup, start: PodPatch) -> tuple[object, ...]:
     """Return the values of all that planning reads of a group, apart from its cluster."""
-    intent, pod_sets = group.intent, (group.host, *group.guests)
+    intent, pod_sets = group.intent, (group.host, *group.colocated)
     unread_resources = _SIZE if _fits_every_node(pod_sets, group.cluster) else frozenset()
     return (
         (repr(intent.gpu), repr(intent.borrow), group.avoids_claims),

@@ -13,13 +13,13 @@ from fleetgen.placement.patch import BORROWER_PRIORITY, BORROWER_PRIORITY_CLASS,
 from fleetgen.placement.pool_order import has_pool_order, in_pool_order
 from fleetgen.placement.separate import Inseparable, separate
 from fleetgen.placement.small_v100 import separate_by_type
-from fleetgen.scheduling.filters import Fit, Misfit, fit_pool, reachable
+from fleetgen.scheduling.filters import FilterFailure, Fit, fit_pool, reachable
 from fleetgen.scheduling.selectors import Requirement, show_term
 
 Planned = tuple[PodPatch, Mapping[Pool, Fit]]  # with how each pool suits the intent
 
-NOT_LISTED = Misfit("not in `pools`", "widen `pools`", fix_chooses_nodes=True)
-_NEEDS_A_CLAIM = Misfit(
+NOT_LISTED = FilterFailure("not in `pools`", "widen `pools`", fix_chooses_nodes=True)
+_NEEDS_A_CLAIM = FilterFailure(
     "its GPUs need a DRA claim, which the second scheduler may not make",
     "set `schedulerName: default-scheduler`, or ask with `gpu: {allocator: dra}`",
 )
@@ -63,15 +63,15 @@ def confined(
     group: PodGroup,
     patch: PodPatch,
     wanted: Sequence[Pool],
-    strays: Sequence[Pool],
+    unwanted_pools: Sequence[Pool],
     name_types: bool = False,
 ) -> PodPatch:
     """Add the required affinity that keeps the pod off `strays`, which nothing else excludes."""
     try:
         if name_types:
-            terms = separate_by_type(wanted, strays, group.cluster)
+            terms = separate_by_type(wanted, unwanted_pools, group.cluster)
         else:
-            terms = separate(tuple(wanted), tuple(strays), group.cluster.type_label, False)
+            terms = separate(tuple(wanted), tuple(unwanted_pools), group.cluster.type_label, False)
     except Inseparable as problem:
         raise MISSING_NODE_LABEL.refuse(
             group.at("pools" if group.intent.pools else "gpu"),
@@ -79,17 +79,17 @@ def confined(
             problem.fix(group.cluster),
         ) from None
     whys = ["admits only the GPU types that `gpu` allows"] if name_types else []
-    if strays and group.cluster.pools:
-        whys.append(f"keeps it off {', '.join(pool.name for pool in strays)}")
+    if unwanted_pools and group.cluster.pools:
+        whys.append(f"keeps it off {', '.join(pool.name for pool in unwanted_pools)}")
     reasons = [Reason(f"requires {show_term(term)}", "; ".join(whys)) for term in terms]
     return replace(patch, required=terms, reasons=(*patch.reasons, *reasons))
 
 
-def strays_of(group: PodGroup, patch: PodPatch, wanted: Sequence[Pool]) -> list[Pool]:
+def unwanted_pools_of(group: PodGroup, patch: PodPatch, wanted: Sequence[Pool]) -> list[Pool]:
     """The other pools to which the scheduler could send the pod. It sees the host alone."""
     needs = group.needs_of(group.host, patch)
     fits = {pool: fit_pool(needs, pool) for pool in group.cluster.pools if pool not in wanted}
-    possible = [pool for pool, fit in fits.items() if not fit.misfits]
+    possible = [pool for pool, fit in fits.items() if not fit.failures]
     # If the wanted pools state the value that the pod selects, pools that state none are taken to
     # have another, and no affinity is added for them. `unstated-label` warns of that.
     if all(fits[pool].is_likely for pool in possible) or not fit_pool(needs, wanted[0]).is_likely:
@@ -118,8 +118,12 @@ def plan_cpu_pod(group: PodGroup, start: PodPatch) -> Planned:
     in_reach = pools if group.intent.borrow else wanted
     if is_steered and (not pools or any(pool.is_nvidia for pool in in_reach)):
         patch = hiding_gpus(patch)
-    strays = strays_of(group, patch, wanted) if group.intent.pools or group.guests else avoided
-    patch = confined(group, patch, wanted, strays)
+    unwanted_pools = (
+        unwanted_pools_of(group, patch, wanted)
+        if group.intent.pools or group.colocated
+        else avoided
+    )
+    patch = confined(group, patch, wanted, unwanted_pools)
     if group.intent.borrow:
         for guard in group.cluster.hooks.borrower_guards:
             patch = guard(group, patch, wanted)

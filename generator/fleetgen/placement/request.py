@@ -7,7 +7,7 @@ from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import Device, GpuType
 from fleetgen.kube.quantity import show_bytes
 from fleetgen.policy.gpu import GpuRequest
-from fleetgen.scheduling.filters import Misfit
+from fleetgen.scheduling.filters import FilterFailure
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Request:
         return self.spec.mig.lower() if self.spec.mig else None
 
     @property
-    def cards(self) -> int:
+    def physical_gpus(self) -> int:
         """How many GPUs a pod sees, whole or not."""
         share = self.spec.fraction and self.spec.fraction.memory
         return share.percent // 100 if share and share.percent > 100 else self.spec.count
@@ -38,18 +38,18 @@ class Request:
     def is_selective(self) -> bool:
         return bool(self.types or self.spec.memory)
 
-    def objection(self, device: Device) -> Misfit | None:
+    def objection(self, device: Device) -> FilterFailure | None:
         """Why this device will not do."""
         if self.types and device.gpu not in self.types:
-            return Misfit(f"{device.gpu.name} is not in gpu.types", "widen gpu.types")
+            return FilterFailure(f"{device.gpu.name} is not in gpu.types", "widen gpu.types")
         if device.mig != self.mig:
             has = f"{device.mig} slices" if device.mig else "no MIG slices"
-            return Misfit(f"its GPUs have {has}", f"set gpu.mig to {device.mig or 'null'}")
+            return FilterFailure(f"its GPUs have {has}", f"set gpu.mig to {device.mig or 'null'}")
         if device.memory < (self.spec.memory or 0):
             what = device.gpu.name
             if device.memory < device.gpu.memory:
                 what = f"a share of {what}"
-            return Misfit(
+            return FilterFailure(
                 f"{what} has {show_bytes(device.memory)}, {show_bytes(self.spec.memory or 0)} asked",
                 "lower gpu.memory",
             )

@@ -15,7 +15,7 @@ _NAME, _MEBIBYTES = "v100", "16384"
 
 
 def separate_by_type(
-    wanted: Sequence[Pool], strays: Sequence[Pool], cluster: Cluster
+    wanted: Sequence[Pool], unwanted_pools: Sequence[Pool], cluster: Cluster
 ) -> tuple[Term, ...]:
     """As `separate`, with the GPU types named."""
     label = cluster.type_label
@@ -30,9 +30,9 @@ def separate_by_type(
         return is_known and pool.labels.values_of(memory) == not_small.values
 
     sizes = (size for pool in filter(is_v100, wanted) for size in pool.labels.values_of(memory))
-    others = tuple(pool for pool in strays if not is_small(pool))
-    if len(others) == len(strays) or not all(map(not_small.admits, sizes)):
-        return separate(tuple(wanted), tuple(strays), label, True)
+    others = tuple(pool for pool in unwanted_pools if not is_small(pool))
+    if len(others) == len(unwanted_pools) or not all(map(not_small.admits, sizes)):
+        return separate(tuple(wanted), tuple(unwanted_pools), label, True)
     terms = separate(tuple(wanted), others, label, True)
     return tuple(dict.fromkeys(each for term in terms for each in _split(term, not_small)))
 

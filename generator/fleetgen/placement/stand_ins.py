@@ -19,7 +19,7 @@ def catalogue_options(group: PodGroup, request: Request) -> tuple[list[Option], 
     """The options in a cluster without pools, and the pools that stand in for each GPU type."""
     cluster = group.cluster
     named = [*request.types, *(gpu for gpu, _ in request.prefer or ())]
-    label, by_cloud_label = cluster.type_label, cluster.type_label in cluster.provider.card_labels
+    label, by_cloud_label = cluster.type_label, cluster.type_label in cluster.provider.gpu_labels
     covered = {name for gpu in named for name in gpu.covers}
     known = (gpu for gpu in cluster.catalogue.types.values() if gpu.name not in covered)
     usual = [
@@ -62,13 +62,13 @@ def catalogue_options(group: PodGroup, request: Request) -> tuple[list[Option], 
 
 
 def _stand_in(gpu: GpuType, cluster: Cluster) -> Pool:
-    keys = [*cluster.provider.card_labels, *([v.PRODUCT] if cluster.plugin.gfd else [])]
+    keys = [*cluster.provider.gpu_labels, *([v.PRODUCT] if cluster.plugin.gfd else [])]
     values = {key: gpu.spellings.get(key, ()) for key in keys if gpu.is_nvidia}
     values |= {key: (value,) for key, value in gpu.labels.items()}
     labels = {key: Label(found, Origin.PROVIDER) for key, found in values.items() if found}
     devices = (Device(gpu, gpu.memory),)
     allocator = cluster.allocators[DEFAULT_ALLOCATOR]
-    shape = NodeShape({}, Labels(labels), allocator, cards=(gpu,), devices=devices)
+    shape = NodeShape({}, Labels(labels), allocator, physical_gpus=(gpu,), devices=devices)
     return Pool(gpu.name, 0, 0, (shape,))
 
 

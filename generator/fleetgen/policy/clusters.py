@@ -224,7 +224,7 @@ class ClusterSpec(Described):
     gitops: GitOps | None = key("Render objects for Argo CD or Flux.", None)
 
     @cached_property
-    def tells_spot_apart(self) -> bool:
+    def states_spot(self) -> bool:
         """Return whether any pool states `spot`.
 
         If so, pools that do not are taken as on-demand.

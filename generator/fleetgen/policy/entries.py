@@ -238,7 +238,7 @@ class RunnerSpec(EntrySpec):
         return self.mode.startswith("kubernetes")
 
     @property
-    def shapes_job_pod(self) -> bool:
+    def customizes_job_pod(self) -> bool:
         """Return whether the policy customizes the job pod, so that a template is rendered.
 
         Without a template, the job pod is whatever ARC's container hooks create.

@@ -141,7 +141,7 @@ class Layers:
         return layer
 
 
-def idle_overrides(placed: Sequence[tuple[Variant, list[str]]]) -> Iterator[Finding]:
+def unused_overrides(placed: Sequence[tuple[Variant, list[str]]]) -> Iterator[Finding]:
     """Yield an error for each `overrides` key that names a cluster where no variant runs.
 
     Only overrides on the runner or workload itself are checked, and not those of its profiles.

@@ -18,7 +18,7 @@ from fleetgen.policy.document import SECTIONS, Entry, Policy, Scenario, Settings
 from fleetgen.policy.entries import Profile, RunnerSpec, WorkloadSpec
 from fleetgen.policy.extends import Profiles
 from fleetgen.policy.include import read_tree
-from fleetgen.policy.layers import Layers, idle_overrides
+from fleetgen.policy.layers import Layers, unused_overrides
 from fleetgen.policy.manifests import Manifests
 from fleetgen.policy.model import Model
 from fleetgen.policy.pools import GpuTypeSpec
@@ -110,7 +110,7 @@ def _declared(root: Node, profiles: Profiles, report: Report) -> list[_Declared]
                     entry.variants.append(variant)
                 else:
                     report.add(defined_twice(variant.name, first.own[-1], variant.own[-1]))
-    report.add(*variants.idle_skips())
+    report.add(*variants.unused_skips())
     return declared
 
 
@@ -132,7 +132,7 @@ def _entries(
 ) -> Iterator[Entry]:
     try:
         placed = [(variant, layers.clusters_of(variant)) for variant in variants]
-        refuse_any(idle_overrides(placed))
+        refuse_any(unused_overrides(placed))
     except Refusal as refusal:
         report.add(*refusal.findings)
         return

@@ -69,7 +69,7 @@ class Variants:
             raise INVALID_VALUE.refuse(skip.position, message, "skip fewer, or remove the entry")
         return kept
 
-    def idle_skips(self) -> Iterator[Finding]:
+    def unused_skips(self) -> Iterator[Finding]:
         """Yield an error for each `skip` pattern that matched no variant."""
         for pattern, names in self._idle_skips.items():
             if pattern not in self._used_skips:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import Origin, Pool
-from fleetgen.kube.quantity import spell
+from fleetgen.kube.quantity import format_quantity
 from fleetgen.placement.placed import PlacedCluster
 from fleetgen.render.node_labels import SET_BY_KUBERNETES
 
@@ -55,7 +55,7 @@ def _tags(pool: Pool, selected: set[str], unstated: dict[str, str]) -> Iterator[
         yield f"taint/{taint.key}", f"{taint.value}:{taint.effect}"
     for name, amount in pool.largest.allocatable.items():
         if name not in _KNOWN_FROM_THE_INSTANCE_TYPE:
-            yield f"resources/{name}", spell(amount)
+            yield f"resources/{name}", format_quantity(amount)
 
 
 def _spelled(key: str, cluster: PlacedCluster) -> str:

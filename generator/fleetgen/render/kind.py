@@ -7,7 +7,7 @@ from fleetgen.core.data import Json
 from fleetgen.core.source import Node, Position
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.kube.owners import owned_by
-from fleetgen.kube.schema import shaped
+from fleetgen.kube.schema import coerce_to_model
 from fleetgen.placement.placed import PlacedCluster
 from fleetgen.placement.pod_set import PlacementIntent, PodSet
 from fleetgen.policy.document import Entry
@@ -67,7 +67,7 @@ def pod_source(defaults: Node, *layers: Node | None) -> Node:
 
 
 def template_of(source: Node) -> Json:
-    return shaped(source, "V1PodTemplateSpec")
+    return coerce_to_model(source, "V1PodTemplateSpec")
 
 
 def created_pod(entry: Entry, pods: PodSet, template: Json, subject: str) -> Created:

@@ -26,7 +26,7 @@ def _comes_by_itself(key: str, provider: Provider) -> bool:
     return (
         key in SET_BY_KUBERNETES
         or key in provider.usual_labels
-        or key in provider.card_labels
+        or key in provider.gpu_labels
         or key in provider.fixed_labels
         or key in (provider.pool_label, provider.spot and provider.spot.label)
         or bool(provider.mark and re.fullmatch(provider.mark, key))

@@ -267,7 +267,7 @@ def controller(
 
 def daemon_tolerations(defaults: list[Json], pools: Iterable[Pool]) -> list[Json]:
     """Tolerations for the pools' taints, after the chart's `defaults`, which they would replace."""
-    taints = (taint for pool in pools for taint in pool.taints if taint.repels)
+    taints = (taint for pool in pools for taint in pool.taints if taint.blocks_scheduling)
     return unique(
         defaults + [{"key": t.key, "operator": "Exists", "effect": t.effect} for t in taints]
     )

@@ -65,7 +65,9 @@ def readme(
 
 
 def _pool(cluster: Cluster, pool: Pool) -> Json:
-    cards = [f"{len(list(run))} {gpu.name}" for gpu, run in groupby(pool.largest.cards)]
+    physical_gpus = [
+        f"{len(list(run))} {gpu.name}" for gpu, run in groupby(pool.largest.physical_gpus)
+    ]
     slices = Counter(device.mig for device in pool.largest.devices if device.mig)
     return {
         "name": pool.name,
@@ -74,7 +76,8 @@ def _pool(cluster: Cluster, pool: Pool) -> Json:
         "types": some(cluster.spec_of(pool).instance_types),
         "cpu": show("cpu", pool.largest.allocatable["cpu"]),
         "memory": show_bytes(pool.largest.allocatable["memory"]),
-        "gpus": ", ".join(cards) + "".join(f", as {n} {profile}" for profile, n in slices.items()),
+        "gpus": ", ".join(physical_gpus)
+        + "".join(f", as {n} {profile}" for profile, n in slices.items()),
         "offers": describe(pool.largest.offers)
         if pool.allocator.uses_plugin
         else f"through {pool.allocator.title}",

@@ -13,7 +13,7 @@ from fleetgen.placement.grant import Ask
 from fleetgen.placement.limits import limit_of
 from fleetgen.placement.placed import PlacedCluster, PlacedPodSet, PlacedWorkload
 from fleetgen.policy.pools import Described
-from fleetgen.scheduling.capacity import DEVICES, room_by_resource
+from fleetgen.scheduling.capacity import DEVICES, capacity_by_resource
 
 _SHARED_RESOURCES = ("cpu", "memory")
 _STRANDED = "stranded-gpus"
@@ -57,7 +57,7 @@ def stranded_gpus(placed: PlacedPodSet) -> Iterator[Finding]:
     """A pod takes a larger share of a node's CPU or memory than of its GPUs, so a full node still
     has idle cards."""
     ask = gpu_ask(placed)
-    if not ask or ask.amount < 1 or placed.needs.shares_a_card:
+    if not ask or ask.amount < 1 or placed.needs.shares_one_claim:
         return
     by_gpus = {pool: _pods_by_gpus(placed, ask, pool) for pool in placed.pools}
     stranding = [
@@ -94,7 +94,7 @@ def _pods_by_gpus(placed: PlacedPodSet, ask: Ask, pool: Pool) -> int:
     shape = placed.fits[pool].shape
     if any(offer.resource == ask.resource and offer.replicas for offer in shape.offers):
         return 0
-    room = room_by_resource(placed.node_needs, shape)
+    room = capacity_by_resource(placed.node_needs, shape)
     return room.get(DEVICES, room.get(ask.resource, 0))
 
 
@@ -204,22 +204,22 @@ def _overflow(cluster: PlacedCluster) -> dict[PlacedPodSet, tuple[Sequence[Pool]
         borrow = placed.intent.borrow
         left = placed.capacity if placed.pods.max is None else placed.pods.max
         for pool in placed.pools:
-            if pool in free and (room := placed.room(pool)):
+            if pool in free and (room := placed.capacity_of(pool)):
                 landed = min(left, int(room * free[pool] + 1e-9))
                 left, free[pool] = left - landed, free[pool] - landed / room
         gpu_pools = tuple(pool for pool in placed.pools if pool.gpu_types)
         if borrow and not borrow.preemptible and left and gpu_pools:
-            overflow[placed] = gpu_pools, min(left, sum(map(placed.room, gpu_pools)))
+            overflow[placed] = gpu_pools, min(left, sum(map(placed.capacity_of, gpu_pools)))
     return overflow
 
 
 def _gpu_pods_need(cluster: PlacedCluster, pool: Pool, resource: str) -> int:
     """How much of `resource` GPU pods take on a pool, when those that take the most fill its GPUs."""
     users = [each for each in cluster.pod_sets if pool in each.pools and gpu_ask(each)]
-    users.sort(key=lambda each: -each.node_needs.requests.get(resource, 0) * each.room(pool))
+    users.sort(key=lambda each: -each.node_needs.requests.get(resource, 0) * each.capacity_of(pool))
     free, taken = 1.0, 0
     for placed in users:
-        if room := placed.room(pool):
+        if room := placed.capacity_of(pool):
             pods = min(
                 int(room * free + 1e-9), room if placed.pods.max is None else placed.pods.max
             )

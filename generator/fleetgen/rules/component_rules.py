@@ -9,7 +9,7 @@ from fleetgen.core.findings import Finding
 from fleetgen.core.source import Node, Position
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import pool_names
-from fleetgen.kube.schema import against_model, shaped_leniently
+from fleetgen.kube.schema import against_model, coerce_leniently
 from fleetgen.placement.no_fit import first_reasons
 from fleetgen.policy.merge import settle
 from fleetgen.render.parts import Component
@@ -45,7 +45,7 @@ def _misshapen(source: Node) -> list[Finding]:
     stated = {key: node for key, node in settle(source).entries.items() if key in _PLACEMENT}
     affinity = stated.pop("affinity", Node({}, source.position))
     parts = {"V1PodSpec": Node(stated, source.position), "V1Affinity": affinity}
-    return [each for model, node in parts.items() for each in shaped_leniently(node, model)[1]]
+    return [each for model, node in parts.items() for each in coerce_leniently(node, model)[1]]
 
 
 @check("misplaced-component", WARNING)
@@ -71,7 +71,7 @@ def _without_a_node(component: Component, cluster: Cluster) -> Iterator[Finding]
         return
     needs = needs_of(component, cluster)
     fits = {pool: fit_pool(needs, pool) for pool in cluster.pools}
-    if all(fit.misfits for fit in fits.values()):
+    if all(fit.failures for fit in fits.values()):
         yield Finding(
             position or cluster.spec.at("pools"),
             f"no pool of {cluster} takes {component.name}",
@@ -85,7 +85,7 @@ def _misplaced(component: Component, tree: Tree) -> Iterator[Finding]:
     needs = PodRequirements.of(_placement(component))
     position = _stated_at(component) or component.source.position
     fits = {pool: fit_pool(needs, pool) for pool in component.needed_on}
-    missed = [pool for pool, fit in fits.items() if fit.misfits or component.turned_off_at]
+    missed = [pool for pool, fit in fits.items() if fit.failures or component.turned_off_at]
     if missed:
         yield Finding(
             component.turned_off_at or position,
@@ -93,16 +93,17 @@ def _misplaced(component: Component, tree: Tree) -> Iterator[Finding]:
             "turn it on, or ignore this if it comes from elsewhere"
             if component.turned_off_at
             else "correct these values, or the pools' `labels`",
-            tuple(f"{p.name}: {fits[p].reasons[0]}" for p in missed if fits[p].misfits),
+            tuple(f"{p.name}: {fits[p].reasons[0]}" for p in missed if fits[p].failures),
             also_about=[tree.cluster.spec_of(pool) for pool in missed],
             listed=missed,
         )
-    strays = [pool for pool in component.barred_from if fit_pool(needs, pool).is_likely]
-    if strays and not component.turned_off_at:
+    unwanted_pools = [pool for pool in component.barred_from if fit_pool(needs, pool).is_likely]
+    if unwanted_pools and not component.turned_off_at:
         yield Finding(
             position,
-            f"{component.name} would also run on {pool_names(strays)}, and hand out their cards twice",
+            f"{component.name} would also run on {pool_names(unwanted_pools)}, "
+            "and hand out their cards twice",
             "remove these values, or keep fleetgen's own terms among them",
-            also_about=[tree.cluster.spec_of(pool) for pool in strays],
-            listed=strays,
+            also_about=[tree.cluster.spec_of(pool) for pool in unwanted_pools],
+            listed=unwanted_pools,
         )

@@ -83,7 +83,7 @@ def rollout_deadlock(cluster: PlacedCluster) -> Iterator[Finding]:
         assert pods.parent
         assert pods.surge
         is_full = placed.capacity_in_an_update < pods.min + pods.surge.pods
-        has_no_spare_gpu = not placed.needs.shares_a_card and any(
+        has_no_spare_gpu = not placed.needs.shares_one_claim and any(
             line.held() + each * pods.surge.pods > line.exists
             for line in budget
             for user, each in line.users

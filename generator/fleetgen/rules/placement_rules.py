@@ -18,8 +18,8 @@ from fleetgen.scheduling.filters import Fit, fit_pool, how_to_state
 @check("unasked-gpu-nodes", WARNING)
 def unasked_gpu_nodes(workload: PlacedWorkload) -> Iterator[Finding]:
     """A pod without a GPU can land on GPU nodes, and nothing steers it away or hides the cards."""
-    strays = [each for each in workload.scheduled if _strays_onto_gpu_nodes(each)]
-    for subject, group in groupby(strays, lambda each: each.intent.subject):
+    unwanted_pools = [each for each in workload.scheduled if _can_land_on_gpu_nodes(each)]
+    for subject, group in groupby(unwanted_pools, lambda each: each.intent.subject):
         first, *others = alike = list(group)
         pools = unique(pool for each in alike for pool in each.pools if pool.gpu_types)
         yield Finding(
@@ -33,7 +33,7 @@ def unasked_gpu_nodes(workload: PlacedWorkload) -> Iterator[Finding]:
         )
 
 
-def _strays_onto_gpu_nodes(placed: PlacedPodSet) -> bool:
+def _can_land_on_gpu_nodes(placed: PlacedPodSet) -> bool:
     intent, needs = placed.intent, placed.node_needs
     may_claim_one = placed.cluster.uses_claims and placed.pods.spec.get("resourceClaims")
     has_gpus = needs.claim or any(map(placed.cluster.is_gpu_resource, needs.requests))
@@ -45,27 +45,27 @@ def _strays_onto_gpu_nodes(placed: PlacedPodSet) -> bool:
 @check("no-room-for-job", WARNING)
 def no_room_for_job(workload: PlacedWorkload) -> Iterator[Finding]:
     """A pod can land on a pool where the pod that must join it, such as a pinned job, cannot run."""
-    for host in filter(workload.guests_of, workload.scheduled):
-        placed_guest = workload.guests_of(host)[0]
-        guest = placed_guest.pods
-        for _, port in sorted(host.needs.host_ports & placed_guest.needs.host_ports):
+    for host in filter(workload.colocated_with, workload.scheduled):
+        placed_colocated = workload.colocated_with(host)[0]
+        guest = placed_colocated.pods
+        for _, port in sorted(host.needs.host_ports & placed_colocated.needs.host_ports):
             message = (
                 f"{guest.subject} needs host port {port}, which its {host.pods.name} pod holds"
             )
             yield Finding(guest.at("spec"), message, "give one of them another port")
         for pool, fit in host.fits.items():
-            if fit.misfits and fit_pool(host.needs, pool).is_likely:
+            if fit.failures and fit_pool(host.needs, pool).is_likely:
                 yield Finding(
                     host.pods.owner.at(),
                     f'{host.pods.subject} can land on pool "{pool.name}", where its {guest.name} pod '
-                    f"would fail: {fit.misfits[0].reason}",
+                    f"would fail: {fit.failures[0].reason}",
                     f"steer both with `pools: [{pool_names(host.pools)}]`",
                 )
                 break
 
 
-def _way_to_know(placed: PlacedPodSet, pools: Iterable[Pool]) -> str:
-    return next(filter(None, (placed.fits[pool].way_to_know for pool in pools)), "")
+def _label_advice(placed: PlacedPodSet, pools: Iterable[Pool]) -> str:
+    return next(filter(None, (placed.fits[pool].label_advice for pool in pools)), "")
 
 
 @check("nothing-to-borrow", WARNING)
@@ -76,7 +76,7 @@ def nothing_to_borrow(placed: PlacedPodSet) -> Iterator[Finding]:
         yield Finding(
             placed.intent.source.at("borrowGpuNodes"),
             f"{placed.intent.subject} is not known to reach any GPU pool of {placed.cluster}",
-            _way_to_know(placed, placed.cluster.gpu_pools) or _way_to_borrow(placed, fits),
+            _label_advice(placed, placed.cluster.gpu_pools) or _way_to_borrow(placed, fits),
             first_reasons(fits),
         )
 
@@ -88,9 +88,13 @@ def _way_to_borrow(placed: PlacedPodSet, fits: Mapping[Pool, Fit]) -> str:
         return removal
     pool, fit = min(fits.items(), key=lambda item: item[1].distance)
     tolerated = placed.node_needs.tolerated
-    taints = [t for t in pool.taints if t.repels and not any(each.covers(t) for each in tolerated)]
-    if len(taints) != len(fit.misfits) or any(taint.key == v.ARCH for taint in taints):
-        fixes = unique(misfit.fix for misfit in fit.misfits)
+    taints = [
+        t
+        for t in pool.taints
+        if t.blocks_scheduling and not any(each.covers(t) for each in tolerated)
+    ]
+    if len(taints) != len(fit.failures) or any(taint.key == v.ARCH for taint in taints):
+        fixes = unique(failure.fix for failure in fit.failures)
         return f"{' and '.join(fixes)}, or {removal}" if fixes and all(fixes) else removal
     if all(taint.key != placed.cluster.spec.gpu_taint for taint in pool.taints):
         removal = f"set `gpuTaint` to the key of the GPU nodes' taint, or {removal}"
@@ -109,11 +113,11 @@ def unreachable_pool(placed: PlacedPodSet) -> Iterator[Finding]:
             if not fits or any(pool in placed.pools for pool in fits):
                 continue  # a glob may well match more pools than suit
             pool, fit = min(fits.items(), key=lambda item: item[1].distance)
-            if fit.misfits:
+            if fit.failures:
                 yield Finding(
                     intent.source.at(key, index),
-                    f'{intent.subject} cannot run on pool "{pool.name}": {fit.misfits[0].reason}',
-                    ", or ".join(filter(None, [fit.misfits[0].fix, f"remove it from `{key}`"])),
+                    f'{intent.subject} cannot run on pool "{pool.name}": {fit.failures[0].reason}',
+                    ", or ".join(filter(None, [fit.failures[0].fix, f"remove it from `{key}`"])),
                 )
 
 
@@ -121,7 +125,7 @@ def unreachable_pool(placed: PlacedPodSet) -> Iterator[Finding]:
 def unstated_label(placed: PlacedPodSet) -> Iterator[Finding]:
     """Only a label's value keeps a pod off a pool, and that pool does not state its own."""
     for pool, fit in placed.fits.items():
-        for key, value in fit.needed_labels if fit.misfits else ():
+        for key, value in fit.needed_labels if fit.failures else ():
             if key == placed.cluster.provider.pool_label:
                 continue  # its value names another pool
             spec = placed.cluster.spec_of(pool)
@@ -141,12 +145,12 @@ def barred_from_selected_pool(placed: PlacedPodSet) -> Iterator[Finding]:
         stated = [
             f"{key}={value}" for key, value in needed.items() if pool.labels.get(key) == value
         ]
-        if stated and fit.misfits and not any(each.is_by_choice for each in fit.misfits):
+        if stated and fit.failures and not any(each.is_by_choice for each in fit.failures):
             yield Finding(
                 placed.pods.owner.at(),
                 f'{placed.pods.subject} selects {stated[0]}, and cannot run on pool "{pool.name}", '
-                f"which has it: {fit.misfits[0].reason}",
-                f"{fit.misfits[0].fix}, or state that label in {pool_names(placed.pools)}",
+                f"which has it: {fit.failures[0].reason}",
+                f"{fit.failures[0].fix}, or state that label in {pool_names(placed.pools)}",
             )
             return
 
@@ -159,7 +163,7 @@ def unreachable_preference(placed: PlacedPodSet) -> Iterator[Finding]:
     for gpu, _ in request.prefer or ():
         is_allowed = not request.types or gpu in request.types
         if not is_allowed or not any(gpu in pool.gpu_types for pool in placed.pools):
-            fix = _way_to_know(placed, (pool for pool in placed.fits if gpu in pool.gpu_types))
+            fix = _label_advice(placed, (pool for pool in placed.fits if gpu in pool.gpu_types))
             yield Finding(
                 request.spec.at("prefer"),
                 f"{placed.intent.subject} prefers {gpu.name}, which it "

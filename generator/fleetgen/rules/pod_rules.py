@@ -121,16 +121,18 @@ def small_shm(placed: PlacedPodSet) -> Iterator[Finding]:
     pods, request = placed.pods, placed.request
     for path, container in () if pods.spec.get("hostIPC") else pods.containers:
         asked = container_requests(container)
-        cards = sum(n for name, n in asked.items() if name in _CARDS) // ONE
+        physical_gpus = sum(n for name, n in asked.items() if name in _CARDS) // ONE
         if request and container is pods.main:
-            cards = request.cards
+            physical_gpus = request.physical_gpus
         mounts = {each["mountPath"].rstrip("/") for each in container.get("volumeMounts", ())}
         # Docker gives each of its containers a /dev/shm of its own.
         is_docker = container["name"] in _DOCKER
-        if cards > 1 and not (mounts & {"/dev/shm", "/dev"} or is_docker or pods.has_own_shm):
+        if physical_gpus > 1 and not (
+            mounts & {"/dev/shm", "/dev"} or is_docker or pods.has_own_shm
+        ):
             yield Finding(
                 request.spec.at() if request else pods.at(*path, "resources"),
-                f'container "{container["name"]}" of {pods.subject} has {cards} GPUs and 64Mi of /dev/shm',
+                f'container "{container["name"]}" of {pods.subject} has {physical_gpus} GPUs and 64Mi of /dev/shm',
                 "give the pod `volumes: [{name: shm, emptyDir: {medium: Memory}}]`, and that container "
                 "`volumeMounts: [{name: shm, mountPath: /dev/shm}]`",
             )

@@ -7,7 +7,7 @@ from fleetgen.core.errors import CONFLICTING_KEYS, INVALID_VALUE
 from fleetgen.core.findings import Finding
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import StatedPool
-from fleetgen.inventory.identify import NEARLY, has_part_of_a_card, identify
+from fleetgen.inventory.identify import NEARLY, has_partial_gpu, identify
 from fleetgen.inventory.pool import Pool
 from fleetgen.placement.placed import PlacedCluster
 from fleetgen.render.tree import Tree
@@ -39,16 +39,16 @@ def unused_pool(checked: CheckedTree) -> Iterator[Finding]:
         if cluster.pod_sets and pool not in reached:
             spec = cluster.spec_of(pool)
             reserved = [
-                pool.largest.way_past(t)
+                pool.largest.toleration_name(t)
                 for t in pool.taints
-                if t.repels and t.key not in (cluster.spec.gpu_taint, v.ARCH)
+                if t.blocks_scheduling and t.key not in (cluster.spec.gpu_taint, v.ARCH)
             ]
             way_in = (
                 f"add `tolerate: [{', '.join(reserved)}]` to an entry" if reserved else "use it"
             )
             if any(taint.key == v.ARCH for taint in pool.taints):
                 way_in = f"give an entry `arch: any`{f' and {way_in}' if reserved else ''}"
-            to_state = max(each.fits[pool].way_to_know for each in cluster.pod_sets)
+            to_state = max(each.fits[pool].label_advice for each in cluster.pod_sets)
             yield Finding(
                 spec.at(),
                 f"nothing in the policy {'is known to' if to_state else 'can'} "
@@ -84,9 +84,7 @@ def overstated_gpu(cluster: PlacedCluster) -> Iterator[Finding]:
         spec = cluster.spec_of(pool)
         stated = catalogue.find(spec.gpus[0].type, spec.at())
         real = identify(spec.labels, catalogue, providers) or pool.gpu_types[0]
-        is_part = (
-            has_part_of_a_card(spec.labels, providers) and stated.name not in catalogue.own_names
-        )
+        is_part = has_partial_gpu(spec.labels, providers) and stated.name not in catalogue.own_names
         if is_part or real.memory < stated.memory * NEARLY:
             yield Finding(
                 spec.gpus[0].at("type"),

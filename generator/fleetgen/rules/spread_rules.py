@@ -7,9 +7,9 @@ from fleetgen.core.data import unique
 from fleetgen.core.findings import Finding
 from fleetgen.inventory.pool import Pool, pool_names
 from fleetgen.placement.placed import PlacedCluster, PlacedPodSet
-from fleetgen.scheduling.domains import Gap, doubts_on, gap_in
+from fleetgen.scheduling.domains import Gap, gap_in, unknown_facts_on
 from fleetgen.scheduling.filters import how_to_state
-from fleetgen.scheduling.spacing import Spacing
+from fleetgen.scheduling.spacing import TopologyRule
 
 UNSTATED_TOPOLOGY = "unstated-topology"
 
@@ -18,10 +18,10 @@ UNSTATED_TOPOLOGY = "unstated-topology"
 def unstated_topology(cluster: PlacedCluster) -> Iterator[Finding]:
     """Pods are spread or kept apart by a label, such as the zone, that their pools do not state. Their
     room is then unknown, and a spread leaves them Pending if the nodes lack the label."""
-    by_key: dict[str, list[tuple[PlacedPodSet, Spacing, Pool]]] = {}
+    by_key: dict[str, list[tuple[PlacedPodSet, TopologyRule, Pool]]] = {}
     for placed in (each for each in cluster.pod_sets if each.spacing):
         for pool in placed.pools:
-            for rule, _ in doubts_on(pool, placed.spacing):
+            for rule, _ in unknown_facts_on(pool, placed.spacing):
                 can_be_stated = rule.key not in pool.labels
                 if can_be_stated and (_may_bar(rule, pool) or _may_limit(rule, placed)):
                     by_key.setdefault(rule.key, []).append((placed, rule, pool))
@@ -43,10 +43,10 @@ def unstated_topology(cluster: PlacedCluster) -> Iterator[Finding]:
         )
 
 
-def _may_bar(rule: Spacing, pool: Pool) -> bool:
+def _may_bar(rule: TopologyRule, pool: Pool) -> bool:
     return rule.is_spread and gap_in(pool.labels, rule.key) is Gap.LABEL
 
 
-def _may_limit(rule: Spacing, placed: PlacedPodSet) -> bool:
+def _may_limit(rule: TopologyRule, placed: PlacedPodSet) -> bool:
     """However the domains lie, a rule lets `maxSkew` pods run, or one."""
     return placed.pods.max is None or placed.pods.max > (rule.max_skew or 1)

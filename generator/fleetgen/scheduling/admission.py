@@ -10,10 +10,10 @@ from fleetgen.scheduling.requirements import PodRequirements
 
 
 def as_admitted(
-    spec: Json, claim: Claim | None, provider: Provider, passes_assumed_taints: bool = False
+    spec: Json, claim: Claim | None, provider: Provider, tolerates_assumed_taints: bool = False
 ) -> PodRequirements:
     """Return a pod's requirements, with the tolerations that the provider adds at admission."""
-    needs = PodRequirements.of(spec, claim, passes_assumed_taints)
+    needs = PodRequirements.of(spec, claim, tolerates_assumed_taints)
     added = [
         {"key": key, "operator": "Exists", "effect": "NoSchedule"}
         for key in _added_taint_keys(spec, needs, provider)

@@ -14,13 +14,13 @@ class Capacity(NamedTuple):
     limit: str  # the resource that runs out first
 
 
-def room_by_resource(needs: PodRequirements, shape: NodeShape) -> dict[str, int]:
+def capacity_by_resource(needs: PodRequirements, shape: NodeShape) -> dict[str, int]:
     """Return how many of these pods each resource alone would allow on an empty node.
 
     GPUs come first, so that a tie names them as the limit.
     """
     capacity = {}
-    if (on_gpus := shape.allocator.room(needs, shape)) is not None:
+    if (on_gpus := shape.allocator.gpu_capacity(needs, shape)) is not None:
         capacity[DEVICES] = on_gpus
     for name in sorted(needs.requests, key=lambda name: "/" not in name):
         if (available := needs.available(name, shape)) is not None:
@@ -32,5 +32,5 @@ def room_by_resource(needs: PodRequirements, shape: NodeShape) -> dict[str, int]
 
 def pods_per_node(needs: PodRequirements, shape: NodeShape) -> Capacity:
     """Return how many of these pods fit on an empty node, and which resource runs out first."""
-    limit, pods = min(room_by_resource(needs, shape).items(), key=lambda item: item[1])
+    limit, pods = min(capacity_by_resource(needs, shape).items(), key=lambda item: item[1])
     return Capacity(pods, limit)

@@ -13,13 +13,13 @@ from typing import NamedTuple
 from fleetgen.inventory.pool import Labels
 from fleetgen.inventory.vocabulary import HOSTNAME
 from fleetgen.scheduling.domains import Gap, NodeGroup, gap_in
-from fleetgen.scheduling.spacing import Spacing
+from fleetgen.scheduling.spacing import TopologyRule
 
 
 class Ceiling(NamedTuple):
     """The most pods that one anti-affinity or spread rule allows in a topology domain."""
 
-    rule: Spacing
+    rule: TopologyRule
     pods: int
     emptiest: tuple[NodeGroup, ...] = ()  # the domains with the least capacity, which cap a spread
     domains: int | None = None  # the number of domains, if fewer than `minDomains`
@@ -30,7 +30,7 @@ class Ceiling(NamedTuple):
         return min(self.pods, by_resources) if is_in_a_domain else by_resources
 
 
-def ceilings_of(rules: Sequence[Spacing], groups: Sequence[NodeGroup]) -> list[Ceiling]:
+def ceilings_of(rules: Sequence[TopologyRule], groups: Sequence[NodeGroup]) -> list[Ceiling]:
     """Return the limit on pods per domain that each anti-affinity or spread rule imposes."""
     spread_keys = [rule.key for rule in rules if rule.is_spread]
     # A node that lacks the topology key of one spread constraint is a domain for none of them.
@@ -58,7 +58,7 @@ def ceilings_of(rules: Sequence[Spacing], groups: Sequence[NodeGroup]) -> list[C
         raised = [
             group._replace(pods_per_node=floor + 1) for group in groups if group.pods_per_node
         ]
-        return room_under(ceilings, raised) < room_under((), raised)
+        return capacity_under(ceilings, raised) < capacity_under((), raised)
 
     # Domains that grow at different rates drift apart, so once a floor is stuck, every higher floor
     # is too. That allows a binary search.
@@ -67,7 +67,7 @@ def ceilings_of(rules: Sequence[Spacing], groups: Sequence[NodeGroup]) -> list[C
     return under([*apart, Ceiling(by_host, floor + skew) if floor in floors else top])
 
 
-def room_under(ceilings: Sequence[Ceiling], groups: Iterable[NodeGroup]) -> int:
+def capacity_under(ceilings: Sequence[Ceiling], groups: Iterable[NodeGroup]) -> int:
     """Return how many pods fit on these nodes under all the ceilings."""
     capped = _capped(groups, ceilings)
     capacities = [sum(group.nodes * group.pods_per_node for group in capped)]
@@ -82,12 +82,12 @@ def room_under(ceilings: Sequence[Ceiling], groups: Iterable[NodeGroup]) -> int:
 
 def tightest(ceilings: Sequence[Ceiling], groups: Sequence[NodeGroup]) -> Ceiling | None:
     """Return the ceiling that allows the fewest pods, or None if resources run out first."""
-    if room_under(ceilings, groups) == room_under((), groups):
+    if capacity_under(ceilings, groups) == capacity_under((), groups):
         return None
-    return min(ceilings, key=lambda ceiling: room_under([ceiling], groups))
+    return min(ceilings, key=lambda ceiling: capacity_under([ceiling], groups))
 
 
-def _is_judged(rule: Spacing, groups: Sequence[NodeGroup]) -> bool:
+def _is_judged(rule: TopologyRule, groups: Sequence[NodeGroup]) -> bool:
     return not any(group.pods_per_node and gap_in(group.labels, rule.key) for group in groups)
 
 
@@ -111,7 +111,7 @@ def _capacity_by_domain(key: str, groups: Iterable[NodeGroup]) -> Counter[str]:
     return capacities
 
 
-def _across_domains(rule: Spacing, groups: Sequence[NodeGroup]) -> Ceiling:
+def _across_domains(rule: TopologyRule, groups: Sequence[NodeGroup]) -> Ceiling:
     counted = [group for group in groups if group.counts_for(rule)]
     known = [group for group in counted if not gap_in(group.labels, rule.key)]
     capacities, skew = _capacity_by_domain(rule.key, known), rule.max_skew or 0
@@ -122,7 +122,7 @@ def _across_domains(rule: Spacing, groups: Sequence[NodeGroup]) -> Ceiling:
     return Ceiling(rule, least + skew, tuple(emptiest))
 
 
-def _across_hosts(rule: Spacing, groups: Sequence[NodeGroup]) -> Ceiling:
+def _across_hosts(rule: TopologyRule, groups: Sequence[NodeGroup]) -> Ceiling:
     counted, skew = [group for group in groups if group.counts_for(rule)], rule.max_skew or 0
     if (hosts := sum(group.nodes for group in counted)) < rule.min_domains:
         return Ceiling(rule, skew, domains=hosts)

@@ -6,9 +6,15 @@ from typing import NamedTuple
 
 from fleetgen.inventory.pool import Labels, NodeShape, Pool
 from fleetgen.inventory.vocabulary import HOSTNAME, ZONE
-from fleetgen.scheduling.filters import Doubt, fit_labels, how_to_state, selected_zones, taints
+from fleetgen.scheduling.filters import (
+    UnknownFact,
+    fit_labels,
+    how_to_state,
+    selected_zones,
+    taints,
+)
 from fleetgen.scheduling.requirements import PodRequirements
-from fleetgen.scheduling.spacing import Spacing
+from fleetgen.scheduling.spacing import TopologyRule
 from fleetgen.scheduling.zones import in_each_zone
 
 
@@ -22,7 +28,7 @@ class NodeGroup(NamedTuple):
     is_selected: bool = True  # by the pod's node selector and affinity
     is_tolerated: bool = True
 
-    def counts_for(self, rule: Spacing) -> bool:
+    def counts_for(self, rule: TopologyRule) -> bool:
         """Return whether a spread counts these nodes as a domain, even if no pod fits on them."""
         return (self.is_selected or not rule.honors_affinity) and (
             self.is_tolerated or not rule.honors_taints
@@ -45,7 +51,9 @@ def gap_in(labels: Labels, key: str) -> Gap | None:
     return Gap.VALUE if key in labels.unstated or key in labels.possible else Gap.LABEL
 
 
-def doubts_on(pool: Pool, rules: Sequence[Spacing]) -> Iterator[tuple[Spacing, Doubt]]:
+def unknown_facts_on(
+    pool: Pool, rules: Sequence[TopologyRule]
+) -> Iterator[tuple[TopologyRule, UnknownFact]]:
     """Yield each rule whose effect on this pool is unknown, with the reason and the fix."""
     for rule in rules:
         gap = gap_in(pool.labels, rule.key)
@@ -53,10 +61,10 @@ def doubts_on(pool: Pool, rules: Sequence[Spacing]) -> Iterator[tuple[Spacing, D
             reason = (
                 f"{rule.title} needs {rule.key}, and its nodes are not known to have that label"
             )
-            yield rule, Doubt(reason, how_to_state(rule.key))
+            yield rule, UnknownFact(reason, how_to_state(rule.key))
         elif gap and rule.counts_own_pods:
             reason = f"{rule.title} was not judged, as its nodes' {rule.key} is not known"
-            yield rule, Doubt(reason, how_to_state(rule.key))
+            yield rule, UnknownFact(reason, how_to_state(rule.key))
 
 
 def usable_nodes(needs: PodRequirements, pool: Pool, pods_per_node: int) -> Iterator[NodeGroup]:
@@ -88,7 +96,7 @@ def other_nodes(
                 yield NodeGroup(pool, shape.labels, nodes, 0, is_selected, is_tolerated)
 
 
-def on_roomiest(groups: Sequence[NodeGroup], most: int) -> Iterator[NodeGroup]:
+def on_largest_nodes(groups: Sequence[NodeGroup], most: int) -> Iterator[NodeGroup]:
     """Yield the `most` nodes with the highest capacity.
 
     This is the best case for a pod that is limited to that many nodes, when fleetgen cannot tell

@@ -12,7 +12,7 @@ from fleetgen.kube.taint import Taint
 from fleetgen.scheduling.capacity import pods_per_node
 from fleetgen.scheduling.requirements import PodRequirements, Toleration
 from fleetgen.scheduling.selectors import (
-    Known,
+    KnownLabel,
     Match,
     Requirement,
     Term,
@@ -27,7 +27,7 @@ from fleetgen.scheduling.zones import in_each_zone
 _CACHE_SIZE = 2**14
 
 
-class Misfit(NamedTuple):
+class FilterFailure(NamedTuple):
     """One reason why a pod cannot run on a pool's nodes, with the fix."""
 
     reason: str
@@ -40,7 +40,7 @@ class Misfit(NamedTuple):
     depends_on: tuple[str, ...] = ()  # the pod's keys and values that cause the failure
 
 
-class Doubt(NamedTuple):
+class UnknownFact(NamedTuple):
     """A fact about a pool that the pod depends on, and that the policy does not state."""
 
     reason: str
@@ -48,62 +48,64 @@ class Doubt(NamedTuple):
     needs_label: tuple[str, str] | None = None  # a required label that the nodes probably lack
     fix_chooses_nodes: bool = False
 
-    def as_misfit(self) -> Misfit:
-        return Misfit(self.reason, self.fix, fix_chooses_nodes=self.fix_chooses_nodes)
+    def as_failure(self) -> FilterFailure:
+        return FilterFailure(self.reason, self.fix, fix_chooses_nodes=self.fix_chooses_nodes)
 
 
 class Fit(NamedTuple):
     """Whether a pod can run on an empty node of a pool, and why not."""
 
     shape: NodeShape  # the fitting shape with most capacity, or else the closest to fitting
-    misfits: tuple[Misfit, ...] = ()
-    doubts: tuple[Doubt, ...] = ()
+    failures: tuple[FilterFailure, ...] = ()
+    unknowns: tuple[UnknownFact, ...] = ()
 
     @property
     def is_likely(self) -> bool:
         """Return whether the pod fits if each unstated label has its most likely value."""
-        return not self.misfits and not (self.doubts and self.needed_labels)
+        return not self.failures and not (self.unknowns and self.needed_labels)
 
     @property
     def needed_labels(self) -> list[tuple[str, str]]:
-        return [doubt.needs_label for doubt in self.doubts if doubt.needs_label]
+        return [unknown.needs_label for unknown in self.unknowns if unknown.needs_label]
 
     @property
-    def way_to_know(self) -> str:
+    def label_advice(self) -> str:
         """Return advice on which label to state, if only that keeps the pod from fitting."""
-        return "" if self.misfits else next((d.fix for d in self.doubts if d.needs_label), "")
+        return "" if self.failures else next((d.fix for d in self.unknowns if d.needs_label), "")
 
     @property
     def reasons(self) -> list[str]:
         """Return the reasons why the pod does not fit, or else why it might not."""
-        return [problem.reason for problem in self.misfits or self.doubts]
+        return [problem.reason for problem in self.failures or self.unknowns]
 
     @property
     def distance(self) -> tuple[int, bool]:
         """Return a sort key that puts the best fit first."""
-        return len(self.misfits), not self.is_likely
+        return len(self.failures), not self.is_likely
 
 
 class _Barrier(NamedTuple):
     """A NoSchedule or NoExecute taint, and how `tolerate` names it."""
 
     taint: Taint
-    way_past: str
+    toleration_name: str
     is_assumed: bool
 
 
-def taints(needs: PodRequirements, shape: NodeShape) -> Sequence[Misfit]:
+def taints(needs: PodRequirements, shape: NodeShape) -> Sequence[FilterFailure]:
     """Return a failure for each taint of the node that the pod does not tolerate."""
     if not (barriers := _barriers(shape)):
         return ()
     has_gpu = bool(needs.claim) or any(map(_suggests_gpus, needs.requests))
-    return _untolerated(barriers, needs.tolerated, needs.passes_assumed_taints, has_gpu)
+    return _untolerated(barriers, needs.tolerated, needs.tolerates_assumed_taints, has_gpu)
 
 
 @lru_cache(maxsize=_CACHE_SIZE)
 def _barriers(shape: NodeShape) -> tuple[_Barrier, ...]:
-    repelling = (taint for taint in shape.taints if taint.repels)
-    return tuple(_Barrier(t, shape.way_past(t), t in shape.assumed_taints) for t in repelling)
+    repelling = (taint for taint in shape.taints if taint.blocks_scheduling)
+    return tuple(
+        _Barrier(t, shape.toleration_name(t), t in shape.assumed_taints) for t in repelling
+    )
 
 
 @lru_cache(maxsize=_CACHE_SIZE)
@@ -112,7 +114,7 @@ def _untolerated(
     tolerated: tuple[Toleration, ...],
     passes_assumed: bool,
     has_gpu: bool,
-) -> Sequence[Misfit]:
+) -> Sequence[FilterFailure]:
     untolerated = [
         (taint, way)
         for taint, way, is_assumed in barriers
@@ -125,7 +127,7 @@ def _untolerated(
     written = tuple(
         text for toleration in tolerated for text in (toleration.key, toleration.value) if text
     )
-    misfits = []
+    failures = []
     for taint, way in untolerated:
         fix = f"add `tolerate: [{', '.join(unique(named))}]`"
         if taint.key == ARCH:
@@ -133,8 +135,8 @@ def _untolerated(
         elif way not in named:
             fix = f"add `borrowGpuNodes: true` (or `tolerate: [{way}]`)"
         reason = f"taint {taint} is not tolerated"
-        misfits.append(
-            Misfit(
+        failures.append(
+            FilterFailure(
                 reason,
                 fix,
                 is_by_choice=False,
@@ -144,14 +146,14 @@ def _untolerated(
                 fix_chooses_nodes=True,
             )
         )
-    return tuple(misfits)
+    return tuple(failures)
 
 
 def _architecture_fix(value: str) -> str:
     return f"set `arch: {value}` (or `any`) if its images are built for that"
 
 
-def labels(needs: PodRequirements, shape: NodeShape) -> Sequence[Misfit | Doubt]:
+def labels(needs: PodRequirements, shape: NodeShape) -> Sequence[FilterFailure | UnknownFact]:
     """Return the problems with the pod's `nodeSelector` and required node affinity on this node.
 
     The selector and one term of each required affinity must all match the same label values.
@@ -159,35 +161,39 @@ def labels(needs: PodRequirements, shape: NodeShape) -> Sequence[Misfit | Doubt]
     if not needs.node_selector and not needs.required:
         return ()
     if not all(needs.required):
-        return [Misfit("an empty node affinity term matches no node", "remove the empty term")]
+        return [
+            FilterFailure("an empty node affinity term matches no node", "remove the empty term")
+        ]
     results = [
         _as_fit(shape, _label_problems(way, needs.node_selector, shape))
         for way in needs.ways_to_match
     ]
     closest = results[0]
     if results[1:]:
-        closest = min(results, key=lambda result: (result.distance, len(result.doubts)))
-    return closest.misfits + closest.doubts
+        closest = min(results, key=lambda result: (result.distance, len(result.unknowns)))
+    return closest.failures + closest.unknowns
 
 
 def _label_problems(
     way: Sequence[Term], selector: Term, shape: NodeShape
-) -> Iterator[Misfit | Doubt]:
+) -> Iterator[FilterFailure | UnknownFact]:
     for asked in way:
-        if problem := _label_problem(asked, selector, Known.of(asked[0].key, shape.labels)):
+        if problem := _label_problem(asked, selector, KnownLabel.of(asked[0].key, shape.labels)):
             yield problem
 
 
 @lru_cache(maxsize=_CACHE_SIZE)
-def _label_problem(asked: Term, selector: Term, known: Known) -> Misfit | Doubt | None:
+def _label_problem(
+    asked: Term, selector: Term, known: KnownLabel
+) -> FilterFailure | UnknownFact | None:
     problem = _unmet(asked, selector, known)
     written = tuple(
         text for requirement in asked for text in (requirement.key, *requirement.values)
     )
-    return problem._replace(depends_on=written) if isinstance(problem, Misfit) else problem
+    return problem._replace(depends_on=written) if isinstance(problem, FilterFailure) else problem
 
 
-def _unmet(asked: Term, selector: Term, known: Known) -> Misfit | Doubt | None:
+def _unmet(asked: Term, selector: Term, known: KnownLabel) -> FilterFailure | UnknownFact | None:
     key = asked[0].key
     result, value = match(key, asked, known)
     if result is Match.YES:
@@ -200,20 +206,20 @@ def _unmet(asked: Term, selector: Term, known: Known) -> Misfit | Doubt | None:
     if result is Match.UNKNOWN:
         stated = f"its nodes have {has}" if has else "the pool does not state that label"
         label = None if value is None else (key, value)
-        return Doubt(f"{need}, and {stated}", state, label, fix_chooses_nodes=key == HOSTNAME)
+        return UnknownFact(f"{need}, and {stated}", state, label, fix_chooses_nodes=key == HOSTNAME)
     if contradict_each_other(key, asked):
-        return Misfit(f"{need}, which no node can meet", "correct the selectors")
+        return FilterFailure(f"{need}, which no node can meet", "correct the selectors")
     if has and key == ARCH:
         fix = _architecture_fix(has)
-        return Misfit(
+        return FilterFailure(
             f"{need}, and its nodes have {has}",
             fix,
             by_hand="correct the selector",
             fix_chooses_nodes=True,
         )
     if has or known.is_unstated:
-        return Misfit(f"{need}, and its nodes have {has or 'it'}", "correct the selector")
-    return Misfit(
+        return FilterFailure(f"{need}, and its nodes have {has or 'it'}", "correct the selector")
+    return FilterFailure(
         f"{need}, and its nodes are not known to have that label",
         f"{state} if its nodes have it",
         by_hand="correct the selector",
@@ -233,41 +239,43 @@ def _show_need(requirement: Requirement, selector: Term) -> str:
     return f"node affinity needs {requirement}"
 
 
-def resources(needs: PodRequirements, shape: NodeShape) -> Iterator[Misfit | Doubt]:
+def resources(needs: PodRequirements, shape: NodeShape) -> Iterator[FilterFailure | UnknownFact]:
     """Yield a problem for each requested resource that the node lacks, or may lack."""
     for name, asked in needs.requests.items():
         if (has := needs.available(name, shape)) is not None:
             if asked > has:
                 reason = f"a node has {show(name, has)} {name}, {show(name, asked)} asked"
-                yield Misfit(reason, f"ask for less {name}", is_by_choice=False, lacks=name)
+                yield FilterFailure(reason, f"ask for less {name}", is_by_choice=False, lacks=name)
         elif name == "ephemeral-storage":  # every node has some
             reason = f"disk was not judged, as the pool does not state {name}"
-            yield Doubt(reason, f"state {name} in the pool's `resources`")
+            yield UnknownFact(reason, f"state {name} in the pool's `resources`")
         else:
             fix = "" if _suggests_gpus(name) else f"state {name} in the pool's `resources`"
-            yield Misfit(f"its nodes advertise no {name}", fix, by_hand="", depends_on=(name,))
+            yield FilterFailure(
+                f"its nodes advertise no {name}", fix, by_hand="", depends_on=(name,)
+            )
     if shape.assumes_device_class:
         for name in needs.served_by_dra(shape):
             reason = f"DRA serves {name} only if a DeviceClass has that `extendedResourceName`"
-            yield Doubt(reason, "check the DeviceClass of the DRA driver")
+            yield UnknownFact(reason, "check the DeviceClass of the DRA driver")
 
 
-def devices(needs: PodRequirements, shape: NodeShape) -> Iterator[Misfit]:
+def devices(needs: PodRequirements, shape: NodeShape) -> Iterator[FilterFailure]:
     """Yield a failure if the node's GPUs cannot serve the pod's DRA claim or GPU fraction."""
-    if shape.allocator.room(needs, shape) != 0:
+    if shape.allocator.gpu_capacity(needs, shape) != 0:
         return
     if needs.claim:
         wanted = f"{needs.claim.count} devices of one model" if needs.claim.count > 1 else "device"
-        yield Misfit(f"a node has no {wanted} for the DRA claim", "relax `gpu`")
+        yield FilterFailure(f"a node has no {wanted} for the DRA claim", "relax `gpu`")
     else:
         fix = "ask with gpu.fraction for at most one card's worth on each"
-        yield Misfit("a node has too few cards that can each hold its share", fix)
+        yield FilterFailure("a node has too few cards that can each hold its share", fix)
 
 
 @lru_cache(maxsize=_CACHE_SIZE)
 def fit_shape(needs: PodRequirements, shape: NodeShape) -> Fit:
     """Run every filter for the pod on an empty node of this shape."""
-    found: list[Misfit | Doubt] = []
+    found: list[FilterFailure | UnknownFact] = []
     for check in (taints, labels, resources, devices):
         found += check(needs, shape)
     return _as_fit(shape, found)
@@ -285,7 +293,7 @@ def fit_pool(needs: PodRequirements, pool: Pool) -> Fit:
 def reachable(fits: Mapping[Pool, Fit]) -> tuple[Pool, ...]:
     """Return the pools that the pod is likely to fit, or else the pools that it might fit."""
     likely = tuple(pool for pool, fit in fits.items() if fit.is_likely)
-    return likely or tuple(pool for pool, fit in fits.items() if not fit.misfits)
+    return likely or tuple(pool for pool, fit in fits.items() if not fit.failures)
 
 
 def fit_labels(needs: PodRequirements, shape: NodeShape) -> Fit:
@@ -326,12 +334,12 @@ def _suggests_gpus(name: str) -> bool:
     return "/gpu" in name or name.startswith("nvidia.com/mig-")
 
 
-def _as_fit(shape: NodeShape, found: Iterable[Misfit | Doubt]) -> Fit:
-    misfits: list[Misfit] = []
-    doubts: list[Doubt] = []
+def _as_fit(shape: NodeShape, found: Iterable[FilterFailure | UnknownFact]) -> Fit:
+    failures: list[FilterFailure] = []
+    unknowns: list[UnknownFact] = []
     for problem in found:
-        if isinstance(problem, Misfit):
-            misfits.append(problem)
+        if isinstance(problem, FilterFailure):
+            failures.append(problem)
         else:
-            doubts.append(problem)
-    return Fit(shape, tuple(misfits), tuple(doubts))
+            unknowns.append(problem)
+    return Fit(shape, tuple(failures), tuple(unknowns))

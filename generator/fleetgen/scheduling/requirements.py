@@ -48,7 +48,7 @@ class PodRequirements:
     claim: Claim | None
     # Set while placement is planned, to treat assumed taints as tolerated. Node affinity must not
     # rely on a taint that the policy does not state.
-    passes_assumed_taints: bool = False
+    tolerates_assumed_taints: bool = False
     # Extended resources of pods that bypass the scheduler, which therefore creates no DRA claim.
     unscheduled: frozenset[str] = frozenset()
 
@@ -61,7 +61,7 @@ class PodRequirements:
 
     @staticmethod
     def of(
-        spec: Json, claim: Claim | None = None, passes_assumed_taints: bool = False
+        spec: Json, claim: Claim | None = None, tolerates_assumed_taints: bool = False
     ) -> "PodRequirements":
         affinity = dig(spec, "affinity", "nodeAffinity", default={})
         required = []
@@ -83,16 +83,16 @@ class PodRequirements:
             ),
             host_ports=_host_ports(spec),
             claim=claim,
-            passes_assumed_taints=passes_assumed_taints,
+            tolerates_assumed_taints=tolerates_assumed_taints,
             unscheduled=_extended(requests if spec.get("nodeName") else ()),
         )
 
     @property
-    def shares_a_card(self) -> bool:
+    def shares_one_claim(self) -> bool:
         """Return whether all pods of the runner or workload share one DRA claim, and so one GPU."""
         return bool(self.claim and self.claim.shared)
 
-    def with_guest(self, guest: "PodRequirements") -> "PodRequirements":
+    def with_colocated(self, guest: "PodRequirements") -> "PodRequirements":
         """Return the combined requirements of this pod and a second pod pinned to its node.
 
         The second pod's selectors count too, because the kubelet checks them.

@@ -90,7 +90,7 @@ def show_term(term: Term) -> str:
     return " and ".join(map(str, term))
 
 
-class Known(NamedTuple):
+class KnownLabel(NamedTuple):
     """What is known about one label of a node."""
 
     values: tuple[str, ...]  # the likeliest first
@@ -98,14 +98,14 @@ class Known(NamedTuple):
     is_possible: bool = False  # the label may exist
 
     @staticmethod
-    def of(key: str, labels: Labels) -> "Known":
-        return Known(labels.values_of(key), key in labels.unstated, key in labels.possible)
+    def of(key: str, labels: Labels) -> "KnownLabel":
+        return KnownLabel(labels.values_of(key), key in labels.unstated, key in labels.possible)
 
 
 def holds(term: Term, labels: Labels) -> bool:
     """Return whether `term` matches if each label has its most likely value."""
     return all(
-        requirement.admits(_candidates((), Known.of(requirement.key, labels))[0])
+        requirement.admits(_candidates((), KnownLabel.of(requirement.key, labels))[0])
         for requirement in term
     )
 
@@ -116,7 +116,7 @@ class Match(Enum):
     UNKNOWN = auto()
 
 
-def match(key: str, requirements: Term, known: Known) -> tuple[Match, str | None]:
+def match(key: str, requirements: Term, known: KnownLabel) -> tuple[Match, str | None]:
     """Return whether the label meets all `requirements`, in at least one of the pool's zones.
 
     The second result is a value that the label would need, given only if its most likely value
@@ -144,11 +144,11 @@ def is_satisfiable(term: Term) -> bool:
 def contradict_each_other(key: str, requirements: Term) -> bool:
     """Return whether no value of the label `key`, nor its absence, meets all its requirements."""
     own = tuple(requirement for requirement in requirements if requirement.key == key)
-    values = _candidates(own, Known((), is_possible=True))
+    values = _candidates(own, KnownLabel((), is_possible=True))
     return not any(all(requirement.admits(value) for requirement in own) for value in values)
 
 
-def _candidates(requirements: Term, known: Known) -> Sequence[str | None]:
+def _candidates(requirements: Term, known: KnownLabel) -> Sequence[str | None]:
     """Return the label's possible values, most likely first.
 
     None means that the label is absent.

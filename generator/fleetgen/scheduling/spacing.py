@@ -25,7 +25,7 @@ class PodLabels(NamedTuple):
         return key not in self.known and bool(key in self.alike or self.may_be_added(key))
 
 
-class Spacing(NamedTuple):
+class TopologyRule(NamedTuple):
     """One anti-affinity or spread rule. A domain is the nodes with the same value of `key`."""
 
     key: str
@@ -59,7 +59,7 @@ def topology_keys(spec: Json) -> set[str]:
     return {rule["topologyKey"] for _, rule in _hard_rules(spec) if rule.get("topologyKey")}
 
 
-def spacing_of(spec: Json, labels: PodLabels) -> Iterator[Spacing]:
+def spacing_of(spec: Json, labels: PodLabels) -> Iterator[TopologyRule]:
     """Yield the pod's required anti-affinity terms and DoNotSchedule spread constraints."""
     for path, rule in _hard_rules(spec):
         is_spread = "topologySpreadConstraints" in path
@@ -68,7 +68,7 @@ def spacing_of(spec: Json, labels: PodLabels) -> Iterator[Spacing]:
             if is_spread
             else _covers_namespace(rule, labels.namespace)
         )
-        yield Spacing(
+        yield TopologyRule(
             rule.get("topologyKey", ""),
             path,
             is_counted,

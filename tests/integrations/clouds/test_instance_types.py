@@ -30,7 +30,7 @@ def test_the_figures_are_those_that_karpenter_publishes():
     for row in rows:
         own = ours[row["type"]]
         card = (own.labels.get(f"{PREFIX}gpu-{key}", "") for key in ("name", "memory"))
-        assert (own.name, own.arch, own.cpu, own.memory, own.pods, *card, own.cards) == (
+        assert (own.name, own.arch, own.cpu, own.memory, own.pods, *card, own.physical_gpus) == (
             *(row["type"], row["arch"], amount(row["cpu"]), amount(row["memory"])),
             *(int(row["pods"]), row["gpu_name"], row["gpu_mib"], int(row["nvidia_gpus"] or 0)),
         )
@@ -44,7 +44,7 @@ def test_a_type_gives_size_architecture_gpus_and_labels():
         "pods": amount("234"),
         "nvidia.com/gpu": amount("4"),
     }
-    assert [card.name for card in shape.cards] == ["l4"] * 4
+    assert [card.name for card in shape.physical_gpus] == ["l4"] * 4
     assert shape.labels["kubernetes.io/arch"] == "amd64"
     assert [shape.labels[PREFIX + key] for key in ("category", "generation", "gpu-count")] == [
         *"g64"
@@ -53,7 +53,9 @@ def test_a_type_gives_size_architecture_gpus_and_labels():
 
 def test_every_type_with_whole_cards_of_a_known_model_makes_a_pool():
     types = PROVIDERS["eks"].instance_types.values()
-    pools = {f"p{i}": typed(t.name) for i, t in enumerate(types) if t.cards and t.card != "rubin"}
+    pools = {
+        f"p{i}": typed(t.name) for i, t in enumerate(types) if t.physical_gpus and t.card != "rubin"
+    }
     assert len(pools) > 40
     assert errors(build(policy(pools, {"provider": "eks"}))) == []
 
@@ -62,9 +64,9 @@ def test_a_stated_key_wins():
     large, small = shapes(typed("c7i.2xlarge", "c7i.8xlarge", cpu=30, resources={"pods": 20}))
     assert [each.allocatable["cpu"] for each in (large, small)] == [30_000, 7_910]
     assert small.allocatable["pods"] == amount("20")
-    assert [card.name for card in shapes(typed("p5.48xlarge", gpus={"type": "h200"}))[0].cards] == [
-        "h200"
-    ] * 8
+    assert [
+        card.name for card in shapes(typed("p5.48xlarge", gpus={"type": "h200"}))[0].physical_gpus
+    ] == ["h200"] * 8
 
 
 def test_a_pod_fits_if_any_size_holds_it_and_has_the_room_of_the_roomiest():
@@ -78,9 +80,9 @@ def test_a_pod_fits_if_any_size_holds_it_and_has_the_room_of_the_roomiest():
     assert not room(sizes, resources={"requests": {"cpu": 20, "memory": "100Gi"}})
     assert room(sizes, pod={"spec": {"nodeSelector": {f"{PREFIX}category": "r"}}})
     assert not room(sizes, pod={"spec": {"nodeSelector": {f"{PREFIX}category": "m"}}})
-    cards = typed("g6.12xlarge", "g6.16xlarge")
-    assert room(cards, gpu=1) == 8
-    assert room(cards, gpu=1, resources={"requests": {"cpu": 60}}) == 2
+    physical_gpus = typed("g6.12xlarge", "g6.16xlarge")
+    assert room(physical_gpus, gpu=1) == 8
+    assert room(physical_gpus, gpu=1, resources={"requests": {"cpu": 60}}) == 2
 
 
 def test_pools_are_told_apart_by_their_types():
@@ -110,7 +112,7 @@ def test_what_cannot_be_one_pool_is_refused(pool, rule, words):
 def test_an_unknown_type_can_be_described_by_hand():
     [shape] = shapes(typed("x99.huge", cpu=7, memory="9Gi", gpus={"type": "l4"}))
     assert shape.labels["node.kubernetes.io/instance-type"] == "x99.huge"
-    assert (shape.allocatable["cpu"], len(shape.cards)) == (7_000, 1)
+    assert (shape.allocatable["cpu"], len(shape.physical_gpus)) == (7_000, 1)
 
 
 def test_other_clouds_have_no_such_types():

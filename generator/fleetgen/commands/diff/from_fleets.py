@@ -188,4 +188,4 @@ def _workload(old: PlacedWorkload, new: PlacedWorkload) -> Iterator[Consequence]
 def _on_their_own(workload: PlacedWorkload) -> dict[str, PlacedPodSet]:
     """The other pod sets, less those that share the main one's node and so its changes."""
     others = (each for each in workload.scheduled if each is not workload.main)
-    return {each.pods.name: each for each in others if not workload.guests_of(each)}
+    return {each.pods.name: each for each in others if not workload.colocated_with(each)}

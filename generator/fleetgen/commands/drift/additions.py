@@ -8,7 +8,7 @@ from fleetgen.core.changes import by_identity
 from fleetgen.core.data import Json, dig
 from fleetgen.inventory.provider import Provider
 from fleetgen.kube.fields import QUANTITY_FIELDS
-from fleetgen.kube.quantity import parse_quantity, spell
+from fleetgen.kube.quantity import format_quantity, parse_quantity
 from fleetgen.scheduling.admission import admitted_taint_keys
 
 # Beneath these keys every field is ours, and only a known addition is no drift. Elsewhere, as in a
@@ -64,7 +64,7 @@ def canonical(value: Any, is_quantity: bool = False) -> Any:
     if isinstance(value, list):
         return [canonical(item) for item in value]
     amount = parse_quantity(str(value)) if is_quantity else None
-    return value if amount is None else spell(amount)
+    return value if amount is None else format_quantity(amount)
 
 
 def _says_something(key: str, value: Any) -> bool:

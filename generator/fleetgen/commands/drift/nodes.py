@@ -78,7 +78,7 @@ def _differences(
 ) -> Iterator[Change]:
     stated = pool.labels.set_by(Origin.POLICY, Origin.REQUIRED)
     essential = {*stated, cluster.type_label, cluster.node_label, v.ZONE, *selectors}
-    spot = cluster.provider.spot if cluster.spec.tells_spot_apart else None
+    spot = cluster.provider.spot if cluster.spec.states_spot else None
     for key in sorted({*pool.labels, *selectors, v.PLUGIN_CONFIG, *([spot.label] if spot else [])}):
         assumed, actual = pool.labels.get(key), node.labels.get(key)
         flips_a_selector = any(

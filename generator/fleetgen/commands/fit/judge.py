@@ -99,8 +99,8 @@ def _without_a_pool(workload: PlacedWorkload) -> Iterator[Finding]:
 def _with_fixes_by_hand(fits: Mapping[Pool, Fit]) -> dict[Pool, Fit]:
     return {
         pool: fit._replace(
-            misfits=tuple(
-                m if m.by_hand is None else m._replace(fix=m.by_hand) for m in fit.misfits
+            failures=tuple(
+                m if m.by_hand is None else m._replace(fix=m.by_hand) for m in fit.failures
             )
         )
         for pool, fit in fits.items()

@@ -11,7 +11,7 @@ from fleetgen.core.data import Json
 from fleetgen.core.findings import Unavailable
 from fleetgen.core.frozen import FrozenDict
 from fleetgen.inventory.pool import Label, Labels, Origin, Pool, with_contested_keys
-from fleetgen.kube.names import FreeNames
+from fleetgen.kube.names import UniqueNames
 from fleetgen.kube.objects import LiveNode, nodes_among, read_input
 from fleetgen.kube.quantity import GIB
 from fleetgen.pipeline import Registry
@@ -50,7 +50,7 @@ def cluster_of_nodes(
 
 
 def _of_one_size(groups: Sequence[Group]) -> Iterator[Group]:
-    names = FreeNames()
+    names = UniqueNames()
     for group in groups:
         by_size: dict[tuple[int, int], list[LiveNode]] = {}
         for node in group.nodes:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from fleetgen.placement.placed import PlacedPodSet
 from fleetgen.scheduling.domains import Gap, gap_in
-from fleetgen.scheduling.filters import Fit, Misfit
+from fleetgen.scheduling.filters import FilterFailure, Fit
 
 
 def off_unlabelled_nodes(placed: PlacedPodSet) -> PlacedPodSet:
@@ -14,6 +14,6 @@ def off_unlabelled_nodes(placed: PlacedPodSet) -> PlacedPodSet:
     for pool, fit in placed.fits.items():
         if lacking := [key for key in keys if gap_in(pool.labels, key) is Gap.LABEL]:
             reason = f"topology spread needs {lacking[0]}, and its nodes lack that label"
-            misfit = Misfit(reason, "label the nodes, or correct `topologyKey`")
-            fits[pool] = Fit(fit.shape, (*fit.misfits, misfit))
+            failure = FilterFailure(reason, "label the nodes, or correct `topologyKey`")
+            fits[pool] = Fit(fit.shape, (*fit.failures, failure))
     return replace(placed, fits=fits)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from fleetgen.commands.importing.cards import Platforms
+from fleetgen.commands.importing.physical_gpus import Platforms
 from fleetgen.commands.importing.pools import Described, Group
 from fleetgen.commands.importing.text import compile_text, policy_text
 from fleetgen.core.data import Json, present

@@ -6,22 +6,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import get_args
 
-from fleetgen.commands.importing.cards import (
+from fleetgen.commands.importing.credentials import REDACTED
+from fleetgen.commands.importing.log import Log
+from fleetgen.commands.importing.node_labels import is_of_a_pool
+from fleetgen.commands.importing.physical_gpus import (
     Platforms,
     gpu_keys,
     is_nvidia,
     single_profile,
 )
-from fleetgen.commands.importing.credentials import REDACTED
-from fleetgen.commands.importing.log import Log
-from fleetgen.commands.importing.node_labels import is_of_a_pool
 from fleetgen.core.data import Json, present
 from fleetgen.core.source import Node
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.provider import Provider
-from fleetgen.kube.names import FreeNames, slug
+from fleetgen.kube.names import UniqueNames, slug
 from fleetgen.kube.objects import LiveNode, live_nodes
-from fleetgen.kube.quantity import GIB, MIB, ONE, spell
+from fleetgen.kube.quantity import GIB, MIB, ONE, format_quantity
 from fleetgen.pipeline import Registry
 from fleetgen.policy.pools import TRANSIENT_TAINTS, Architecture
 
@@ -74,10 +74,12 @@ def describe_nodes(
         message = f"{repeats} nodes appear more than once, and the last of each counts"
         log.note(documents[0].position, message)
     gpu_types: dict[str, Json] = {}
-    cards = {name: gpu_keys(node, gpu_types, platforms, log) for name, node in nodes.items()}
+    physical_gpus = {
+        name: gpu_keys(node, gpu_types, platforms, log) for name, node in nodes.items()
+    }
     nvidia = [
         nodes[name]
-        for name, keys in cards.items()
+        for name, keys in physical_gpus.items()
         if keys and is_nvidia(keys["gpus"]["type"], gpu_types, platforms)
     ]
     provider_name = _provider(list(nodes.values()), nvidia, platforms)
@@ -86,13 +88,15 @@ def describe_nodes(
     alike: dict[str, list[LiveNode]] = {}
     for name, node in nodes.items():
         if node.allocatable.keys() >= {"cpu", "memory"}:
-            alike.setdefault(_identity(node, cards[name], telling, provider), []).append(node)
+            alike.setdefault(_identity(node, physical_gpus[name], telling, provider), []).append(
+                node
+            )
         else:
             log.note(node.position, f"{name} reports no CPU or memory, and is left out")
     groups: list[Group] = []
-    names, nvidia_names = FreeNames(), {node.name for node in nvidia}
+    names, nvidia_names = UniqueNames(), {node.name for node in nvidia}
     for members in alike.values():
-        keys = cards[members[0].name]
+        keys = physical_gpus[members[0].name]
         group = Group(names.take(_pool_name(members[0], keys, provider)), members, {})
         labels = present({"labels": _labels(group, telling, platforms)})
         group.keys.update(
@@ -125,25 +129,28 @@ def _provider(nodes: Sequence[LiveNode], nvidia: Sequence[LiveNode], platforms: 
     return "generic"
 
 
-def _identity(node: LiveNode, cards: Json, telling: set[str], provider: Provider) -> str:
+def _identity(node: LiveNode, physical_gpus: Json, telling: set[str], provider: Provider) -> str:
     is_one_pool = provider.pool_label in node.labels  # which may hold nodes of many sizes
     size = [] if is_one_pool else [node.allocatable["cpu"], node.allocatable["memory"] // GIB]
     telling = {*telling, v.ARCH} if is_one_pool else {*telling, v.ARCH, v.OS}
     if provider.spot and not provider.provisioner:
         telling.add(provider.spot.label)
-    keys = {*telling, *((provider.type_label, v.PRODUCT, v.SHARING_STRATEGY) if cards else ())}
+    keys = {
+        *telling,
+        *((provider.type_label, v.PRODUCT, v.SHARING_STRATEGY) if physical_gpus else ()),
+    }
     labels = {key: node.labels.get(key) for key in sorted(keys)}
     extended = sorted(name for name in node.allocatable if "/" in name)
-    return json.dumps([cards, labels, size, extended, sorted(node.taints)])
+    return json.dumps([physical_gpus, labels, size, extended, sorted(node.taints)])
 
 
-def _pool_name(node: LiveNode, cards: Json, provider: Provider) -> str:
+def _pool_name(node: LiveNode, physical_gpus: Json, provider: Provider) -> str:
     """A shared pool is named after its plugin config, so that its nodes keep their label."""
-    is_shared = "sharing" in cards or "mig" in cards
+    is_shared = "sharing" in physical_gpus or "mig" in physical_gpus
     candidates = (
         node.labels.get(v.PLUGIN_CONFIG) if is_shared else None,
         node.labels.get(provider.pool_label or ""),
-        cards["gpus"]["type"] + "-shared" * is_shared if cards else None,
+        physical_gpus["gpus"]["type"] + "-shared" * is_shared if physical_gpus else None,
         "control-plane" if node.is_control_plane else "cpu",
     )
     name = next(filter(None, (slug(candidate or "")[:55].strip("-") for candidate in candidates)))
@@ -159,16 +166,16 @@ def most_allocatable(nodes: Sequence[LiveNode]) -> dict[str, int]:
 def _sizes(nodes: Sequence[LiveNode], platforms: Platforms) -> Json:
     largest = most_allocatable(nodes)
     others = {
-        name: spell(amount)
+        name: format_quantity(amount)
         for name, amount in largest.items()
         if ("/" in name and not v.is_gpu_resource(name, platforms.resources))
         or name.startswith("hugepages-")
         or (name == "pods" and amount != 110 * ONE)
     }
     if disk := largest.get(_DISK, 0) // MIB:
-        others[_DISK] = spell(disk * MIB)
-    cpu = spell(largest["cpu"]) if largest["cpu"] % ONE else largest["cpu"] // ONE
-    memory = spell(max(largest["memory"] // MIB, 1) * MIB)
+        others[_DISK] = format_quantity(disk * MIB)
+    cpu = format_quantity(largest["cpu"]) if largest["cpu"] % ONE else largest["cpu"] // ONE
+    memory = format_quantity(max(largest["memory"] // MIB, 1) * MIB)
     return present({"nodes": len(nodes), "cpu": cpu, "memory": memory, "resources": others})
 
 

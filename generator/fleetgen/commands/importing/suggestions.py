@@ -68,7 +68,10 @@ def _in_all(lists: Iterable[list[str]]) -> list[str]:
 def _named_by(requirement: Requirement, catalogue: Catalogue, type_labels: set[str]) -> list[str]:
     """Empty unless it lists values of a type label, and all of them are known."""
     key, operator, values = requirement
-    cards = [gpu for gpu in catalogue.types.values() if not gpu.covers]
-    found = [[gpu.name for gpu in cards if value in gpu.spellings.get(key, ())] for value in values]
+    physical_gpus = [gpu for gpu in catalogue.types.values() if not gpu.covers]
+    found = [
+        [gpu.name for gpu in physical_gpus if value in gpu.spellings.get(key, ())]
+        for value in values
+    ]
     is_clear = operator == "In" and key in type_labels and all(found)
     return [name for names in found for name in names] if is_clear else []

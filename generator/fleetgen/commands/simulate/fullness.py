@@ -37,7 +37,7 @@ def _shares(shape: NodeShape, pods: Sequence[Launched]) -> Mapping[str, float]:
 
     for placed, count in Counter(each for together in pods for each in together).items():
         if ask := gpu_ask(placed):
-            holders = 1 if placed.needs.shares_a_card else count
+            holders = 1 if placed.needs.shares_one_claim else count
             take(ask.resource, ask.amount * holders, supply(ask.resource, shape))
         for name in ("cpu", "memory"):
             take(name, placed.needs.requests.get(name, 0) * count, shape.allocatable[name])

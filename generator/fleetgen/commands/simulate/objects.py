@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fleetgen.core.data import Json
 from fleetgen.inventory.pool import Pool
 from fleetgen.inventory.vocabulary import HOSTNAME
-from fleetgen.kube.quantity import spell
+from fleetgen.kube.quantity import format_quantity
 from fleetgen.placement.grant import CLAIM_NAME
 from fleetgen.placement.patch import BORROWER_PRIORITY_CLASS, require
 from fleetgen.placement.placed import PlacedPodSet
@@ -35,7 +35,7 @@ def assumed_labels(pool: Pool, pod_sets: Iterable[PlacedPodSet]) -> dict[str, st
 
 
 def node(pool: Pool, name: str, assumed: Mapping[str, str]) -> Json:
-    stated = {name: spell(amount) for name, amount in pool.largest.allocatable.items()}
+    stated = {name: format_quantity(amount) for name, amount in pool.largest.allocatable.items()}
     amounts = {"ephemeral-storage": "1Pi"} | stated
     return {
         "apiVersion": "v1",
@@ -47,7 +47,7 @@ def node(pool: Pool, name: str, assumed: Mapping[str, str]) -> Json:
 
 
 def pod(
-    placed: PlacedPodSet, guests: Sequence[PlacedPodSet], name: str, home: str | None = None
+    placed: PlacedPodSet, colocated: Sequence[PlacedPodSet], name: str, home: str | None = None
 ) -> Json:
     """`home` is the one node that a DaemonSet's pod is for."""
     rendered = placed.pods.as_run()
@@ -61,8 +61,8 @@ def pod(
         spec["resourceClaims"] = [c for c in rendered["resourceClaims"] if c["name"] == CLAIM_NAME]
     for kind in ("initContainers", "containers"):
         spec[kind] = [_container(c, f"{kind[0]}{i}") for i, c in enumerate(rendered.get(kind, ()))]
-    if guests:
-        _stand_for_guests(spec, placed, guests)
+    if colocated:
+        _stand_in_for_colocated(spec, placed, colocated)
     if home:
         require(
             spec, [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": [home]}]}]
@@ -79,9 +79,11 @@ def simulated_scheduler(placed: PlacedPodSet) -> str:
     )
 
 
-def _stand_for_guests(spec: Json, host: PlacedPodSet, guests: Sequence[PlacedPodSet]) -> None:
+def _stand_in_for_colocated(
+    spec: Json, host: PlacedPodSet, colocated: Sequence[PlacedPodSet]
+) -> None:
     """No kubelet would turn away a guest that has no room, so its host asks for that room too."""
-    amounts = {name: spell(asked) for name, asked in host.node_needs.requests.items()}
+    amounts = {name: format_quantity(asked) for name, asked in host.node_needs.requests.items()}
     ports = [
         {"protocol": protocol, "containerPort": number, "hostPort": number}
         for protocol, number in sorted(host.node_needs.host_ports)
@@ -89,7 +91,7 @@ def _stand_for_guests(spec: Json, host: PlacedPodSet, guests: Sequence[PlacedPod
     spec.pop("resources", None)
     spec["initContainers"] = []
     spec["containers"] = [_container({"resources": {"limits": amounts}, "ports": ports}, "all")]
-    for guest in guests:
+    for guest in colocated:
         for terms in (*guest.needs.required, *([[s]] for s in guest.needs.node_selector)):
             require(spec, [term_json(term) for term in terms])
 

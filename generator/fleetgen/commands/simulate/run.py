@@ -42,7 +42,7 @@ Assumed = Mapping[Pool, Mapping[str, str]]  # for each pool, the labels that it 
 class _Batch(NamedTuple):
     row: str  # in the outcome
     placed: PlacedPodSet
-    guests: Sequence[PlacedPodSet]
+    colocated: Sequence[PlacedPodSet]
     pods: int
 
 
@@ -121,15 +121,15 @@ def _batches(cluster: PlacedCluster, step: Mapping[str, int]) -> Iterator[_Batch
         name, _, role = key.partition("/")
         workload = workloads[name]
         for index, placed in enumerate(workload.scheduled):
-            pods, guests = placed.pods, workload.guests_of(placed)
+            pods, colocated = placed.pods, workload.colocated_with(placed)
             row = workload.name_of(placed)
             if index and not workload.has_roles:
                 row = f"{name} ({pods.name})"
             if role and placed is workload.role(role):
-                yield _Batch(row, placed, guests, count)
+                yield _Batch(row, placed, colocated, count)
             elif not role:
                 each = _peak(pods.min, pods.max) if workload.has_roles else 1
-                yield _Batch(row, placed, guests, count * each)
+                yield _Batch(row, placed, colocated, count * each)
 
 
 def simulate(
@@ -137,7 +137,9 @@ def simulate(
 ) -> Result:
     cluster = run.tree.cluster
     steps = [list(_batches(cluster, step)) for step in run.steps]
-    launched = [each for step in steps for batch in step for each in (*batch.guests, batch.placed)]
+    launched = [
+        each for step in steps for batch in step for each in (*batch.colocated, batch.placed)
+    ]
     assumed = {pool: objects.assumed_labels(pool, launched) for pool in cluster.pools}
     progress("starting a control plane")
     gates = gates_for(cluster.spec, programs)
@@ -216,7 +218,7 @@ class _Simulation:
             self._launch(batches)
 
     def _launch(self, batches: Iterable[_Batch]) -> None:
-        for row, placed, guests, count in batches:
+        for row, placed, colocated, count in batches:
             pods, outcome = placed.pods, self._outcomes[row]
             homes = [
                 n for n, pool in self._nodes.items() if pods.on_every_node and pool in placed.pools
@@ -227,9 +229,9 @@ class _Simulation:
                 count = min(count, len(homes) - outcome.launched)
             for _ in range(count):
                 name = f"{pods.intent.name}.{len(self._pods)}"
-                self._pods[name] = row, (placed, *guests)
+                self._pods[name] = row, (placed, *colocated)
                 home = homes[outcome.launched] if homes else None
-                self._plane.api.create(objects.pod(placed, guests, name, home))
+                self._plane.api.create(objects.pod(placed, colocated, name, home))
                 outcome.launched += 1
             self._may_retry |= _invites_retries(placed)
         settle(self._plane, self._may_retry)

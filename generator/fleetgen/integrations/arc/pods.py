@@ -8,7 +8,7 @@ from fleetgen.core.data import Json
 from fleetgen.core.frozen import FrozenDict, FrozenList
 from fleetgen.core.source import SHARED_NODES, Node, Position
 from fleetgen.integrations.arc.hooks import FS_GROUP, HOOKS, USE_SCHEDULER, stock_hooks
-from fleetgen.kube.schema import shaped
+from fleetgen.kube.schema import coerce_to_model
 from fleetgen.placement.per_gpu import sized_by_gpus
 from fleetgen.placement.pod_set import PlacementIntent, PodSet
 from fleetgen.policy.document import Entry
@@ -44,7 +44,7 @@ def pod_sets(entry: Entry) -> Iterator[PodSet]:
         runner = _runner(entry, spec)
         if not spec.has_job_pod:
             runner = sized_by_gpus(runner, spec.resources_per_gpu)
-        yield from _with_job(entry, spec, runner) if spec.shapes_job_pod else [runner]
+        yield from _with_job(entry, spec, runner) if spec.customizes_job_pod else [runner]
     if "runner-deployment" in spec.formats:
         yield sized_by_gpus(_legacy_runner(entry, spec), spec.resources_per_gpu)
     if "scale-set" in spec.formats and (spec.listener or _listener_template(spec)):
@@ -74,7 +74,7 @@ def _runner(entry: Entry, spec: RunnerSpec) -> PodSet:
     dind = spec.dind if spec.mode == "dind" else None
     source = pod_source(
         _defaults(spec.mode, _runner_image(spec), dind, spec.at("mode")),
-        Node.of(_job_template(entry, spec), spec.at("mode")) if spec.shapes_job_pod else None,
+        Node.of(_job_template(entry, spec), spec.at("mode")) if spec.customizes_job_pod else None,
         spec.pod,
     )
     labels = _arcs_labels(entry, spec, "runner")
@@ -204,7 +204,7 @@ def work_volume_claim(spec: RunnerSpec) -> Json:
     size = given.entries.get("size", "10Gi")
     defaults = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}}
     claim = merge(Node.of(defaults, given.position), given.without("size"))
-    return shaped(settle(claim), "V1PersistentVolumeClaimSpec")
+    return coerce_to_model(settle(claim), "V1PersistentVolumeClaimSpec")
 
 
 def _lone(container: str, owner: Node) -> Node:

@@ -1,6 +1,6 @@
 """Azure Kubernetes Service."""
 
-from fleetgen.inventory.provider import PART_OF_A_CARD, AddedTaint, Provider, Spot, under
+from fleetgen.inventory.provider import PARTIAL_GPU, AddedTaint, Provider, Spot, under
 from fleetgen.kube.taint import Taint
 
 _ACCELERATOR = "kubernetes.azure.com/accelerator"
@@ -10,7 +10,7 @@ _SIZES = {
     r"NC[0-9]+r?s_v3": "v100-16gb",
     r"ND40rs_v2": "v100-32gb",
     r"NC\w*_T4_v3": "t4",
-    r"NV(6|12|18)ads_A10_v5": PART_OF_A_CARD,
+    r"NV(6|12|18)ads_A10_v5": PARTIAL_GPU,
     r"NV(36|72)adm?s_A10_v5": "a10-24q",
     r"ND[0-9]+asr(_A100)?_v4": "a100-40gb",
     r"N[CD]\w*_A100(_flex)?_v4|ND96ams_v4": "a100-80gb",
@@ -19,14 +19,14 @@ _SIZES = {
     r"ND\w*_H200_v5": "h200",
     r"ND\w*_GB200_v6": "gb200",
     r"ND\w*_GB300_v6": "gb300",
-    r"NC(16|24|32|36|64|72)[a-z]*_xl_RTXPRO6000BSE_v6": PART_OF_A_CARD,
+    r"NC(16|24|32|36|64|72)[a-z]*_xl_RTXPRO6000BSE_v6": PARTIAL_GPU,
     r"ND\w*_MI300X_v5": "mi300x",
 }
 
 PROVIDER = Provider(
     node_label=_ACCELERATOR,
     fixed_labels={_ACCELERATOR: "nvidia", "accelerator": "nvidia"},
-    instance_cards={f"Standard_{size}": card for size, card in _SIZES.items()},
+    instance_gpus={f"Standard_{size}": card for size, card in _SIZES.items()},
     pool_label="kubernetes.azure.com/agentpool",
     usual_labels=(
         *under(

@@ -1,6 +1,6 @@
 """EC2's GPUs, as the providers on AWS name them."""
 
-from fleetgen.inventory.provider import PART_OF_A_CARD, Spot, under
+from fleetgen.inventory.provider import PARTIAL_GPU, Spot, under
 
 # The name and the MiB that EC2's API gives. Several spellings are set apart by spaces.
 _CARDS = {
@@ -26,7 +26,7 @@ _FAMILIES = {
     "g5": "a10g",
     "g5g": "t4g",
     "gr?6": "l4",
-    "gr?6f": PART_OF_A_CARD,
+    "gr?6f": PARTIAL_GPU,
     "g6e": "l40s",
     "g7": "rtx-pro-4500",
     "g7e": "rtx-pro-6000",
@@ -46,7 +46,7 @@ KARPENTER_SPOT = Spot("karpenter.sh/capacity-type", "spot", ("on-demand", "reser
 INSTANCE_CARDS = {rf"{family}\..*": card for family, card in _FAMILIES.items()}
 
 
-def card_labels(name_label: str, memory_label: str) -> dict[str, dict[str, str]]:
+def gpu_labels(name_label: str, memory_label: str) -> dict[str, dict[str, str]]:
     return {
         name_label: {gpu: name for gpu, (name, _) in _CARDS.items()},
         memory_label: {gpu: mebibytes for gpu, (_, mebibytes) in _CARDS.items()},

@@ -8,7 +8,7 @@ from fleetgen.core.findings import Finding
 from fleetgen.inventory.cluster import Cluster, StatedPool
 from fleetgen.inventory.mig import layout_of
 from fleetgen.inventory.provider import (
-    PART_OF_A_CARD,
+    PARTIAL_GPU,
     AddedTaint,
     OwnSharing,
     Provider,
@@ -42,7 +42,7 @@ PROVIDER = Provider(
     type_label=ACCELERATOR,
     node_label=ACCELERATOR,
     fixed_labels={"cloud.google.com/gke-gpu": "true"},
-    card_labels={
+    gpu_labels={
         ACCELERATOR: {
             "t4": "nvidia-tesla-t4",
             "p4": "nvidia-tesla-p4",
@@ -60,7 +60,7 @@ PROVIDER = Provider(
             "rtx-pro-6000": "nvidia-rtx-pro-6000",
         }
     },
-    instance_cards={"g4-standard-(6|12|24)": PART_OF_A_CARD},
+    instance_gpus={"g4-standard-(6|12|24)": PARTIAL_GPU},
     substitutes={"v100-32gb": "v100-16gb"},
     taints=(Taint(GPU, "present", "NoSchedule"),),
     pool_label="cloud.google.com/gke-nodepool",
@@ -124,7 +124,9 @@ def own_partitions(pool: StatedPool) -> Iterator[Finding]:
     if plugin.mig_strategy not in (None, "single"):
         message = f"GKE's plugin advertises slices as {GPU}, whatever the strategy"
         yield Finding(plugin.at("migStrategy"), message, f"remove `migStrategy`{_IF_NOT_GKES}")
-    for card in dict.fromkeys(each for each in pool.cards if layout.keys() <= each.mig.keys()):
+    for card in dict.fromkeys(
+        each for each in pool.physical_gpus if layout.keys() <= each.mig.keys()
+    ):
         offered = {p: n for p, n in card.mig.items() if p not in _NOT_CUT.get(card.name, ())}
         if len(layout) > 1 or not layout.items() <= offered.items():
             choices = ", ".join(f"{{{profile}: {most}}}" for profile, most in offered.items())

@@ -6,7 +6,7 @@ from fleetgen.core.data import Json, digest, present
 from fleetgen.core.errors import INVALID_VALUE, MISSING_KEY
 from fleetgen.inventory.gpu_models import product_label
 from fleetgen.inventory.pool import Claim, GpuType
-from fleetgen.kube.quantity import spell
+from fleetgen.kube.quantity import format_quantity
 from fleetgen.placement.grant import CLAIM_NAME, ClaimObject, Grant, Tiers
 from fleetgen.placement.request import Request
 
@@ -70,7 +70,7 @@ def _devices(request: Request, types: tuple[GpuType, ...]) -> Json:
         tests.append(f"{_ATTRIBUTES}.profile == {_cel_string(request.mig)}")
     if memory := request.spec.memory:
         tests.append(
-            f"device.capacity['{DRIVER}'].memory.compareTo(quantity('{spell(memory)}')) >= 0"
+            f"device.capacity['{DRIVER}'].memory.compareTo(quantity('{format_quantity(memory)}')) >= 0"
         )
     return present(
         {

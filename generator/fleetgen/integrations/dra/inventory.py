@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from fleetgen.core.data import Json
-from fleetgen.integrations.dra import render as output
-from fleetgen.integrations.dra import simulated
+from fleetgen.integrations.dra import render, simulated
 from fleetgen.inventory.cluster import Advertiser, Cluster, StatedPool
 from fleetgen.inventory.pool import DeviceRequests, NodeShape
 from fleetgen.inventory.vocabulary import GPU, is_gpu_resource
@@ -30,9 +29,9 @@ class Dra(Advertiser):
         return {GPU: whole * ONE} if is_mapped and whole else {}
 
     def node_labels(self, cluster: Cluster) -> dict[str, str]:
-        return {output.NODE_LABEL: "true"} if cluster.spec.dra.install else {}
+        return {render.NODE_LABEL: "true"} if cluster.spec.dra.install else {}
 
-    def room(self, needs: DeviceRequests, shape: NodeShape) -> int | None:
+    def gpu_capacity(self, needs: DeviceRequests, shape: NodeShape) -> int | None:
         if not (claim := needs.claim):
             return None
         by_model = Counter(device.gpu for device in shape.devices if claim.accepts(device))
@@ -44,6 +43,6 @@ class Dra(Advertiser):
         for name, shape in nodes.items():
             yield from simulated.resource_slices(shape, name)
 
-    def cards_on(self, node: LiveNode) -> int | None:
-        has_driver = node.labels.get(output.NODE_LABEL) == "true"
+    def gpus_on(self, node: LiveNode) -> int | None:
+        has_driver = node.labels.get(render.NODE_LABEL) == "true"
         return 0 if has_driver and not any(map(is_gpu_resource, node.allocatable)) else None

@@ -6,12 +6,14 @@ from fleetgen.integrations.dra import claims
 from fleetgen.inventory.pool import NodeShape, Pool
 from fleetgen.placement.grant import Ask, Grant, Granter, Option, Tiers
 from fleetgen.placement.request import Request
-from fleetgen.scheduling.filters import Misfit
+from fleetgen.scheduling.filters import FilterFailure
 from fleetgen.scheduling.requirements import PodRequirements
 
 
 class DraGranter(Granter):
-    def options(self, request: Request, pool: Pool, shape: NodeShape) -> list[Option | Misfit]:
+    def options(
+        self, request: Request, pool: Pool, shape: NodeShape
+    ) -> list[Option | FilterFailure]:
         objections = {device: request.objection(device) for device in shape.devices}
         if usable := tuple(device for device, objection in objections.items() if not objection):
             return [Option(pool, shape, "a DRA claim", usable)]

@@ -6,7 +6,7 @@ from fleetgen.core.data import Json, present
 from fleetgen.integrations.dra.claims import DRIVER, MIG_CLASS
 from fleetgen.inventory.pool import Device, NodeShape
 from fleetgen.inventory.vocabulary import GPU
-from fleetgen.kube.quantity import spell
+from fleetgen.kube.quantity import format_quantity
 
 _DEVICES_PER_SLICE = 128
 
@@ -49,5 +49,5 @@ def _device(device: Device, index: int) -> Json:
     return {
         "name": f"gpu-{index}",
         "attributes": {key: {"string": value} for key, value in present(attributes).items()},
-        "capacity": {"memory": {"value": spell(device.memory)}},
+        "capacity": {"memory": {"value": format_quantity(device.memory)}},
     }

@@ -13,7 +13,7 @@ from fleetgen.integrations.clouds.aws import INSTANCE_CARDS
 from fleetgen.integrations.clouds.aws_instances import InstanceTypes
 from fleetgen.integrations.karpenter.own_fields import typed
 from fleetgen.inventory import vocabulary as v
-from fleetgen.inventory.provider import PART_OF_A_CARD, InstanceType
+from fleetgen.inventory.provider import PARTIAL_GPU, InstanceType
 from fleetgen.kube.objects import as_applied, group_and_kind
 from fleetgen.kube.quantity import ONE, parse_quantity
 from fleetgen.kube.taint import Taint
@@ -21,7 +21,7 @@ from fleetgen.policy.merge import settle
 from fleetgen.render.schema import against_schema
 from fleetgen.scheduling.selectors import Requirement, is_integer
 
-_KNOWN_CARDS = frozenset(INSTANCE_CARDS.values()) - {PART_OF_A_CARD}
+_KNOWN_CARDS = frozenset(INSTANCE_CARDS.values()) - {PARTIAL_GPU}
 _PROVIDERS = {"karpenter.k8s.aws": "karpenter-aws", "eks.amazonaws.com": "eks-auto"}
 _IN_THE_TABLE = (
     "family size cpu memory category generation gpu-name gpu-manufacturer gpu-count gpu-memory"
@@ -100,7 +100,11 @@ class NodePool:
 
     def most_nodes_of(self, types: Sequence[InstanceType]) -> float | None:
         """How many of the largest of these its limits allow: 0 if not one, and None without limits."""
-        sizes = {"cpu": max(t.cores for t in types), v.GPU: max(t.cards for t in types), "nodes": 1}
+        sizes = {
+            "cpu": max(t.cores for t in types),
+            v.GPU: max(t.physical_gpus for t in types),
+            "nodes": 1,
+        }
         stated = dig(self.body, "spec", "limits", default={})
         limits = {key: parse_quantity(str(stated.get(key))) for key in sizes if sizes[key]}
         least = min(

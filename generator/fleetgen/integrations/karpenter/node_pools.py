@@ -108,7 +108,9 @@ def _limits(cluster: Cluster, pool: Pool) -> Json:
     """Karpenter overshoots a limit on the number of nodes, so these allow `max` of the largest."""
     limits = {"cpu": max(_cores(cluster, pool, shape) for shape in pool.shapes)}
     offers = pool.largest.offers
-    if [(each.resource, each.count) for each in offers] == [(v.GPU, len(pool.largest.cards))]:
+    if [(each.resource, each.count) for each in offers] == [
+        (v.GPU, len(pool.largest.physical_gpus))
+    ]:
         limits[v.GPU] = offers[0].count
     return {name: amount * pool.max_nodes for name, amount in limits.items()}
 
@@ -119,11 +121,12 @@ def _cores(cluster: Cluster, pool: Pool, shape: NodeShape) -> int:
     if name := shape.labels.get(v.INSTANCE_TYPE):
         cores = [types[name].cores] if name in types else []
     else:
-        card = shape.cards[0].name if shape.cards else None
+        card = shape.physical_gpus[0].name if shape.physical_gpus else None
         cores = [
             each.cores
             for each in types.values()
-            if (each.arch, each.card, each.cards) == (shape.labels[v.ARCH], card, len(shape.cards))
+            if (each.arch, each.card, each.physical_gpus)
+            == (shape.labels[v.ARCH], card, len(shape.physical_gpus))
             if each.cpu >= spec.cpu and each.memory >= spec.memory
         ]
     return min(cores, default=spec.cpu // ONE + 1)

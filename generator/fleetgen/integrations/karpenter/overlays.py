@@ -5,7 +5,7 @@ from fleetgen.integrations.karpenter.labels import NODE_POOL
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import NodeShape, Pool
-from fleetgen.kube.quantity import ONE, spell
+from fleetgen.kube.quantity import ONE, format_quantity
 from fleetgen.scheduling.selectors import Requirement
 
 # Those that its AWS provider works out from the instance type.
@@ -18,7 +18,7 @@ _EXPECTED = frozenset(
 
 def unexpected_resources(shape: NodeShape) -> dict[str, int]:
     """With a zero for whole GPUs, if the node has cards and advertises none."""
-    whole = sum(card.is_nvidia for card in shape.cards) * ONE
+    whole = sum(card.is_nvidia for card in shape.physical_gpus) * ONE
     amounts = {v.GPU: 0} | {k: n for k, n in shape.allocatable.items() if k not in _EXPECTED}
     return {name: amount for name, amount in amounts.items() if (name, amount) != (v.GPU, whole)}
 
@@ -30,7 +30,7 @@ def gets_overlays(cluster: Cluster, pool: Pool) -> bool:
 
 def overlays(cluster: Cluster, pool: Pool) -> dict[str, Json]:
     """Each spec by its name. An overlay sets an amount and cannot multiply, so each GPU count has one."""
-    by_count = {len(shape.cards): unexpected_resources(shape) for shape in pool.shapes}
+    by_count = {len(shape.physical_gpus): unexpected_resources(shape) for shape in pool.shapes}
     specs = {}
     for count, amounts in by_count.items() if gets_overlays(cluster, pool) else ():
         name, requirements = pool.name, [Requirement(NODE_POOL, "In", (pool.name,))]
@@ -42,6 +42,8 @@ def overlays(cluster: Cluster, pool: Pool) -> dict[str, Json]:
         if amounts:
             specs[name] = {
                 "requirements": [each.to_json() for each in requirements],
-                "capacity": {resource: spell(amount) for resource, amount in amounts.items()},
+                "capacity": {
+                    resource: format_quantity(amount) for resource, amount in amounts.items()
+                },
             }
     return specs

@@ -89,5 +89,5 @@ def _may_need_relaxing(group: PodGroup, patch: PodPatch) -> bool:
         group.intent.prefer_pools
         or any(dig(spec, "affinity", kind, PREFERRED) for kind in kinds)
         or any(each["whenUnsatisfiable"] == "ScheduleAnyway" for each in spreads)
-        or not all(taint.repels for taint in taints)
+        or not all(taint.blocks_scheduling for taint in taints)
     )

@@ -14,7 +14,7 @@ def asked_of_it(needs: DeviceRequests) -> dict[str, int]:
     return {name: asked // ONE for name, asked in needs.requests.items() if name.startswith(GPU)}
 
 
-def pods_on_cards(needs: DeviceRequests, shape: NodeShape) -> int | None:
+def pods_on_gpus(needs: DeviceRequests, shape: NodeShape) -> int | None:
     """Judged card by card, unlike the node's totals. None if the pod asks Koordinator for nothing."""
     if not (asked := asked_of_it(needs)):
         return None
@@ -22,7 +22,7 @@ def pods_on_cards(needs: DeviceRequests, shape: NodeShape) -> int | None:
     ratio = asked.get(RATIO, asked.get(GPU, 0))
     spread = asked.get(CARDS) or (ratio // 100 if ratio % 100 == 0 else 1) or 1
     slots = []
-    for card in shape.cards:
+    for card in shape.physical_gpus:
         parts = ((100, core), (100, ratio), (card.memory // ONE, asked.get(MEMORY, 0)))
         slots.append(min((has // max(n // spread, 1) for has, n in parts if n), default=0))
     # A pod takes a slot on each of `spread` different cards.

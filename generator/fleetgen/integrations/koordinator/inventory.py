@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fleetgen.integrations.koordinator import render as output
+from fleetgen.integrations.koordinator import render
 from fleetgen.integrations.koordinator.amounts import (
     CARDS,
     CORE,
@@ -11,7 +11,7 @@ from fleetgen.integrations.koordinator.amounts import (
     ISOLATION,
     MEMORY,
     RATIO,
-    pods_on_cards,
+    pods_on_gpus,
 )
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.cluster import Advertiser, Cluster
@@ -26,16 +26,16 @@ class Koordinator(Advertiser):
     resource_prefixes = (GPU,)
     unstable_resources = (MEMORY, v.GPU)
 
-    def totals(self, cards: Sequence[GpuType]) -> dict[str, int]:
-        in_percent = dict.fromkeys((GPU, CARDS, CORE, RATIO), 100 * len(cards) * ONE)
-        return in_percent | {MEMORY: sum(card.memory for card in cards)}
+    def totals(self, physical_gpus: Sequence[GpuType]) -> dict[str, int]:
+        in_percent = dict.fromkeys((GPU, CARDS, CORE, RATIO), 100 * len(physical_gpus) * ONE)
+        return in_percent | {MEMORY: sum(card.memory for card in physical_gpus)}
 
     def node_labels(self, cluster: Cluster) -> dict[str, str]:
         isolation = {ISOLATION: HAMI} if cluster.spec.koordinator.isolation == "hami" else {}
-        return isolation | output.labels_for_koordlet(cluster)
+        return isolation | render.labels_for_koordlet(cluster)
 
-    def room(self, needs: DeviceRequests, shape: NodeShape) -> int | None:
-        return 0 if needs.claim else pods_on_cards(needs, shape)
+    def gpu_capacity(self, needs: DeviceRequests, shape: NodeShape) -> int | None:
+        return 0 if needs.claim else pods_on_gpus(needs, shape)
 
-    def cards_on(self, node: LiveNode) -> int | None:
+    def gpus_on(self, node: LiveNode) -> int | None:
         return node.allocatable[CORE] // ONE // 100 if CORE in node.allocatable else None

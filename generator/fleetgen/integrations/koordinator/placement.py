@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fleetgen.integrations.koordinator import render as output
+from fleetgen.integrations.koordinator import render
 from fleetgen.integrations.koordinator.amounts import (
     CARDS,
     CORE,
@@ -16,16 +16,16 @@ from fleetgen.integrations.koordinator.amounts import (
 )
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.inventory.pool import Device, NodeShape, Pool
-from fleetgen.kube.quantity import ONE, show_bytes, spell
+from fleetgen.kube.quantity import ONE, format_quantity, show_bytes
 from fleetgen.placement.grant import Ask, Grant, Granter, Option, Tiers, all_or_nothing
 from fleetgen.placement.request import Request
 from fleetgen.policy.gpu import CardMemory
-from fleetgen.scheduling.filters import Misfit
+from fleetgen.scheduling.filters import FilterFailure
 from fleetgen.scheduling.requirements import PodRequirements
 
 
 class _Share(NamedTuple):
-    cards: int
+    physical_gpus: int
     core: int | None
     memory: CardMemory
 
@@ -43,35 +43,39 @@ def _share(request: Request) -> _Share:
 
 
 class KoordinatorGranter(Granter):
-    def options(self, request: Request, pool: Pool, shape: NodeShape) -> list[Option | Misfit]:
+    def options(
+        self, request: Request, pool: Pool, shape: NodeShape
+    ) -> list[Option | FilterFailure]:
         share = _share(request)
         # An amount in bytes does rule out the cards that are too small for it.
-        cards = tuple(d for d in dict.fromkeys(shape.devices) if d.memory >= share.bytes_of(d))
-        if not cards:
+        physical_gpus = tuple(
+            d for d in dict.fromkeys(shape.devices) if d.memory >= share.bytes_of(d)
+        )
+        if not physical_gpus:
             largest = show_bytes(max(device.memory for device in shape.devices))
             reason = f"a card has {largest}, {show_bytes(share.memory.amount)} asked"
-            return [Misfit(reason, "lower gpu.fraction.memory")]
-        shares = tuple(card._replace(memory=share.bytes_of(card)) for card in cards)
+            return [FilterFailure(reason, "lower gpu.fraction.memory")]
+        shares = tuple(card._replace(memory=share.bytes_of(card)) for card in physical_gpus)
         verdict = all_or_nothing(request, Option(pool, shape, "koordinator.sh/ amounts", shares))
-        return [verdict._replace(devices=cards) if isinstance(verdict, Option) else verdict]
+        return [verdict._replace(devices=physical_gpus) if isinstance(verdict, Option) else verdict]
 
     def grant(self, request: Request, option: Option, tiers: Tiers, name: str) -> Grant:
         """Totals over an explicit number of cards: the one form that the webhook leaves as it is."""
-        cards, core, memory = _share(request)
-        limits = {CARDS: str(cards)}
+        physical_gpus, core, memory = _share(request)
+        limits = {CARDS: str(physical_gpus)}
         if core:
-            limits[CORE] = str(core * cards)
+            limits[CORE] = str(core * physical_gpus)
         if memory.amount:
-            limits[MEMORY] = spell(memory.amount * cards)
+            limits[MEMORY] = format_quantity(memory.amount * physical_gpus)
         else:
-            limits[RATIO] = str(memory.percent * cards)
+            limits[RATIO] = str(memory.percent * physical_gpus)
         # A pod with this label is a scheduler error on a node without it, so it selects on it too.
         isolates = option.pool.labels.get(ISOLATION) == HAMI and memory.percent != 100
         isolation = {ISOLATION: HAMI} if isolates else {}
         return Grant(limits, scheduler="koord-scheduler", labels=isolation, node_selector=isolation)
 
     def runtime_class(self, cluster: Cluster) -> str | None:
-        return output.runtime_class(cluster)
+        return render.runtime_class(cluster)
 
     def ask(self, needs: PodRequirements, pools: Sequence[Pool]) -> Ask | None:
         if not (asked := asked_of_it(needs)):

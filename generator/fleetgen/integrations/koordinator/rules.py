@@ -63,10 +63,13 @@ def hand_written_amounts(placed: PlacedPodSet) -> Iterator[Finding]:
     asked = asked_of_it(placed.needs)
     if not asked or placed.patch.grant.scheduler:
         return
-    cards = asked.get(CARDS)
+    physical_gpus = asked.get(CARDS)
     percents = [asked.get(name, 0) for name in (GPU, CORE, RATIO)]
     divides = all(
-        n % cards == 0 and n <= 100 * cards if cards else n <= 100 or n % 100 == 0 for n in percents
+        n % physical_gpus == 0 and n <= 100 * physical_gpus
+        if physical_gpus
+        else n <= 100 or n % 100 == 0
+        for n in percents
     )
     has_one_memory_key = len(asked.keys() & {GPU, RATIO, MEMORY}) == 1
     if not divides or not has_one_memory_key or "schedulerName" not in placed.pods.spec:

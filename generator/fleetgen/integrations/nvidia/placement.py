@@ -4,11 +4,13 @@ from fleetgen.integrations.nvidia.advertising import qualified
 from fleetgen.inventory.pool import NodeShape, Offer, Pool
 from fleetgen.placement.grant import Grant, Granter, Option, Tiers, all_or_nothing
 from fleetgen.placement.request import Request
-from fleetgen.scheduling.filters import Misfit
+from fleetgen.scheduling.filters import FilterFailure
 
 
 class DevicePluginGranter(Granter):
-    def options(self, request: Request, pool: Pool, shape: NodeShape) -> list[Option | Misfit]:
+    def options(
+        self, request: Request, pool: Pool, shape: NodeShape
+    ) -> list[Option | FilterFailure]:
         # Report on the offer that comes closest first.
         offers = sorted(shape.offers, key=lambda offer: _objection(request, offer) is not None)
         return [
@@ -21,13 +23,17 @@ class DevicePluginGranter(Granter):
         return Grant(limits={option.resource: str(request.spec.count)})
 
 
-def _objection(request: Request, offer: Offer) -> Misfit | None:
+def _objection(request: Request, offer: Offer) -> FilterFailure | None:
     share = request.spec.shared
     if share is None:
         if offer.replicas or offer.phantoms:
-            return Misfit("its GPUs are shared, and a whole one is asked", "set `gpu.shared: true`")
+            return FilterFailure(
+                "its GPUs are shared, and a whole one is asked", "set `gpu.shared: true`"
+            )
     elif not offer.replicas:
-        return Misfit("its GPUs are not shared", "remove gpu.shared")
+        return FilterFailure("its GPUs are not shared", "remove gpu.shared")
     elif share and qualified(share) != offer.resource:
-        return Misfit(f"it advertises {offer.resource}, not {qualified(share)}", "check gpu.shared")
+        return FilterFailure(
+            f"it advertises {offer.resource}, not {qualified(share)}", "check gpu.shared"
+        )
     return None

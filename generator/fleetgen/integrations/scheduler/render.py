@@ -134,7 +134,7 @@ def _configuration(cluster: PlacedCluster, spec: SchedulerSpec) -> Json:
 def _placement(cluster: Cluster) -> Json:
     """If no pool is open to it, it passes the taints of one: all other pods wait for it."""
     usable = [pool for pool in cluster.pools if pool.max_nodes and pool.labels[v.OS] == "linux"]
-    is_shut_out = all(any(taint.repels for taint in pool.taints) for pool in usable)
+    is_shut_out = all(any(taint.blocks_scheduling for taint in pool.taints) for pool in usable)
     home = sorted(usable, key=lambda pool: (bool(pool.gpu_types), not pool.min_nodes))[:1]
     return present(
         {

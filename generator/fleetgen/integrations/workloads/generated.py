@@ -10,7 +10,7 @@ from fleetgen.core.findings import Finding, refuse_any
 from fleetgen.core.source import Node
 from fleetgen.integrations.workloads.layouts import LAYOUTS
 from fleetgen.kube import names
-from fleetgen.kube.schema import shaped
+from fleetgen.kube.schema import coerce_to_model
 from fleetgen.placement.layout import Layout
 from fleetgen.placement.per_gpu import sized_by_gpus
 from fleetgen.placement.placed import PlacedCluster, PlacedWorkload
@@ -52,7 +52,7 @@ def _object(entry: Entry) -> Node:
         generated["spec"]["template"] = {"spec": _CONTAINERS}
     whole = Node.of(generated, spec.at())
     if spec.object:
-        shaped(whole := settle(merge(whole, own)), f"V1{entry.kind}")
+        coerce_to_model(whole := settle(merge(whole, own)), f"V1{entry.kind}")
     return whole
 
 
@@ -123,7 +123,10 @@ def created(tree: Tree) -> Iterator[Created]:
 def _manifest(workload: PlacedWorkload) -> Manifest:
     entry, pods, spec = workload.entry, workload.main.pods, workload_spec(workload.entry)
     assert pods.parent
-    whole, runs_once = shaped(pods.parent.source, f"V1{entry.kind}"), _layout(entry).runs_once
+    whole, runs_once = (
+        coerce_to_model(pods.parent.source, f"V1{entry.kind}"),
+        _layout(entry).runs_once,
+    )
     lifecycle = Lifecycle.REPLACE if runs_once and spec.sync else Lifecycle.ORDINARY
     own, fields = whole.get("metadata", {}), whole["spec"] | {"template": pods.template}
     if entry.kind == "Pod":

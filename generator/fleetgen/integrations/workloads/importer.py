@@ -16,10 +16,10 @@ from fleetgen.core.data import Json, dotted, present
 from fleetgen.core.source import Node
 from fleetgen.core.yaml_in import load
 from fleetgen.integrations.workloads.layouts import layout_of
-from fleetgen.kube.names import FreeNames, slug
+from fleetgen.kube.names import UniqueNames, slug
 from fleetgen.kube.objects import STDIN, as_applied, object_name, title_of
 from fleetgen.kube.pod_templates import template_paths
-from fleetgen.kube.schema import shaped_leniently
+from fleetgen.kube.schema import coerce_leniently
 from fleetgen.pipeline import Registry
 from fleetgen.placement.placed import PlacedPodSet
 from fleetgen.policy.manifests import barred_from_manifests, is_within, manifest_folders
@@ -35,7 +35,7 @@ class ManifestFile(NamedTuple):
     def templates(self) -> Iterator[Json]:
         for each in self.objects:
             for path in template_paths(each):
-                yield shaped_leniently(settle(each.child(*path)), "V1PodTemplateSpec")[0]
+                yield coerce_leniently(settle(each.child(*path)), "V1PodTemplateSpec")[0]
 
 
 class ManifestImporter(Importer):
@@ -127,7 +127,7 @@ def _named(
     files: Iterable[ManifestFile], taken: Iterable[str], log: Log
 ) -> dict[str, ManifestFile]:
     """Each by the name of its workload: that of its first object with pods."""
-    names, found = FreeNames(), {}
+    names, found = UniqueNames(), {}
     for name in taken:
         names.take(name.replace("_", "-"))
     for file in files:
@@ -154,7 +154,7 @@ def _workload_entries(files: Mapping[str, ManifestFile], folder: Path | None) ->
 
 
 def _roles_of_unknown_kinds(file: ManifestFile) -> Iterator[tuple[str, Json]]:
-    names = FreeNames()
+    names = UniqueNames()
     for document in (each for each in file.objects if not layout_of(each)):
         for path in filter(None, template_paths(document)):
             telling = [str(step) for step in path if step not in ("spec", "template")]

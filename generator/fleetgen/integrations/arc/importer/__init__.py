@@ -27,7 +27,7 @@ from fleetgen.integrations.arc.importer.scale_sets import read_scale_set, values
 from fleetgen.integrations.arc.importer.verify import first_difference, verify_runners
 from fleetgen.integrations.arc.scale_sets import CONTROLLER_CHART, SCALE_SET_CHART
 from fleetgen.inventory.catalogue import Catalogue
-from fleetgen.kube.schema import shaped
+from fleetgen.kube.schema import coerce_to_model
 from fleetgen.pipeline import Registry
 from fleetgen.policy.arc import Arc
 from fleetgen.render.tree import Tree
@@ -166,7 +166,7 @@ def _entry(runner: Runner, shared_arc: Json) -> Json:
 
 def _suggest_for_runner(runner: Runner, registry: Registry, log: Log) -> None:
     try:
-        spec = shaped(Node.of(dig(runner.pod, "spec"), runner.position), "V1PodSpec")
+        spec = coerce_to_model(Node.of(dig(runner.pod, "spec"), runner.position), "V1PodSpec")
     except Refusal:
         return  # it is reported as a pod that does not render
     catalogue = Catalogue({}, registry.providers.values())

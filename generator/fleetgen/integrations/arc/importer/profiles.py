@@ -7,7 +7,7 @@ from typing import Any
 
 from fleetgen.commands.importing.patches import beyond, common
 from fleetgen.core.data import Json
-from fleetgen.kube.names import FreeNames
+from fleetgen.kube.names import UniqueNames
 
 _OWN_KEYS = ("min", "max", "release", "runsOn")  # clearer on each runner, even when equal
 _LEAST_SAVING = 4  # values no longer repeated, for a profile to be worth its name
@@ -31,7 +31,7 @@ def _facts(data: Any, path: str = "") -> Iterator[str]:
 def with_profiles(runners: Mapping[str, Json]) -> tuple[dict[str, Json], dict[str, Json]]:
     """The profiles, and the runners that extend them."""
     profiles: dict[str, Json] = {}
-    free_names = FreeNames()
+    free_names = UniqueNames()
     rests = {
         name: {k: v for k, v in each.items() if k not in _OWN_KEYS}
         for name, each in runners.items()

@@ -8,7 +8,7 @@ from fleetgen.commands.importing.patches import patch_to
 from fleetgen.core.data import Json, dig, present
 from fleetgen.core.source import Node, Position
 from fleetgen.integrations.arc.pods import JOB_CONTAINER, RUNNER_IMAGE, default_pod
-from fleetgen.kube.schema import shaped_leniently
+from fleetgen.kube.schema import coerce_leniently
 from fleetgen.policy.layers import CONTAINER_KEYS
 from fleetgen.policy.merge import PATCH, settle
 
@@ -54,7 +54,7 @@ def with_first(name: str, pod: Json) -> Json:
 def carried(node: Node, model: str, log: Log) -> Json:
     if node.value is None:
         return {}
-    data, findings = shaped_leniently(settle(node), model)
+    data, findings = coerce_leniently(settle(node), model)
     for finding in findings:
         log.loss(finding.position, f"{finding.message}; {finding.fix}")
     return data

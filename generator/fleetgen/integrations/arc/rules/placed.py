@@ -74,7 +74,7 @@ def listener_fits_nowhere(placed: PlacedWorkload) -> Iterator[Finding]:
     needs = listener.needs if listener else _BARE_POD
     needs = replace(needs, node_selector=needs.node_selector or _BARE_POD.node_selector)
     has_listener = placed.entry.runner and RUNNER in placed.pod_sets
-    if has_listener and pools and all(fit_pool(needs, pool).misfits for pool in pools):
+    if has_listener and pools and all(fit_pool(needs, pool).failures for pool in pools):
         yield Finding(
             placed.entry.spec.at("listener"),
             f"no pool of {placed.cluster} takes the listener of {placed.entry}",
@@ -84,7 +84,7 @@ def listener_fits_nowhere(placed: PlacedWorkload) -> Iterator[Finding]:
 
 
 @check("switched-off-misfit", WARNING)
-def switched_off_misfit(placed: PlacedWorkload) -> Iterator[Finding]:
+def switched_off_does_not_fit(placed: PlacedWorkload) -> Iterator[Finding]:
     """A runner fits no pool, and renders only because `max: 0` switches it off."""
     stuck = (
         each for each in placed.scheduled if each.pods.max == 0 and each.fits and not each.pools

@@ -11,8 +11,8 @@ from fleetgen.integrations.karpenter.importer.node_pool_fields import rendering_
 from fleetgen.integrations.karpenter.labels import CAPACITY_TYPE, NODE_POOL
 from fleetgen.inventory import vocabulary as v
 from fleetgen.inventory.provider import InstanceType
-from fleetgen.kube.names import FreeNames, slug
-from fleetgen.kube.quantity import spell
+from fleetgen.kube.names import UniqueNames, slug
+from fleetgen.kube.quantity import format_quantity
 from fleetgen.pipeline import Registry
 
 _MOST_LISTED = 24  # instance types; a NodePool that admits more keeps its own requirements
@@ -36,7 +36,7 @@ def with_node_pools(
         for name, keys in pools.items()
         if dig(keys, "labels", NODE_POOL) not in replaced
     }
-    names, rendered = FreeNames(), {}
+    names, rendered = UniqueNames(), {}
     for name in pools:
         names.take(name)
     for each in unshared:
@@ -87,7 +87,7 @@ def _described_only(keys: Json, node_pool: NodePool) -> Json:
 
 
 def _pools_of(
-    node_pool: NodePool, names: FreeNames, registry: Registry, log: Log
+    node_pool: NodePool, names: UniqueNames, registry: Registry, log: Log
 ) -> Iterator[tuple[str, Json]]:
     groups = node_pool.alike_types
     if unknown := [
@@ -126,7 +126,12 @@ def _size(node_pool: NodePool, types: Sequence[InstanceType], log: Log) -> Json:
         return {"instanceTypes": [each.name for each in types]}
     cpu, memory = max(each.cpu for each in types), max(each.memory for each in types)
     pods = {"pods": max(each.pods for each in types)}
-    return {"cpu": spell(cpu), "memory": spell(memory), "resources": pods, "arch": types[0].arch}
+    return {
+        "cpu": format_quantity(cpu),
+        "memory": format_quantity(memory),
+        "resources": pods,
+        "arch": types[0].arch,
+    }
 
 
 def _is_unlimited(node_pool: NodePool) -> bool:

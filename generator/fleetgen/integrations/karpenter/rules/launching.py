@@ -52,9 +52,9 @@ def _problem(cluster: PlacedCluster, pool: Pool, rendered: NodePool) -> tuple[st
             "remove that from `instanceTypes`, or correct the pool's other keys and its `nodePool`"
         )
         return f"can launch no {some(shut_out)}, under its requirements and limits", fix
-    with_cards = [each for each in types if each.cards >= len(pool.largest.cards)]
-    is_part_of_a_card = any(each.card and not each.cards for each in types)
-    if not with_cards and not is_part_of_a_card:
+    with_cards = [each for each in types if each.physical_gpus >= len(pool.largest.physical_gpus)]
+    is_partial_gpu = any(each.card and not each.physical_gpus for each in types)
+    if not with_cards and not is_partial_gpu:
         fix = "name the pool's `instanceTypes`, and leave `gpus` and `arch` to them"
         return "admits no known instance type with its GPUs and architecture", fix
     for name in () if rendered.named_types or not with_cards else ("cpu", "memory"):

@@ -121,7 +121,7 @@ def evictable_runners(cluster: PlacedCluster) -> Iterator[Finding]:
 
 
 def _is_exposed(workload: PlacedWorkload, placed: PlacedPodSet) -> bool:
-    templates = (each.pods.template for each in (placed, *workload.guests_of(placed)))
+    templates = (each.pods.template for each in (placed, *workload.colocated_with(placed)))
     marks = (dig(each, "metadata", "annotations", DO_NOT_DISRUPT) for each in templates)
     if placed.pods.is_helper or any(mark not in (None, "false") for mark in marks):
         return False

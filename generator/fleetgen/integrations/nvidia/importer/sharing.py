@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from fleetgen.commands.importing.cards import is_nvidia
 from fleetgen.commands.importing.log import Log
+from fleetgen.commands.importing.physical_gpus import is_nvidia
 from fleetgen.commands.importing.pools import Described, Group
 from fleetgen.core.data import Json, present
 from fleetgen.integrations.nvidia.importer.plugin import Plugin, sharing_of
@@ -72,9 +72,12 @@ def _under_configs(described: Described, plugin: Plugin, log: Log) -> tuple[list
 
 
 def _runs_the_plugin(group: Group, described: Described) -> bool:
-    cards = group.keys.get("gpus")
+    physical_gpus = group.keys.get("gpus")
     return (
-        bool(cards and is_nvidia(cards["type"], described.gpu_types, described.platforms))
+        bool(
+            physical_gpus
+            and is_nvidia(physical_gpus["type"], described.gpu_types, described.platforms)
+        )
         and "allocator" not in group.keys
     )
 
@@ -90,8 +93,8 @@ def _with_sharing(group: Group, sharing: Json) -> Group:
     advertised = keys["gpus"]["count"] * seen.get("replicas", 1)
     if replicas < 2 or advertised % replicas:
         return group
-    cards = keys["gpus"] | {"count": advertised // replicas}
-    return replace(group, keys=keys | {"gpus": cards, "sharing": sharing})
+    physical_gpus = keys["gpus"] | {"count": advertised // replicas}
+    return replace(group, keys=keys | {"gpus": physical_gpus, "sharing": sharing})
 
 
 def _defaults(users: Sequence[Group], plugin: Plugin) -> list[str]:

@@ -35,12 +35,12 @@ def mig_layout(stated: StatedPool) -> Iterator[Finding]:
             "under `migStrategy: single` the plugin exits if a node has several profiles",
             "use one profile, or set devicePlugin.migStrategy to mixed",
         )
-    for card in dict.fromkeys(stated.cards):
-        if problem := _misfit(card, layout):
+    for card in dict.fromkeys(stated.physical_gpus):
+        if problem := _failure(card, layout):
             yield INVALID_MIG.at(pool.at("mig"), *problem)
 
 
-def _misfit(card: GpuType, layout: Mapping[str, int]) -> tuple[str, str] | None:
+def _failure(card: GpuType, layout: Mapping[str, int]) -> tuple[str, str] | None:
     if not card.mig:
         return f"{card.name} has no MIG profiles", "use `sharing`, or list them under `gpuTypes`"
     for profile, count in layout.items():

@@ -223,7 +223,9 @@ def uneven_mps(cluster: PlacedCluster) -> Iterator[Finding]:
     compute, and unshared cards get the MPS mounts too."""
     for name, spec in cluster.spec.pools.items():
         if (sharing := spec.sharing) and sharing.strategy == "mps" and sharing.per_gpu:
-            covers_all = len(sharing.per_gpu[0].gpus) == sum(cards.count for cards in spec.gpus)
+            covers_all = len(sharing.per_gpu[0].gpus) == sum(
+                physical_gpus.count for physical_gpus in spec.gpus
+            )
             if not covers_all:
                 yield Finding(
                     sharing.at("perGpu"),

@@ -26,7 +26,7 @@ def fragmented_gpus(cluster: PlacedCluster) -> Iterator[Finding]:
     for placed in (each for workload in cluster.workloads for each in workload.scheduled):
         if not placed.pods.on_every_node and not is_ignored(_RULE, placed.pods.owner):
             ask = gpu_ask(placed)
-            if ask and ask.amount >= 1 and not placed.needs.shares_a_card:
+            if ask and ask.amount >= 1 and not placed.needs.shares_one_claim:
                 users[ask.resource].append(placed)
     for resource, pod_sets in users.items():
         pairs = product(_loads(filter(_is_spread, pod_sets), resource), _loads(pod_sets, resource))
@@ -47,8 +47,8 @@ def fragmented_gpus(cluster: PlacedCluster) -> Iterator[Finding]:
             f"Pending because smaller pods are spread over {pool_names(pools)}",
             ", or ".join(filter(None, fixes)),
             tuple(
-                f"{b.small_pods} pods like {s.placed.pods.subject} leave room for {b.room_if_spread} "
-                f"like {big.placed.pods.subject}; packed, for {b.room_if_packed}"
+                f"{b.small_pods} pods like {s.placed.pods.subject} leave room for {b.capacity_if_spread} "
+                f"like {big.placed.pods.subject}; packed, for {b.capacity_if_packed}"
                 for s, big, b in blocked
             ),
             also_about=[cluster.spec_of(pool) for pool in pools],

@@ -12,7 +12,7 @@ from fleetgen.placement.placed import PlacedPodSet, PlacedWorkload
 from fleetgen.placement.scheduler import is_packed, way_to_pack
 from fleetgen.scheduling.filters import preference
 from fleetgen.scheduling.requirements import PREFERRED
-from fleetgen.scheduling.selectors import Known, Match, Term, match
+from fleetgen.scheduling.selectors import KnownLabel, Match, Term, match
 
 _LEAST_RATIO = 2  # 100, 50, 25 held on the real scheduler; 100, 90, 80 did not
 _LEAST_NODES_SCORED = 100
@@ -29,7 +29,7 @@ def close_weights(workload: PlacedWorkload) -> Iterator[Finding]:
     then outweigh the preference."""
     for host in workload.scheduled:
         if not is_packed(host.pods, host.cluster):
-            for placed in (host, *workload.guests_of(host)):
+            for placed in (host, *workload.colocated_with(host)):
                 yield from _close_weights(placed, host)
 
 
@@ -93,7 +93,9 @@ def _may_favour_a_worse_pool(term: Term, placed: PlacedPodSet, scores: Mapping[P
     is_unstated = any(all(each.key not in own for own in labels.values()) for each in term)
     may_match, may_miss = [], []
     for pool, score in scores.items():
-        results = {match(each.key, (each,), Known.of(each.key, labels[pool]))[0] for each in term}
+        results = {
+            match(each.key, (each,), KnownLabel.of(each.key, labels[pool]))[0] for each in term
+        }
         if is_unstated or Match.NO not in results:
             may_match.append(score)
         if is_unstated or results - {Match.YES}:

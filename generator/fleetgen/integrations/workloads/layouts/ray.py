@@ -10,7 +10,7 @@ from fleetgen.core.errors import CONFLICTING_KEYS, INVALID_VALUE
 from fleetgen.core.findings import Finding
 from fleetgen.core.source import Node
 from fleetgen.kube.quantity import ONE, amount
-from fleetgen.kube.schema import shaped
+from fleetgen.kube.schema import coerce_to_model
 from fleetgen.placement.budget import gpu_ask
 from fleetgen.placement.layout import (
     Edit,
@@ -57,7 +57,11 @@ def _cluster(owner: Node, *path: str) -> Iterator[Role]:
     supplied: Json = {"containers": []}
     if autoscales:
         own = spec.child("autoscalerOptions", "resources")
-        size = shaped(settle(own), "V1ResourceRequirements") if own.entries else _AUTOSCALER_SIZE
+        size = (
+            coerce_to_model(settle(own), "V1ResourceRequirements")
+            if own.entries
+            else _AUTOSCALER_SIZE
+        )
         supplied["containers"] = [_helper("autoscaler", template, size)]
         supplied["volumes"] = [{"name": "ray-logs", "emptyDir": {}}]
     scale = always(1, spec.child("headGroupSpec"))
@@ -168,13 +172,13 @@ def _tell_ray_of_its_gpus(written: Json, role: Role, placed: PlacedPodSet) -> No
     group, pods = _group_of(placed.pods), placed.pods
     if not (group and placed.request and _runs_ray(pods)) or _stated_gpus(group):
         return
-    if (cards := placed.request.cards) != _gpus_as_counted(pods.main):
+    if (physical_gpus := placed.request.physical_gpus) != _gpus_as_counted(pods.main):
         fields = follow(written, role.path[:-1])
         # KubeRay refuses a group that has amounts in both places.
         key, name = (
             ("resources", "GPU") if fields.get("resources") else ("rayStartParams", _NUM_GPUS)
         )
-        fields[key] = (fields.get(key) or {}) | {name: str(cards)}
+        fields[key] = (fields.get(key) or {}) | {name: str(physical_gpus)}
 
 
 @check()
@@ -210,10 +214,10 @@ def uncounted_ray_gpus(placed: PlacedPodSet) -> Iterator[Finding]:
         )
         return
     stated = _stated_gpus(group)
-    if request and stated and stated.text != str(request.cards):
+    if request and stated and stated.text != str(request.physical_gpus):
         yield CONFLICTING_KEYS.at(
             stated.position,
-            f"Ray is told of {stated.text} GPUs, and {pods.subject} gets {request.cards}",
+            f"Ray is told of {stated.text} GPUs, and {pods.subject} gets {request.physical_gpus}",
             "remove it here, and fleetgen tells Ray",
             [f"`gpu` is set at {request.spec.at()}"],
         )

@@ -8,13 +8,13 @@ from fleetgen.core.data import Json, dig
 from fleetgen.core.errors import CONFLICTING_KEYS
 from fleetgen.core.findings import Finding, Refusal
 from fleetgen.inventory.pool import pool_names
-from fleetgen.kube.quantity import amount, spell
+from fleetgen.kube.quantity import amount, format_quantity
 from fleetgen.placement.group import UnplacedPodSet
 from fleetgen.placement.place import place
 from fleetgen.placement.placed import PlacedPodSet
 from fleetgen.placement.pod_set import PodSet
 from fleetgen.policy.gpu import NoGpu
-from fleetgen.scheduling.filters import Misfit, labels
+from fleetgen.scheduling.filters import FilterFailure, labels
 from fleetgen.scheduling.requirements import REQUIRED, PodRequirements, container_requests
 from fleetgen.scheduling.selectors import Term, contradict_each_other, show_term
 
@@ -90,7 +90,9 @@ def _other_request(
                 if name in dig(pods.main, "resources", "limits", default={})
                 else "requests"
             )
-            message = f"the manifest asks for {spell(number)} {name}, and `gpu` for {granted}"
+            message = (
+                f"the manifest asks for {format_quantity(number)} {name}, and `gpu` for {granted}"
+            )
             yield Finding(pods.at_main("resources", kind, name), message, fix, tuple(where))
     if not asked and meant.cluster.holds_gpu(pods.main):
         message = f"the manifest claims a GPU itself, and `gpu` asks for {granted}"
@@ -111,7 +113,7 @@ def _other_selector(pods: PodSet, own: PodRequirements, meant: PlacedPodSet) -> 
         terms = needs.required[0] if needs.required else (needs.node_selector,)
         allowed = [meant.fits[pool].shape for pool in meant.pools]
         if allowed:
-            is_met = any(Misfit not in map(type, labels(needs, shape)) for shape in allowed)
+            is_met = any(FilterFailure not in map(type, labels(needs, shape)) for shape in allowed)
             theirs = f"only {pool_names(meant.pools)}"
         else:  # the cluster has no pools
             ours = meant.patch.required or ((),)

@@ -14,7 +14,7 @@ from fleetgen.integrations.workloads.manifest.typed import (
     refuse_invalid_fields,
     refuse_unknown_fields,
 )
-from fleetgen.kube.names import FreeNames, slug
+from fleetgen.kube.names import UniqueNames, slug
 from fleetgen.kube.objects import title_of
 from fleetgen.kube.quantity import ONE
 from fleetgen.placement.per_gpu import gpus_of, sized_by_gpus
@@ -32,7 +32,7 @@ _POD_KEYS = ("pod", "gpu", PER_GPU, "borrowGpuNodes", *NodeChoice.known_keys())
 
 
 def pod_sets(entry: Entry) -> Iterator[PodSet]:
-    slots, report, names = slots_of(entry), Report(), FreeNames()
+    slots, report, names = slots_of(entry), Report(), UniqueNames()
     if len(slots) != 1:
         report.add(*_keys_without_a_role(entry, slots))
     for slot in slots:

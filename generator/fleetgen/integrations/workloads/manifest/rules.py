@@ -132,11 +132,11 @@ def pending_daemons(placed: PlacedPodSet) -> Iterator[Finding]:
     """A DaemonSet selects and tolerates a pool whose nodes cannot hold its pod, which stays Pending."""
     for pool, fit in placed.fits.items() if placed.pods.on_every_node else ():
         keeps_off = [*taints(placed.needs, fit.shape), *labels(placed.needs, fit.shape)]
-        if fit.misfits and not keeps_off:
+        if fit.failures and not keeps_off:
             yield Finding(
                 placed.pods.owner.at(),
                 f'{placed.pods.subject} leaves a Pending pod on each node of pool "{pool.name}": '
-                f"{fit.misfits[0].reason}",
+                f"{fit.failures[0].reason}",
                 "select the nodes that it is for",
             )
             return

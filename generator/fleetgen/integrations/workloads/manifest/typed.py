@@ -11,7 +11,7 @@ from fleetgen.integrations.workloads.layouts import kubernetes
 from fleetgen.integrations.workloads.manifest.slots import Slot
 from fleetgen.kube.fields import QUANTITY_FIELDS
 from fleetgen.kube.objects import is_live
-from fleetgen.kube.schema import shaped, shaped_leniently
+from fleetgen.kube.schema import coerce_leniently, coerce_to_model
 from fleetgen.policy.merge import settle
 
 
@@ -26,12 +26,12 @@ def pod_template(slot: Slot) -> Node:
 
 def data_of(template: Node, slot: Slot) -> Json:
     may_be_newer = slot.is_for_newer_cluster or is_live(slot.document)
-    return shaped(template, "V1PodTemplateSpec", may_be_newer)
+    return coerce_to_model(template, "V1PodTemplateSpec", may_be_newer)
 
 
 def refuse_unknown_fields(pod: Node) -> None:
     """Refuse a field of the policy's `pod` that fleetgen does not know, and so could not write."""
-    _, findings = shaped_leniently(settle(pod), "V1PodTemplateSpec")
+    _, findings = coerce_leniently(settle(pod), "V1PodTemplateSpec")
     refuse_any(each for each in findings if each.rule is UNKNOWN_KEY)
 
 
@@ -41,7 +41,7 @@ def refuse_invalid_fields(slot: Slot) -> None:
     is_built_in = slot.layout in kubernetes.LAYOUTS
     if is_built_in:
         node = settle(slot.document.without("status"))
-        data = shaped(node, f"V1{slot.layout.kind}", slot.is_for_newer_cluster)
+        data = coerce_to_model(node, f"V1{slot.layout.kind}", slot.is_for_newer_cluster)
     else:
         data = data_of(node := pod_template(slot), slot)
     refuse_any(_mistyped(node, data, is_built_in))

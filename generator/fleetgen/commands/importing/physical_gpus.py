@@ -23,7 +23,7 @@ class Platforms:
         providers = self.providers.values()
         self.catalogue = Catalogue({}, providers)
         self.sharings = [each.own_sharing for each in providers if each.own_sharing]
-        self.type_labels = [each.type_label for each in providers if each.card_labels]
+        self.type_labels = [each.type_label for each in providers if each.gpu_labels]
         self.resources = tuple(x for a in self.allocators.values() for x in a.resource_prefixes)
         domains = (
             *("kubernetes.io", "k8s.io", "nvidia.com", "amd.com"),
@@ -49,7 +49,7 @@ def gpu_keys(node: LiveNode, new_types: dict[str, Json], platforms: Platforms, l
     serving = {
         name: n
         for name, each in platforms.allocators.items()
-        if (n := each.cards_on(node)) is not None
+        if (n := each.gpus_on(node)) is not None
     }
     if not advertised and not serving:
         if any(key in node.labels for key in (v.PRODUCT, *platforms.type_labels)):
@@ -64,8 +64,8 @@ def gpu_keys(node: LiveNode, new_types: dict[str, Json], platforms: Platforms, l
         return {"gpus": {"type": name, "count": advertised[other_vendor] or 1}}
     if serving:
         allocator, count = serving.popitem()
-        cards = {"type": name, "count": count or _number(node.labels.get(v.COUNT)) or 1}
-        return {"gpus": cards, "allocator": allocator}
+        physical_gpus = {"type": name, "count": count or _number(node.labels.get(v.COUNT)) or 1}
+        return {"gpus": physical_gpus, "allocator": allocator}
     sharing = _sharing(node, advertised, platforms)
     devices = {
         k.removesuffix(".shared"): n // sharing.get("replicas", 1) for k, n in advertised.items()
