@@ -1,1 +1,1 @@
-"""What a policy changes against a git ref: fields, and their consequences."""
+"""`fleetgen diff`: the fields that a policy changes against a git ref, and the consequences."""

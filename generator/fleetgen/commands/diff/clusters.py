@@ -23,7 +23,7 @@ _INSTALLER = re.compile(r"gitops/\w+/release-.+")
 
 
 class Installed(NamedTuple):
-    """A Helm release, and the file that has its Application or HelmRelease under GitOps."""
+    """A Helm release, and the GitOps file that holds its Application or HelmRelease."""
 
     name: str
     namespace: str
@@ -32,7 +32,7 @@ class Installed(NamedTuple):
 
 @dataclass(frozen=True)
 class Folder:
-    """A cluster's output at one commit. All paths are within it."""
+    """A cluster's rendered output at one commit. Paths are relative to the cluster's folder."""
 
     name: str
     files: Mapping[str, str]
@@ -47,7 +47,7 @@ class Folder:
 
     @cached_property
     def root(self) -> ObjectId | None:
-        """Return the Application or Kustomization that syncs the rest."""
+        """Return the root Application or Kustomization, which syncs all other objects."""
         return next(reversed(self.objects([ROOT])), None)
 
     @property
@@ -56,7 +56,7 @@ class Folder:
 
     @property
     def sync_objects(self) -> list[ObjectId]:
-        """Return all the objects that belong to Argo CD or Flux, the root's first."""
+        """Return Argo CD's or Flux's own objects, starting with those in the root file."""
         paths = (path for path in sorted(self.files) if path.startswith("gitops/"))
         others = (
             path
@@ -67,30 +67,34 @@ class Folder:
         return self.objects([ROOT, *others])
 
     def is_listed(self, path: str) -> bool:
-        """Tell whether its folder's kustomization.yaml lists a manifest, which a sync then applies."""
+        """Return whether the manifest is in its folder's kustomization.yaml, so that a sync applies it."""
         folder, file = posixpath.split(path)
         if folder not in self._listings:
             listing = self.documents(f"{folder}/kustomization.yaml")
-            items = (item for each in listing for item in each.child("resources").items)
+            items = (item for document in listing for item in document.child("resources").items)
             self._listings[folder] = {item.text or "" for item in items}
         return file in self._listings[folder]
 
     @cached_property
     def releases(self) -> dict[str, Release]:
-        """Return the Helm releases by the path of their values, if the policy is known."""
-        return {each.file.path: each for each in self.tree.releases} if self.tree else {}
+        """Return the Helm releases by values file path, or none if the policy did not compile."""
+        return {release.file.path: release for release in self.tree.releases} if self.tree else {}
 
     @cached_property
     def installed(self) -> dict[str, Installed]:
-        """Return the same from the GitOps objects, which tell even if the policy has errors."""
+        """Return each Helm release's name, namespace and GitOps file, by values file path.
+
+        Under GitOps these are read from the rendered objects, which works even if the policy has
+        errors.
+        """
         if self.root is None:
             return {path: Installed(r.name, r.namespace, "") for path, r in self.releases.items()}
         by_text = {text: path for path, text in self.files.items() if path.startswith("values/")}
         found = {}
         for path in filter(_INSTALLER.fullmatch, self.files):
             match [
-                each.child("spec") if "spec" in each.entries else each
-                for each in self.documents(path)
+                document.child("spec") if "spec" in document.entries else document
+                for document in self.documents(path)
             ]:
                 case [application]:
                     helm = application.child("sources", 0, "helm")
@@ -116,7 +120,7 @@ class ClusterChange:
     old: Folder
     new: Folder
     files: Sequence[FileDiff]
-    output: str  # the folder of all clusters, from the working directory
+    output: str  # the folder of all clusters, relative to the working directory
     fleet: Mapping[str, Tree]  # all clusters after the change
 
     @property
@@ -125,11 +129,11 @@ class ClusterChange:
 
     @property
     def stays_synced(self) -> bool:
-        """Tell whether one root follows both commits, and so prunes what leaves."""
+        """Return whether both commits have the same GitOps root, which can then prune objects."""
         return self.old.root is not None and self.old.root == self.new.root
 
     def prunes(self, old_path: str, document: Node) -> bool:
-        """Tell whether the sync deletes an old manifest's object, once its folder lacks it."""
+        """Return whether a sync deletes the object once its manifest is removed from the folder."""
         is_watched = posixpath.dirname(old_path) == PRUNED_STAGE and self.old.is_listed(old_path)
         return self.stays_synced and is_watched and not self._is_protected(document)
 
@@ -137,31 +141,35 @@ class ClusterChange:
         annotations = document.child("metadata", "annotations")
         if not self.old.is_under_argo_cd:
             marks = (annotations, document.child("metadata", "labels"))
-            return any(each.child(FLUX_PRUNE_KEY).text == "disabled" for each in marks)
+            return any(mapping.child(FLUX_PRUNE_KEY).text == "disabled" for mapping in marks)
         options = (annotations.child(ARGO_OPTIONS_KEY).text or "").replace(" ", "").split(",")
-        # With its last object the Application goes too, and that deletion reads another option.
+        # Removing the last object deletes the Application, which obeys Delete=false and not Prune=false.
         keeps_its_stage = f"gitops/{PRUNED_STAGE}.yaml" in self.new.files
         return ("Prune=false" if keeps_its_stage else "Delete=false") in options
 
 
 def renamed_clusters(before: Mapping[str, Tree], after: Mapping[str, Tree]) -> dict[str, str]:
-    """Return the new name of each cluster that left, where exactly one new cluster looks like it."""
+    """Map the old name of each cluster that seems renamed to its new name.
+
+    A removed and an added cluster are paired if they alone share a provider, pool names and GitOps
+    destination.
+    """
 
     def traits(tree: Tree) -> object:
         spec = tree.cluster.spec
         place = spec.gitops and spec.gitops.source.child("destination").plain()
         return spec.provider, sorted(spec.pools), place
 
-    gone = {name: traits(tree) for name, tree in before.items() if name not in after}
-    come = {name: traits(tree) for name, tree in after.items() if name not in before}
-    pairs = [(old, new) for old in gone for new in come if gone[old] == come[new]]
+    removed = {name: traits(tree) for name, tree in before.items() if name not in after}
+    added = {name: traits(tree) for name, tree in after.items() if name not in before}
+    pairs = [(old, new) for old in removed for new in added if removed[old] == added[new]]
     names = [name for pair in pairs for name in pair]
     return {old: new for old, new in pairs if names.count(old) == names.count(new) == 1}
 
 
 @dataclass(frozen=True)
 class Side:
-    """The whole output at one commit."""
+    """The rendered output of all clusters at one commit."""
 
     files: Mapping[str, str]
     trees: Mapping[str, Tree]
@@ -170,10 +178,11 @@ class Side:
 def cluster_changes(
     old: Side, new: Side, renamed: Mapping[str, str], files: Iterable[FileDiff], output: str
 ) -> Iterator[ClusterChange]:
+    """Yield each cluster's old and new folder, with the files that differ between them."""
     old_files, new_files = by_cluster(old.files), by_cluster(new.files)
     diffs: dict[str, list[FileDiff]] = defaultdict(list)
-    for each in files:
-        diffs[renamed.get(cluster_of(each.path), cluster_of(each.path))].append(each)
+    for file in files:
+        diffs[renamed.get(cluster_of(file.path), cluster_of(file.path))].append(file)
     old_names = {renamed.get(name, name): name for name in old_files}
     for name in sorted({*old_names, *new_files}):
         was = old_names.get(name, name)

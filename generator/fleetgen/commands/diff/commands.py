@@ -13,12 +13,12 @@ _SKIP_RECONCILE_KEY = "argocd.argoproj.io/skip-reconcile"
 
 
 def command(*words: str, namespace: str | None = None) -> str:
-    """Return one line of shell. A line break in a name is escaped, so that a `#` covers all of it."""
+    """Join words into one shell line. Line breaks are escaped, so one `#` comments out all of it."""
     return " ".join(map(shell_word, [*words, *(["--namespace", namespace] if namespace else [])]))
 
 
 def optional(heading: str, steps: Iterable[str]) -> list[str]:
-    """Comment out steps that destroy something, so that pasting the whole block is safe."""
+    """Comment out destructive steps under a heading, so that pasting the whole block is safe."""
     lines = list(steps)
     if all(line.startswith("#") for line in lines):
         return lines
@@ -26,14 +26,16 @@ def optional(heading: str, steps: Iterable[str]) -> list[str]:
 
 
 def kubectl(verb: str, objects: Iterable[ObjectId], *options: str) -> Iterator[str]:
-    """Yield one command for each namespace of the objects."""
-    for group in grouped((each for each in objects if each.kind), lambda each: each.namespace):
-        references = (each.reference for each in group)
+    """Yield one kubectl command for each namespace that the objects are in."""
+    for group in grouped(
+        (target for target in objects if target.kind), lambda target: target.namespace
+    ):
+        references = (target.reference for target in group)
         yield command("kubectl", verb, *references, *options, namespace=group[0].namespace)
 
 
 def pause(objects: Iterable[ObjectId]) -> Iterator[str]:
-    """Stop Argo CD or Flux from acting on these objects of theirs, even on their deletion."""
+    """Yield commands that stop Argo CD or Flux from reconciling the objects, even on deletion."""
     for kind, group in _reconciled(objects).items():
         if kind == "Application":
             yield from kubectl("annotate", group, f"{_SKIP_RECONCILE_KEY}=true", "--overwrite")
@@ -42,6 +44,7 @@ def pause(objects: Iterable[ObjectId]) -> Iterator[str]:
 
 
 def resume(objects: Iterable[ObjectId]) -> Iterator[str]:
+    """Yield commands that undo `pause`."""
     for kind, group in _reconciled(objects).items():
         if kind == "Application":
             yield from kubectl("annotate", group, f"{_SKIP_RECONCILE_KEY}-")
@@ -50,7 +53,7 @@ def resume(objects: Iterable[ObjectId]) -> Iterator[str]:
 
 
 def abandon(objects: list[ObjectId]) -> Iterator[str]:
-    """Delete objects of Argo CD or Flux, and leave running all that they installed."""
+    """Yield commands that delete Argo CD or Flux objects but keep what they installed running."""
     yield from pause(objects)
     # Argo CD adds finalizers of its own for a chart's delete hooks.
     yield from _set_finalizers(objects, None)
@@ -58,24 +61,24 @@ def abandon(objects: list[ObjectId]) -> Iterator[str]:
 
 
 def uninstall(objects: list[ObjectId]) -> Iterator[str]:
-    """Delete objects of Argo CD or Flux, and with them all that they installed."""
+    """Yield commands that delete Argo CD or Flux objects and everything that they installed."""
     yield from _set_finalizers(objects, [FINALIZER])
     yield from kubectl("delete", objects)
 
 
 def ignore_as_extraneous(target: ObjectId) -> Iterator[str]:
-    """Let an Application be Synced although this object is no longer in git."""
+    """Yield a command that lets an Application be Synced although `target` is no longer in git."""
     return kubectl("annotate", [target], f"{COMPARE_OPTIONS_KEY}=IgnoreExtraneous", "--overwrite")
 
 
 def drop_field_manager(manager: str) -> str:
-    """Return the end of a pipeline that takes the fields of listed objects from their old owner."""
+    """Return the tail of a `kubectl get` pipeline that removes a manager from `managedFields`."""
     edit = f'del(.. | objects | .managedFields[]? | select(.manager == "{manager}"))'
     return f"--show-managed-fields -o json | jq {shlex.quote(edit)} | kubectl replace -f -"
 
 
 def _reconciled(objects: Iterable[ObjectId]) -> dict[str, list[ObjectId]]:
-    """Group by kind, with parents first, the objects that install others."""
+    """Group the Applications, Kustomizations and HelmReleases by kind, parent kinds first."""
     listed = list(objects)
     groups = {
         k: [o for o in listed if o.kind == k]
@@ -85,11 +88,11 @@ def _reconciled(objects: Iterable[ObjectId]) -> dict[str, list[ObjectId]]:
 
 
 def _flux(verb: str, objects: list[ObjectId]) -> str:
-    names = (each.name for each in objects)
+    names = (target.name for target in objects)
     return command("flux", verb, objects[0].kind.lower(), *names, namespace=objects[0].namespace)
 
 
 def _set_finalizers(objects: Iterable[ObjectId], finalizers: list[str] | None) -> Iterator[str]:
     patch = json.dumps({"metadata": {"finalizers": finalizers}})
-    applications = (each for each in objects if each.kind == "Application")
+    applications = (target for target in objects if target.kind == "Application")
     return kubectl("patch", applications, "--type=merge", "--patch", patch)

@@ -53,7 +53,7 @@ class Diff:
 
 
 class _Base(NamedTuple):
-    """What a commit holds. Its trees and comparisons are known only if its policy has no errors."""
+    """The base commit's build and output. It has trees and comparisons only if its policy compiles."""
 
     build: Build
     output: Side
@@ -69,6 +69,7 @@ def diff_against(
     registry: Registry,
     differs: Sequence[Differ],
 ) -> Diff:
+    """Compare a build with the policy and output committed at `ref`, with credentials masked."""
     require_project_folder(policy_path, policy.settings.output, policy.clusters)
     base = _read_base(ref, policy, policy_path, registry, differs)
     head = Side(build.files, build.trees)
@@ -88,17 +89,20 @@ def diff_against(
     for compare_with in base.comparisons:
         consequences += compare_with(build)
     if base.output.files and not old_trees:
-        old_trees = dict(head.trees)  # so nothing differs, as they cannot be known
+        old_trees = dict(head.trees)  # the old trees are unknown, so report no difference
     is_policy_missing = base.output.files and not base.build.policy and base.build.ok
     old_findings = build.findings if is_policy_missing else base.build.findings
     known = Subjects(_subjects([*base.output.trees.values(), *head.trees.values()], files, differs))
     return Diff(
         ref,
-        [each.masked(mask).with_subjects(known) for each in in_reading_order(consequences)],
+        [
+            consequence.masked(mask).with_subjects(known)
+            for consequence in in_reading_order(consequences)
+        ],
         [file.masked(mask) for file in files],
         list(map(mask.message, base.notes)),
-        [each.masked(mask) for each in new_entries(old_trees, head.trees)],
-        [each.masked(mask) for each in changed_demand(old_trees, head.trees)],
+        [entry.masked(mask) for entry in new_entries(old_trees, head.trees)],
+        [demand.masked(mask) for demand in changed_demand(old_trees, head.trees)],
         changed_findings(old_findings, build.findings),
     )
 
@@ -111,7 +115,9 @@ def _subjects(
     trees: Iterable[Tree], files: Iterable[FileDiff], differs: Sequence[Differ]
 ) -> Iterator[Subject]:
     for tree in trees:
-        yield from subjects_of([tree.cluster], (each.entry for each in tree.cluster.workloads))
+        yield from subjects_of(
+            [tree.cluster], (workload.entry for workload in tree.cluster.workloads)
+        )
         for release in tree.releases:
             yield Subject("release", release.name)
             yield from filter(None, (differ.release_subject(release) for differ in differs))
@@ -125,6 +131,7 @@ def _subjects(
 def _read_base(
     ref: str, policy: Policy, policy_path: Path, registry: Registry, differs: Sequence[Differ]
 ) -> _Base:
+    """Compile the policy at `ref` and read the output committed there, noting any mismatch."""
     commit = Commit.named(ref)
     build, comparisons = _compile_at(commit, policy, policy_path, registry, differs)
     old_policy = build.policy or policy
@@ -156,6 +163,7 @@ def _read_base(
 def _compile_at(
     commit: Commit, policy: Policy, policy_path: Path, registry: Registry, differs: Sequence[Differ]
 ) -> tuple[Build, list[Comparison]]:
+    """Compile the commit's policy in a scratch folder, and let each integration read its files."""
     policy_file = commit.relative(policy_path)
     with scratch_folder() as folder:
         _check_out_sources(commit, policy_file, folder)
@@ -184,19 +192,21 @@ def _consequences(
         yield from prerequisite_consequences(change.old.tree, change.new.tree, differs)
 
 
-def _optional(each: Consequence) -> Consequence:
-    """Comment out a deletion in a cluster that leaves the policy, as it may go on without it."""
-    if each.kind is not Kind.DELETION:
-        return each
-    return each._replace(commands=tuple(optional("Once nothing syncs it:", each.commands)))
+def _optional(consequence: Consequence) -> Consequence:
+    """Comment out a deletion's commands, since a cluster removed from the policy may stay in use."""
+    if consequence.kind is not Kind.DELETION:
+        return consequence
+    return consequence._replace(
+        commands=tuple(optional("Once nothing syncs it:", consequence.commands))
+    )
 
 
 def _check_out_sources(commit: Commit, policy_file: Path, folder: Path) -> None:
-    """Write out every file of the commit that could be an include, a manifest or a workflow."""
+    """Copy into `folder` each file of the commit that could be an include, manifest or workflow."""
     files = commit.read(
         lambda path: path == policy_file or path.suffix in (".yaml", ".yml", ".json")
     )
-    (folder / ".git").mkdir()  # marks how far a `manifest` may reach
+    (folder / ".git").mkdir()  # marks the root that `manifest` paths must stay inside
     for path, content in files.items():
         if not is_marked(content):
             (folder / path).parent.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""One effect of a change, in a reviewer's words."""
+"""A consequence: one effect of a change on a cluster, described for a reviewer."""
 
 from collections.abc import Iterable, Iterator
 from enum import Enum
@@ -11,7 +11,7 @@ from fleetgen.core.text import some
 
 
 class Kind(Enum):
-    """In the order in which a reviewer should read them. The values are headings."""
+    """The kinds of consequence, in the order a reviewer should read them. The values are headings."""
 
     DELETION = "Deleted"
     RECREATION = "Must be recreated"
@@ -35,25 +35,28 @@ class Kind(Enum):
 class Consequence(NamedTuple):
     kind: Kind
     text: str
-    commands: tuple[str, ...] = ()  # lines of shell, for a step that no sync takes
+    commands: tuple[str, ...] = ()  # shell lines, for a manual step
     cluster: str | None = None
-    images: tuple[str, ...] = ()  # the new ones, where they are a cause
-    releases: tuple[str, ...] = ()  # the values files of the releases that it is about
+    images: tuple[str, ...] = ()  # the new container images that cause the effect
+    releases: tuple[str, ...] = ()  # the values files of the affected Helm releases
     loses_data: bool = False
     is_after_sync: bool = False
     subjects: tuple[Subject, ...] = ()
-    listed: tuple[Named, ...] = ()  # in `text`
-    cause: str = ""  # shared by those that differ only in their subjects, amounts and lists
+    listed: tuple[
+        Named, ...
+    ] = ()  # the items that `text` lists, so that a long list can be shortened
+    cause: str = ""  # groups consequences that differ only in subjects, amounts and lists
     before: tuple[float, ...] = ()  # the amounts that change, each in its base unit
     after: tuple[float, ...] = ()
 
     @property
     def growth(self) -> float:
-        """Return the least ratio of new to old amounts, so that no loss hides behind a gain."""
+        """Return the smallest ratio of a new amount to its old one, so that a gain hides no loss."""
         pairs = zip(self.before, self.after, strict=True)
         return min((now / was for was, now in pairs if was), default=1)
 
     def with_subjects(self, known: Subjects) -> "Consequence":
+        """Return a copy that records which known pools, workloads and objects the text names."""
         return self._replace(subjects=known.named_in(self.text))
 
     @property
@@ -73,25 +76,31 @@ class Consequence(NamedTuple):
 
 
 def count_change(text: str, cause: str, before: object, after: object) -> Consequence:
-    """Describe a change of one count, either side of which may be unset or no number."""
+    """Build a capacity consequence for a changed count, recording the counts if both are integers."""
     if isinstance(before, int) and isinstance(after, int):
         return Consequence(Kind.CAPACITY, text, cause=cause, before=(before,), after=(after,))
     return Consequence(Kind.CAPACITY, text)
 
 
 def in_cluster(name: str, consequences: Iterable[Consequence]) -> Iterator[Consequence]:
-    return (each._replace(cluster=name) for each in consequences)
+    return (consequence._replace(cluster=name) for consequence in consequences)
 
 
 def in_reading_order(consequences: Iterable[Consequence]) -> list[Consequence]:
-    """Sort the worst first, and drop the mere rollout of a release that must be recreated."""
+    """Sort consequences by severity, dropping duplicates and rollouts of recreated releases."""
     every, order = list(dict.fromkeys(consequences)), list(Kind)
-    recreations = (each for each in every if each.kind is Kind.RECREATION)
-    recreated = {(each.cluster, path) for each in recreations for path in each.releases}
+    recreations = (consequence for consequence in every if consequence.kind is Kind.RECREATION)
+    recreated = {
+        (consequence.cluster, path) for consequence in recreations for path in consequence.releases
+    }
 
-    def is_outdone(each: Consequence) -> bool:
-        is_mild = each.kind in (Kind.ROLLOUT, Kind.PLUGIN_RESTART)
-        return is_mild and any((each.cluster, path) in recreated for path in each.releases)
+    def is_superseded(consequence: Consequence) -> bool:
+        is_mild = consequence.kind in (Kind.ROLLOUT, Kind.PLUGIN_RESTART)
+        return is_mild and any(
+            (consequence.cluster, path) in recreated for path in consequence.releases
+        )
 
-    kept = (each for each in every if not is_outdone(each))
-    return sorted(kept, key=lambda each: (order.index(each.kind), not each.loses_data))
+    kept = (consequence for consequence in every if not is_superseded(consequence))
+    return sorted(
+        kept, key=lambda consequence: (order.index(consequence.kind), not consequence.loses_data)
+    )

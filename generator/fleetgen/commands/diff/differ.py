@@ -14,44 +14,47 @@ from fleetgen.policy.document import Policy
 from fleetgen.render.parts import Release
 from fleetgen.render.tree import Tree
 
-Comparison = Callable[[Build], Iterable[Consequence]]  # of the base with the new build
+Comparison = Callable[[Build], Iterable[Consequence]]  # compares the base commit with a new build
 
 
 class ConfigLabel(NamedTuple):
-    """A node label that names a config, so it may be set only while that config exists."""
+    """A node label that selects a config by name, and may be set only while that config exists."""
 
     key: str
     existing_values: tuple[str, ...]  # the configs that exist before any sync
-    is_still_read: bool  # after it leaves the policy, by something that the user installs
+    is_still_read: bool  # a user-installed component reads the label even after the policy drops it
 
 
 class Differ:
-    """An integration overrides only what it needs. Any release or manifest is diffed without one."""
+    """An integration's hooks into `diff`. All are optional: releases and manifests have a generic diff."""
 
     def file_effects(self, diff: FileDiff, change: ClusterChange) -> Iterable[Consequence] | None:
-        """Describe a values file or manifest that differs, or return None for the generic account."""
+        """Return the consequences of a changed values file or manifest, or None for the generic ones."""
         return None
 
     def cluster_effects(self, change: ClusterChange) -> Iterable[Consequence]:
-        """Describe what no single file shows. It is listed between releases and manifests."""
+        """Return consequences that span files. They are listed between releases and manifests."""
         return ()
 
     def prerequisites(self, old: Tree, new: Tree) -> Iterable[Consequence]:
-        """Name what must be in place before the merge, in a cluster that is on both sides."""
+        """Return what an existing cluster must have in place before the merge."""
         return ()
 
     def fleet_effects(
         self, before: Mapping[str, Tree], after: Mapping[str, Tree]
     ) -> Iterable[Consequence]:
-        """Describe what may span clusters. Both sides use the clusters' new names."""
+        """Return consequences that may span clusters. Both mappings use the clusters' new names."""
         return ()
 
     def read_base(self, base: Build, policy: Policy) -> Comparison | None:
-        """Read files beside the policy, while the working directory is a copy of the base commit."""
+        """Read extra files of the base commit, and return a function that compares the new build.
+
+        The working directory is a copy of the base commit during this call.
+        """
         return None
 
     def upgrade_kind(self, release: Release) -> Kind | None:
-        """Return what a new chart version of the release causes, if that is no plain rollout."""
+        """Return the kind of consequence of upgrading the release's chart, or None for a rollout."""
         return None
 
     def config_labels(self, cluster: Cluster) -> Iterable[ConfigLabel]:
@@ -59,17 +62,17 @@ class Differ:
         return ()
 
     def file_subject(self, path: str, document: Node) -> Subject | None:
-        """Name what a file within a cluster's folder installs, to follow it when the file is renamed."""
+        """Return what a rendered file installs, so that its versions are paired after a rename."""
         return None
 
     def release_subject(self, release: Release) -> Subject | None:
-        """Name what a release installs, if consequences call it by another name."""
+        """Return what a release installs, if consequences use that name and not the release's."""
         return None
 
 
 def own_effects(
     differs: Sequence[Differ], diff: FileDiff, change: ClusterChange
 ) -> Iterable[Consequence] | None:
-    """Return the account of the first integration that has one for the file."""
-    accounts = (differ.file_effects(diff, change) for differ in differs)
-    return next((account for account in accounts if account is not None), None)
+    """Return a file's consequences from the first integration that handles it, or else None."""
+    results = (differ.file_effects(diff, change) for differ in differs)
+    return next((effects for effects in results if effects is not None), None)

@@ -45,12 +45,12 @@ class FileDiff:
 
     @property
     def document(self) -> Node:
-        """Return the newer side that exists."""
+        """Return the new document, or the old document if the file was removed."""
         return self.after if self.new_path else self.before
 
     @property
     def is_bookkeeping(self) -> bool:
-        """Tell whether the file only repeats what other files say."""
+        """Return whether the file has no changed field, or is only derived from other files."""
         is_unchanged = self.status == "changed" and not self.changes
         is_derived = self.path.endswith(("/README.md", "/kustomization.yaml"))
         return is_unchanged or is_derived or self.within_cluster.startswith(MARKERS)
@@ -65,6 +65,7 @@ class FileDiff:
         return replace(self, old_path=old, new_path=new)
 
     def touches(self, *prefix: str) -> bool:
+        """Return whether any changed field is at or under the path `prefix`."""
         return any(change.path[: len(prefix)] == prefix for change in self.changes)
 
 
@@ -77,7 +78,7 @@ def within_cluster(path: str) -> str:
 
 
 def is_manifest(path: str) -> bool:
-    """Tell whether a path within a cluster's folder holds one plain Kubernetes object."""
+    """Return whether a path within a cluster's folder holds one plain Kubernetes object."""
     return path.startswith(("manifests/", f"{NAMESPACES}/")) and not path.endswith(
         "/kustomization.yaml"
     )
@@ -90,9 +91,10 @@ def compare_trees(
     subject_of: SubjectOf,
     mask: Mask,
 ) -> list[FileDiff]:
-    """Return the differing files, removed ones first. `renamed` has new cluster names by old ones.
+    """Return the files that differ, removed files first.
 
-    `mask` learns the credentials on both sides, and hides them all.
+    `renamed` maps old cluster names to new names. `mask` learns the credentials on both sides, and
+    hides them in the changes.
     """
     old = {path: read(path, text) for path, text in before.items() if after.get(path) != text}
     new = {path: read(path, text) for path, text in after.items() if before.get(path) != text}
@@ -118,7 +120,7 @@ def _pairs(
     renamed: Mapping[str, str],
     subject_of: SubjectOf,
 ) -> Iterator[tuple[str, str]]:
-    """Yield each new path with the old path of the same thing: by identity, or else by its place."""
+    """Yield (new path, old path) for each file on both sides, matched by identity or else by path."""
 
     def place(path: str) -> tuple[str, str]:
         return renamed.get(cluster_of(path), cluster_of(path)), within_cluster(path)
@@ -145,7 +147,7 @@ def _pairs(
 
 
 def _with_floats(node: Node) -> Node:
-    """Read an unquoted `1.10` as the number that the cluster gets, so that it differs from `"1.10"`."""
+    """Normalize an unquoted `1.10` to the number 1.1, so that it differs from the string `"1.10"`."""
     if isinstance(node.value, dict):
         entries = {key: _with_floats(child) for key, child in node.value.items()}
         return Node(entries, node.position)
@@ -157,6 +159,7 @@ def _with_floats(node: Node) -> Node:
 
 
 def documents_in(path: str, text: str) -> list[Node]:
+    """Parse a YAML file's non-empty mappings. Return none for other files or invalid YAML."""
     try:
         documents = read_documents(text, path) if path.endswith(".yaml") else []
     except Refusal:  # committed with a merge conflict, perhaps
@@ -165,10 +168,11 @@ def documents_in(path: str, text: str) -> list[Node]:
 
 
 def read(path: str, text: str) -> Node:
+    """Parse a rendered file into the one node whose fields are compared."""
     documents = documents_in(path, text)
     file = within_cluster(path)
     if documents and (is_manifest(file) or not file.startswith("gitops/")):
         return _with_floats(with_configs_parsed(documents[0]))
-    # By kind, as a file may hold two. Flux's ConfigMap only repeats a values file.
+    # Key by kind, as a file may hold two objects. Flux's ConfigMap only repeats a values file.
     by_kind = {str(document.child("kind").text): document for document in documents}
     return Node(by_kind, Position(path)).without("ConfigMap")

@@ -12,12 +12,15 @@ class FindingChanges(NamedTuple):
 
 
 def changed_findings(before: Sequence[Finding], after: Sequence[Finding]) -> FindingChanges:
-    """Compare findings apart from their lines. One whose figures change is added, and not resolved."""
-    known = {(each.rule, each.message) for each in before}
+    """Return the findings that a change adds and resolves, ignoring line numbers.
+
+    A finding whose figures change counts as added, and its old version does not count as resolved.
+    """
+    known = {(finding.rule, finding.message) for finding in before}
     remaining = set(map(_topic, after))
     return FindingChanges(
-        added=[each for each in after if (each.rule, each.message) not in known],
-        resolved=[each for each in before if _topic(each) not in remaining],
+        added=[finding for finding in after if (finding.rule, finding.message) not in known],
+        resolved=[finding for finding in before if _topic(finding) not in remaining],
     )
 
 

@@ -1,4 +1,4 @@
-"""Says once what a diff has for many entries, clusters or files."""
+"""Shortens a diff by merging lines that repeat across workloads, clusters or files."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -10,13 +10,13 @@ from fleetgen.core import alike
 from fleetgen.core.changes import Change
 from fleetgen.core.text import FEW, some
 
-# A count would hide the one that is a mistake, or a step that someone must take.
+# Never summarized as a count, which could hide a mistaken deletion or a manual step.
 _EACH_BY_NAME = (Kind.DELETION, Kind.RECREATION, Kind.NODE_LABELS)
-_MOST_LINES = 12  # of one kind; past that, those that differ in figures are joined too
+_MOST_LINES = 12  # per kind; above this, lines that differ in amounts are merged too
 
 
 class Block(NamedTuple):
-    """Files with what changed in each of them."""
+    """A group of files, and the field changes that they share."""
 
     status: str
     paths: list[str]
@@ -35,32 +35,40 @@ class Item(NamedTuple):
 
 
 def items_of(consequences: Sequence[Consequence], verbose: bool) -> list[Item]:
-    """For consequences of one kind."""
+    """Turn consequences of one kind into output lines, merging similar ones unless `verbose`."""
     if verbose:
-        return [Item(str(each), each.commands) for each in consequences]
+        return [Item(str(consequence), consequence.commands) for consequence in consequences]
     if consequences[0].kind in _EACH_BY_NAME:
         return list(_naming_each(consequences))
-    groups = alike.folded(consequences, _cause, lambda each: each.sentence)
+    groups = alike.folded(consequences, _cause, lambda consequence: consequence.sentence)
     if len(groups) > _MOST_LINES:
-        groups = alike.folded(consequences, _rough_cause, lambda each: each.sentence)
+        groups = alike.folded(consequences, _rough_cause, lambda consequence: consequence.sentence)
     return [Item(_line(group), group[0].commands) for group in groups]
 
 
 def _naming_each(consequences: Sequence[Consequence]) -> Iterator[Item]:
-    """Joins what is said of several things in the same clusters, and leaves out no name."""
-    # Joining clusters must not put a step of one ahead of its turn in another.
-    in_turn = sorted(consequences, key=lambda each: each.is_after_sync)
+    """Merge similar consequences in the same clusters into one line that keeps every name."""
+    # Sort first, so that merging clusters cannot put an after-sync step ahead of a before-sync step.
+    in_turn = sorted(consequences, key=lambda consequence: consequence.is_after_sync)
     clusters = {
-        same[0]: ", ".join(dict.fromkeys(each.cluster or "" for each in same))
-        for same in alike.grouped(in_turn, lambda each: (each.sentence, each.commands))
+        same[0]: ", ".join(dict.fromkeys(consequence.cluster or "" for consequence in same))
+        for same in alike.grouped(
+            in_turn, lambda consequence: (consequence.sentence, consequence.commands)
+        )
     }
 
-    def cause(each: Consequence) -> object:
-        return each if each.kind is Kind.DELETION else (clusters[each], _cause(each))
+    def cause(consequence: Consequence) -> object:
+        return (
+            consequence
+            if consequence.kind is Kind.DELETION
+            else (clusters[consequence], _cause(consequence))
+        )
 
-    for first, *others in alike.folded(clusters, cause, lambda each: each.sentence):
+    for first, *others in alike.folded(clusters, cause, lambda consequence: consequence.sentence):
         line = f"{clusters[first]}: {first.sentence}" if first.cluster else first.sentence
-        names = ", ".join("/".join(name for _, name in each.subjects) for each in others)
+        names = ", ".join(
+            "/".join(name for _, name in consequence.subjects) for consequence in others
+        )
         yield Item(f"{line} (the same for {names})" if others else line, first.commands)
 
 
@@ -70,26 +78,28 @@ def _cause(consequence: Consequence) -> object:
 
 
 def _rough_cause(consequence: Consequence) -> object:
+    """Return a grouping key that ignores amounts, but keeps losses apart from gains."""
     if consequence.images or consequence.commands or not consequence.cause:
         return _cause(consequence)
     return consequence.cause, consequence.growth < 1
 
 
 def _line(group: Sequence[Consequence]) -> str:
+    """Summarize a group as its worst consequence, plus the clusters or a count of the others."""
     first, clusters = (
-        min(group, key=lambda each: each.growth),
-        list(dict.fromkeys(each.cluster or "" for each in group)),
+        min(group, key=lambda consequence: consequence.growth),
+        list(dict.fromkeys(consequence.cluster or "" for consequence in group)),
     )
-    if all(each.sentence == first.sentence for each in group):
+    if all(consequence.sentence == first.sentence for consequence in group):
         sentence = alike.with_short_list(first.sentence, first.listed)
         return f"{some(clusters)}: {sentence}" if first.cluster else sentence
     where = [f"clusters {some(clusters)}"] if clusters[1:] else []
-    rest = alike.more_like_it([each.subjects for each in group], *where)
+    rest = alike.more_like_it([consequence.subjects for consequence in group], *where)
     return f"{alike.with_short_list(str(first), first.listed)} ({rest})"
 
 
 def blocks_of(files: Sequence[FileDiff], verbose: bool) -> Iterator[Block]:
-    """What more than a few files have in common is taken out of each."""
+    """Group field changes by file. Unless `verbose`, list once a change that many files share."""
     files = [file for file in files if not file.is_bookkeeping]
     keys = [list(map(_key, file.changes)) or [(file.status,)] for file in files]
     counts = Counter(key for own in keys for key in own)

@@ -14,10 +14,10 @@ from fleetgen.core.data import Json
 from fleetgen.core.findings import Finding, by_cause
 from fleetgen.render.engine import code, markdown
 
-COMMENT_MARKER = "<!-- fleetgen diff -->"  # by which the workflow finds its comment
+COMMENT_MARKER = "<!-- fleetgen diff -->"  # lets the workflow find its earlier comment
 COMMENT_LIMIT = 65_536
 
-_SHARE_OF_EACH_KIND = 3_500  # so that a flood of one kind hides no other
+_SHARE_OF_EACH_KIND = 3_500  # bytes, so that one long section cannot crowd out the others
 _SHARE_OF_EACH_TABLE = 5_000
 _LONGEST_SCRIPT = 1_500
 _MAX_LINE = 1_000
@@ -47,18 +47,21 @@ def _is_empty(diff: Diff) -> bool:
 
 
 def _finding_sections(diff: Diff, verbose: bool) -> Iterator[tuple[str, list[list[str]]]]:
-    """Yield each heading with its findings, each as a first line and further ones."""
-    added, resolved = (each if verbose else by_cause(each) for each in diff.findings)
+    """Yield the added and the resolved findings, each as a heading and every finding's lines."""
+    added, resolved = (findings if verbose else by_cause(findings) for findings in diff.findings)
     if added:
         lines = [
-            [f"{each.position}: {_headline(each)}", *each.details, f"fix: {each.fix}"]
-            for each in added
+            [f"{finding.position}: {_headline(finding)}", *finding.details, f"fix: {finding.fix}"]
+            for finding in added
         ]
         yield "Findings that this adds", lines
     if resolved:
         count = len(diff.findings.resolved) - len(resolved)
         more = [[f"and {count} more like these"]] if count else []
-        yield "Findings that this resolves", [*([_headline(each)] for each in resolved), *more]
+        yield (
+            "Findings that this resolves",
+            [*([_headline(finding)] for finding in resolved), *more],
+        )
 
 
 def _headline(finding: Finding) -> str:
@@ -76,14 +79,14 @@ def as_text(diff: Diff, verbose: bool) -> Iterator[Line]:
         yield Line(kind.value, _COLOURS.get(kind, "blue"))
         for item in items:
             yield Line(f"  - {item.text}")
-            yield from (Line(f"      {each}") for each in item.commands)
+            yield from (Line(f"      {command}") for command in item.commands)
         yield Line("")
     budget = [[line] for line in demand_lines(diff.gpu_demand)]
     for heading, entries in (*_finding_sections(diff, verbose), ("GPUs at peak", budget)):
         if entries:
             yield Line(heading, "blue")
             for first, *rest in entries:
-                yield from (Line(f"  - {first}"), *(Line(f"      {each}") for each in rest))
+                yield from (Line(f"  - {first}"), *(Line(f"      {detail}") for detail in rest))
             yield Line("")
     blocks = list(blocks_of(diff.files, verbose))
     for block in blocks:
@@ -98,15 +101,16 @@ def as_text(diff: Diff, verbose: bool) -> Iterator[Line]:
 
 
 def as_markdown(diff: Diff, verbose: bool) -> str:
+    """Format a diff as a pull-request comment that fits GitHub's size limit."""
     lines = [COMMENT_MARKER, f"## Fleet changes against {code(diff.base[:200])}", ""]
     lines += [f"> {markdown(note[:_MAX_LINE])}\n" for note in diff.notes]
     if _is_empty(diff):
         return "\n".join([*lines, "No change.", ""])
     is_short = False
     for kind, consequences in _sections(diff):
-        bullet, said = "1." if kind is Kind.NODE_LABELS else "-", items_of(consequences, verbose)
-        is_short |= len(said) < len({each.sentence for each in consequences})
-        items = [_list_item(bullet, each) for each in said]
+        bullet, folded = "1." if kind is Kind.NODE_LABELS else "-", items_of(consequences, verbose)
+        is_short |= len(folded) < len({consequence.sentence for consequence in consequences})
+        items = [_list_item(bullet, item) for item in folded]
         lines += [f"### {kind.value}", "", *_within(_SHARE_OF_EACH_KIND, items), ""]
     for heading, entries in _finding_sections(diff, verbose):
         items = ["- " + "\n  - ".join(map(_paragraph, entry)) for entry in entries]
@@ -118,9 +122,9 @@ def as_markdown(diff: Diff, verbose: bool) -> str:
     if not (count := sum(not file.is_bookkeeping for file in diff.files)):
         return "\n".join(lines)
     lines += ["<details>", f"<summary>Files and fields ({count})</summary>", ""]
-    room = COMMENT_LIMIT - _size(lines) - 200
+    bytes_left = COMMENT_LIMIT - _size(lines) - 200
     blocks = blocks_of(diff.files, verbose)
-    lines += _within(room, [line for block in blocks for line in _block_lines(block)])
+    lines += _within(bytes_left, [line for block in blocks for line in _block_lines(block)])
     return "\n".join([*lines, "", "</details>", ""])
 
 
@@ -129,7 +133,7 @@ def _paragraph(text: str) -> str:
 
 
 def _list_item(bullet: str, item: Item) -> str:
-    """Write an item with its commands as one piece, so that a comment has all of them or none."""
+    """Format a list item and its commands as one string, so that truncation never splits them."""
     text = f"{bullet} {_paragraph(item.text)}"
     if _size(item.commands) > _LONGEST_SCRIPT:
         return f"{text}. The commands are too long for this comment: `fleetgen diff` prints them"
@@ -145,13 +149,14 @@ def _block_lines(block: Block) -> Iterator[str]:
 
 
 def _size(lines: Iterable[str]) -> int:
-    """In bytes, which are never fewer than characters, however GitHub counts those."""
+    """Return the size of the lines in bytes, an upper bound however GitHub counts characters."""
     return sum(len(line.encode()) + 1 for line in lines)
 
 
-def _within(room: int, lines: list[str]) -> list[str]:
+def _within(limit: int, lines: list[str]) -> list[str]:
+    """Truncate the lines to `limit` bytes, and add a line that counts the omitted lines."""
     for count, line in enumerate(lines):
-        if (room := room - _size([line])) < 0:
+        if (limit := limit - _size([line])) < 0:
             return [
                 *lines[:count],
                 f"- and {len(lines) - count} more; `fleetgen diff` prints them all",
@@ -165,23 +170,23 @@ def as_json(diff: Diff) -> Json:
         "notes": diff.notes,
         "consequences": [
             {
-                "kind": each.kind.key,
-                "cluster": each.cluster,
-                "text": each.text,
-                "images": each.images,
-                "commands": each.commands,
-                "losesData": each.loses_data,
+                "kind": consequence.kind.key,
+                "cluster": consequence.cluster,
+                "text": consequence.text,
+                "images": consequence.images,
+                "commands": consequence.commands,
+                "losesData": consequence.loses_data,
             }
-            for each in diff.consequences
+            for consequence in diff.consequences
         ],
         "findings": {
             "added": list(map(finding_json, diff.findings.added)),
             "resolved": list(map(finding_json, diff.findings.resolved)),
         },
-        "newEntries": [each._asdict() for each in diff.new_entries],
+        "newEntries": [entry._asdict() for entry in diff.new_entries],
         "gpuDemand": [
-            each._asdict() | {"before": each.before._asdict(), "after": each.after._asdict()}
-            for each in diff.gpu_demand
+            demand._asdict() | {"before": demand.before._asdict(), "after": demand.after._asdict()}
+            for demand in diff.gpu_demand
         ],
         "files": [
             {

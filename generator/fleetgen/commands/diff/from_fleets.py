@@ -1,4 +1,4 @@
-"""Consequences that need the pools, and so the policy on both sides."""
+"""Consequences for pools and placement, which need the compiled policy on both sides."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -18,6 +18,7 @@ from fleetgen.render.tree import Tree
 def fleet_consequences(
     old: Tree | None, new: Tree, differs: Sequence[Differ]
 ) -> Iterator[Consequence]:
+    """Yield a cluster's node label steps, pool changes and changes in workload placement."""
     configs = {
         label.key: label for differ in differs for label in differ.config_labels(new.cluster)
     }
@@ -25,7 +26,9 @@ def fleet_consequences(
     if old:
         yield from _pool_changes(_pools(old), _pools(new), new.cluster)
         was = {placed.entry.name: placed for placed in old.cluster.workloads}
-        for placed in (each for each in new.cluster.workloads if each.entry.name in was):
+        for placed in (
+            workload for workload in new.cluster.workloads if workload.entry.name in was
+        ):
             yield from _workload(was[placed.entry.name], placed)
 
 
@@ -53,7 +56,7 @@ def _resizing(old: Pool, new: Pool) -> Consequence:
 
     text = f'pool "{new.name}" goes from {_size(old)} to {_size(new)}'
     was, now = ([gpu.name for gpu in pool.gpu_types] for pool in (old, new))
-    # Another GPU model is no mere change of size.
+    # Keep a change of GPU model from being grouped with plain resizes.
     swap = (was, now) if was != now else ""
     cause = f"size of a pool, from {_resources(old)} to {_resources(new)} {swap}"
     return Consequence(Kind.CAPACITY, text, cause=cause, before=amounts(old), after=amounts(new))
@@ -85,7 +88,8 @@ def _pool_changes(
                 )
 
 
-def _to_set(pool: Pool, cluster: Cluster) -> dict[str, str]:
+def _manual_labels(pool: Pool, cluster: Cluster) -> dict[str, str]:
+    """Return the labels that an operator must set on the pool's nodes by hand."""
     return stated_by_hand(pool, cluster.provider) | required_by_hand(pool)
 
 
@@ -95,13 +99,14 @@ def _label_steps(
     cluster: Cluster,
     configs: Mapping[str, ConfigLabel],
 ) -> Iterator[Consequence]:
+    """Yield the node labels to set or remove by hand, those due before the sync first."""
     first: list[str] = []
     last: list[str] = []
     for name, pool in new.items():
         if pool.name_label:
             continue  # its NodePool labels its nodes
-        was = _to_set(old[name], cluster) if name in old else {}
-        now = _to_set(pool, cluster)
+        was = _manual_labels(old[name], cluster) if name in old else {}
+        now = _manual_labels(pool, cluster)
         for key, value in now.items():
             if was.get(key) != value:
                 step = f'set {key}={value} on the nodes of pool "{name}"'
@@ -144,14 +149,14 @@ def _pod_set(old: PlacedPodSet, new: PlacedPodSet) -> Iterator[Consequence]:
 
 
 def architectures_of(placed: PlacedPodSet) -> list[str]:
-    """Return those of the nodes that the pods can land on, as far as the policy states them."""
+    """Return the CPU architectures that the pods can run on, as far as the policy states them."""
     asked = [
-        each
-        for each in placed.node_needs.required_labels
-        if each.key == v.ARCH and each.operator == "In"
+        requirement
+        for requirement in placed.node_needs.required_labels
+        if requirement.key == v.ARCH and requirement.operator == "In"
     ]
     offered = {name for pool in placed.pools for name in pool.labels.values_of(v.ARCH)}
-    allowed = {name for each in asked for name in each.values}
+    allowed = {name for requirement in asked for name in requirement.values}
     return sorted(offered & allowed if offered and allowed else offered or allowed)
 
 
@@ -161,10 +166,11 @@ def _priority(placed: PlacedPodSet) -> str:
 
 
 def _traits(old: PlacedPodSet, new: PlacedPodSet, subject: str) -> Iterator[Consequence]:
+    """Yield changes to a pod set's CPU architecture and priority class."""
     was, now = architectures_of(old), architectures_of(new)
     # A pool that states no architecture nearly always has amd64.
     if (was or ["amd64"]) != (now or ["amd64"]):
-        sides = (" or ".join(each) or "an unstated architecture" for each in (was, now))
+        sides = (" or ".join(names) or "an unstated architecture" for names in (was, now))
         advice = "; its images must be built for that" if {*now} - {*was} else ""
         yield Consequence(Kind.POD_TRAITS, f"{subject} goes from {' to '.join(sides)}{advice}")
     if _priority(old) != _priority(new):
@@ -174,18 +180,21 @@ def _traits(old: PlacedPodSet, new: PlacedPodSet, subject: str) -> Iterator[Cons
 
 
 def _workload(old: PlacedWorkload, new: PlacedWorkload) -> Iterator[Consequence]:
-    """The pods that do the work are compared with each other, even if a new mode renames them."""
+    """Yield placement changes for a workload, pairing its main pods even if a new mode renames them."""
     if old.has_roles or new.has_roles:
         for name in filter(old.pod_sets.get, new.pod_sets):
             yield from _pod_set(old.pod_sets[name], new.pod_sets[name])
         return
     yield from _pod_set(old.main, new.main)
-    was, now = _on_their_own(old), _on_their_own(new)
+    was, now = _independent_pod_sets(old), _independent_pod_sets(new)
     for name in filter(was.get, now):
         yield from _pod_set(was[name], now[name])
 
 
-def _on_their_own(workload: PlacedWorkload) -> dict[str, PlacedPodSet]:
-    """The other pod sets, less those that share the main one's node and so its changes."""
-    others = (each for each in workload.scheduled if each is not workload.main)
-    return {each.pods.name: each for each in others if not workload.colocated_with(each)}
+def _independent_pod_sets(workload: PlacedWorkload) -> dict[str, PlacedPodSet]:
+    """Return the pod sets other than the main one and those colocated with it.
+
+    Colocated pods share the main pod's node, so their changes would only repeat its changes.
+    """
+    others = (placed for placed in workload.scheduled if placed is not workload.main)
+    return {placed.pods.name: placed for placed in others if not workload.colocated_with(placed)}

@@ -1,4 +1,4 @@
-"""The steps that a change to Argo CD's or Flux's own objects leaves to a person."""
+"""The manual steps that a change to Argo CD's or Flux's own objects needs."""
 
 import posixpath
 from collections.abc import Iterator
@@ -41,7 +41,7 @@ def _apply_root(change: ClusterChange) -> tuple[str, ...]:
 
 
 def _edits(change: ClusterChange) -> Iterator[Consequence]:
-    if any(each.within_cluster == ROOT and each.changes for each in change.files):
+    if any(file.within_cluster == ROOT and file.changes for file in change.files):
         text = f"{ROOT} does not sync itself: apply it again after the merge"
         yield Consequence(Kind.SYNC, text, _apply_root(change))
     was, now = map(_destination, (change.old, change.new))
@@ -78,16 +78,21 @@ def _field_manager(folder: Folder) -> str:
 
 
 def _field_ownership(change: ClusterChange) -> Iterator[Consequence]:
-    """Server-side apply removes only those fields that no other manager owns."""
+    """Yield the step that removes the old field manager when another tool takes over the releases.
+
+    Server-side apply removes only the fields that no other manager owns.
+    """
     manager = _field_manager(change.old)
-    releases = [each for path, each in change.new.releases.items() if path in change.old.files]
+    releases = [
+        release for path, release in change.new.releases.items() if path in change.old.files
+    ]
     if not releases or manager == _field_manager(change.new):
         return
     steps = [
-        f"for release in {commands.command(*(each.name for each in group))}; do "
+        f"for release in {commands.command(*(release.name for release in group))}; do "
         f'helm get manifest "$release" --namespace {group[0].namespace} | '
         f"kubectl get -f - --namespace {group[0].namespace} {commands.drop_field_manager(manager)}; done"
-        for group in grouped(releases, lambda each: each.namespace)
+        for group in grouped(releases, lambda release: release.namespace)
     ]
     text = (
         f"once every release has synced, take their fields from the manager `{manager}`, or a field "

@@ -36,7 +36,7 @@ _CLAIMS_DATA = "its PersistentVolumeClaims and their data"
 
 
 class Dependents(NamedTuple):
-    """What is deleted along with an object, other than data, in two phrases of a consequence."""
+    """Two phrases that describe what is deleted along with an object, other than data."""
 
     if_pruned: str  # follows "is deleted, and with it"
     if_kept: str  # follows "is no longer rendered, and"
@@ -45,10 +45,14 @@ class Dependents(NamedTuple):
 def manifest_consequences(
     change: ClusterChange, registry: Registry, differs: Sequence[Differ]
 ) -> Iterator[Consequence]:
-    for diff in (each for each in change.files if is_manifest(each.within_cluster)):
+    for diff in (file for file in change.files if is_manifest(file.within_cluster)):
         own = own_effects(differs, diff, change)
-        for each in _manifest(diff, change, registry) if own is None else own:
-            yield each._replace(images=diff.new_images) if each.kind in _CAUSED_BY_IMAGES else each
+        for effect in _manifest(diff, change, registry) if own is None else own:
+            yield (
+                effect._replace(images=diff.new_images)
+                if effect.kind in _CAUSED_BY_IMAGES
+                else effect
+            )
     yield from _listing(change)
 
 
@@ -78,7 +82,7 @@ def _deletes_claims(document: Node, occasion: str) -> bool:
 def removal(
     diff: FileDiff, change: ClusterChange, dependents: Dependents | None = None
 ) -> Consequence:
-    """Describe what becomes of an object whose manifest is removed."""
+    """Describe what happens to an object whose manifest is removed."""
     target, path = ObjectId.of(diff.before), diff.within_cluster
     data = _data_of(target, diff.before)
     if change.prunes(path, diff.before):
@@ -105,7 +109,7 @@ def removal(
 
 
 def _stays_out_of_sync(path: str, change: ClusterChange) -> bool:
-    """Tell whether an Application goes on tracking the object that it may not prune."""
+    """Return whether an Argo CD Application keeps tracking a removed object that it cannot prune."""
     stage = posixpath.basename(posixpath.dirname(path))
     is_tracked = change.stays_synced and change.old.is_under_argo_cd and change.old.is_listed(path)
     return is_tracked and f"gitops/{stage}.yaml" in change.new.files
@@ -122,7 +126,7 @@ def _move_between_stages(target: ObjectId, is_pruned: bool) -> Consequence:
 
 
 def _listing(change: ClusterChange) -> Iterator[Consequence]:
-    """Report the Jobs and Pods that stay in the policy, but gain or lose `sync`."""
+    """Yield a consequence for each Job or Pod that stays in the policy but gains or loses `sync`."""
     old, new, listing = change.old, change.new, "manifests/kustomization.yaml"
     if old.files.get(listing) == new.files.get(listing):
         return
@@ -142,9 +146,9 @@ def _listing(change: ClusterChange) -> Iterator[Consequence]:
 
 
 def _scaling(diff: FileDiff, target: ObjectId) -> Iterator[Consequence]:
-    for change in (each for each in diff.changes if each.field in _SCALE_FIELDS):
+    for change in (edit for edit in diff.changes if edit.field in _SCALE_FIELDS):
         text = f"{target}: {change.path[1]} goes from {change.before} to {change.after}"
-        was, now = (1 if each is None else each for each in (change.before, change.after))
+        was, now = (1 if count is None else count for count in (change.before, change.after))
         if (
             _deletes_claims(diff.after, "whenScaled")
             and type(was) is type(now) is int
@@ -157,7 +161,7 @@ def _scaling(diff: FileDiff, target: ObjectId) -> Iterator[Consequence]:
 
 
 def is_generated(document: Node) -> bool:
-    """Tell whether fleetgen wrote the object, and did not adopt it from a user's manifest."""
+    """Return whether fleetgen generated the object, and did not adopt it from a user's manifest."""
     labels = document.child("metadata", "labels")
     return all(labels.child(key).text == value for key, value in MANAGED_BY.items())
 
@@ -165,8 +169,8 @@ def is_generated(document: Node) -> bool:
 def _edit(diff: FileDiff, target: ObjectId, registry: Registry) -> Iterator[Consequence]:
     is_ours = is_generated(diff.after)
     if layout := registry.layout_of(diff.after):
-        for each in edit_effects(layout, diff.before, diff.after):
-            yield each._replace(text=f"{target} {each.text}")
+        for effect in edit_effects(layout, diff.before, diff.after):
+            yield effect._replace(text=f"{target} {effect.text}")
     elif fixed := _immutable_field(diff, target):
         text = f"{target} cannot change its `{fixed}`: an apply is refused until it is deleted"
         yield Consequence(Kind.RECREATION, text)

@@ -13,7 +13,7 @@ _KINDS = {Fate.ROLLS_OUT: Kind.ROLLOUT, Fate.REFUSED: Kind.RECREATION, Fate.IGNO
 
 
 def edit_effects(layout: Layout, before: Node, after: Node) -> Iterator[Consequence]:
-    """Each text follows the object's name."""
+    """Yield the consequences of editing an object with pods. The caller prefixes the object's name."""
     try:
         was, now = ({role.name: role for role in layout.roles(side)} for side in (before, after))
     except Refusal:  # committed with a merge conflict, perhaps
@@ -48,9 +48,11 @@ def edit_effects(layout: Layout, before: Node, after: Node) -> Iterator[Conseque
 
 
 def _edited(old: Role, new: Role) -> Iterator[str]:
+    """Yield the top-level pod spec fields, and `metadata`, that differ between two roles."""
+
     def fields(role: Role) -> Json:
         spec: Json = canonical(role.template.child("spec").plain())
-        # A Pod's own labels are no template, and can be edited.
+        # A bare Pod's metadata is not part of a template, and can be edited in place.
         return spec | {"metadata": role.template.child("metadata").plain() if role.path else None}
 
     was, now = fields(old), fields(new)

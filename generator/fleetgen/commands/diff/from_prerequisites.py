@@ -1,4 +1,4 @@
-"""What a change needs to be in place already, as its own sync does not bring it in time."""
+"""What must be in place before a change merges, because the sync would not install it in time."""
 
 from collections.abc import Iterator, Sequence
 
@@ -14,9 +14,9 @@ from fleetgen.render.tree import Tree
 def prerequisite_consequences(
     old: Tree, new: Tree, differs: Sequence[Differ]
 ) -> Iterator[Consequence]:
-    for each in new.prerequisites:
-        if each not in old.prerequisites:
-            needed = each.markdown.format(*(f"`{code}`" for code in each.code))
+    for prerequisite in new.prerequisites:
+        if prerequisite not in old.prerequisites:
+            needed = prerequisite.markdown.format(*(f"`{code}`" for code in prerequisite.code))
             yield Consequence(Kind.SYNC, f"before the merge, the cluster needs this: {needed}")
     for differ in differs:
         yield from differ.prerequisites(old, new)
@@ -25,14 +25,14 @@ def prerequisite_consequences(
 
 
 def syncs_in_any_order(old: Tree, new: Tree) -> bool:
-    """Tell whether a later stage may be synced before an earlier one is ready."""
+    """Return whether a later sync stage may be applied before an earlier stage is ready."""
     gitops = new.cluster.spec.gitops
-    # Argo CD's waves order only a first sync. Flux holds each stage back.
+    # Argo CD's waves order only a first sync. Flux always waits for the previous stage.
     return bool(gitops and gitops.tool == "argocd" and old.cluster.spec.gitops)
 
 
 def running_pods(old: Tree, new: Tree) -> Iterator[tuple[PlacedPodSet, PlacedPodSet]]:
-    """Yield both versions of each pod set that the change keeps."""
+    """Yield the old and new version of each pod set that exists on both sides."""
     before = {workload.entry.name: workload.pod_sets for workload in old.cluster.workloads}
     for workload in new.cluster.workloads:
         for name, placed in workload.pod_sets.items():
@@ -41,11 +41,12 @@ def running_pods(old: Tree, new: Tree) -> Iterator[tuple[PlacedPodSet, PlacedPod
 
 
 def _new_controller(old: Tree, new: Tree) -> Iterator[Consequence]:
+    """Warn if pods switch GPU resource in the same change that installs a new controller."""
     installed = {release.chart.name for release in old.releases}
     added = [
-        each.chart.name
-        for each in new.releases
-        if each.stage is CONTROLLERS and each.chart.name not in installed
+        release.chart.name
+        for release in new.releases
+        if release.stage is CONTROLLERS and release.chart.name not in installed
     ]
     users = [
         placed.intent.subject

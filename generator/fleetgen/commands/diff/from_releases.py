@@ -15,26 +15,27 @@ _CAUSED_BY_IMAGES = (Kind.ROLLOUT, Kind.RECREATION, Kind.PLUGIN_RESTART)
 
 
 def release_consequences(change: ClusterChange, differs: Sequence[Differ]) -> Iterator[Consequence]:
-    values = [each for each in change.files if each.within_cluster.startswith("values/")]
+    values = [file for file in change.files if file.within_cluster.startswith("values/")]
     # Runners first, as their finalizers need the controller.
     for diff in sorted(
-        values, key=lambda each: not each.within_cluster.startswith(_RUNNERS_FOLDER)
+        values, key=lambda file: not file.within_cluster.startswith(_RUNNERS_FOLDER)
     ):
         own = own_effects(differs, diff, change)
-        for each in controller_effects(diff, change) if own is None else own:
-            images = diff.new_images if each.kind in _CAUSED_BY_IMAGES else ()
-            yield each._replace(images=images, releases=(diff.within_cluster,))
+        for effect in controller_effects(diff, change) if own is None else own:
+            images = diff.new_images if effect.kind in _CAUSED_BY_IMAGES else ()
+            yield effect._replace(images=images, releases=(diff.within_cluster,))
     for path, new in change.new.releases.items():
         effects = (*_move(new, change), *_chart(change.old.releases.get(path), new, differs))
-        yield from (each._replace(releases=(path,)) for each in effects)
+        yield from (effect._replace(releases=(path,)) for effect in effects)
 
 
 def old_release(diff: FileDiff, change: ClusterChange) -> Installed | None:
+    """Return the Helm release that the values file belonged to at the base commit."""
     return change.old.installed.get(within_cluster(diff.old_path or ""))
 
 
 def controller_effects(diff: FileDiff, change: ClusterChange) -> Iterator[Consequence]:
-    """Describe the change to any controller's values file."""
+    """Yield the generic consequence of adding, editing or removing a controller's values file."""
     name = diff.path.rpartition("/")[2].removesuffix(".yaml")
     if diff.status == "removed":
         yield _controller_removal(name, diff, change)
@@ -45,16 +46,19 @@ def controller_effects(diff: FileDiff, change: ClusterChange) -> Iterator[Conseq
 
 
 def _installers(release: Installed, change: ClusterChange) -> list[ObjectId]:
-    """Return a release's Application, or its HelmRelease with what only that one uses."""
+    """Return a release's Application, or its HelmRelease and the Flux objects that only it uses."""
     documents = change.old.documents(release.installer)
     references = (("chartRef",), ("chart", "spec", "sourceRef"))
-    used = {each.child("spec", *path, "name").text for each in documents for path in references}
+    used = {
+        document.child("spec", *path, "name").text for document in documents for path in references
+    }
     charts = (path for path in change.old.files if path.startswith("gitops/controllers/chart-"))
     leaving = change.old.objects(path for path in charts if path not in change.new.files)
-    return [*map(ObjectId.of, documents), *(each for each in leaving if each.name in used)]
+    return [*map(ObjectId.of, documents), *(source for source in leaving if source.name in used)]
 
 
 def helm_uninstall(release: Installed | None, change: ClusterChange) -> tuple[str, ...]:
+    """Return the `helm uninstall` command for a release, or nothing if Helm does not track it."""
     if release is None or change.old.is_under_argo_cd:  # Argo CD keeps no Helm release
         return ()
     return (commands.command("helm", "uninstall", release.name, namespace=release.namespace),)
@@ -103,7 +107,7 @@ def _chart(old: Release | None, new: Release, differs: Sequence[Differ]) -> Iter
 def _replacement_steps(old: Installed, change: ClusterChange) -> tuple[str, ...]:
     if not change.stays_synced:
         return helm_uninstall(old, change)
-    # Whatever applies the release's own object would bring it back.
+    # Pause the parent, which would otherwise recreate the deleted Application or HelmRelease.
     parent = "gitops/root.yaml" if change.old.is_under_argo_cd else "gitops/controllers.yaml"
     parents = change.old.objects([parent])
     return (

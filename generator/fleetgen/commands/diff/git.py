@@ -31,6 +31,7 @@ class Commit:
 
     @staticmethod
     def named(ref: str) -> "Commit":
+        """Resolve a git ref to a commit, or raise `Unavailable` with advice on fetching it."""
         top = Path(_output("rev-parse", "--show-toplevel").decode().removesuffix("\n")).resolve()
         found = _git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
         if found.returncode == 0:
@@ -45,12 +46,13 @@ class Commit:
         )
 
     def relative(self, path: Path) -> Path:
+        """Return a path relative to the repository root."""
         if not path.resolve().is_relative_to(self.top):
             raise Unavailable(f"{path} is outside the git repository, so no commit has it")
         return path.resolve().relative_to(self.top)
 
     def read(self, is_wanted: Callable[[Path], bool]) -> dict[Path, bytes]:
-        """Regular files, by their path from the top."""
+        """Return the contents of the commit's wanted regular files, by path from the repository root."""
         blobs = {}
         for line in _output("ls-tree", "-r", "-z", "--full-tree", self.id).split(b"\0")[:-1]:
             about, _, name = line.partition(b"\t")

@@ -28,6 +28,7 @@ class Demand(NamedTuple):
 
 
 def changed_demand(before: Mapping[str, Tree], after: Mapping[str, Tree]) -> Iterator[Demand]:
+    """Yield each GPU resource and set of pools whose peak demand or supply changes."""
     for cluster in {**after, **before}:
         sides = before.get(cluster), after.get(cluster)
         old, new = (gpu_budget(tree.cluster.pod_sets) if tree else [] for tree in sides)
@@ -42,20 +43,24 @@ def _key(line: BudgetLine) -> _Key:
 
 
 def _keys(old: list[_Key], new: list[_Key]) -> Iterator[_Key]:
-    """Where pods gain or lose a pool, only the wider set compares like with like."""
+    """Yield the budget keys to compare, skipping a pool set that the other side has widened.
+
+    Where pods gain or lose a pool, only the wider set of pools is comparable across the change.
+    """
     one_sided = set(old) ^ set(new)
     for key in dict.fromkeys([*new, *old]):
-        wider = (each for each in one_sided if each[0] == key[0] and each[1] > key[1])
-        if key not in one_sided or all((each in old) == (key in old) for each in wider):
+        wider = (other for other in one_sided if other[0] == key[0] and other[1] > key[1])
+        if key not in one_sided or all((other in old) == (key in old) for other in wider):
             yield key
 
 
 def _balance(tree: Tree | None, budget: list[BudgetLine], key: _Key) -> Balance:
+    """Return one side's peak demand and supply for a GPU resource on a set of pools."""
     resource, names = key
     pools = tuple(pool for pool in (tree.cluster.pools if tree else ()) if pool.name in names)
-    within = (each for each in budget if each.resource == resource and _key(each)[1] <= names)
-    users = tuple(dict.fromkeys(user for each in within for user in each.users))
-    # A pool that is shared or cut on this side has the cards, but under another name.
+    within = (part for part in budget if part.resource == resource and _key(part)[1] <= names)
+    users = tuple(dict.fromkeys(user for part in within for user in part.users))
+    # A pool that is shared or partitioned on this side advertises its GPUs under another resource name.
     serving = (p for p in pools if resource in p.largest.allocatable or not p.allocator.uses_plugin)
     line = BudgetLine(resource, pools, total_supply(resource, serving), users)
     return Balance(line.peak, line.exists)

@@ -1,4 +1,4 @@
-"""What each runner or workload that a change adds will take, and where."""
+"""The GPUs and pools of each runner or workload that a change adds."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple

@@ -6,14 +6,14 @@ from fleetgen.core.source import Node
 from fleetgen.core.subjects import Subject
 from fleetgen.kube.objects import group_and_kind, is_namespaced, object_name
 
-# Beyond those that rendering knows. A manifest gives these a namespace, which the server drops.
+# Cluster-scoped kinds that `is_namespaced` does not know. The API server drops their namespace.
 _CLUSTER_SCOPED = ("NodePool", "NodeOverlay", "NodeClass", "EC2NodeClass", "AKSNodeClass")
 
 
 class ObjectId(NamedTuple):
     group: str
     kind: str
-    namespace: str | None  # None for a kind that has none
+    namespace: str | None  # None for a cluster-scoped kind
     name: str
 
     @staticmethod

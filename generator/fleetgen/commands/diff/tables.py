@@ -28,12 +28,12 @@ def entries_table(entries: Sequence[NewEntry]) -> list[str]:
     rows = [
         _row(
             code(group[0].name),
-            _names([each.cluster for each in group]),
+            _names([entry.cluster for entry in group]),
             markdown(group[0].gpus),
             _names(group[0].pools) or "not described",
             "unlimited" if group[0].max is None else group[0].max,
         )
-        for group in grouped(entries, lambda each: each._replace(cluster=""))
+        for group in grouped(entries, lambda entry: entry._replace(cluster=""))
     ]
     head = _head("Name", "Clusters", "GPUs a pod", "Pools, best first", "`max`")
     return ["### New entries", "", *head, *rows] if rows else []
@@ -41,10 +41,10 @@ def entries_table(entries: Sequence[NewEntry]) -> list[str]:
 
 def demand_chart(demands: Sequence[Demand]) -> list[str]:
     rows = []
-    for group in grouped(demands, lambda each: each._replace(cluster="")):
+    for group in grouped(demands, lambda demand: demand._replace(cluster="")):
         _, resource, pools, before, after = group[0]
         scale = max(amount or 0 for amount in (*before, *after)) or 1
-        where = _names([each.cluster for each in group])
+        where = _names([demand.cluster for demand in group])
         what = f"{markdown(resource)} on {_names(pools)}"
         rows += [_row(where, what, "before", *_bar(before, scale))]
         rows += [_row("", "", "after", *_bar(after, scale))]
@@ -54,10 +54,10 @@ def demand_chart(demands: Sequence[Demand]) -> list[str]:
 
 
 def demand_lines(demands: Sequence[Demand]) -> Iterator[str]:
-    """Say in words what the chart shows."""
-    for group in grouped(demands, lambda each: each._replace(cluster="")):
+    """Yield each change in peak GPU demand as a sentence, for the text format."""
+    for group in grouped(demands, lambda demand: demand._replace(cluster="")):
         _, resource, pools, before, after = group[0]
-        where = f"{some([each.cluster for each in group])}: {resource} on {some(pools)}"
+        where = f"{some([demand.cluster for demand in group])}: {resource} on {some(pools)}"
         is_short = after.peak is None or after.peak > after.exists
         verdict = ", which is more than there are" if is_short else ""
         yield f"{where}: pods ask for {_share(after)}{verdict} (before: {_share(before)})"
@@ -69,6 +69,8 @@ def _share(balance: Balance) -> str:
 
 
 def _bar(balance: Balance, scale: float) -> tuple[str, str]:
+    """Return a bar of used, spare and missing GPUs, and its caption."""
+
     def cells(amount: float) -> int:
         return round(amount / scale * _BAR_WIDTH)
 
@@ -76,7 +78,7 @@ def _bar(balance: Balance, scale: float) -> tuple[str, str]:
     if peak is None:
         return code(f"{_USED * cells(exists)}{_LACKING * 2}…"), f"**unlimited** of {exists:g}"
     used = cells(min(peak, exists))
-    # A shortage shows, however small it is.
+    # Give any shortage at least one cell.
     lacking = max(cells(peak) - used, peak > exists)
     bar = _USED * used + _SPARE * (cells(exists) - used) + _LACKING * lacking
     asked = f"**{peak:g}**" if peak > exists else f"{peak:g}"
