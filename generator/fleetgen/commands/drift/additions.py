@@ -1,4 +1,4 @@
-"""Takes out of a live object what the API server, the chart and controllers add to it."""
+"""Strips from a live object the fields that the API server, charts and controllers add."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -11,14 +11,14 @@ from fleetgen.kube.fields import QUANTITY_FIELDS
 from fleetgen.kube.quantity import format_quantity, parse_quantity
 from fleetgen.scheduling.admission import admitted_taint_keys
 
-# Beneath these keys every field is ours, and only a known addition is no drift. Elsewhere, as in a
-# Job's own spec, whatever we did not set is left to the server.
+# Under these keys, any added field is drift unless it is a known default. Elsewhere, as in a
+# Job's own spec, fields that fleetgen did not set are ignored.
 _WHOLLY_OURS = frozenset(["template", "data"])
 
 _CONTAINER = {"terminationMessagePath": "/dev/termination-log", "terminationMessagePolicy": "File"}
 _FILES = {"defaultMode": 0o644}
 _PROBE = {"timeoutSeconds": 1, "periodSeconds": 10, "successThreshold": 1, "failureThreshold": 3}
-# What appears unasked, by the key of the map that it appears in.
+# Default values, by the key of the map that holds them.
 _DEFAULTS: dict[str, Json] = {
     "spec": {
         "dnsPolicy": "ClusterFirst",
@@ -38,10 +38,10 @@ _DEFAULTS: dict[str, Json] = {
     "serviceAccountToken": {"expirationSeconds": 3600},
     "fileKeyRef": {"optional": False},
 }
-# What only a running Pod gets, from admission and the scheduler.
+# Fields that admission and the scheduler set on a running Pod.
 _OF_RUNNING_PODS = ("nodeName", "priority", "preemptionPolicy", "overhead")
 _JOB_LABELS = ("batch.kubernetes.io/", "controller-uid", "job-name")
-# List items that an admission plugin adds, by the start of their name.
+# List items that an admission plugin adds, by name prefix.
 _INJECTED = (
     "kube-api-access-",
     "node.kubernetes.io/not-ready",
@@ -55,31 +55,34 @@ _QUANTITIES = QUANTITY_FIELDS | {"capacity"}  # of a DRA request, which no pod c
 
 
 def canonical(value: Any, is_quantity: bool = False) -> Any:
-    """One spelling for each quantity, and without the fields that say nothing."""
+    """Normalize quantities, sort selector values and drop empty fields, recursively."""
     if isinstance(value, dict):
         fields = {k: canonical(v, is_quantity or k in _QUANTITIES) for k, v in value.items()}
         if "operator" in fields and isinstance(fields.get("values"), list):  # a set
             fields["values"] = sorted(fields["values"], key=str)
-        return {key: item for key, item in fields.items() if _says_something(key, item)}
+        return {key: item for key, item in fields.items() if _is_significant(key, item)}
     if isinstance(value, list):
         return [canonical(item) for item in value]
     amount = parse_quantity(str(value)) if is_quantity else None
     return value if amount is None else format_quantity(amount)
 
 
-def _says_something(key: str, value: Any) -> bool:
+def _is_significant(key: str, value: Any) -> bool:
+    """Return whether a field's value differs in meaning from leaving the field out."""
     if key in _OMITTED:
         return bool(value)
     return key == "emptyDir" or value not in (None, "", {}, [])
 
 
 def _is_admitted(toleration: Any, ours: Json, admitted: Collection[str]) -> bool:
+    """Return whether an admission plugin added the toleration."""
     return toleration not in ours.get("tolerations", ()) and str(dig(toleration, "key")) in admitted
 
 
 def without_additions(
     live: Json, ours: Json, kind: str, provider: Provider, detectors: Sequence[Detector]
 ) -> Json:
+    """Return the live object without defaults and injected fields, for comparison with `ours`."""
     if any(kind in detector.owned_specs for detector in detectors) and isinstance(
         live.get("spec"), dict
     ):
@@ -102,6 +105,7 @@ def without_additions(
 
 
 def _is_wholly_ours(key: str, ours: Any, detectors: Sequence[Detector]) -> bool:
+    """Return whether fleetgen owns every field under the key, so that an added field is drift."""
     is_pod_template = dig(ours, "spec", "containers") is not None
     is_job_template = dig(ours, "spec", "template") is not None
     is_owned = key in _WHOLLY_OURS or any(key in detector.owned_keys for detector in detectors)
@@ -124,13 +128,14 @@ def _fields(
     for key, value in live.items():
         if key in ours or (is_ours and not _is_default(parent, key, live, detectors)):
             kept[key] = _pruned(value, ours.get(key), key, detectors, is_ours)
-    if isinstance(requests := kept.get("requests"), dict):  # a Pod's limits are copied to them
+    if isinstance(requests := kept.get("requests"), dict):  # requests default to a Pod's limits
         limits, own = ours.get("limits", {}), ours.get("requests", {})
         kept["requests"] = {k: n for k, n in requests.items() if k in own or limits.get(k) != n}
-    return {key: value for key, value in kept.items() if key in ours or _says_something(key, value)}
+    return {key: value for key, value in kept.items() if key in ours or _is_significant(key, value)}
 
 
 def _is_default(parent: str, key: str, owner: Json, detectors: Sequence[Detector]) -> bool:
+    """Return whether a field holds the default that the API server, a chart or a controller sets."""
     value = owner[key]
     if any(detector.is_default(parent, key, value) for detector in detectors):
         return True

@@ -24,11 +24,14 @@ def find_drift(
     registry: Registry,
     detectors: Sequence[Detector],
 ) -> DriftReport:
-    """`is_complete`: the dump was asked for every kind, so a kind that it lacks is really gone."""
+    """Compare a dump of live objects and nodes with one cluster's policy, masking credentials.
+
+    `is_complete` means that the dump covers every kind, so objects of an absent kind are missing.
+    """
     report = DriftReport()
     nodes = list(
         live_nodes(
-            (each for each in dump if each.child("kind").text == "Node"), TRANSIENT_TAINTS
+            (found for found in dump if found.child("kind").text == "Node"), TRANSIENT_TAINTS
         ).values()
     )
     names = Counter(map(identity, dump))

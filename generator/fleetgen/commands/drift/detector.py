@@ -17,35 +17,36 @@ class Expected(NamedTuple):
     name: str
     body: Json
     must_exist: bool = True
-    version: str | None = None  # of the chart that makes it
+    version: str | None = None  # of the chart that renders the object
 
 
 class Detector:
-    """An integration overrides only what it needs. Any manifest is compared without one."""
+    """An integration's hooks into `drift`. All are optional: manifests have a generic comparison."""
 
-    exclusive_kinds: Collection[str] = ()  # one that the policy lacks is always unmanaged
-    watched_kinds: Collection[str] = ()  # or only if it has our label, or is in our namespace
+    exclusive_kinds: Collection[str] = ()  # unmanaged whenever the policy lacks the object
+    watched_kinds: Collection[str] = ()  # unmanaged only with our label or in our namespace
     short_lived_labels: Collection[str] = ()  # an object with one of these is never unmanaged
     owned_specs: Collection[str] = ()  # kinds in whose `spec` any added field is drift
     owned_keys: Collection[str] = ()  # keys beneath which any added field is drift
-    injected_items: Collection[str] = ()  # list items that a chart adds, by the start of their name
+    injected_items: Collection[str] = ()  # list items that a chart adds, by name prefix
 
     def is_default(self, parent: str, key: str, value: object) -> bool:
-        """Tell whether a chart or CRD adds this field unasked, in a map under the key `parent`."""
+        """Return whether a chart or CRD sets this field by default, in a map under the key `parent`."""
         return False
 
     def made_by(self, release: Release) -> Iterable[Expected]:
-        """Return the objects that a release's chart makes of its values."""
+        """Return the objects that a release's chart renders from its values."""
         return ()
 
     def object_changes(self, expected: Expected, live: Json, kept: Json) -> Iterable[Change] | None:
-        """Compare one object, or return None to have its body compared with `kept`.
+        """Return how a live object differs, or None to have `expected.body` compared with `kept`.
 
-        `kept` is the live object without what others add. All three are canonical.
+        `kept` is the live object without defaults and injected fields. All three arguments are
+        normalized by `canonical`.
         """
         return None
 
     def compare_dump(
         self, cluster: PlacedCluster, dump: Sequence[Node], report: DriftReport
     ) -> None:
-        """Compare objects that the policy describes and does not render."""
+        """Add to the report any drift in objects that the policy describes but does not render."""

@@ -1,4 +1,4 @@
-"""The objects that a cluster should hold: our manifests, and what the charts make of our values."""
+"""The objects that a cluster should hold: rendered manifests, and what charts render from values."""
 
 from collections.abc import Iterator, Sequence
 
@@ -17,7 +17,7 @@ def expected_objects(
         [body] = load(manifest.file.text)
         kind, metadata = body.pop("kind"), body.pop("metadata")
         if not (name := metadata.get("name")):
-            continue  # the server names it
+            continue  # the API server generates the name
         del body["apiVersion"]
         body.pop("status", None)
         if kind == "Namespace" and (

@@ -1,4 +1,4 @@
-"""Real nodes against their pools. Every other check rests on these facts."""
+"""Compares live nodes with their pools, since every other check relies on the pools being accurate."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -19,6 +19,7 @@ _SIZES = ("cpu", "memory")
 
 
 def compare_nodes(cluster: PlacedCluster, nodes: Sequence[LiveNode], report: DriftReport) -> None:
+    """Match each live node to its closest pool, and add the differences to the report."""
     selectors = _selectors(cluster)
     index = PoolIndex(cluster)
     members: dict[Pool, list[LiveNode]] = defaultdict(list)
@@ -26,7 +27,9 @@ def compare_nodes(cluster: PlacedCluster, nodes: Sequence[LiveNode], report: Dri
     for node in nodes:
         differences = _candidates(node, index, cluster, selectors)
         alike = [
-            pool for pool, found in differences.items() if _could_be(node, pool, found, cluster)
+            pool
+            for pool, found in differences.items()
+            if _could_belong_to(node, pool, found, cluster)
         ]
         pool = min(alike, key=lambda p: _distance(node, p, differences[p], cluster), default=None)
         if node.is_control_plane and (pool is None or differences[pool]):
@@ -36,7 +39,7 @@ def compare_nodes(cluster: PlacedCluster, nodes: Sequence[LiveNode], report: Dri
             report.drifts.append(Drift("unmanaged", "Node", node.name))
             continue
         members[pool].append(node)
-        if changes := differences[pool]:  # nodes that differ alike are reported together
+        if changes := differences[pool]:  # nodes with the same differences share one report
             drift = Drift("changed", "Pool", pool.name, changes=changes)
             drifts.setdefault((pool.name, repr(changes)), drift).nodes.append(node.name)
     report.drifts += drifts.values()
@@ -50,7 +53,10 @@ def compare_nodes(cluster: PlacedCluster, nodes: Sequence[LiveNode], report: Dri
 def _candidates(
     node: LiveNode, index: PoolIndex, cluster: Cluster, selectors: dict[str, set[Requirement]]
 ) -> dict[Pool, list[Change]]:
-    """The pools that may be the node's, with how it differs from each. All of them only if need be."""
+    """Return the pools that the node may belong to, with its differences from each pool.
+
+    Every pool is compared only if the index finds neither a named pool nor an exact match.
+    """
 
     def compared(pools: Sequence[Pool]) -> dict[Pool, list[Change]]:
         return {pool: list(_differences(node, pool, cluster, selectors)) for pool in pools}
@@ -62,7 +68,7 @@ def _candidates(
 
 
 def _selectors(cluster: PlacedCluster) -> dict[str, set[Requirement]]:
-    """Everything that the fleet's pods ask of each label."""
+    """Return the required and preferred node selector requirements of all pods, by label key."""
     found = defaultdict(set)
     for needs in (placed.needs for placed in cluster.pod_sets):
         for requirement in (
@@ -90,7 +96,7 @@ def _differences(
             differs = flips_a_selector or is_spot or (is_ours and actual not in (None, "unshared"))
         elif actual is None:
             differs = key in essential
-        else:  # the reported size of a card varies with the driver
+        else:  # a GPU's reported memory varies with the driver
             differs = actual not in pool.labels.values_of(key) and (
                 key in stated or key != v.MEMORY
             )
@@ -98,7 +104,9 @@ def _differences(
             assumed = ", ".join(pool.nodes_by_zone) or None if key == v.ZONE else assumed
             yield Change(("labels", f"[{key}]"), assumed, actual)
     if node.taints != set(pool.taints):
-        yield Change(("taints",), *(sorted(map(str, each)) for each in (pool.taints, node.taints)))
+        yield Change(
+            ("taints",), *(sorted(map(str, taints)) for taints in (pool.taints, node.taints))
+        )
     shape = _shape_of(node, pool)
     for name in sorted({*shape.allocatable, *node.allocatable}):
         counts = [side.allocatable.get(name, 0) // ONE for side in (shape, node)]
@@ -117,12 +125,12 @@ def _relative_sizes(node: LiveNode, pool: Pool, cluster: Cluster) -> list[float]
     return [node.allocatable.get(name, 0) / getattr(spec, name) for name in _SIZES]
 
 
-def _is_of_its_size(node: LiveNode, pool: Pool, cluster: Cluster) -> bool:
+def _has_pool_size(node: LiveNode, pool: Pool, cluster: Cluster) -> bool:
     return all(0.9 < size < 1.1 for size in _relative_sizes(node, pool, cluster))
 
 
-def _has_its_cards(node: LiveNode, pool: Pool, cluster: Cluster) -> bool:
-    """Whether the node has the pool's GPU model, however shared, or no GPU if the pool has none."""
+def _has_pool_gpus(node: LiveNode, pool: Pool, cluster: Cluster) -> bool:
+    """Return whether the node has the pool's GPU model, shared or not, or both have no GPU."""
     actual = node.labels.get(cluster.type_label)
     if not pool.gpu_types:
         has_label = cluster.node_label in node.labels
@@ -131,22 +139,24 @@ def _has_its_cards(node: LiveNode, pool: Pool, cluster: Cluster) -> bool:
     return bare_product(actual or "") in map(bare_product, expected)
 
 
-def _could_be(node: LiveNode, pool: Pool, changes: Sequence[Change], cluster: Cluster) -> bool:
-    """A node that differs from a pool must at least have its name, its size, or its kind of GPU."""
-    if not changes or is_named(node, pool, cluster) or _is_of_its_size(node, pool, cluster):
+def _could_belong_to(
+    node: LiveNode, pool: Pool, changes: Sequence[Change], cluster: Cluster
+) -> bool:
+    """Return whether the node matches the pool fully, or at least by name, size or GPU model."""
+    if not changes or is_named(node, pool, cluster) or _has_pool_size(node, pool, cluster):
         return True
-    return bool(pool.gpu_types) and _has_its_cards(node, pool, cluster)
+    return bool(pool.gpu_types) and _has_pool_gpus(node, pool, cluster)
 
 
 def _distance(
     node: LiveNode, pool: Pool, changes: Sequence[Change], cluster: Cluster
 ) -> tuple[float, ...]:
-    """How unlike the pool the node is, as tests that each count for more than all that follow."""
+    """Return a sort key for how much the node differs from the pool, most important test first."""
     sizes = _relative_sizes(node, pool, cluster)
     return (
         bool(changes) or max(sizes) > 1.1,  # a pool states its largest node
-        not _has_its_cards(node, pool, cluster),
-        not _is_of_its_size(node, pool, cluster),
+        not _has_pool_gpus(node, pool, cluster),
+        not _has_pool_size(node, pool, cluster),
         len(changes),
         max(abs(1 - size) for size in sizes),
     )
@@ -160,7 +170,9 @@ def _size_notes(pool: Pool, nodes: Sequence[LiveNode], cluster: Cluster) -> Iter
     empty = [zone for zone, count in pool.nodes_by_zone.items() if count and zone not in zones]
     if empty and len(nodes) >= pool.max_nodes:
         yield f'pool "{pool.name}" is at full size, and has no node in {", ".join(empty)}'
-    for name in () if has_small_nodes else _SIZES:
+    if has_small_nodes:
+        return
+    for name in _SIZES:
         stated_size = getattr(cluster.spec_of(pool), name)
         if (largest := max(node.allocatable.get(name, 0) for node in nodes)) < stated_size * 0.99:
             yield (

@@ -1,4 +1,4 @@
-"""Runner sets, ConfigMaps and workloads: changed, missing or unmanaged."""
+"""Finds the runner scale sets, ConfigMaps and workloads that are changed, missing or unmanaged."""
 
 from collections.abc import Iterator, Sequence
 from typing import get_args
@@ -28,15 +28,15 @@ def compare_objects(
     registry: Registry,
     detectors: Sequence[Detector],
 ) -> None:
-    live = {identity(each): each for each in dump}
+    live = {identity(document): document for document in dump}
     kinds = {kind for kind, _, _ in live}
     unseen = set()
     for expected in expected_objects(tree, registry, detectors):
         kind, namespace, name = expected[:3]
-        # A manifest may leave its namespace to kubectl, or give one to an object that has none.
+        # A manifest may omit its namespace, or set a namespace on a cluster-scoped object.
         anywhere = [] if namespace else [key[1] for key in live if (key[0], key[2]) == (kind, name)]
         spaces = [namespace, None] if namespace else [None, "default", *anywhere]
-        candidates = ((kind, each, name) for each in spaces)
+        candidates = ((kind, space, name) for space in spaces)
         if found := next((live.pop(key) for key in candidates if key in live), None):
             report.compared += 1
             if changes := list(_changes(expected, found.plain(), tree.cluster.provider, detectors)):
@@ -50,8 +50,12 @@ def compare_objects(
             f"not compared, as the dump has none: {', '.join(sorted(unseen))}. "
             "With --complete they count as missing"
         )
-    # A manifest's namespace holds whatever else its team runs.
-    namespaces = {each.entry.namespace for each in tree.cluster.workloads if not each.entry.objects}
+    # Skip the namespaces of adopted manifests, where teams run other things too.
+    namespaces = {
+        workload.entry.namespace
+        for workload in tree.cluster.workloads
+        if not workload.entry.objects
+    }
     report.drifts += [
         Drift("unmanaged", kind, name, namespace)
         for (kind, namespace, name), found in live.items()
@@ -60,6 +64,7 @@ def compare_objects(
 
 
 def identity(found: Node) -> tuple[str, str | None, str]:
+    """Return an object's kind, namespace and name."""
     metadata = found.child("metadata")
     return (
         found.child("kind").text or "",
@@ -69,13 +74,16 @@ def identity(found: Node) -> tuple[str, str | None, str]:
 
 
 def _is_unmanaged(found: Node, is_in_our_namespace: bool, detectors: Sequence[Detector]) -> bool:
+    """Return whether to report a live object that the policy does not render."""
     kind, _, name = identity(found)
     labels = found.child("metadata", "labels")
     if any(kind in detector.exclusive_kinds for detector in detectors):
         return True
-    is_watched = kind in _WATCHED_KINDS or any(kind in each.watched_kinds for each in detectors)
+    is_watched = kind in _WATCHED_KINDS or any(
+        kind in detector.watched_kinds for detector in detectors
+    )
     is_short_lived = any(
-        key in labels.entries for each in detectors for key in each.short_lived_labels
+        key in labels.entries for detector in detectors for key in detector.short_lived_labels
     )
     if not is_watched or is_short_lived or found.child("metadata", "ownerReferences").items:
         return False
@@ -89,8 +97,8 @@ def _changes(
 ) -> Iterator[Change]:
     expected, live = expected._replace(body=canonical(expected.body)), canonical(live)
     kept = without_additions(live, expected.body, expected.kind, provider, detectors)
-    accounts = (detector.object_changes(expected, live, kept) for detector in detectors)
-    own = next((account for account in accounts if account is not None), None)
+    results = (detector.object_changes(expected, live, kept) for detector in detectors)
+    own = next((result for result in results if result is not None), None)
     changes = compare(expected.body, kept) if own is None else own
     # The charts and the server reorder some lists; only a changed item is drift.
     return (change for change in changes if change.path[-1] != "[order]")

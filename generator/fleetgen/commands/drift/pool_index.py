@@ -1,4 +1,4 @@
-"""Finds the few pools that a node is likely to belong to, without comparing it with them all."""
+"""Finds the few pools that a node is likely to belong to, without comparing it with every pool."""
 
 from collections import defaultdict
 from collections.abc import Hashable
@@ -20,7 +20,7 @@ def _name_on(node: LiveNode, cluster: Cluster) -> str | None:
 
 
 def is_named(node: LiveNode, pool: Pool, cluster: Cluster) -> bool:
-    """Whether the provider's label on the node names this pool."""
+    """Return whether the provider's node pool label on the node names this pool."""
     return _name_on(node, cluster) == _name_of(pool, cluster)
 
 
@@ -28,7 +28,7 @@ class PoolIndex:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._by_name: dict[str | None, list[Pool]] = defaultdict(list)
-        # By size, and then by each label and taint. None stands for any.
+        # By size, and then by each label and taint. The key None holds every pool of the size.
         self._by_size: dict[tuple[int, int], dict[Hashable, list[Pool]]] = defaultdict(dict)
         for pool in cluster.pools:
             spec = cluster.spec_of(pool)
@@ -37,10 +37,11 @@ class PoolIndex:
                 self._by_size[spec.cpu, spec.memory // GIB].setdefault(mark, []).append(pool)
 
     def named_by(self, node: LiveNode) -> list[Pool]:
+        """Return the pools that the node's node pool label names."""
         return self._by_name.get(_name_on(node, self._cluster), [])
 
     def of_its_very_size(self, node: LiveNode) -> list[Pool]:
-        """The pools of exactly the node's size that share its rarest label or taint."""
+        """Return the pools of exactly the node's size that share its rarest label or taint."""
         size = node.allocatable.get("cpu", 0), node.allocatable.get("memory", 0) // GIB
         by_mark = self._by_size.get(size, {})
         marks = (None, *node.labels.items(), *sorted(node.taints))

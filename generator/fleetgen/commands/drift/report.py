@@ -9,7 +9,7 @@ from fleetgen.core.credentials.documents import find_credentials
 from fleetgen.core.credentials.mask import HIDDEN, Mask
 from fleetgen.core.source import Node, Position
 
-# A dump holds text that no reviewer has seen. Beneath these keys none is shown, detected or not.
+# A dump may hold undetected credentials, so all values under these keys are hidden.
 _SENSITIVE = frozenset(
     "annotations args binaryData command data dockerEnv env httpHeaders options proxy "
     "volumeAttributes".split()
@@ -46,7 +46,7 @@ def without_credentials(drift: Drift, mask: Mask) -> Drift:
 
 def _masked(change: Change, mask: Mask) -> Change:
     sides = change.before, change.after
-    # In a config of ours, a number that became another is a replica count or an amount.
+    # Show a short number or boolean in ConfigMap data: it is a setting such as a replica count.
     is_figure = _SENSITIVE.intersection(change.path) == {"data"} and all(
         re.fullmatch(r"True|False|[0-9]{1,4}([a-zA-Z]i?)?", str(side)) for side in sides
     )
