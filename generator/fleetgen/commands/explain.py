@@ -1,4 +1,4 @@
-"""Where one runner or workload can land, and why its pod looks as it does."""
+"""`fleetgen explain`: the pools that a runner or workload fits, and why each pod field was added."""
 
 from collections.abc import Sequence
 
@@ -13,18 +13,19 @@ from fleetgen.scheduling.filters import Fit, preference
 
 
 def explain(workload: PlacedWorkload, only: PlacedPodSet | None = None) -> Json:
-    """The data of `fleetgen explain`; its keys are those of the JSON output."""
+    """Return the placement of a workload, or of `only` one pod set, with the JSON output's keys."""
     entry, shown = workload.entry, [only] if only else workload.scheduled
-    first, *others = (explain_pods(each, workload.colocated_with(each)) for each in shown)
+    first, *others = (explain_pods(placed, workload.colocated_with(placed)) for placed in shown)
     about = {"name": entry.name, "kind": entry.noun, "cluster": entry.cluster}
     least = first["min"] if only or workload.has_roles else workload.min
     return about | first | {"min": least, "companions": others}
 
 
 def explain_pods(placed: PlacedPodSet, colocated: Sequence[PlacedPodSet] = ()) -> Json:
+    """Return one pod set's requests, capacity, fit on each pool and generated fields."""
     return {
         "pod": placed.pods.name,
-        "sameNode": [guest.pods.name for guest in colocated],
+        "sameNode": [other.pods.name for other in colocated],
         "min": placed.pods.min,
         "max": placed.pods.max,
         "requests": {name: show(name, asked) for name, asked in placed.node_needs.requests.items()},
@@ -32,7 +33,7 @@ def explain_pods(placed: PlacedPodSet, colocated: Sequence[PlacedPodSet] = ()) -
         "capacityLimit": limit.reason if (limit := limit_of(placed)) else None,
         "pools": [_pool(placed, pool, fit) for pool, fit in placed.fits.items()],
         "nearest": [pool.name for pool in nearest_first(placed.fits) if pool not in placed.ranks],
-        "generated": [{"what": each.what, "why": each.why} for each in placed.patch.reasons],
+        "generated": [{"what": reason.what, "why": reason.why} for reason in placed.patch.reasons],
     }
 
 

@@ -24,9 +24,10 @@ def _full_text(finding: Finding) -> str:
 
 
 def github_annotation(finding: Finding) -> str:
-    """Format a finding as a workflow command.
+    """Format a finding as a GitHub Actions workflow command.
 
-    The message repeats the position: GitHub shows 10 of each level, and logs only the messages.
+    The message repeats the position, because GitHub shows only 10 annotations of each level and
+    logs only their messages.
     """
 
     def escaped(text: str, also: str = "") -> str:
