@@ -1,1 +1,1 @@
-"""Arguments and printing."""
+"""The command line: parses arguments and prints results."""

@@ -33,7 +33,7 @@ def _only_value(_: click.Context, __: click.Parameter, values: Sequence[Any]) ->
 
 
 def single_option(*names: str, default: object = None, **settings: Any) -> Callable[[F], F]:
-    """An option with one value. Given several, click itself would silently keep the last."""
+    """Declare an option that rejects conflicting values, where click would silently keep the last."""
     defaults = [] if default is None else [default]
     return click.option(*names, default=defaults, multiple=True, callback=_only_value, **settings)
 
@@ -54,7 +54,7 @@ def _note_unused(context: click.Context, _: click.Parameter, value: str | None) 
         print_note(f"`{context.info_name}` reads no policy, so --policy has no effect")
 
 
-# Every command takes it, so that a wrapper can always pass it.
+# Every command accepts --policy, so that a wrapper script can always pass it.
 unused_policy_option = click.option(
     "-f", "--policy", hidden=True, expose_value=False, callback=_note_unused
 )
@@ -79,11 +79,12 @@ def bin_dir_option(programs: str) -> Callable[[F], F]:
 
 
 def examples(*lines: str) -> str:
+    """Format example commands as a help epilog that click does not rewrap."""
     return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)
 
 
 def style(text: str, colour: str) -> str:
-    """click drops colours when the output is no terminal."""
+    """Colour text unless NO_COLOR is set. click drops the colour if the output is not a terminal."""
     return text if os.environ.get("NO_COLOR") else click.style(text, fg=colour, bold=True)
 
 
@@ -96,7 +97,7 @@ def plural(count: int, noun: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Messages quote the input, which must not reach a terminal as control codes."""
+    """Escape control characters, because messages quote input that must not control the terminal."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
@@ -105,7 +106,11 @@ def print_note(text: str) -> None:
 
 
 def print_findings(findings: Iterable[Finding], err: bool, verbose: bool | None = None) -> None:
-    """`verbose` is None where the findings stop a command that is not meant to list them."""
+    """Print findings and their count, grouped by cause unless `verbose`.
+
+    Pass None for `verbose` when the findings abort a command that does not list findings. The hint
+    then points to `fleetgen lint --verbose`.
+    """
     every = list(findings)
     shown = every if verbose else by_cause(every)
     for finding in shown:
@@ -146,17 +151,18 @@ def print_table(rows: Sequence[Sequence[object]], indent: str = "  ") -> None:
 
 
 def build(policy: Path) -> "Build":
+    """Compile the policy file, or raise `Unavailable` with advice if the file is missing."""
     from fleetgen.api import compile_policy
 
     if not policy.exists():
-        above = next((each for each in Path.cwd().parents if (each / policy).exists()), None)
+        above = next((folder for folder in Path.cwd().parents if (folder / policy).exists()), None)
         fix = f"run this command in {above}" if above else "name it with -f, or run `fleetgen init`"
         raise Unavailable(f"there is no {policy} here; {fix}")
     return compile_policy(policy)
 
 
 def build_or_exit(policy: Path) -> "tuple[Build, Policy]":
-    """For the commands that have no use for warnings, and cannot go on after errors."""
+    """Compile the policy, and raise `Refusal` with its errors if it has any. Warnings are not printed."""
     result = build(policy)
     if not result.ok or result.policy is None:
         raise Refusal(*(finding for finding in result.findings if finding.is_error))
@@ -164,6 +170,7 @@ def build_or_exit(policy: Path) -> "tuple[Build, Policy]":
 
 
 def chosen_trees(result: "Build", cluster: str | None) -> "list[Tree]":
+    """Return the rendered tree of the cluster that --cluster names, or of every cluster."""
     if cluster is not None and cluster not in result.trees:
         raise Unavailable(f'there is no cluster "{cluster}"; {suggest(cluster, result.trees)}')
     return [tree for name, tree in result.trees.items() if cluster in (None, name)]

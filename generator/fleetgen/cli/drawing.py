@@ -9,7 +9,10 @@ _BLOCKS, _PLAIN = "·▁▂▃▄▅▆▇█", ".1234567#"
 
 
 def node_strip(shares: Sequence[float]) -> str:
-    """A mark for each node, or for the first of each few. Only a full node gets the last mark."""
+    """Draw each node's utilization as one character, sampling the nodes if there are many.
+
+    Only a completely full node gets the tallest character.
+    """
     is_unicode = (getattr(sys.stdout, "encoding", None) or "").lower().startswith("utf")
     marks = _BLOCKS if is_unicode else _PLAIN
     step = math.ceil(len(shares) / _WIDTH) or 1

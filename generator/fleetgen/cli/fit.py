@@ -86,22 +86,23 @@ def fit(
         )
     else:
         target = _cluster_of_policy(policy, cluster, report)
-    report.subjects.learn(subjects_of([target], (each.entry for each in workloads)))
+    report.subjects.learn(subjects_of([target], (workload.entry for workload in workloads)))
     placed = judge(workloads, target, report, are_nodes_exact=bool(nodes))
-    judged = [report.mask.texts_of(pod_set_json(each)) for each in placed]
+    judged = [report.mask.texts_of(pod_set_json(pod_set)) for pod_set in placed]
     findings = report.shown(excusing_placeholders(report.findings, objects))
 
-    for each in judged if form == "text" else ():
-        _print_pod_set(each, verbose)
+    if form == "text":
+        for pods in judged:
+            _print_pod_set(pods, verbose)
     print_findings_as(form, findings, verbose, podSets=judged)
     if form == "text":
-        fitting = sum(each["fits"] for each in judged)
+        fitting = sum(pods["fits"] for pods in judged)
         counts = f"{plural(len(judged), 'pod set')} in {plural(len(objects), 'object')}"
         click.echo(
             f"{counts}: {fitting} can land on an empty node, {len(judged) - fitting} cannot."
         )
     failing = (Severity.ERROR, Severity.WARNING) if strict else (Severity.ERROR,)
-    if any(each.rule.severity in failing for each in findings):
+    if any(finding.rule.severity in failing for finding in findings):
         raise click.exceptions.Exit(EXIT_FAILED)
 
 
@@ -122,7 +123,10 @@ def _cluster_of_policy(policy: Path, name: str | None, report: Report) -> "Place
 
 
 def _print_pod_set(pods: Json, verbose: bool) -> None:
-    """Pods that fit nowhere are left to their finding, which has each pool's reason."""
+    """Print a pod set's requests, pools and capacity.
+
+    Print nothing for pods that fit no pool, because their finding gives each pool's reason.
+    """
     if not pods["fits"]:
         return
     requests = ", ".join(f"{amount} {name}" for name, amount in pods["requests"].items())

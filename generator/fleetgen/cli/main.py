@@ -18,10 +18,10 @@ from fleetgen.core.signals import exit_on_signals
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)  # in the order of use, not of the alphabet
+        return list(self.commands)  # in order of use, not alphabetical
 
     def invoke(self, ctx: click.Context) -> Any:
-        # A build keeps most of what it allocates, so sweeps find little, at exit least of all.
+        # Avoid garbage collection, also at exit: a build keeps most of what it allocates.
         gc.set_threshold(10_000_000)
         atexit.register(gc.freeze)
         exit_on_signals()
@@ -33,7 +33,7 @@ class _Commands(click.Group):
             return super().main(*arguments, **options)
         except Refusal as refusal:
             with suppress(OSError):
-                print_findings((each.masked(Mask()) for each in refusal.findings), err=True)
+                print_findings((finding.masked(Mask()) for finding in refusal.findings), err=True)
             sys.exit(EXIT_FAILED)
         except (Unavailable, OSError) as problem:
             with suppress(OSError):

@@ -51,30 +51,30 @@ def explain(name: str, policy: Path, cluster: str | None, form: str, verbose: bo
     if not (named := [placed for placed in everything if placed.entry.name == name]):
         fix = suggest(name, (placed.entry.name for placed in everything))
         raise Unavailable(f'there is no runner or workload "{name}" in {cluster or policy}; {fix}')
-    if not (roles := [each.pods.name for placed in named for each in placed.scheduled]):
+    if not (roles := [pod_set.pods.name for placed in named for pod_set in placed.scheduled]):
         raise Unavailable(f"{named[0].entry} has no pods")
     explained = [
-        explain(each, each.role(role))
-        for each in named
-        if each.scheduled and (each.role(role) or not role)
+        explain(placed, placed.role(role))
+        for placed in named
+        if placed.scheduled and (placed.role(role) or not role)
     ]
     if not explained:
         raise Unavailable(f'{named[0].entry} has no role "{role}"; {suggest(role, roles)}')
     if form == "json":
         print_json({"placements": explained})
         return
-    for index, group in enumerate(grouped(explained, lambda each: _as_shown(each, verbose))):
+    for index, group in enumerate(grouped(explained, lambda result: _as_shown(result, verbose))):
         first, *others = group
         title = f'{first["kind"]} "{name}" in cluster "{first["cluster"]}"'
         if others:
-            title += f", and likewise in {some([each['cluster'] for each in others])}"
+            title += f", and likewise in {some([other['cluster'] for other in others])}"
         click.echo("\n" * bool(index) + style(title, "blue"))
         for pods in (first, *first["companions"]):
             _print_pod_set(pods, verbose)
 
 
 def _as_shown(explained: Json, verbose: bool) -> str:
-    """Clusters are shown as one if they differ only in pools that are left out."""
+    """Return a key that groups clusters whose explanations differ only in pools that are not shown."""
     if verbose:
         return repr(explained)
     unshown = dict.fromkeys(("cluster", "companions", "nearest"))
@@ -97,7 +97,7 @@ def _pool_row(pool: Json) -> list[object]:
 
 
 def _notable_pools(pods: Json) -> list[Json]:
-    """Of many pools, the best that fit and the nearest that do not."""
+    """Return the pools to show: all if there are few, or else the best fits and nearest misses."""
     if len(pods["pools"]) <= _MOST_POOLS:
         return _best_first(pods)
     fitting = [pool for pool in _best_first(pods) if pool["fits"]]
@@ -120,12 +120,13 @@ def print_pools(pods: Json, verbose: bool) -> None:
 
 
 def print_limit(pods: Json) -> None:
+    """Print what limits the pod set's capacity, if a limit is known."""
     if limit := pods["capacityLimit"]:
         click.echo(f"  Its room is limited: {printable(limit)}.")
 
 
 def _with_few_pools(text: str, pods: Json) -> str:
-    """Cut short each list of the cluster's pools."""
+    """Shorten each long list of pool names in the text."""
     name = "|".join(re.escape(pool["pool"]) for pool in pods["pools"])
     run = rf"(?<![\w.-])(?:{name})(?:, (?:{name}))+(?![\w.-])"
     return re.sub(run, lambda found: some(found[0].split(", "), 2 * FEW), text) if name else text
@@ -228,7 +229,7 @@ def _print_fullness(result: "Result", verbose: bool) -> None:
         ]
         for name, (nodes, resources) in result.fullness.items()
     ]
-    empty = [name for name, each in result.fullness.items() if not any(each.nodes)]
+    empty = [name for name, fullness in result.fullness.items() if not any(fullness.nodes)]
     left_out = empty if len(empty) > FEW and not verbose else []
     click.echo()
     heads = ["POOL", "NODES USED", "HOW FULL EACH IS", "TAKEN"]
@@ -256,5 +257,5 @@ def _result_json(result: "Result") -> Json:
         "misses": [miss._asdict() for miss in result.misses],
         "unexpectedPending": dict(result.unexpected_pending),
         "notes": result.notes,
-        "fullness": {name: each._asdict() for name, each in result.fullness.items()},
+        "fullness": {name: fullness._asdict() for name, fullness in result.fullness.items()},
     }

@@ -60,7 +60,7 @@ def render(policy: Path, out: Path | None, check: bool, verbose: bool) -> None:
     may_fold = sys.stdout and sys.stdout.isatty() and not verbose
     words = ("missing", "stale", "orphaned") if check else ("added", "updated", "removed")
     for word, colour, paths in zip(words, ("green", "yellow", "red"), changes, strict=True):
-        # Programs read this list, and a removal is always worth a look.
+        # Shorten the list only on a terminal, as programs parse it. Always list every removal.
         is_folded = may_fold and colour != "red" and len(paths) > _MOST_PATHS
         for path in paths[:FEW] if is_folded else paths:
             click.echo(f"{style(word.ljust(8), colour)} {folder / path}")

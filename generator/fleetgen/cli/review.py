@@ -89,19 +89,19 @@ def drift(
     build = build_or_exit(policy)[0]
     tree, *others = chosen_trees(build, cluster)
     if others:
-        names = ", ".join(each.cluster.name for each in (tree, *others))
+        names = ", ".join(chosen.cluster.name for chosen in (tree, *others))
         raise Unavailable(f"say with --cluster which one the dump is of: {names}")
-    objects = [each for name in dict.fromkeys(dumps) for each in read_objects(name)]
+    objects = [document for name in dict.fromkeys(dumps) for document in read_objects(name)]
     report = find_drift(
         tree, objects, complete, Mask(build.credentials), registry(), drift_detectors()
     )
-    drifts = [each for each in report.drifts if unmanaged or each.status != "unmanaged"]
+    drifts = [found for found in report.drifts if unmanaged or found.status != "unmanaged"]
     if form == "json":
         about = {"cluster": tree.cluster.name, "compared": report.compared, "notes": report.notes}
-        print_json(about | {"drift": [_drift_json(each) for each in drifts]})
+        print_json(about | {"drift": [_drift_json(found) for found in drifts]})
     else:
-        for each in drifts:
-            _print_drift(each)
+        for found in drifts:
+            _print_drift(found)
         for note in report.notes:
             print_note(note)
         verdict = plural(len(drifts), "difference") if drifts else "no drift"

@@ -11,7 +11,9 @@ from fleetgen.core.findings import Unavailable
 
 def _open_streams() -> list[io.TextIOWrapper]:
     streams = (sys.stdout, sys.stderr)
-    return [each for each in streams if isinstance(each, io.TextIOWrapper) and not each.closed]
+    return [
+        stream for stream in streams if isinstance(stream, io.TextIOWrapper) and not stream.closed
+    ]
 
 
 def escape_what_streams_cannot_encode() -> None:
@@ -20,7 +22,7 @@ def escape_what_streams_cannot_encode() -> None:
 
 
 def close_broken_streams() -> None:
-    """Otherwise Python tries to flush them again at exit, and prints that error."""
+    """Close stdout or stderr if it cannot be flushed, so that Python prints no error at exit."""
     for stream in _open_streams():
         try:
             stream.flush()
@@ -30,7 +32,7 @@ def close_broken_streams() -> None:
 
 
 def print_document(text: str) -> None:
-    """For output that becomes a file: UTF-8, whatever the terminal's encoding."""
+    """Print text as UTF-8 whatever the terminal's encoding, for output that is saved to a file."""
     if sys.stdout is None:
         raise Unavailable("standard output is closed, so the result would be lost")
     click.echo(text.encode(errors="backslashreplace"), nl=False)

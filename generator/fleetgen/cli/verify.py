@@ -71,12 +71,12 @@ def verify(
             print_note(mask.message(f"not loaded from --with: {', '.join(ignored)}"))
         programs = find_programs(API_SERVER_PROGRAMS, bin_dir)
         verdict = run.verify(trees, given, programs, registry(), runtime_class_sources())
-        findings = sorted(findings_of(verdict.refused), key=lambda each: each.position)
+        findings = sorted(findings_of(verdict.refused), key=lambda finding: finding.position)
     except Refusal as refusal:
         findings = refusal.findings
 
     unchecked, notes = sorted(verdict.unknown_kinds), list(map(mask.message, verdict.notes))
-    masked = [each.masked(mask) for each in findings]
+    masked = [finding.masked(mask) for finding in findings]
     print_findings_as(
         form, masked, verbose, checked=verdict.checked, notChecked=unchecked, notes=notes
     )
