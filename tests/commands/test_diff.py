@@ -161,7 +161,9 @@ def test_pinning_a_job_does_not_report_its_runner_pods_move_as_the_jobs(change):
     modes = ("kubernetes-novolume", "kubernetes")
     sides = (policy(runners={"ci": {"mode": mode, "gpu": 1, "max": 2}}) for mode in modes)
     assert not [
-        text for _, text in consequences(change, *sides) if "room" in text or "loses" in text
+        text
+        for _, text in consequences(change, *sides)
+        if "capacity goes" in text or "loses" in text
     ]
 
 

@@ -349,7 +349,7 @@ def test_renaming_a_set_that_an_earlier_release_rendered_warns_of_its_jobs(chang
 def test_a_long_script_leaves_every_step_in_the_comment(change):
     before = policy(None, ARGO, runners={f"linux-large-{n}": {"max": 1} for n in range(30)})
     text = change(before, before.replace("  prod:", "  east:"), "--format=markdown")
-    assert "let go" in text
+    assert "and its children from what they installed" in text
     assert "kubectl apply -f rendered/east/gitops/root.yaml" in text
 
 

@@ -76,7 +76,7 @@ def test_diff_says_what_becomes_of_an_edit(change, write_policy, text, role, key
             "  headGroupSpec:\n    rayStartParams: {a: b}",
             "keeps its pods",
         ),
-        ("unknown", "app:1", "app:2", "is not known"),
+        ("unknown", "app:1", "app:2", "does not know how"),
     ],
 )
 def test_diff_follows_an_edit_of_the_file(change, write_policy, kind, old, new, words):

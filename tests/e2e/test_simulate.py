@@ -90,7 +90,7 @@ def test_ok_is_bare_only_if_every_pending_pod_was_expected(start, write_policy):
     text = policy({"cpu": CPU}, workloads=workloads, scenarios=scenarios)
     code, output = finish(start(write_policy(text)))
     assert code == 0
-    assert "silent (cluster prod): ok, but 1 Pending that nothing expected\n" in output
+    assert "silent (cluster prod): ok, but 1 pod unexpectedly Pending\n" in output
     assert "stated (cluster prod): ok\n" in output
 
 

@@ -36,7 +36,10 @@ _FILE = click.Path(allow_dash=True, dir_okay=False)
     "--cluster", default="main", show_default=True, help="The cluster's name in the policy."
 )
 @click.option(
-    "--keep", metavar="NAME", multiple=True, help="A variable or key that is no credential."
+    "--keep",
+    metavar="NAME",
+    multiple=True,
+    help="A variable or key that looks like a credential, but is safe to keep.",
 )
 @single_option(
     "-f",
@@ -83,7 +86,7 @@ def import_(
     if not log.is_lossless:
         click.echo("The policy differs from the input as listed above.", err=True)
         raise click.exceptions.Exit(EXIT_FAILED)
-    rest = ", less the files that are noted as no `manifest`" if log.has_left_out_pods else ""
+    rest = ", except for the skipped files noted above" if log.has_left_out_pods else ""
     click.echo(f"Checked: the policy renders back to the input{rest}.", err=True)
 
 

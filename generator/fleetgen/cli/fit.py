@@ -135,10 +135,10 @@ def _print_pod_set(pods: Json, verbose: bool) -> None:
         f"{printable(pods['file'])}:{pods['line']}: {title} requests {printable(requests) or 'nothing'}"
     )
     print_pools(pods, verbose)
-    asked = "any number" if pods["max"] is None else pods["max"]
-    unjudged = f" Not judged: {'; '.join(pods['notJudged'])}." if pods["notJudged"] else ""
-    click.echo(
-        printable(f"  It asks for {asked}, and there is room for {pods['capacity']}.{unjudged}")
-    )
+    fitting = f"{plural(pods['capacity'], 'such pod')} would fit on empty nodes"
+    asked = "sets no maximum" if pods["max"] is None else f"asks for {plural(pods['max'], 'pod')}"
+    unjudged = f" Not checked: {'; '.join(pods['notJudged'])}." if pods["notJudged"] else ""
+    click.echo(f"  {fitting}. Running pods were not counted.")
+    click.echo(printable(f"  The manifest {asked}.{unjudged}"))
     print_limit(pods)
     click.echo()

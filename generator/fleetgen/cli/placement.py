@@ -13,6 +13,7 @@ from fleetgen.cli.common import (
     chosen_trees,
     examples,
     format_option,
+    plural,
     policy_option,
     print_json,
     print_table,
@@ -38,7 +39,7 @@ _MOST_POOLS = 10
 @click.command(epilog=examples("fleetgen explain build", "fleetgen explain ray/head --format json"))
 @click.argument("name")
 @policy_option
-@single_option("--cluster", help="Only this cluster. Default: each one that it runs in.")
+@single_option("--cluster", help="Only this cluster. Default: every cluster that NAME runs in.")
 @format_option("json")
 @verbose_option
 def explain(name: str, policy: Path, cluster: str | None, form: str, verbose: bool) -> None:
@@ -122,7 +123,7 @@ def print_pools(pods: Json, verbose: bool) -> None:
 def print_limit(pods: Json) -> None:
     """Print what limits the pod set's capacity, if a limit is known."""
     if limit := pods["capacityLimit"]:
-        click.echo(f"  Its room is limited: {printable(limit)}.")
+        click.echo(f"  Capacity is limited: {printable(limit)}.")
 
 
 def _with_few_pools(text: str, pods: Json) -> str:
@@ -140,8 +141,9 @@ def _print_pod_set(pods: Json, verbose: bool) -> None:
     )
     if pods["pools"]:
         print_pools(pods, verbose)
-        asked = "it has no `max`" if most is None else f"it asks for up to {most}"
-        click.echo(f"\n  Room for {pods['capacity']} pods with the cluster to itself; {asked}.")
+        fitting = f"{plural(pods['capacity'], 'such pod')} would fit on empty nodes"
+        asked = "sets no `max`" if most is None else f"asks for up to {most}"
+        click.echo(f"\n  {fitting}. The policy {asked}.")
         print_limit(pods)
     else:
         click.echo("  The cluster has no `pools`, so no fit was checked.")
@@ -199,7 +201,7 @@ def _print_result(result: "Result", verbose: bool) -> None:
     verdict = style("missed", "red") if result.misses else style("ok", "green")
     if pending := sum(result.unexpected_pending.values()):
         lead = f"{verdict}, and" if result.misses else style("ok, but", "yellow")
-        verdict = f"{lead} {pending} Pending that nothing expected"
+        verdict = f"{lead} {plural(pending, 'pod')} unexpectedly Pending"
     click.echo(f"{result.scenario} (cluster {result.cluster}): {verdict}")
     rows = [
         [name, seen.launched, counts(seen.pools), counts(seen.types), seen.evicted, seen.pending]
@@ -232,7 +234,7 @@ def _print_fullness(result: "Result", verbose: bool) -> None:
     empty = [name for name, fullness in result.fullness.items() if not any(fullness.nodes)]
     left_out = empty if len(empty) > FEW and not verbose else []
     click.echo()
-    heads = ["POOL", "NODES USED", "HOW FULL EACH IS", "TAKEN"]
+    heads = ["POOL", "NODES USED", "USAGE PER NODE", "REQUESTED"]
     print_table([heads, *(row for row in rows if row[0] not in left_out)])
     if left_out:
         click.echo(f"  Empty: {some(left_out)}")

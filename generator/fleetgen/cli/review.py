@@ -63,9 +63,13 @@ def diff(base: str, policy: Path, form: str, verbose: bool) -> None:
 )
 @policy_option
 @single_option(
-    "--cluster", help="The cluster that the dumps are of. Required if there are several."
+    "--cluster", help="The cluster that the dumps came from. Required if there are several."
 )
-@click.option("--complete", is_flag=True, help="Count a kind that the dumps lack as missing.")
+@click.option(
+    "--complete",
+    is_flag=True,
+    help="Report objects as missing even if the dumps have none of their kind.",
+)
 @single_option(
     "--unmanaged/--no-unmanaged", default=True, help="Report objects that the policy lacks."
 )
@@ -90,7 +94,7 @@ def drift(
     tree, *others = chosen_trees(build, cluster)
     if others:
         names = ", ".join(chosen.cluster.name for chosen in (tree, *others))
-        raise Unavailable(f"say with --cluster which one the dump is of: {names}")
+        raise Unavailable(f"use --cluster to name the cluster that the dump came from: {names}")
     objects = [document for name in dict.fromkeys(dumps) for document in read_objects(name)]
     report = find_drift(
         tree, objects, complete, Mask(build.credentials), registry(), drift_detectors()

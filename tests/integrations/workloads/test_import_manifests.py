@@ -137,7 +137,7 @@ def test_a_suggestion_replaces_only_the_selectors_that_it_says_again(
 
 def test_the_last_line_admits_a_file_that_is_left_out(imported):
     Path("secret.yaml").write_text(sample("job") + SERVICE.replace("Service", "Secret"))
-    assert imported(sample("pod"), "secret.yaml")[0].stderr.endswith("noted as no `manifest`.\n")
+    assert imported(sample("pod"), "secret.yaml")[0].stderr.endswith("skipped files noted above.\n")
 
 
 def test_a_manifest_outside_the_repository_is_noted(imported):

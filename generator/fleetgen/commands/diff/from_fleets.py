@@ -84,7 +84,7 @@ def _pool_changes(
                 text = f'{when}pool "{name}" stops advertising {", ".join(sorted(was - now))}'
                 yield Consequence(
                     Kind.RESOURCE_NAME,
-                    f"{text}; pods from elsewhere that ask for it lose the pool",
+                    f"{text}; pods outside this policy that request it can no longer run there",
                 )
 
 
@@ -120,7 +120,7 @@ def _label_steps(
                 (first if key in configs else last).append(step)
     for name in sorted(old.keys() - new.keys()):
         keys = [key for key in configs if key in old[name].labels]
-        first += [f'remove {key} from any node left of pool "{name}"' for key in keys]
+        first += [f'remove {key} from any remaining node of pool "{name}"' for key in keys]
     yield from (Consequence(Kind.NODE_LABELS, f"before the sync, {step}") for step in first)
     yield from (
         Consequence(Kind.NODE_LABELS, f"after the sync, {step}", is_after_sync=True)
@@ -139,7 +139,7 @@ def _pod_set(old: PlacedPodSet, new: PlacedPodSet) -> Iterator[Consequence]:
             text = f"{subject} {verb} {pool_names(changed)}"
             yield Consequence(Kind.REACH, text, listed=tuple(changed), cause=f"{verb} pools")
     if has_pools and not new.pods.is_helper and old.capacity != new.capacity:
-        text = f"{subject}: room goes from {old.capacity} to {new.capacity} pods"
+        text = f"{subject}: capacity goes from {old.capacity} to {new.capacity} pods"
         yield count_change(text, "capacity", old.capacity, new.capacity)
     resources = [ask.resource if (ask := gpu_ask(side)) else "no GPU" for side in (old, new)]
     if resources[0] != resources[1]:

@@ -24,8 +24,8 @@ def gitops_consequences(change: ClusterChange) -> Iterator[Consequence]:
         return
     if old.root:
         text = (
-            f"before the merge, make {old.root} and its children let go. These commands uninstall "
-            "nothing; deleting the objects in another way can uninstall the runners"
+            f"before the merge, detach {old.root} and its children from what they installed. "
+            "These commands uninstall nothing; deleting the objects in another way can uninstall the runners"
         )
         yield Consequence(Kind.SYNC, text, tuple(commands.abandon(old.sync_objects)))
     if old.root and not new.root:
@@ -95,7 +95,7 @@ def _field_ownership(change: ClusterChange) -> Iterator[Consequence]:
         for group in grouped(releases, lambda release: release.namespace)
     ]
     text = (
-        f"once every release has synced, take their fields from the manager `{manager}`, or a field "
-        "that later leaves the policy stays in the cluster"
+        f"once every release has synced, remove the old field manager `{manager}` from their objects. "
+        "Otherwise a field that you later remove from the policy stays in the cluster"
     )
     yield Consequence(Kind.SYNC, text, tuple(steps))

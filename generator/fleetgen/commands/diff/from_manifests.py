@@ -178,7 +178,7 @@ def _edit(diff: FileDiff, target: ObjectId, registry: Registry) -> Iterator[Cons
         yield Consequence(Kind.ROLLOUT, f"{target} replaces its pods")
     elif diff.touches("spec") and not is_ours and seems_to_have_pods(diff.after):
         yield Consequence(
-            Kind.ROLLOUT, f"{target} changes; what its controller does then is not known"
+            Kind.ROLLOUT, f"{target} changes; fleetgen does not know how its controller will react"
         )
 
 

@@ -89,7 +89,7 @@ def _move(new: Release, change: ClusterChange) -> Iterator[Consequence]:
     if old and (old.namespace, old.name) != (new.namespace, new.name):
         text = (
             f'release "{old.name}" becomes {new.namespace}/{new.name}. Uninstall the old one first, '
-            "or both will run; all that needs it is down meanwhile"
+            "or both will run; everything that depends on it is down in between"
         )
         yield Consequence(Kind.RECREATION, text, _replacement_steps(old, change))
 

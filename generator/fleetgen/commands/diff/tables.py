@@ -35,8 +35,8 @@ def entries_table(entries: Sequence[NewEntry]) -> list[str]:
         )
         for group in grouped(entries, lambda entry: entry._replace(cluster=""))
     ]
-    head = _head("Name", "Clusters", "GPUs a pod", "Pools, best first", "`max`")
-    return ["### New entries", "", *head, *rows] if rows else []
+    head = _head("Name", "Clusters", "GPUs per pod", "Pools, best first", "`max`")
+    return ["### New runners and workloads", "", *head, *rows] if rows else []
 
 
 def demand_chart(demands: Sequence[Demand]) -> list[str]:
@@ -48,8 +48,8 @@ def demand_chart(demands: Sequence[Demand]) -> list[str]:
         what = f"{markdown(resource)} on {_names(pools)}"
         rows += [_row(where, what, "before", *_bar(before, scale))]
         rows += [_row("", "", "after", *_bar(after, scale))]
-    legend = f"{_USED} asked and there, {_SPARE} spare, {_LACKING} asked and lacking"
-    head = _head("Clusters", "GPUs", "", legend, "Asked of existing")
+    legend = f"{_USED} requested, {_SPARE} spare, {_LACKING} shortfall"
+    head = _head("Clusters", "GPUs", "", legend, "Requested of available")
     return ["### GPUs at peak", "", *head, *rows] if rows else []
 
 
@@ -59,7 +59,7 @@ def demand_lines(demands: Sequence[Demand]) -> Iterator[str]:
         _, resource, pools, before, after = group[0]
         where = f"{some([demand.cluster for demand in group])}: {resource} on {some(pools)}"
         is_short = after.peak is None or after.peak > after.exists
-        verdict = ", which is more than there are" if is_short else ""
+        verdict = ", which exceeds capacity" if is_short else ""
         yield f"{where}: pods ask for {_share(after)}{verdict} (before: {_share(before)})"
 
 

@@ -47,7 +47,7 @@ def compare_objects(
             unseen.add(kind)
     if unseen:
         report.notes.append(
-            f"not compared, as the dump has none: {', '.join(sorted(unseen))}. "
+            f"not compared, as the dump has no objects of these kinds: {', '.join(sorted(unseen))}. "
             "With --complete they count as missing"
         )
     # Skip the namespaces of adopted manifests, where teams run other things too.
