@@ -1,1 +1,1 @@
-"""A device plugin, NVIDIA's or another vendor's: whole GPUs, replicas and MIG slices."""
+"""The device plugin, NVIDIA's or another vendor's: whole GPUs, replicas and MIG slices."""

@@ -9,14 +9,17 @@ from fleetgen.kube.quantity import ONE
 
 
 def qualified(name: str) -> str:
+    """Add the `nvidia.com/` prefix to a resource name that lacks it."""
     return name if name.startswith("nvidia.com/") else f"nvidia.com/{name}"
 
 
 def advertise(config: Json, devices: Sequence[Device], patched: bool) -> tuple[Offer, ...]:
-    """What a node with these devices advertises; `patched` means built with PR 1787.
+    """Return the resources that the device plugin advertises on a node with these devices.
 
-    Each entry adds replicas of the devices that it selects, and every other device of its resource
-    once, whole. The released plugin does the same, but drops selections and custom names first.
+    `patched` means that the plugin was built with PR 1787. Each entry of the config's
+    `resources` adds replicas of the devices that it selects, and adds every other device of its
+    resource once, whole. The released plugin does the same, but first drops device selections
+    and custom names.
     """
     mig_strategy = dig(config, "flags", "migStrategy", default="none")
     block = sharing_block(config)[1]
@@ -52,6 +55,7 @@ def _offer(
     whole: set[int],
     shared: set[int],
 ) -> Offer:
+    """Build one advertised resource from its replica counts and whole devices, by device index."""
     kinds = [devices[index] for index in sorted(whole)] + [
         devices[index]._replace(memory=devices[index].memory // ONE // count * ONE)
         for index, count in replicas.items()

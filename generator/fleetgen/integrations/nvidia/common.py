@@ -1,4 +1,4 @@
-"""What every way of installing NVIDIA's device plugin needs: its configs, tolerations and affinity."""
+"""The configs, tolerations and affinity that every way to install the device plugin needs."""
 
 from collections.abc import Iterator
 
@@ -20,30 +20,37 @@ _NOT_TURNED_OFF = Requirement(v.DEPLOY_PLUGIN, "NotIn", ("false",))
 
 
 def plugin_configs(cluster: Cluster) -> dict[str, Json]:
-    """The plugin's configs, by the value of the node label that selects each."""
+    """Return the device plugin's configs, keyed by the node label value that selects each."""
     configs = {UNSHARED: {"version": "v1"}} | {
         pool.name: cluster.plugin_config(pool)
         for pool in cluster.plugin_pools
         if cluster.spec_of(pool).sharing or cluster.spec_of(pool).mig
     }
-    if own := cluster.spec.device_plugin.config:
-        return {k: settle(merge(Node.of(c, own.position), own)).plain() for k, c in configs.items()}
+    if overrides := cluster.spec.device_plugin.config:
+        return {
+            name: settle(merge(Node.of(config, overrides.position), overrides)).plain()
+            for name, config in configs.items()
+        }
     return configs
 
 
 def config_texts(cluster: Cluster) -> dict[str, str]:
-    """The configs as YAML text, which is how both charts take them."""
+    """Return the device plugin's configs as YAML text, which is how both charts take them."""
     return {name: dump(config) for name, config in plugin_configs(cluster).items()}
 
 
 def nvidia_tolerations(cluster: Cluster, *defaults: Json) -> list[Json]:
+    """Return `defaults` plus the tolerations that a DaemonSet needs on every NVIDIA pool."""
     return daemon_tolerations(
         [*defaults, GPU_TOLERATION], (p for p in cluster.pools if p.is_nvidia)
     )
 
 
 def discovery_worker(cluster: Cluster, role: str) -> Json:
-    """Values that let node discovery reach every node: one without its labels gets no plugin."""
+    """Return Helm values that let Node Feature Discovery's worker tolerate the pools' taints.
+
+    A node that the worker has not labelled gets no device plugin.
+    """
     control_plane = {
         "key": f"node-role.kubernetes.io/{role}",
         "operator": "Exists",
@@ -55,50 +62,60 @@ def discovery_worker(cluster: Cluster, role: str) -> Json:
 
 
 def plugin_affinity(cluster: Cluster, *terms: tuple[Requirement, ...]) -> Json:
-    """An affinity for `terms` that avoids other allocators' pools, and a cloud's own plugin."""
+    """Return the device plugin's node affinity, which requires any one of `terms`.
+
+    The affinity also excludes the pools of other allocators, and nodes that run the cloud
+    provider's own device plugin.
+    """
     switch = cluster.provider.own_plugin_switch
     always = [_NOT_TURNED_OFF, *([Requirement(switch, "In", ("true",))] if switch else [])]
     return requiring(*([*term, *always] for term in terms))
 
 
 def other_allocators_pools(cluster: Cluster) -> list[Pool]:
+    """Return the NVIDIA pools that must not run NVIDIA's device plugin, such as DRA pools."""
     return [pool for pool in cluster.pools if pool.is_nvidia and not pool.runs_nvidia_plugin]
 
 
 def node_discovery(
     cluster: Cluster, release: Release, key: str, default_class: Json
 ) -> Iterator[Component]:
-    """The pods of node discovery, unless the policy leaves that to a release of its own."""
+    """Yield Node Feature Discovery's worker and master pods, if this release installs them."""
     if release.section("nfd").get("enabled") is False or not (values := release.section(key)):
         return
     priority = {k: x for k, x in (default_class | values).items() if k == "priorityClassName"}
-    own = release.file.source.child(key)
-    # The worker finds the labels, and the master puts them on the nodes.
-    switches = (own.child(part, "enable") for part in ("worker", "master"))
+    user_values = release.file.source.child(key)
+    # Both are needed: the worker detects features, and the master labels the nodes.
+    switches = (user_values.child(part, "enable") for part in ("worker", "master"))
     yield Component(
         "node discovery",
         release.namespace,
         priority | release.section(key, "worker"),
-        own.child("worker"),
+        user_values.child("worker"),
         needed_on=[pool for pool in cluster.pools if pool.is_nvidia],
-        turned_off_at=next((each.position for each in switches if each.plain() is False), None),
+        turned_off_at=next(
+            (switch.position for switch in switches if switch.plain() is False), None
+        ),
     )
     master = release.section(key, "master")
     yield Component(
         "node discovery's master",
         release.namespace,
         master,
-        own.child("master"),
+        user_values.child("master"),
         is_privileged=False,
     )
 
 
 def cdi_driver_root(cluster: Cluster) -> str | None:
-    """The host's folder that the plugin must see if it writes CDI specs, or None if it writes none."""
+    """Return the host directory of the NVIDIA driver, which the plugin needs to write CDI specs.
+
+    Return None if the plugin's device list strategy does not use CDI.
+    """
     source = cluster.spec.device_plugin.source
     flags, values = source.child("config", "flags"), source.child("values")
     strategies = [
-        each.child("deviceListStrategy").plain() for each in (flags.child("plugin"), values)
+        settings.child("deviceListStrategy").plain() for settings in (flags.child("plugin"), values)
     ]
     if "cdi-" not in str(strategies):
         return None

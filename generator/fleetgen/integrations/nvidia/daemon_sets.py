@@ -1,4 +1,4 @@
-"""NVIDIA's device plugin as plain DaemonSets."""
+"""Renders NVIDIA's device plugin as plain DaemonSets."""
 
 from collections.abc import Iterator
 
@@ -22,6 +22,7 @@ _IMAGE = "nvcr.io/nvidia/k8s-device-plugin"
 
 
 def _terms(config: str, setup: PluginSetup, gpu_node: Requirement) -> Iterator[Term]:
+    """Yield the node selector terms for the nodes that use the named plugin config."""
     if config == setup.default_config:
         yield gpu_node, Requirement(v.PLUGIN_CONFIG, "DoesNotExist")
     if config != UNSHARED or setup.default_pools:
@@ -29,7 +30,11 @@ def _terms(config: str, setup: PluginSetup, gpu_node: Requirement) -> Iterator[T
 
 
 def render(cluster: Cluster) -> Iterator[Part]:
-    """One per config, so that no sidecar has to watch the nodes, and an edit rolls one pool only."""
+    """Yield a ConfigMap and a DaemonSet for each plugin config, and an MPS daemon where needed.
+
+    With a DaemonSet per config, no sidecar has to watch node labels, and an edit restarts the
+    plugin on only one pool.
+    """
     setup, spec = cluster.plugin, cluster.spec.device_plugin
     label = cluster.plugin_node_label
     gpu_node = (
@@ -66,5 +71,7 @@ def render(cluster: Cluster) -> Iterator[Part]:
         if uses_mps:
             objects.append(("mps-daemon", "daemonset", f"nvidia-mps-daemon-{name}"))
         for template, kind, object_name in objects:
-            own = metadata(cluster, object_name, setup.namespace, Lifecycle.KEEP)
-            yield manifest(template, f"{kind}-{object_name}", spec.source, metadata=own, **data)
+            object_metadata = metadata(cluster, object_name, setup.namespace, Lifecycle.KEEP)
+            yield manifest(
+                template, f"{kind}-{object_name}", spec.source, metadata=object_metadata, **data
+            )

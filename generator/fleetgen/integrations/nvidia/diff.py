@@ -40,10 +40,13 @@ class NvidiaDiffer(Differ):
         return Kind.PLUGIN_RESTART if is_plugin(release) else None
 
     def config_labels(self, cluster: Cluster) -> Iterable[ConfigLabel]:
-        """Return both labels. A node whose label names a missing config loses its plugin."""
-        # The charts have the unshared config already, and the sync may share the default.
+        """Return the node labels that select a device plugin config and a MIG layout.
+
+        A node whose label names a missing config loses its device plugin.
+        """
+        # Both charts already have the unshared config, and the sync may make the default a shared one.
         existing = () if cluster.plugin.install == "daemonset" else (UNSHARED,)
-        # A plugin that is now the user's own may still read its config labels.
+        # A plugin that the user now installs may still read the config labels.
         is_still_read = cluster.plugin.install == "none"
         return [
             ConfigLabel(key, existing, is_still_read) for key in (v.PLUGIN_CONFIG, v.MIG_CONFIG)
@@ -51,7 +54,8 @@ class NvidiaDiffer(Differ):
 
 
 def _values_effects(diff: FileDiff, change: ClusterChange) -> Iterator[Consequence]:
-    if any(each.path[0] not in _NOT_THE_PLUGINS for each in diff.changes):
+    """Yield the consequences of a change to the plugin's or the GPU Operator's Helm values."""
+    if any(value_change.path[0] not in _NOT_THE_PLUGINS for value_change in diff.changes):
         text = "the plugin restarts on every GPU node; new GPU pods wait for it"
         yield Consequence(Kind.PLUGIN_RESTART, text)
     else:
@@ -64,7 +68,10 @@ def _values_effects(diff: FileDiff, change: ClusterChange) -> Iterator[Consequen
 
 
 def _superseded_configs(diff: FileDiff, change: ClusterChange) -> Iterator[Consequence]:
-    """Name the GPU Operator's old ConfigMaps, which Argo CD does not prune from a controller."""
+    """Yield a step to delete each ConfigMap of the GPU Operator that has been renamed.
+
+    Argo CD does not prune a controller's Application, so the old ConfigMap would stay.
+    """
     if not diff.old_path or not (release := change.new.releases.get(diff.within_cluster)):
         return
     for key in ("devicePlugin", "migManager"):
@@ -83,6 +90,7 @@ def _config(cluster: Cluster, pool: Pool) -> Json:
 
 
 def _unmanaged_plugin(old: Cluster, new: Cluster) -> Iterator[Consequence]:
+    """Yield a manual step for each pool whose plugin config changes under `install: none`."""
     if new.plugin.install != "none":
         return
     configs = {pool.name: _config(old, pool) for pool in old.plugin_pools}

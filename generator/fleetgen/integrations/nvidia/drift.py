@@ -1,4 +1,4 @@
-"""The ConfigMaps that NVIDIA's charts make of our values."""
+"""The ConfigMaps that NVIDIA's charts create from the rendered Helm values."""
 
 from collections.abc import Iterable, Iterator
 
@@ -14,6 +14,7 @@ class NvidiaDetector(Detector):
 
 
 def _config_maps(release: Release, values: Json) -> Iterator[Expected]:
+    """Yield the ConfigMaps of plugin configs and MIG layouts that the release should create."""
     if "map" in values.get("config", {}) and not values.keys() & {
         "nameOverride",
         "fullnameOverride",

@@ -7,7 +7,8 @@ from fleetgen.core.source import Node
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.policy.fields import minor_of
 
-CLIENT_LABEL = "nvidia.com/gpu.deploy.client"  # it takes this off a node while it changes the GPUs
+# The GPU Operator takes this label off a node while it reconfigures the node's GPUs.
+CLIENT_LABEL = "nvidia.com/gpu.deploy.client"
 _OWN_DRIVER_ROOT = "/run/nvidia/driver"
 
 
@@ -17,21 +18,26 @@ class Operator:
 
     @staticmethod
     def of(cluster: Cluster) -> "Operator | None":
+        """Return the cluster's GPU Operator, or None if the policy does not install it."""
         return Operator(cluster) if cluster.plugin.install == "gpu-operator" else None
 
     def value(self, path: str) -> Node:
+        """Return the Helm value at a dotted path under the policy's `devicePlugin.values`."""
         return self.cluster.spec.device_plugin.source.child("values", *path.split("."))
 
     @property
     def installs_driver(self) -> bool:
-        """It leaves that to a provider that brings a driver, unless the policy configures its own."""
+        """Return whether the GPU Operator installs the NVIDIA driver.
+
+        A cloud provider's driver is used instead, unless the policy has `driver` values.
+        """
         if self.value("driver.enabled").plain() is False:
             return False
         return bool(self.value("driver").entries) or not self.cluster.provider.driver_root
 
     @property
     def driver_root(self) -> str | None:
-        """Where on a node the driver is. None if it is installed in the usual places."""
+        """Return the driver's directory on a node, or None if it is in the system's usual paths."""
         stated = self.value("hostPaths.driverInstallDir").text
         if self.installs_driver:
             return stated or _OWN_DRIVER_ROOT
@@ -39,6 +45,7 @@ class Operator:
 
     @property
     def restarts_clients(self) -> bool:
+        """Return whether this version restarts pods that select `CLIENT_LABEL` when GPUs change."""
         return minor_of(self.cluster.plugin.version) >= (26, 7)
 
     @property
@@ -48,7 +55,7 @@ class Operator:
 
     @property
     def runtime_classes(self) -> tuple[str, ...]:
-        """Those that it creates, NVIDIA's usual runtime first."""
+        """Return the RuntimeClass names that the GPU Operator creates, the main one first."""
         if self.value("cdi.nriPluginEnabled").plain() is True:
             return ()
         for_cdi = ("nvidia-cdi", "nvidia-legacy") if self.uses_cdi else ()
@@ -56,7 +63,10 @@ class Operator:
 
     @property
     def runtime_class(self) -> str | None:
-        """The class that a container must name to get NVIDIA's runtime, unless that is the default."""
-        variables: list[Json] = [each.plain() for each in self.value("toolkit.env").items]
+        """Return the RuntimeClass that a pod must name to get NVIDIA's container runtime.
+
+        Return None if that runtime is the node's default, or the Operator creates no class.
+        """
+        variables: list[Json] = [variable.plain() for variable in self.value("toolkit.env").items]
         is_default = {"name": "NVIDIA_RUNTIME_SET_AS_DEFAULT", "value": "true"} in variables
         return next(iter(self.runtime_classes), None) if self.uses_cdi and not is_default else None

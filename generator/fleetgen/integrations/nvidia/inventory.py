@@ -1,4 +1,4 @@
-"""What a device plugin makes a node advertise."""
+"""The resources that a device plugin advertises on a node."""
 
 from fleetgen.core.data import Json
 from fleetgen.integrations.nvidia.advertising import advertise

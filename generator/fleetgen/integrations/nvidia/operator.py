@@ -1,4 +1,4 @@
-"""The release of NVIDIA's GPU Operator, with the plugin's configs and the MIG layouts."""
+"""Renders the GPU Operator's Helm release, with the plugin's configs and the MIG layouts."""
 
 from collections.abc import Iterator, Sequence
 
@@ -64,7 +64,10 @@ def render(cluster: Cluster) -> Iterator[Part]:
 
 
 def _with_providers_driver(operator: Operator, has_mig: bool) -> Node:
-    """`devicePlugin`, with the values that NVIDIA's guide to GKE gives, where the policy has none."""
+    """Return `devicePlugin` with the Helm values needed to use the cloud provider's driver.
+
+    The values come from NVIDIA's guide to GKE. Any value that the policy sets is kept.
+    """
     cluster, root = operator.cluster, operator.driver_root
     owner = cluster.spec.device_plugin.source
     if not cluster.provider.driver_root or operator.installs_driver:
@@ -81,27 +84,34 @@ def _with_providers_driver(operator: Operator, has_mig: bool) -> Node:
     }
     for path, value in present(needed).items():
         section, key = path.split(".")
-        own = operator.value(section).entries.get(key)
-        if own is None or (key == "env" and isinstance(own.value, list)):
-            merged = _with_variables(own, value) if own else value
+        user_value = operator.value(section).entries.get(key)
+        if user_value is None or (key == "env" and isinstance(user_value.value, list)):
+            merged = _with_variables(user_value, value) if user_value else value
             owner = merge(owner, Node.of({"values": {section: {key: merged}}}, owner.position))
     return owner
 
 
-def _with_variables(own: Node, needed: list[Json]) -> list[Node | Json]:
-    """The policy's list would replace ours, so ours are added to it unless it names them."""
-    names = {each.child("name").text for each in own.items}
-    return [*own.items, *(each for each in needed if each["name"] not in names)]
+def _with_variables(user_env: Node, needed: list[Json]) -> list[Node | Json]:
+    """Append the needed environment variables that the policy's `env` list does not set.
+
+    The lists must be joined here, because the policy's list would replace the generated list.
+    """
+    names = {variable.child("name").text for variable in user_env.items}
+    return [*user_env.items, *(variable for variable in needed if variable["name"] not in names)]
 
 
 def _components(cluster: Cluster, release: Release) -> Iterator[Component]:
-    own, namespace = release.file.source, release.namespace
+    """Yield the GPU Operator's pods, each with the pools that it must be able to run on."""
+    user_values, namespace = release.file.source, release.namespace
     daemons: Json = NODE_CRITICAL | release.section("daemonsets")
 
     def operand(
         name: str, key: str, label: str, pools: Sequence[Pool], tolerations: list[Json]
     ) -> Component:
-        """DaemonSets that the values configure under `key`, and that a node's `label` turns off."""
+        """Describe the DaemonSets that the Helm values configure under `key`.
+
+        The node label `nvidia.com/gpu.deploy.LABEL=false` keeps them off a node.
+        """
         wanted = Requirement(f"nvidia.com/gpu.deploy.{label}", "NotIn", ("false",))
         values = {
             "affinity": requiring([wanted]),
@@ -109,13 +119,18 @@ def _components(cluster: Cluster, release: Release) -> Iterator[Component]:
             "priorityClassName": daemons["priorityClassName"],
         }
         return Component(
-            name, namespace, values, own.child(key), pools, turned_off_at=turned_off_at(own, key)
+            name,
+            namespace,
+            values,
+            user_values.child(key),
+            pools,
+            turned_off_at=turned_off_at(user_values, key),
         )
 
     if pools := [pool for pool in cluster.pools if pool.is_nvidia]:
         shared = daemons.get("tolerations") or [GPU_TOLERATION]
         yield operand("the GPU Operator's DaemonSets", "daemonsets", "operands", pools, shared)
-    any_taint = [{"operator": "Exists"}]  # the shared tolerations are judged once, above
+    any_taint = [{"operator": "Exists"}]  # the shared tolerations are checked once, above
     if pools := list(cluster.plugin_pools):
         yield operand("the device plugin", "devicePlugin", "device-plugin", pools, any_taint)
     if pools := [pool for pool in cluster.pools if cluster.spec_of(pool).mig]:
@@ -124,24 +139,29 @@ def _components(cluster: Cluster, release: Release) -> Iterator[Component]:
         "the GPU Operator",
         namespace,
         NODE_CRITICAL | release.section("operator"),
-        own.child("operator"),
+        user_values.child("operator"),
         is_privileged=False,
     )
     yield from node_discovery(cluster, release, "node-feature-discovery", NODE_CRITICAL)
 
 
 def _operator_image(image: str) -> Json:
+    """Split an image reference into the chart's `repository`, `image` and `version` values."""
     repository, _, last = image.rpartition("/")
     name, _, version = last.partition("@" if "@" in last else ":")
     return {"repository": repository, "image": name.partition(":")[0], "version": version}
 
 
 def _config_map(purpose: str, data: dict[str, str]) -> Json:
-    """The Operator restarts nothing when content changes, but does when the name does."""
+    """Return Helm values for a ConfigMap whose name includes a hash of its content.
+
+    The GPU Operator restarts pods when the name changes, but not when only the content does.
+    """
     return {"create": True, "name": f"{purpose}-{digest(data)}", "data": data}
 
 
 def _mig_layouts(cluster: Cluster) -> dict[str, str]:
+    """Return the MIG manager's ConfigMap data, with one layout for each pool that has `mig`."""
     layouts = {
         name: [{"devices": "all", "mig-enabled": True, "mig-devices": layout_of(pool)}]
         for name, pool in cluster.spec.pools.items()

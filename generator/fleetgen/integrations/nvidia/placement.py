@@ -1,4 +1,4 @@
-"""How a pod asks a device plugin for GPUs."""
+"""How a pod requests GPUs from a device plugin."""
 
 from fleetgen.integrations.nvidia.advertising import qualified
 from fleetgen.inventory.pool import NodeShape, Offer, Pool
@@ -11,10 +11,12 @@ class DevicePluginGranter(Granter):
     def options(
         self, request: Request, pool: Pool, shape: NodeShape
     ) -> list[Option | FilterFailure]:
-        # Report on the offer that comes closest first.
-        offers = sorted(shape.offers, key=lambda offer: _objection(request, offer) is not None)
+        # Put resources with the right kind of sharing first, so their failure is the one reported.
+        offers = sorted(
+            shape.offers, key=lambda offer: _sharing_mismatch(request, offer) is not None
+        )
         return [
-            _objection(request, offer)
+            _sharing_mismatch(request, offer)
             or all_or_nothing(request, Option(pool, shape, offer.resource, offer.devices))
             for offer in offers
         ]
@@ -23,7 +25,8 @@ class DevicePluginGranter(Granter):
         return Grant(limits={option.resource: str(request.spec.count)})
 
 
-def _objection(request: Request, offer: Offer) -> FilterFailure | None:
+def _sharing_mismatch(request: Request, offer: Offer) -> FilterFailure | None:
+    """Return why an advertised resource is not shared as the pod requests, or None if it is."""
     share = request.spec.shared
     if share is None:
         if offer.replicas or offer.phantoms:

@@ -1,4 +1,4 @@
-"""NVIDIA's device plugin: as the standalone chart, the GPU Operator, or plain DaemonSets."""
+"""Renders NVIDIA's device plugin as its own chart, the GPU Operator, or plain DaemonSets."""
 
 from collections.abc import Iterator
 
@@ -24,6 +24,7 @@ def render(cluster: PlacedCluster) -> Iterator[Part]:
 
 
 def _prerequisites(cluster: Cluster) -> Iterator[str]:
+    """Yield the README's sentences on what the user must provide on GPU nodes."""
     install = cluster.plugin.install
     if not cluster.pools and cluster.plugin.gfd:
         yield (
@@ -39,4 +40,5 @@ def _prerequisites(cluster: Cluster) -> Iterator[str]:
 
 
 def is_plugin(release: Release) -> bool:
+    """Return whether a Helm release is the device plugin's chart or the GPU Operator's."""
     return release.file.path in (f"values/{chart}.yaml" for chart in PLUGIN_RELEASES)

@@ -1,4 +1,4 @@
-"""NVIDIA's device plugin and GPU feature discovery, from the plugin's own chart."""
+"""Renders NVIDIA's device plugin and GPU Feature Discovery from the plugin's own chart."""
 
 from collections.abc import Iterator
 
@@ -30,6 +30,8 @@ _CHART_FINDS_GPUS_BY = (
 
 
 def render(cluster: Cluster) -> Iterator[Part]:
+    """Yield the plugin's release, and a GPU Feature Discovery release for other allocators'
+    pools."""
     setup, spec = cluster.plugin, cluster.spec.device_plugin
     chart = Chart(
         _PLUGIN_REPOSITORY, PLUGIN_CHART, setup.version.removeprefix("v"), spec.repository
@@ -63,20 +65,20 @@ def render(cluster: Cluster) -> Iterator[Part]:
             spec.source,
             chart.name,
         )
-        own = release.file.source
+        user_values = release.file.source
         yield release
         yield Component(
             "the device plugin",
             setup.namespace,
             NODE_CRITICAL | release.values,
-            own,
+            user_values,
             needed_on=cluster.plugin_pools,
             barred_from=other_allocators_pools(cluster),
-            turned_off_at=turned_off_at(own, "devicePlugin"),
+            turned_off_at=turned_off_at(user_values, "devicePlugin"),
         )
         yield from node_discovery(cluster, release, "nfd", {})
     if setup.gfd and (others := other_allocators_pools(cluster)):
-        # The chart has one affinity for plugin and discovery, so discovery alone is a second release.
+        # The chart gives the plugin and GFD the same affinity, so GFD alone needs a second release.
         forced: Json = {
             "fullnameOverride": "standalone",
             "devicePlugin": {"enabled": False},
@@ -88,9 +90,13 @@ def render(cluster: Cluster) -> Iterator[Part]:
         release = controller(
             "nvidia", "gpu-feature-discovery", setup.namespace, chart, common, owner
         )
-        own = release.file.source
+        user_values = release.file.source
         yield release
         yield Component(
-            "GPU feature discovery", setup.namespace, NODE_CRITICAL | release.values, own, others
+            "GPU feature discovery",
+            setup.namespace,
+            NODE_CRITICAL | release.values,
+            user_values,
+            others,
         )
         yield from node_discovery(cluster, release, "nfd", {})

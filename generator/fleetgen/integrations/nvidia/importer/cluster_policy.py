@@ -1,4 +1,4 @@
-"""Reads NVIDIA's ClusterPolicy as the values from which the GPU Operator's chart makes it."""
+"""Converts NVIDIA's ClusterPolicy to the GPU Operator chart's values that would create it."""
 
 from fleetgen.commands.importing.log import Log
 from fleetgen.commands.importing.wrappers import Values
@@ -8,7 +8,7 @@ from fleetgen.policy.merge import merge
 from fleetgen.render.schema import known_keys
 
 _NAME = "cluster-policy"
-# The chart's key for each field that it does not take under the field's own name.
+# ClusterPolicy fields that have a different name in the chart's values.
 _RENAMED = {
     "driver.useNvidiaDriverCRD": "driver.nvidiaDriverCRD.enabled",
     "driver.upgradePolicy.podDeletion": "driver.upgradePolicy.gpuPodDeletion",
@@ -23,7 +23,7 @@ _NOT_IN_THE_CHART = (
     "vfioManager.driverManager.imagePullSecrets",
     "vgpuManager.driverManager.imagePullSecrets",
 )
-# What the CRD or the chart fills in. A policy with MIG pools could not state the last two.
+# Defaults that the CRD or the chart fills in. A policy with MIG pools may not set the last two.
 _FILLED_IN = {
     "devicePlugin.mps.root": "/run/nvidia/mps",
     "operator.defaultRuntime": "docker",
@@ -31,7 +31,7 @@ _FILLED_IN = {
     "migManager.config.default": "all-disabled",
 }
 _CHARTS_LABELS = ("helm.sh/chart", "app.kubernetes.io/managed-by")
-# What the Operator takes a missing switch for, where the chart's default is the opposite.
+# The Operator's default for each missing boolean, where the chart's default is the opposite.
 _WHEN_MISSING = {
     "ccManager.enabled": False,
     "dcgm.enabled": True,
@@ -47,12 +47,13 @@ _FOR_SANDBOXES = (
 
 
 def is_cluster_policy(document: Node) -> bool:
-    """Kyverno has a kind of the same name."""
+    """Return whether a document is NVIDIA's ClusterPolicy, and not Kyverno's kind of that name."""
     group = (document.child("apiVersion").text or "").partition("/")[0]
     return (group, document.child("kind").text) == ("nvidia.com", "ClusterPolicy")
 
 
 def operator_values(document: Node, log: Log) -> Values:
+    """Convert a ClusterPolicy to Helm values, with its release name, namespace and version."""
     metadata = document.child("metadata")
     release = metadata.child("annotations", "meta.helm.sh/release-name").text
     if metadata.child("name").text != _NAME:
@@ -64,7 +65,7 @@ def operator_values(document: Node, log: Log) -> Values:
         "node discovery, gets the chart's defaults; `helm get values` shows yours",
     )
     return Values(
-        _with_switches(_as_values(document.child("spec"), log)),
+        _with_operator_defaults(_as_values(document.child("spec"), log)),
         release=release or metadata.child("labels", "app.kubernetes.io/instance").text,
         namespace=metadata.child("annotations", "meta.helm.sh/release-namespace").text
         or document.child("status", "namespace").text,
@@ -74,14 +75,15 @@ def operator_values(document: Node, log: Log) -> Values:
 
 
 def _as_values(spec: Node, log: Log) -> Node:
+    """Convert a ClusterPolicy's `spec` to Helm values, and log fields that the chart cannot set."""
     if spec.text is not None or spec.items:
         log.loss(spec.position, f"`spec` cannot be {spec.shape}; make it a map")
-    values = Node(spec.without("psp").entries, spec.position)  # Kubernetes has dropped these
+    values = Node(spec.without("psp").entries, spec.position)  # Kubernetes has removed PSPs
     if (labels := values.child("daemonsets", "labels")).entries:
-        own = labels.without(*_CHARTS_LABELS)
-        values = _set(values, "daemonsets.labels", own)
-    for path, usual in _FILLED_IN.items():
-        if _get(values, path).text == usual:
+        user_labels = labels.without(*_CHARTS_LABELS)
+        values = _set(values, "daemonsets.labels", user_labels)
+    for path, default in _FILLED_IN.items():
+        if _get(values, path).text == default:
             values = _set(values, path, None)
     for path, key in _RENAMED.items():
         if (node := _get(values, path)).value is not None:
@@ -94,7 +96,8 @@ def _as_values(spec: Node, log: Log) -> Node:
     return _pruned(values)
 
 
-def _with_switches(values: Node) -> Node:
+def _with_operator_defaults(values: Node) -> Node:
+    """Set each missing boolean to the Operator's default, where the chart's default differs."""
     switches = dict(_WHEN_MISSING)
     if _get(values, "sandboxWorkloads.enabled").plain() is True:
         switches |= {f"{name}.enabled": False for name in _FOR_SANDBOXES}
@@ -115,7 +118,7 @@ def _set(owner: Node, path: str, value: object) -> Node:
 
 
 def _pruned(node: Node) -> Node:
-    """Without its empty fields, which the Operator reads as missing."""
+    """Remove empty fields recursively, because the Operator treats them as missing."""
     if not node.entries:
         return node
     entries = {

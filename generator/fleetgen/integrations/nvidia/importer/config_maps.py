@@ -20,6 +20,7 @@ def is_plugin_config(node: Node) -> bool:
 
 
 def add_config(configs: dict[str, Node], name: str, config: Node, log: Log) -> None:
+    """Validate a plugin config and add it to `configs`, logging a loss if it replaces another."""
     _check_config(config, log)
     if (first := configs.get(name)) and first.plain() != config.plain():
         message = f'{config.position} also defines the plugin config "{name}"; this one is left out'
@@ -28,7 +29,7 @@ def add_config(configs: dict[str, Node], name: str, config: Node, log: Log) -> N
 
 
 def embedded_configs(owner: Node) -> dict[str, Node]:
-    """The plugin configs among a map's entries, whether they are text or maps."""
+    """Return the entries of a map that are plugin configs, whether YAML text or nested maps."""
     configs = {}
     for name, node in owner.entries.items():
         with suppress(Refusal):  # a ConfigMap may hold any text
@@ -37,7 +38,8 @@ def embedded_configs(owner: Node) -> dict[str, Node]:
 
 
 def report_other_entries(owner: Node, log: Log) -> None:
-    """For a map in which every entry should be a plugin config."""
+    """Log a loss for each entry that is not a plugin config, in a map that should hold only
+    configs."""
     for node in owner.without(*embedded_configs(owner)).entries.values():
         try:
             report_placeholders(parsed(node), log)
@@ -48,7 +50,10 @@ def report_other_entries(owner: Node, log: Log) -> None:
 
 
 def _check_config(config: Node, log: Log) -> None:
-    """For a config of the device plugin, which needs no `version` and ignores unknown keys."""
+    """Log a plugin config's placeholders and schema errors.
+
+    A missing `version` and unknown keys are allowed, because the device plugin accepts both.
+    """
     report_placeholders(config, log)
     written = {node.position: node for _, node in scalars(config)}
     for finding in against_schema({"version": "v1"} | config.plain(), "plugin-config", config):

@@ -21,10 +21,10 @@ from fleetgen.inventory.plugin import STRATEGY_KEYS
 
 @dataclass(frozen=True)
 class Plugin:
-    keys: Json  # `devicePlugin`, as the policy will have it
+    keys: Json  # the `devicePlugin` section of the imported policy
     configs: dict[str, Node]
     default: str | None  # the config of unlabelled nodes
-    values: Node | None  # less what `keys` has under other names
+    values: Node | None  # the Helm values, without those that became policy keys
 
     @property
     def position(self) -> Position:
@@ -32,6 +32,10 @@ class Plugin:
 
 
 def read_plugin(releases: Sequence[Values], given: dict[str, Node], log: Log) -> Plugin | None:
+    """Build the policy's `devicePlugin` section from imported Helm releases and plugin configs.
+
+    Return None if there are neither.
+    """
     if not releases:
         if not (configs := given):
             return None
@@ -53,11 +57,11 @@ def read_plugin(releases: Sequence[Values], given: dict[str, Node], log: Log) ->
         log.loss(other.node.position, "a cluster has one device plugin, and this is a second")
     node = values.node
     inline, default = configs_in(node)
-    report_other_entries(_inline(node), log)
+    report_other_entries(_inline_configs(node), log)
     configs = dict(given)
     for name, config in inline.items():
         add_config(configs, name, config, log)
-    if install == "helm" and not default:  # the chart falls back on `default`, then on the only one
+    if install == "helm" and not default:  # the chart falls back on `default` or a sole config
         default = "default" if len(configs) != 1 else next(iter(configs))
     block = _config_block(node)
     if block.child("name").text and not configs:
@@ -97,16 +101,18 @@ def _mig_strategy(configs: dict[str, Node]) -> str | None:
 
 
 def configs_in(values: Node) -> tuple[dict[str, Node], str | None]:
-    """The inline configs of either chart, and the name of the default one."""
-    return embedded_configs(_inline(values)), _config_block(values).child("default").text
+    """Return the plugin configs inside either chart's values, and the default config's name."""
+    return embedded_configs(_inline_configs(values)), _config_block(values).child("default").text
 
 
-def _inline(values: Node) -> Node:
+def _inline_configs(values: Node) -> Node:
     block = _config_block(values)
     return block.entries.get("map") or block.child("data")
 
 
 def own_values(values: Node) -> Node:
+    """Return the Helm values without the paths that fleetgen generates from policy keys."""
+
     def without(node: Node, path: list[str]) -> Node:
         if path[0] not in node.entries:
             return node
@@ -122,20 +128,30 @@ def own_values(values: Node) -> Node:
 
 
 def _shared_flags(configs: dict[str, Node]) -> Json:
+    """Return the `flags` that all the plugin configs have in common, except `migStrategy`."""
     flags = [node.child("flags").without("migStrategy") for node in configs.values()]
     return present(
-        {"flags": common([each.plain() if each.entries else {} for each in flags] or [{}])}
+        {
+            "flags": common(
+                [config_flags.plain() if config_flags.entries else {} for config_flags in flags]
+                or [{}]
+            )
+        }
     )
 
 
-def _block(config: Node) -> tuple[str, Node] | None:
+def _sharing_block(config: Node) -> tuple[str, Node] | None:
+    """Return a plugin config's sharing strategy and its settings, or None if it has none."""
     blocks = ((strategy, config.child("sharing", key)) for strategy, key in STRATEGY_KEYS.items())
     return next((block for block in blocks if block[1].entries), None)
 
 
 def sharing_of(config: Node, log: Log) -> Json:
-    """What the released plugin makes of a config: the largest count, on every card."""
-    if not (found := _block(config)):
+    """Convert a plugin config to a pool's `sharing`, as the released plugin would read it.
+
+    The released plugin applies the largest replica count to every GPU.
+    """
+    if not (found := _sharing_block(config)):
         return {}
     strategy, block = found
     counts = [entry.child("replicas").plain() for entry in block.child("resources").items]
@@ -146,7 +162,7 @@ def sharing_of(config: Node, log: Log) -> Json:
             block.position,
             "the released plugin ignores `devices` and `rename`; see `sharing.perGpu`",
         )
-    # What is no number or boolean is copied, for the render to refuse until it is filled in.
+    # Copy a value of the wrong type as it is, so that `render` fails until the user corrects it.
     unreadable = [count for count in counts if type(count) is not int]
     replicas = unreadable[0] if unreadable else max(counts, default=None)
     rename = block.child("renameByDefault").plain()
@@ -154,9 +170,9 @@ def sharing_of(config: Node, log: Log) -> Json:
 
 
 def config_facts(config: Node) -> Json:
-    """A config in a form that is equal for two that the plugin reads alike."""
+    """Normalize a plugin config, so that configs which the plugin treats alike compare equal."""
     facts: Json = present({"flags": config.child("flags").without("migStrategy").plain()})
-    if found := _block(config):
+    if found := _sharing_block(config):
         strategy, block = found
         refuses = block.child("failRequestsGreaterThanOne").plain()
         facts[strategy] = {

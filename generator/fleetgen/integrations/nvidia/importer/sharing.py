@@ -1,4 +1,4 @@
-"""Matches pools of real nodes with the plugin configs that they run under."""
+"""Matches pools of imported nodes with the device plugin configs that those nodes use."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -24,8 +24,8 @@ def with_plugin(described: Described, plugin: Plugin, is_alone: bool, log: Log) 
     """Add `devicePlugin` to the cluster, and each config's sharing to its pools."""
     cluster = dict(described.cluster)
     placeholders: Json = {}
-    groups, defaults = _under_configs(described, plugin, log)
-    if not groups and is_alone:  # made-up pools would refuse real runners
+    groups, defaults = _apply_configs(described, plugin, log)
+    if not groups and is_alone:  # imported runners would not fit placeholder pools
         placeholders = dict(_placeholder_pools(plugin, log))
         defaults = [name for name in placeholders if name == slug(plugin.default or "")]
     if not defaults and (plugin.values or not groups):
@@ -36,6 +36,8 @@ def with_plugin(described: Described, plugin: Plugin, is_alone: bool, log: Log) 
 
 
 def _report_shared_default(plugin: Plugin, log: Log) -> None:
+    """Log a loss if the default plugin config shares GPUs, as unlabelled nodes will stop
+    sharing."""
     if (config := plugin.configs.get(plugin.default or "")) and sharing_of(config, log):
         log.loss(
             config.position,
@@ -45,14 +47,18 @@ def _report_shared_default(plugin: Plugin, log: Log) -> None:
 
 
 def _placeholder_pools(plugin: Plugin, log: Log) -> Iterator[tuple[str, Json]]:
+    """Yield a name and a placeholder pool for each plugin config that shares GPUs."""
     for name, config in plugin.configs.items():
         if sharing := sharing_of(config, log):
             log.note(config.position, f'pool "{slug(name)}" is a placeholder: describe its nodes')
             yield slug(name) or "shared", _PLACEHOLDER | {"sharing": sharing}
 
 
-def _under_configs(described: Described, plugin: Plugin, log: Log) -> tuple[list[Group], list[str]]:
-    """The groups as their configs share them, and the names of those under the default one."""
+def _apply_configs(described: Described, plugin: Plugin, log: Log) -> tuple[list[Group], list[str]]:
+    """Give each node group the `sharing` of its plugin config.
+
+    Return the groups, and the names of the groups that use the default config.
+    """
     groups: list[Group] = []
     users: dict[str, list[int]] = {}
     for index, group in enumerate(described.groups):
@@ -66,8 +72,8 @@ def _under_configs(described: Described, plugin: Plugin, log: Log) -> tuple[list
     for name, indexes in users.items():
         if slug(name) == name and all(group.name != name for group in groups):
             groups[indexes[0]] = replace(groups[indexes[0]], name=name)
-    defaults = _defaults([groups[i] for i in users.get(plugin.default or "", ())], plugin)
-    # Any other pool's label follows from its name.
+    defaults = _default_pool_names([groups[i] for i in users.get(plugin.default or "", ())], plugin)
+    # fleetgen derives the config label of every other pool from the pool's name.
     return [g if g.name in defaults else _without_config_label(g) for g in groups], defaults
 
 
@@ -83,7 +89,11 @@ def _runs_the_plugin(group: Group, described: Described) -> bool:
 
 
 def _with_sharing(group: Group, sharing: Json) -> Group:
-    """Without discovery's labels, only the config tells replicas from cards."""
+    """Set a node group's `sharing` from its plugin config, and correct its GPU count.
+
+    This is for nodes without GPU Feature Discovery's labels, where only the config distinguishes
+    replicas from physical GPUs.
+    """
     keys, replicas = group.keys, sharing.get("replicas")
     seen = keys.get("sharing", {})
     is_discovered = any(key in group.nodes[0].labels for key in (v.COUNT, v.REPLICAS))
@@ -97,9 +107,10 @@ def _with_sharing(group: Group, sharing: Json) -> Group:
     return replace(group, keys=keys | {"gpus": physical_gpus, "sharing": sharing})
 
 
-def _defaults(users: Sequence[Group], plugin: Plugin) -> list[str]:
+def _default_pool_names(users: Sequence[Group], plugin: Plugin) -> list[str]:
+    """Return the names for `defaultPools`, given the node groups that use the default config."""
     if not plugin.values and all(group.label(v.PLUGIN_CONFIG) for group in users):
-        return []  # no values say that the config is the default, and no node does
+        return []  # neither Helm values nor an unlabelled node show that it is the default
     users = sorted(users, key=lambda group: group.name != plugin.default)
     return [group.name for group in users if group.keys.get("mig") == users[0].keys.get("mig")]
 

@@ -17,6 +17,7 @@ _ADDED_BY_US = ("tolerations", "affinity", "nfd", "daemonsets", "node-feature-di
 
 
 def verify_plugin(plugin: Plugin, tree: Tree, log: Log) -> None:
+    """Log each difference between the imported and the rendered plugin configs and Helm values."""
     release = next((r for r in tree.releases if is_plugin(r)), None)
     if release is None:
         log.loss(

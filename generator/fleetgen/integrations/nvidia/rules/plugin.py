@@ -1,4 +1,4 @@
-"""Rules on the device plugin's settings, and on pods that ask for its replicas."""
+"""Rules on the device plugin's settings, and on pods that request shared GPU replicas."""
 
 from collections.abc import Iterator
 
@@ -38,7 +38,7 @@ OWNED_PLUGIN_PATHS = {
     "values.gfd.enabled": "devicePlugin.gfd",
     "values.namespaceOverride": "devicePlugin.namespace",
 }
-# The environment beats the config file, and each chart sets these flags there.
+# Each chart sets these flags as environment variables, which override the config file.
 _SET_BY_CHART = {
     "helm": {"config.flags.mpsRoot": "values.mps.root"},
     "gpu-operator": {
@@ -53,6 +53,7 @@ _SET_BY_CHART = {
 
 @check()
 def plugin_values(cluster: Cluster) -> Iterator[Finding]:
+    """Reject `devicePlugin` settings that fleetgen overrides or the config schema forbids."""
     source = cluster.spec.device_plugin.source
     owned = OWNED_PLUGIN_PATHS | _SET_BY_CHART.get(cluster.plugin.install, {})
     if any(pool.mig for pool in cluster.spec.pools.values()):
@@ -64,16 +65,21 @@ def plugin_values(cluster: Cluster) -> Iterator[Finding]:
             nodes[path].position, f"`{path}` would be overridden", f"use {owned[path]}"
         )
     if not taken:
-        yield from (each for each in _config_findings(cluster) if each.is_error)
+        yield from (finding for finding in _config_findings(cluster) if finding.is_error)
 
 
 @check()
 def unchecked_config_keys(cluster: PlacedCluster) -> Iterator[Finding]:
-    """Warn apart from `plugin_values`, as any finding on a `Cluster` stops it."""
-    return (each for each in _config_findings(cluster) if not each.is_error)
+    """Warn about plugin config keys that cannot be checked for this plugin version.
+
+    This is separate from `plugin_values`, because any finding on a `Cluster` stops that cluster
+    from being compiled.
+    """
+    return (finding for finding in _config_findings(cluster) if not finding.is_error)
 
 
 def _config_findings(cluster: Cluster) -> Iterator[Finding]:
+    """Check every generated plugin config against the device plugin's config schema."""
     known = GPU_OPERATOR if Operator.of(cluster) else DEVICE_PLUGIN
     source, version = cluster.spec.device_plugin.source.child("config"), cluster.plugin.version
     for config in plugin_configs(cluster).values():
@@ -84,6 +90,7 @@ def _config_findings(cluster: Cluster) -> Iterator[Finding]:
 
 @check()
 def plugin_keys_suit_its_install(cluster: Cluster) -> Iterator[Finding]:
+    """Reject `devicePlugin` keys that cannot work with the chosen `install` method."""
     spec, setup = cluster.spec.device_plugin, cluster.plugin
     if setup.patched and not spec.image and setup.install != "none":
         yield MISSING_KEY.at(
@@ -95,8 +102,8 @@ def plugin_keys_suit_its_install(cluster: Cluster) -> Iterator[Finding]:
         yield INVALID_NAME.at(
             spec.at("namespace"), "the chart refuses the namespace `default`", "choose another"
         )
-    of_a_chart = ("values", "release", "repository")
-    unused = {"none": (*of_a_chart, "config", "image", "defaultPools"), "daemonset": of_a_chart}
+    chart_keys = ("values", "release", "repository")
+    unused = {"none": (*chart_keys, "config", "image", "defaultPools"), "daemonset": chart_keys}
     for key in filter(spec.states, unused.get(setup.install, ())):
         yield CONFLICTING_KEYS.at(
             spec.at(key),
@@ -107,6 +114,7 @@ def plugin_keys_suit_its_install(cluster: Cluster) -> Iterator[Finding]:
 
 @check()
 def default_pools(cluster: Cluster) -> Iterator[Finding]:
+    """Reject pools in `defaultPools` whose nodes would not get that pool's plugin config."""
     spec, pools = cluster.spec.device_plugin, cluster.spec.pools
     configs = {
         pool.name: cluster.plugin_config(pool)
@@ -114,7 +122,9 @@ def default_pools(cluster: Cluster) -> Iterator[Finding]:
         if pools[pool.name].sharing or pools[pool.name].mig
     }
     default = cluster.plugin.default_config
-    for index, name in enumerate(spec.default_pools if cluster.plugin.install != "none" else ()):
+    if cluster.plugin.install == "none":
+        return
+    for index, name in enumerate(spec.default_pools):
         position = spec.at("defaultPools", index)
         if name not in pools:
             yield UNKNOWN_NAME.at(position, f'there is no pool "{name}"', suggest(name, pools))
@@ -140,9 +150,12 @@ def default_pools(cluster: Cluster) -> Iterator[Finding]:
 
 @check(OWNED_KEY)
 def operator_variables(cluster: Cluster) -> Iterator[Finding]:
+    """Reject a MIG_STRATEGY environment variable that contradicts the policy's MIG strategy."""
     operator = Operator.of(cluster)
     has_slices = any(cluster.spec_of(pool).mig for pool in cluster.plugin_pools)
-    for variable in operator.value("devicePlugin.env").items if operator and has_slices else ():
+    if not operator or not has_slices:
+        return
+    for variable in operator.value("devicePlugin.env").items:
         name, value = (variable.child(key).text for key in ("name", "value"))
         if name == "MIG_STRATEGY" and value != cluster.plugin.mig_strategy:
             message = (
@@ -160,6 +173,7 @@ def operator_never_ready(cluster: PlacedCluster) -> Iterator[Finding]:
 
 
 def _without_a_driver(cluster: Cluster) -> Iterator[Finding]:
+    """Report pools on whose operating system the GPU Operator cannot install the driver."""
     operator, needed = Operator.of(cluster), cluster.provider.operator_driver_needs
     if not operator or not needed or not operator.installs_driver:
         return
@@ -176,6 +190,7 @@ def _without_a_driver(cluster: Cluster) -> Iterator[Finding]:
 
 
 def _without_resources(cluster: Cluster) -> Iterator[Finding]:
+    """Report NVIDIA pools that advertise no GPU resource for the Operator's validator to find."""
     values = cluster.spec.device_plugin.source.child("values")
     if (
         not Operator.of(cluster)
@@ -223,9 +238,7 @@ def uneven_mps(cluster: PlacedCluster) -> Iterator[Finding]:
     compute, and unshared cards get the MPS mounts too."""
     for name, spec in cluster.spec.pools.items():
         if (sharing := spec.sharing) and sharing.strategy == "mps" and sharing.per_gpu:
-            covers_all = len(sharing.per_gpu[0].gpus) == sum(
-                physical_gpus.count for physical_gpus in spec.gpus
-            )
+            covers_all = len(sharing.per_gpu[0].gpus) == sum(gpus.count for gpus in spec.gpus)
             if not covers_all:
                 yield Finding(
                     sharing.at("perGpu"),
@@ -237,6 +250,7 @@ def uneven_mps(cluster: PlacedCluster) -> Iterator[Finding]:
 
 @check()
 def one_replica_at_most(placed: PlacedPodSet) -> Iterator[Finding]:
+    """Reject a hand-written limit above 1 for a resource that a pool advertises as replicas."""
     shared = {
         offer.resource: p for p in placed.pools for offer in p.largest.offers if offer.replicas
     }
@@ -276,6 +290,7 @@ def replica_for_whole_gpu(placed: PlacedPodSet) -> Iterator[Finding]:
 
 @check()
 def one_replica_asked(subject: UnplacedPodSet) -> Iterator[Finding]:
+    """Reject a `gpu` request for more than one replica of a shared GPU."""
     if (spec := subject.pods.intent.gpu) and spec.shared is not None and spec.count > 1:
         yield MULTIPLE_REPLICAS.at(
             spec.at("count"),

@@ -1,4 +1,4 @@
-"""Rules on the labels and names through which a pool picks its plugin config."""
+"""Rules on the labels and names that select a pool's device plugin config."""
 
 from collections.abc import Iterator
 
@@ -15,16 +15,16 @@ from fleetgen.placement.placed import PlacedCluster
 @check("undeclared-sharing", WARNING)
 def undeclared_sharing(cluster: PlacedCluster) -> Iterator[Finding]:
     """A pool's `labels` show that its GPUs are shared or cut, and its keys describe whole ones."""
-    own = cluster.provider.own_sharing
-    signs = {"sharing": [v.SHARING_STRATEGY], "mig": [v.MIG_CONFIG]}
-    if own:
-        signs = {
-            "sharing": [v.SHARING_STRATEGY, own.strategy_label],
-            "mig": [v.MIG_CONFIG, own.profile_label],
+    provider_sharing = cluster.provider.own_sharing
+    labels_by_key = {"sharing": [v.SHARING_STRATEGY], "mig": [v.MIG_CONFIG]}
+    if provider_sharing:
+        labels_by_key = {
+            "sharing": [v.SHARING_STRATEGY, provider_sharing.strategy_label],
+            "mig": [v.MIG_CONFIG, provider_sharing.profile_label],
         }
     for spec in map(cluster.spec_of, cluster.plugin_pools):
-        for key in (each for each in signs if not spec.states(each)):
-            for label in signs[key]:
+        for key in (name for name in labels_by_key if not spec.states(name)):
+            for label in labels_by_key[key]:
                 if spec.labels.get(label, "none") not in ("none", "all-disabled"):
                     yield Finding(
                         spec.at("labels", label),
@@ -36,6 +36,7 @@ def undeclared_sharing(cluster: PlacedCluster) -> Iterator[Finding]:
 
 @check()
 def plugin_config_name(pool: StatedPool) -> Iterator[Finding]:
+    """Reject a config label on an unshared pool, or a pool name that cannot name a config."""
     name, spec, cluster = pool.name, pool.spec, pool.cluster
     picks_config = spec.labels.get(v.PLUGIN_CONFIG, UNSHARED) != UNSHARED and spec.uses_plugin
     if (

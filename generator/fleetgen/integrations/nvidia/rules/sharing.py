@@ -1,4 +1,4 @@
-"""Sharing that the device plugin would exit on, or silently turn into something else."""
+"""Rules on GPU sharing that the device plugin would exit on, or silently change."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -18,21 +18,25 @@ from fleetgen.policy.pools import PerGpu, PoolSpec, Sharing
 
 @check()
 def valid_sharing(stated: StatedPool) -> list[Finding]:
-    """Each group of findings assumes that those before it found nothing."""
+    """Check a pool's `sharing`, and return the first group of findings that is not empty.
+
+    Each group of checks assumes that the earlier groups found nothing.
+    """
     pool, devices, setup = stated.spec, stated.devices, stated.cluster.plugin
     if not (sharing := pool.sharing) or not stated.is_all_nvidia:
         return []
     groups = (
-        _form(pool, sharing, setup, stated.cluster.allocators[pool.allocator]),
-        _per_gpu(pool, sharing, devices, setup),
-        _mps(pool, sharing, devices, setup),
+        _basic_findings(pool, sharing, setup, stated.cluster.allocators[pool.allocator]),
+        _per_gpu_findings(pool, sharing, devices, setup),
+        _mps_findings(pool, sharing, devices, setup),
     )
     return next((found for group in groups if (found := list(group))), [])
 
 
-def _form(
+def _basic_findings(
     pool: PoolSpec, sharing: Sharing, setup: PluginSetup, allocator: Allocator
 ) -> Iterator[Finding]:
+    """Check that `sharing` suits the allocator, and has a valid count and resource name."""
     if not pool.uses_plugin:
         yield INVALID_SHARING.at(
             sharing.at(),
@@ -51,9 +55,11 @@ def _form(
                 f"the plugin exits on fewer than 2 replicas, and this asks for {owner.replicas}",
                 "use 2 or more; to keep GPUs whole, leave them out of `sharing`",
             )
-    is_the_only_one = setup.provider.has_own_plugin and not setup.provider.own_plugin_switch
-    is_known = is_the_only_one or setup.is_shared_by_provider(pool)
-    if setup.install == "none" and not sharing.states("rename") and not is_known:
+    has_only_provider_plugin = (
+        setup.provider.has_own_plugin and not setup.provider.own_plugin_switch
+    )
+    is_name_known = has_only_provider_plugin or setup.is_shared_by_provider(pool)
+    if setup.install == "none" and not sharing.states("rename") and not is_name_known:
         yield INVALID_SHARING.at(
             sharing.at(),
             "fleetgen does not install this cluster's plugin, so it cannot know the replicas' name",
@@ -61,9 +67,10 @@ def _form(
         )
 
 
-def _per_gpu(
+def _per_gpu_findings(
     pool: PoolSpec, sharing: Sharing, devices: Sequence[Device], setup: PluginSetup
 ) -> Iterator[Finding]:
+    """Check that the plugin supports `sharing.perGpu`, and that each entry is valid."""
     if not sharing.per_gpu:
         return
     if pool.mig:
@@ -97,9 +104,10 @@ def _per_gpu(
             )
 
 
-def _mps(
+def _mps_findings(
     pool: PoolSpec, sharing: Sharing, devices: Sequence[Device], setup: PluginSetup
 ) -> Iterator[Finding]:
+    """Check that the plugin's version, the MIG settings and the replica counts allow MPS."""
     if sharing.strategy != "mps":
         return
     oldest = (24, 3) if setup.install == "gpu-operator" else (0, 15)

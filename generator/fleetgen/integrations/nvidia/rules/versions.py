@@ -1,4 +1,4 @@
-"""Rules on versions of the plugin's chart and of the GPU Operator that ignore values of ours."""
+"""Rules on versions of the plugin's chart and the GPU Operator that ignore rendered values."""
 
 from collections.abc import Iterator
 
@@ -14,7 +14,10 @@ from fleetgen.policy.versions import DEVICE_PLUGIN, GPU_OPERATOR
 
 @check(UNSUPPORTED_VERSION)
 def chart_can_leave_the_plugin_out(cluster: Cluster) -> Iterator[Finding]:
-    """Refuse a chart that ignores `devicePlugin.enabled`, where a release is only for GFD."""
+    """Reject a chart too old to run GPU Feature Discovery alone, if a pool needs that.
+
+    Such a chart ignores `devicePlugin.enabled`.
+    """
     setup, pools = cluster.plugin, other_allocators_pools(cluster)
     is_old = setup.install == "helm" and DEVICE_PLUGIN.is_before(setup.version, "0.15.0")
     if is_old and setup.gfd and pools:
@@ -29,7 +32,7 @@ def chart_can_leave_the_plugin_out(cluster: Cluster) -> Iterator[Finding]:
 
 @check(UNSUPPORTED_VERSION)
 def operator_reads_our_values(cluster: Cluster) -> Iterator[Finding]:
-    """Refuse an Operator that lacks `migManager.config.create` or `hostPaths`, where we set them."""
+    """Reject a GPU Operator too old for `migManager.config.create` or `hostPaths`, if needed."""
     operator, version = Operator.of(cluster), cluster.plugin.version
     if not operator or not GPU_OPERATOR.is_before(version, "v24.6.0"):
         return
