@@ -1,1 +1,1 @@
-"""Dynamic Resource Allocation with NVIDIA's driver: a claim selects devices by their attributes."""
+"""Dynamic Resource Allocation (DRA) with NVIDIA's driver: claims select GPUs by attribute."""

@@ -1,4 +1,4 @@
-"""Writes the claim that selects a request's devices by their attributes."""
+"""Builds the DRA resource claim for a GPU request."""
 
 import json
 
@@ -19,6 +19,7 @@ _STRATEGIES = {"time-slicing": "TimeSlicing", "mps": "MPS"}
 
 
 def grant(request: Request, tiers: Tiers, name: str) -> Grant:
+    """Build the ResourceClaimTemplate for a GPU request, or a ResourceClaim if pods share it."""
     spec = request.spec
     if spec.count > _MAX_DEVICES:
         raise INVALID_VALUE.refuse(
@@ -45,6 +46,7 @@ def grant(request: Request, tiers: Tiers, name: str) -> Grant:
 
 
 def _choices(request: Request, tiers: Tiers) -> Json:
+    """Return a device request: `exactly`, or `firstAvailable` if some GPU types are preferred."""
     anything = _devices(request, request.types)
     if not tiers:
         return {"exactly": anything}
@@ -62,6 +64,7 @@ def _choices(request: Request, tiers: Tiers) -> Json:
 
 
 def _devices(request: Request, types: tuple[GpuType, ...]) -> Json:
+    """Return the device class, CEL selectors and count that request GPUs of these types."""
     tests = []
     if types:
         products = [product for gpu in types for product in _driver_names(gpu, request)]
@@ -82,7 +85,8 @@ def _devices(request: Request, types: tuple[GpuType, ...]) -> Json:
 
 
 def _driver_names(gpu: GpuType, request: Request) -> list[str]:
-    # A label's dashes cannot be turned back into the driver's spaces, and would match nothing.
+    """Return the product names under which the DRA driver publishes a GPU type, or raise."""
+    # Skip names in node label form: their dashes cannot be turned back into the driver's spaces.
     if names := [product for product in gpu.products if product != product_label(product)]:
         return names
     raise MISSING_KEY.refuse(
@@ -98,6 +102,7 @@ def _cel_string(text: str) -> str:
 
 
 def _sharing_config(request: Request) -> list[Json]:
+    """Return the claim's opaque driver config for time-slicing or MPS, if the claim is shared."""
     if not (strategy := request.spec.shared_claim):
         return []
     parameters = {

@@ -1,4 +1,4 @@
-"""What NVIDIA's DRA driver publishes for a node."""
+"""The devices that NVIDIA's DRA driver publishes for a node."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -20,7 +20,10 @@ class Dra(Advertiser):
     picks_devices = True
 
     def dra_resources(self, pool: StatedPool) -> dict[str, int]:
-        """Count the whole GPUs, as the chart's DeviceClass for them answers to nvidia.com/gpu."""
+        """Return how many `nvidia.com/gpu` a node can provide through DRA extended resources.
+
+        Only whole GPUs count, because the chart maps only their DeviceClass to that resource.
+        """
         spec = pool.cluster.spec
         # The chart names the resource only in the v1 API.
         api = spec.dra.source.child("values", "resourceApiVersion").text or _API
@@ -35,11 +38,11 @@ class Dra(Advertiser):
         if not (claim := needs.claim):
             return None
         by_model = Counter(device.gpu for device in shape.devices if claim.accepts(device))
-        room = sum(count // claim.count for count in by_model.values())
-        return _CONSUMERS_PER_CLAIM if room and claim.shared else room
+        capacity = sum(count // claim.count for count in by_model.values())
+        return _CONSUMERS_PER_CLAIM if capacity and claim.shared else capacity
 
     def simulated_objects(self, nodes: Mapping[str, NodeShape]) -> Iterator[Json]:
-        yield from simulated.device_classes(any(each.dra_resources for each in nodes.values()))
+        yield from simulated.device_classes(any(shape.dra_resources for shape in nodes.values()))
         for name, shape in nodes.items():
             yield from simulated.resource_slices(shape, name)
 

@@ -1,4 +1,4 @@
-"""The release of NVIDIA's DRA driver, and the claims that pods refer to."""
+"""Renders the Helm release of NVIDIA's DRA driver, and the claims that pods refer to."""
 
 from collections.abc import Iterator
 
@@ -30,6 +30,7 @@ _GATES = {"time-slicing": "TimeSlicingSettings", "mps": "MPSSupport"}
 
 
 def feature_gates(cluster: PlacedCluster) -> list[str]:
+    """Return the DRA driver's feature gates that the cluster's shared claims need."""
     requests = (placed.intent.gpu for placed in cluster.pod_sets)
     return sorted({_GATES[gpu.shared_claim] for gpu in requests if gpu and gpu.shared_claim})
 
@@ -73,6 +74,7 @@ def render(cluster: PlacedCluster) -> Iterator[Part]:
 
 
 def _kubelet_plugin(cluster: Cluster, release: Release) -> Component:
+    """Describe the DRA driver's DaemonSet, which must run on DRA pools and no other NVIDIA pool."""
     pools = cluster.pools_with("dra")
     by_operator = dict.fromkeys(_operators_labels(cluster), Label(("true",), Origin.PROVIDER))
     return Component(
@@ -88,7 +90,10 @@ def _kubelet_plugin(cluster: Cluster, release: Release) -> Component:
 
 
 def _operators_labels(cluster: Cluster) -> list[str]:
-    """With this in its selector, the driver is restarted when the Operator changes the GPUs under it."""
+    """Return the GPU Operator's node labels that the DRA driver's nodeSelector must include.
+
+    The Operator then restarts the DRA driver when it changes a node's driver or MIG layout.
+    """
     if not (operator := Operator.of(cluster)) or not operator.restarts_clients:
         return []
     has_mig = any(cluster.spec_of(pool).mig for pool in cluster.pools_with("dra"))

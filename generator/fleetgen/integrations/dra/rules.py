@@ -1,4 +1,4 @@
-"""Settings under which NVIDIA's DRA driver would publish no devices, or stale ones."""
+"""Rules on settings under which NVIDIA's DRA driver would publish no devices, or stale ones."""
 
 from collections.abc import Iterator
 
@@ -15,6 +15,7 @@ from fleetgen.render.parts import unused_chart_keys
 
 @check()
 def supported(pool: StatedPool) -> Iterator[Finding]:
+    """Reject a DRA pool in a cluster older than Kubernetes 1.34."""
     if pool.spec.allocator == "dra" and pool.cluster.spec.minor_version < 34:
         yield UNSUPPORTED_VERSION.at(
             pool.spec.at("allocator"),
@@ -25,11 +26,13 @@ def supported(pool: StatedPool) -> Iterator[Finding]:
 
 @check()
 def settings(cluster: Cluster) -> Iterator[Finding]:
+    """Reject Helm chart settings under `dra` when fleetgen does not install the driver."""
     return unused_chart_keys("dra", cluster.spec.dra, cluster.spec.dra.install)
 
 
 @check()
 def values_keep_the_driver_working(cluster: PlacedCluster) -> Iterator[Finding]:
+    """Reject `dra.values` that turn off a needed feature or name the wrong driver directory."""
     if not cluster.pools_with("dra"):
         return
     values, gates = cluster.spec.dra.source.child("values"), feature_gates(cluster)
@@ -38,7 +41,7 @@ def values_keep_the_driver_working(cluster: PlacedCluster) -> Iterator[Finding]:
         "resources.gpus.enabled",
         *(f"featureGates.{g}" for g in gates),
     ):
-        if switch := _undoing(values, path):
+        if switch := _disabling_value(values, path):
             yield OWNED_KEY.at(
                 switch.position, f"the claims of this policy need `{path}`", "remove it"
             )
@@ -49,8 +52,9 @@ def values_keep_the_driver_working(cluster: PlacedCluster) -> Iterator[Finding]:
         yield CONFLICTING_KEYS.at(root.position, message, "remove this, and fleetgen sets it")
 
 
-def _undoing(values: Node, path: str) -> Node | None:
-    """The value that turns off the switch at `path`, or that replaces a map on the way to it."""
+def _disabling_value(values: Node, path: str) -> Node | None:
+    """Return the Helm value that turns off the boolean at `path` or replaces a parent map, if
+    any."""
     node = values
     for key in path.split("."):
         if key not in node.entries:

@@ -1,4 +1,4 @@
-"""What NVIDIA's DRA driver would publish, for a control plane that has no kubelet."""
+"""The objects that NVIDIA's DRA driver would publish, for a control plane without kubelets."""
 
 from collections.abc import Iterator
 
@@ -12,6 +12,10 @@ _DEVICES_PER_SLICE = 128
 
 
 def device_classes(maps_resource: bool) -> Iterator[Json]:
+    """Yield the DeviceClasses for whole GPUs and MIG slices.
+
+    With `maps_resource`, the class for whole GPUs also serves requests for `nvidia.com/gpu`.
+    """
     for name, kind in ((DRIVER, "gpu"), (MIG_CLASS, "mig")):
         test = f"device.attributes['{DRIVER}'].type == '{kind}'"
         mapping = {"extendedResourceName": GPU} if maps_resource and name == DRIVER else {}
@@ -24,6 +28,7 @@ def device_classes(maps_resource: bool) -> Iterator[Json]:
 
 
 def resource_slices(shape: NodeShape, name: str) -> Iterator[Json]:
+    """Yield the ResourceSlices that list the devices of the node called `name`."""
     devices = [_device(device, index) for index, device in enumerate(shape.devices)]
     starts = range(0, len(devices), _DEVICES_PER_SLICE)
     for start in starts:
