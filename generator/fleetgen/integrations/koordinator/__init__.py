@@ -1,1 +1,1 @@
-"""Koordinator: percentages of a card's compute and memory."""
+"""Koordinator, which allocates percentages of a GPU's compute and memory."""

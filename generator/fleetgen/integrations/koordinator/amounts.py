@@ -1,4 +1,4 @@
-"""Koordinator's resources, and how many pods that ask for them fit a node's cards."""
+"""Koordinator's resource names, and how many pods that request them fit on a node's GPUs."""
 
 from fleetgen.inventory.pool import DeviceRequests, NodeShape
 from fleetgen.kube.quantity import ONE
@@ -10,23 +10,35 @@ ISOLATION, HAMI = f"{GPU}-isolation-provider", "HAMi-core"
 
 
 def asked_of_it(needs: DeviceRequests) -> dict[str, int]:
-    """What a pod asks Koordinator for, in whole units."""
+    """Return a pod's requests for Koordinator's GPU resources, in whole units."""
     return {name: asked // ONE for name, asked in needs.requests.items() if name.startswith(GPU)}
 
 
 def pods_on_gpus(needs: DeviceRequests, shape: NodeShape) -> int | None:
-    """Judged card by card, unlike the node's totals. None if the pod asks Koordinator for nothing."""
+    """Count how many such pods fit on a node, checking each GPU and not the node's totals.
+
+    Return None if the pod requests none of Koordinator's GPU resources.
+    """
     if not (asked := asked_of_it(needs)):
         return None
     core = asked.get(CORE, asked.get(GPU, 0))
     ratio = asked.get(RATIO, asked.get(GPU, 0))
-    spread = asked.get(CARDS) or (ratio // 100 if ratio % 100 == 0 else 1) or 1
+    gpus_per_pod = asked.get(CARDS) or (ratio // 100 if ratio % 100 == 0 else 1) or 1
     slots = []
-    for card in shape.physical_gpus:
-        parts = ((100, core), (100, ratio), (card.memory // ONE, asked.get(MEMORY, 0)))
-        slots.append(min((has // max(n // spread, 1) for has, n in parts if n), default=0))
-    # A pod takes a slot on each of `spread` different cards.
+    for gpu in shape.physical_gpus:
+        parts = ((100, core), (100, ratio), (gpu.memory // ONE, asked.get(MEMORY, 0)))
+        slots.append(
+            min(
+                (
+                    capacity // max(amount // gpus_per_pod, 1)
+                    for capacity, amount in parts
+                    if amount
+                ),
+                default=0,
+            )
+        )
+    # A pod takes a slot on each of `gpus_per_pod` different GPUs.
     slots.sort()
-    if spread > len(slots):
+    if gpus_per_pod > len(slots):
         return 0
-    return min(sum(slots[: len(slots) - k]) // (spread - k) for k in range(spread))
+    return min(sum(slots[: len(slots) - k]) // (gpus_per_pod - k) for k in range(gpus_per_pod))

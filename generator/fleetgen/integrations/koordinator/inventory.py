@@ -1,4 +1,4 @@
-"""What Koordinator makes a node advertise."""
+"""The resources and labels that a node has under Koordinator."""
 
 from collections.abc import Sequence
 
@@ -28,7 +28,7 @@ class Koordinator(Advertiser):
 
     def totals(self, physical_gpus: Sequence[GpuType]) -> dict[str, int]:
         in_percent = dict.fromkeys((GPU, CARDS, CORE, RATIO), 100 * len(physical_gpus) * ONE)
-        return in_percent | {MEMORY: sum(card.memory for card in physical_gpus)}
+        return in_percent | {MEMORY: sum(gpu.memory for gpu in physical_gpus)}
 
     def node_labels(self, cluster: Cluster) -> dict[str, str]:
         isolation = {ISOLATION: HAMI} if cluster.spec.koordinator.isolation == "hami" else {}

@@ -1,4 +1,4 @@
-"""How a pod asks Koordinator for GPUs, or for a fraction of one."""
+"""How a pod requests whole GPUs, or a fraction of a GPU, from Koordinator."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -34,6 +34,7 @@ class _Share(NamedTuple):
 
 
 def _share(request: Request) -> _Share:
+    """Convert a GPU request to a number of GPUs, and the compute and memory to take from each."""
     fraction, whole = request.spec.fraction, CardMemory(percent=100)
     if fraction is None or fraction.memory is None:
         return _Share(request.spec.count, 100, whole)
@@ -47,7 +48,7 @@ class KoordinatorGranter(Granter):
         self, request: Request, pool: Pool, shape: NodeShape
     ) -> list[Option | FilterFailure]:
         share = _share(request)
-        # An amount in bytes does rule out the cards that are too small for it.
+        # A request in bytes, unlike a percentage, rules out GPUs with too little memory.
         physical_gpus = tuple(
             d for d in dict.fromkeys(shape.devices) if d.memory >= share.bytes_of(d)
         )
@@ -55,12 +56,15 @@ class KoordinatorGranter(Granter):
             largest = show_bytes(max(device.memory for device in shape.devices))
             reason = f"a card has {largest}, {show_bytes(share.memory.amount)} asked"
             return [FilterFailure(reason, "lower gpu.fraction.memory")]
-        shares = tuple(card._replace(memory=share.bytes_of(card)) for card in physical_gpus)
+        shares = tuple(gpu._replace(memory=share.bytes_of(gpu)) for gpu in physical_gpus)
         verdict = all_or_nothing(request, Option(pool, shape, "koordinator.sh/ amounts", shares))
         return [verdict._replace(devices=physical_gpus) if isinstance(verdict, Option) else verdict]
 
     def grant(self, request: Request, option: Option, tiers: Tiers, name: str) -> Grant:
-        """Totals over an explicit number of cards: the one form that the webhook leaves as it is."""
+        """Return the pod's Koordinator limits, as a GPU count and totals over those GPUs.
+
+        This is the only form that Koordinator's webhook does not rewrite.
+        """
         physical_gpus, core, memory = _share(request)
         limits = {CARDS: str(physical_gpus)}
         if core:
@@ -69,7 +73,7 @@ class KoordinatorGranter(Granter):
             limits[MEMORY] = format_quantity(memory.amount * physical_gpus)
         else:
             limits[RATIO] = str(memory.percent * physical_gpus)
-        # A pod with this label is a scheduler error on a node without it, so it selects on it too.
+        # The scheduler errors if a pod has this label and the node does not, so select on it too.
         isolates = option.pool.labels.get(ISOLATION) == HAMI and memory.percent != 100
         isolation = {ISOLATION: HAMI} if isolates else {}
         return Grant(limits, scheduler="koord-scheduler", labels=isolation, node_selector=isolation)
@@ -80,7 +84,9 @@ class KoordinatorGranter(Granter):
     def ask(self, needs: PodRequirements, pools: Sequence[Pool]) -> Ask | None:
         if not (asked := asked_of_it(needs)):
             return None
-        card = min((gpu.memory for pool in pools for gpu in pool.gpu_types), default=0) / ONE
+        smallest_gpu_memory = (
+            min((gpu.memory for pool in pools for gpu in pool.gpu_types), default=0) / ONE
+        )
         percent = max(asked.get(name, 0) for name in (GPU, CORE, RATIO))
-        by_memory = asked.get(MEMORY, 0) / card if card else 0
+        by_memory = asked.get(MEMORY, 0) / smallest_gpu_memory if smallest_gpu_memory else 0
         return Ask("Koordinator cards", round(max(percent / 100, by_memory), 2))

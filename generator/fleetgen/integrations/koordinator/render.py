@@ -1,4 +1,4 @@
-"""Koordinator's release, and the admission policy for its amounts."""
+"""Renders Koordinator's Helm release, and the admission policy that checks its GPU requests."""
 
 from collections.abc import Iterator, Sequence
 
@@ -21,9 +21,9 @@ from fleetgen.scheduling.requirements import requiring
 from fleetgen.scheduling.selectors import Requirement
 
 CHART = "koordinator"
-# Without it nodes lack gpu.shared, which the webhook adds to every pod.
+# Without this gate nodes lack gpu.shared, which the webhook adds to every pod.
 MANAGER_GATES = ("EnableSyncGPUSharedResource=true",)
-# They report the cards, and tell each container which ones it got.
+# These gates make koordlet report the GPUs, and tell each container which GPUs it was given.
 KOORDLET_GATES = ("Accelerators=true", "GPUEnvInject=true")
 
 _KOORDLET_DEFAULTS = "BECPUEvict=true,BEMemoryEvict=true,CgroupReconcile=true"
@@ -59,24 +59,30 @@ def render(cluster: PlacedCluster) -> Iterator[Part]:
 
 
 def runtime_class(cluster: Cluster) -> str | None:
-    """Koordinator hands out cards through a variable, which only NVIDIA's runtime reads."""
+    """Return the RuntimeClass that koordlet and Koordinator's GPU pods must name, if any.
+
+    Koordinator assigns GPUs through an environment variable that only NVIDIA's runtime reads.
+    """
     operator = Operator.of(cluster)
     return cluster.spec.gpu_runtime_class or (operator.runtime_class if operator else None)
 
 
 def _release(cluster: Cluster) -> Iterator[Part]:
+    """Yield Koordinator's Helm release, and the pods that it runs."""
     spec, pools = cluster.spec.koordinator, cluster.pools_with("koordinator")
-    own = spec.source.child("values")
-    koordlet = own.child("koordlet")
-    needed = {"features": _adding(koordlet.child("features"), KOORDLET_GATES, _KOORDLET_DEFAULTS)}
+    user_values = spec.source.child("values")
+    koordlet = user_values.child("koordlet")
+    needed = {
+        "features": _with_gates(koordlet.child("features"), KOORDLET_GATES, _KOORDLET_DEFAULTS)
+    }
     if (name := runtime_class(cluster)) and "runtimeClassName" not in koordlet.entries:
-        needed["runtimeClassName"] = Node.of(name, own.position)
-        if "nodeAffinity" not in koordlet.entries and (affinity := _on_its_nodes(cluster)):
+        needed["runtimeClassName"] = Node.of(name, user_values.position)
+        if "nodeAffinity" not in koordlet.entries and (affinity := _koordlet_affinity(cluster)):
             # This is the chart's name for a whole `affinity`.
-            needed["nodeAffinity"] = Node.of(affinity, own.position)
-    values = own.with_entries(
+            needed["nodeAffinity"] = Node.of(affinity, user_values.position)
+    values = user_values.with_entries(
         {
-            "featureGates": _adding(own.child("featureGates"), MANAGER_GATES),
+            "featureGates": _with_gates(user_values.child("featureGates"), MANAGER_GATES),
             "koordlet": koordlet.with_entries(needed),
         }
     )
@@ -86,9 +92,9 @@ def _release(cluster: Cluster) -> Iterator[Part]:
         "koordinator", CHART, "kube-system", chart, {}, spec.source.with_entries({"values": values})
     )
     yield release
-    namespace = own.child("installation", "namespace").text or "koordinator-system"
+    namespace = user_values.child("installation", "namespace").text or "koordinator-system"
     for key in ("scheduler", "manager"):
-        source = _placement(own.child(key))
+        source = _placement(user_values.child(key))
         yield Component(f"koord-{key}", namespace, source.plain(), source, is_privileged=False)
     yield Component(
         "koordlet",
@@ -103,7 +109,7 @@ def _release(cluster: Cluster) -> Iterator[Part]:
 
 
 def _placement(values: Node) -> Node:
-    """The placement of one of the chart's Deployments, with the keys of a pod."""
+    """Convert the Helm values that place one of the chart's Deployments to pod spec fields."""
     stated = {k: x for k, x in values.entries.items() if k in ("nodeSelector", "tolerations")}
     if affinity := values.entries.get("nodeAffinity"):
         stated["affinity"] = Node({"nodeAffinity": affinity}, affinity.position)
@@ -111,28 +117,37 @@ def _placement(values: Node) -> Node:
 
 
 def labels_for_koordlet(cluster: Cluster) -> dict[str, str]:
-    """A label by which koordlet can find its nodes, if nothing else marks them."""
+    """Return a node label for koordlet's affinity to select, if no other label marks GPU nodes."""
     setup = cluster.plugin
     is_unmarked = setup.install == "none" and not setup.gfd and cluster.node_label == v.COUNT
     is_needed = is_unmarked and cluster.spec.koordinator.install and runtime_class(cluster)
     return {v.PRESENT: "true"} if is_needed else {}
 
 
-def _on_its_nodes(cluster: Cluster) -> Json:
-    """A pod with a runtime class cannot start on a node without that runtime."""
+def _koordlet_affinity(cluster: Cluster) -> Json:
+    """Return a node affinity that matches every Koordinator pool, or {} if no known label does.
+
+    koordlet needs it because a pod with a RuntimeClass cannot start on a node without that
+    runtime.
+    """
     pools = cluster.pools_with("koordinator")
-    for each in (
+    for requirement in (
         Requirement(v.DEPLOY_PLUGIN, "In", ("false",)),
         Requirement(cluster.node_label, "Exists"),
         Requirement(v.PRESENT, "In", ("true",)),
     ):
-        if all(each.admits(pool.labels.get(each.key)) for pool in pools):
-            return requiring([each])
+        if all(requirement.admits(pool.labels.get(requirement.key)) for pool in pools):
+            return requiring([requirement])
     return {}
 
 
-def _adding(own: Node, needed: Sequence[str], default: str = "") -> Node:
-    """The gates are one string, which would replace ours, so ours are added to it."""
+def _with_gates(user_gates: Node, needed: Sequence[str], default: str = "") -> Node:
+    """Add the needed feature gates to the policy's comma-separated gates, or to `default`.
+
+    The chart takes the gates as one string, so the policy's value would otherwise replace them.
+    """
     names = [gate.partition("=")[0] for gate in needed]
-    kept = [g for g in (own.text or default).split(",") if g and g.partition("=")[0] not in names]
-    return Node.of(",".join([*kept, *needed]), own.position)
+    kept = [
+        g for g in (user_gates.text or default).split(",") if g and g.partition("=")[0] not in names
+    ]
+    return Node.of(",".join([*kept, *needed]), user_gates.position)

@@ -1,4 +1,4 @@
-"""Amounts that Koordinator would leave Pending, and settings that it cannot have."""
+"""Rules on GPU requests that Koordinator would leave Pending, and on its settings."""
 
 from collections.abc import Iterator
 
@@ -15,6 +15,7 @@ from fleetgen.render.parts import unused_chart_keys
 
 @check()
 def settings(cluster: Cluster) -> Iterator[Finding]:
+    """Reject `koordinator` settings that have no effect, or that need a newer version."""
     spec = cluster.spec.koordinator
     yield from unused_chart_keys("koordinator", spec, spec.install)
     is_installed = spec.install and cluster.pools_with("koordinator")
@@ -36,6 +37,7 @@ def settings(cluster: Cluster) -> Iterator[Finding]:
 
 @check()
 def valid_fraction(subject: UnplacedPodSet) -> Iterator[Finding]:
+    """Reject a `gpu.fraction` that has no memory share, or is ambiguous above 100 percent."""
     if not (spec := subject.pods.intent.gpu) or not (fraction := spec.fraction):
         return
     if fraction.memory is None:
@@ -59,7 +61,10 @@ def valid_fraction(subject: UnplacedPodSet) -> Iterator[Finding]:
 
 @check()
 def hand_written_amounts(placed: PlacedPodSet) -> Iterator[Finding]:
-    """For amounts written by hand; the admission policy applies the same rules in the cluster."""
+    """Reject hand-written requests for Koordinator's resources that it would not schedule.
+
+    The rendered admission policy applies the same rules in the cluster.
+    """
     asked = asked_of_it(placed.needs)
     if not asked or placed.patch.grant.scheduler:
         return
