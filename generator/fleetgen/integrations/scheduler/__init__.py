@@ -1,1 +1,1 @@
-"""A second kube-scheduler, under which a preference is an order and GPUs are packed."""
+"""A second kube-scheduler, which follows node preferences in strict order and bin-packs GPUs."""

@@ -1,4 +1,4 @@
-"""What becomes of the pods that name a cluster's `scheduler` when it changes."""
+"""What a change to a cluster's `scheduler` does to the pods that name that scheduler."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -23,32 +23,36 @@ _MOST_NAMED = 5
 
 class SchedulerDiffer(Differ):
     def file_effects(self, diff: FileDiff, change: ClusterChange) -> Iterable[Consequence] | None:
-        return () if _is_its_file(diff) else None  # `cluster_effects` describes them together
+        return () if _is_scheduler_file(diff) else None  # `cluster_effects` describes them together
 
     def cluster_effects(self, change: ClusterChange) -> Iterator[Consequence]:
         if change.old.tree and change.new.tree:
-            yield from _settings(change.old.tree.cluster, change.new.tree.cluster)
-        files = list(filter(_is_its_file, change.files))
+            yield from _setting_effects(change.old.tree.cluster, change.new.tree.cluster)
+        files = list(filter(_is_scheduler_file, change.files))
         successor = change.new.tree.cluster.spec.scheduler if change.new.tree else None
-        yield from _objects(files, successor.name if successor else None)
+        yield from _object_effects(files, successor.name if successor else None)
 
     def prerequisites(self, old: Tree, new: Tree) -> Iterable[Consequence]:
         return _new_scheduler(old, new) if syncs_in_any_order(old, new) else ()
 
 
-def _is_its_file(diff: FileDiff) -> bool:
+def _is_scheduler_file(diff: FileDiff) -> bool:
     return diff.within_cluster.startswith(f"{SCHEDULER}/")
 
 
-def _objects(files: Sequence[FileDiff], successor: str | None) -> Iterator[Consequence]:
-    """Let its Deployment stand for all its objects. It follows its config through a checksum."""
-    for diff in (each for each in files if each.within_cluster == DEPLOYMENT):
+def _object_effects(files: Sequence[FileDiff], successor: str | None) -> Iterator[Consequence]:
+    """Yield one consequence when the scheduler is added, removed or restarted.
+
+    The Deployment represents all the scheduler's objects. Its pod template has a checksum of the
+    config, so a config change shows there too.
+    """
+    for diff in (file for file in files if file.within_cluster == DEPLOYMENT):
         subject = f'scheduler "{object_name(diff.document)}"'
         if diff.status == "removed":
             removed = (
-                each for each in files if each.status == "removed" and not each.is_bookkeeping
+                file for file in files if file.status == "removed" and not file.is_bookkeeping
             )
-            steps = commands.kubectl("delete", (ObjectId.of(each.before) for each in removed))
+            steps = commands.kubectl("delete", (ObjectId.of(file.before) for file in removed))
             is_succeeded = successor == object_name(diff.before)
             when = "as soon as the new one runs" if is_succeeded else "once no pod names it"
             text = f"the old {subject} keeps running; delete it {when}"
@@ -60,14 +64,15 @@ def _objects(files: Sequence[FileDiff], successor: str | None) -> Iterator[Conse
             yield Consequence(Kind.ROLLOUT, text, images=diff.new_images)
 
 
-def _settings(old: PlacedCluster, new: PlacedCluster) -> Iterator[Consequence]:
+def _setting_effects(old: PlacedCluster, new: PlacedCluster) -> Iterator[Consequence]:
+    """Yield the manual steps needed when the scheduler's name, namespace or `install` changes."""
     was, now = old.spec.scheduler, new.spec.scheduler
     if was and was.name != DEFAULT_SCHEDULER and not (now and now.name == was.name):
         fate = f'becomes "{now.name}"' if now else "leaves the policy"
         yield Consequence(
             Kind.DELETION,
             f'scheduler "{was.name}" {fate}. Removing it strands, as Pending, each new pod that '
-            f"still names it{_users(old)}. Keep it until all of those are updated or gone",
+            f"still names it{_example_workloads(old)}. Keep it until all of those are updated or gone",
         )
     elif was and now and was.install and (not now.install or now.namespace != was.namespace):
         yield Consequence(
@@ -89,16 +94,18 @@ def _settings(old: PlacedCluster, new: PlacedCluster) -> Iterator[Consequence]:
             yield Consequence(Kind.SYNC, text)
 
 
-def _users(cluster: PlacedCluster) -> str:
+def _example_workloads(cluster: PlacedCluster) -> str:
+    """Return a clause that lists a few runners and workloads which use the scheduler, if any do."""
     names = [
         str(workload.entry)
         for workload in cluster.workloads
-        if any(is_packed(each.pods, cluster) for each in workload.scheduled)
+        if any(is_packed(placed.pods, cluster) for placed in workload.scheduled)
     ]
     return f", such as those of {some(names, _MOST_NAMED)}" if names else ""
 
 
 def _new_scheduler(old: Tree, new: Tree) -> Iterator[Consequence]:
+    """Warn that Argo CD may switch running workloads to a new scheduler before it has started."""
     was, now = old.cluster.spec.scheduler, new.cluster.spec.scheduler
     if not now or not now.install or (was and was.name == now.name):
         return

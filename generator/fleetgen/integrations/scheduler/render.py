@@ -1,4 +1,4 @@
-"""The second kube-scheduler, under which a preference is an order and GPUs are packed."""
+"""Renders the second kube-scheduler, which follows preferences in order and bin-packs GPUs."""
 
 from collections.abc import Iterator
 
@@ -41,6 +41,7 @@ _SCORE_WEIGHTS = {
 
 
 def profile(cluster: PlacedCluster, spec: SchedulerSpec) -> Json:
+    """Return the kube-scheduler profile that scores node affinity first, and bin-packs GPUs."""
     weights = {"cpu": 1, "memory": 1} | dict.fromkeys(_gpu_resources(cluster), _GPU_WEIGHT)
     packing = {"type": "MostAllocated", "resources": _weighted(weights)}
     return {
@@ -54,7 +55,7 @@ def profile(cluster: PlacedCluster, spec: SchedulerSpec) -> Json:
         },
         "pluginConfig": [
             {"name": "NodeResourcesFit", "args": {"scoringStrategy": packing}},
-            # Or the replicas of a Deployment would be spread although nothing asks for it.
+            # Turn off the default constraints, which would spread a Deployment's replicas.
             {"name": "PodTopologySpread", "args": {"defaultingType": "List"}},
         ],
     }
@@ -65,7 +66,8 @@ def _weighted(weights: dict[str, int]) -> list[Json]:
 
 
 def _gpu_resources(cluster: PlacedCluster) -> list[str]:
-    """Those that the pools advertise or, without pools, that the pods ask for."""
+    """Return the GPU resource names that the pools advertise or, without pools, that pods
+    request."""
     pools = (pool for pool in cluster.pools if not pool.allocator.resource_prefixes)
     names = {name for pool in pools for shape in pool.shapes for name in shape.allocatable}
     if not cluster.pools:
@@ -82,15 +84,21 @@ def render(cluster: PlacedCluster) -> Iterator[Part]:
         return
 
     def part(stem: str, name: str, namespace: str | None, **data: object) -> Manifest:
-        own = metadata(cluster, name, namespace, Lifecycle.KEEP)
+        object_metadata = metadata(cluster, name, namespace, Lifecycle.KEEP)
         return manifest(
-            f"scheduler/{stem}", stem, spec.source, SCHEDULER, metadata=own, scheduler=spec, **data
+            f"scheduler/{stem}",
+            stem,
+            spec.source,
+            SCHEDULER,
+            metadata=object_metadata,
+            scheduler=spec,
+            **data,
         )
 
     config, placement = _configuration(cluster, spec), _placement(cluster)
     for stem in ("serviceaccount", "role", "rolebinding"):
         yield part(stem, spec.name, spec.namespace)
-    role = f"fleetgen:{spec.name}"  # so that `name: view` replaces no role
+    role = f"fleetgen:{spec.name}"  # prefixed, so `name: view` cannot replace a built-in role
     yield part("clusterrole", role, None, lists_taint_rules=cluster.spec.has_device_taint_rules)
     yield part("clusterrolebinding", role, None)
     yield part("configmap", spec.name, spec.namespace, data={CONFIG_KEY: dump(config)})
@@ -108,7 +116,10 @@ def render(cluster: PlacedCluster) -> Iterator[Part]:
 
 
 def _feature_gates(cluster: ClusterSpec) -> list[str]:
-    """Return the cluster's gates that change scheduling. It would exit on one that it does not know."""
+    """Return the cluster's feature gates that affect scheduling and are off by default.
+
+    Other gates are left out, because kube-scheduler exits on a gate that it does not know.
+    """
     return [
         name
         for name, gate in GATES.items()
@@ -132,14 +143,18 @@ def _configuration(cluster: PlacedCluster, spec: SchedulerSpec) -> Json:
 
 
 def _placement(cluster: Cluster) -> Json:
-    """If no pool is open to it, it passes the taints of one: all other pods wait for it."""
+    """Return the scheduler pod's priority class, nodeSelector and tolerations.
+
+    If every usable pool is tainted, the pod tolerates the taints of one pool, because all other
+    pods wait for the scheduler.
+    """
     usable = [pool for pool in cluster.pools if pool.max_nodes and pool.labels[v.OS] == "linux"]
-    is_shut_out = all(any(taint.blocks_scheduling for taint in pool.taints) for pool in usable)
-    home = sorted(usable, key=lambda pool: (bool(pool.gpu_types), not pool.min_nodes))[:1]
+    are_all_tainted = all(any(taint.blocks_scheduling for taint in pool.taints) for pool in usable)
+    fallback_pools = sorted(usable, key=lambda pool: (bool(pool.gpu_types), not pool.min_nodes))[:1]
     return present(
         {
             "priorityClassName": CRITICAL_CLASSES[1],
             "nodeSelector": {v.OS: "linux"},
-            "tolerations": daemon_tolerations([], home if is_shut_out else ()),
+            "tolerations": daemon_tolerations([], fallback_pools if are_all_tainted else ()),
         }
     )

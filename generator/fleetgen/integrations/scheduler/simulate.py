@@ -12,6 +12,7 @@ from fleetgen.render.tree import Tree
 
 
 def start_schedulers(plane: ControlPlane, tree: Tree) -> None:
+    """Start the default scheduler, plus the policy's scheduler as a profile or a second process."""
     spec = tree.cluster.spec.scheduler
     if spec and not spec.install:
         profiles = {DEFAULT_SCHEDULER: {"schedulerName": DEFAULT_SCHEDULER}}
@@ -24,11 +25,15 @@ def start_schedulers(plane: ControlPlane, tree: Tree) -> None:
 
 
 def start_rendered_scheduler(plane: ControlPlane, tree: Tree) -> None:
-    """With the rendered configuration and lease, as the rendered ServiceAccount."""
-    files = (each.file for each in tree.manifests if each.file.path.startswith(f"{SCHEDULER}/"))
+    """Start the second scheduler with its rendered configuration, lease and ServiceAccount."""
+    files = (
+        manifest.file
+        for manifest in tree.manifests
+        if manifest.file.path.startswith(f"{SCHEDULER}/")
+    )
     objects = {document["kind"]: document for file in files for document in load(file.text)}
     account = objects["ServiceAccount"]
-    with suppress(Rejected):  # it may exist
+    with suppress(Rejected):  # the namespace may already exist
         metadata = {"name": account["metadata"]["namespace"]}
         plane.api.create({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
     for document in objects.values():

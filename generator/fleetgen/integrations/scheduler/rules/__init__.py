@@ -1,1 +1,1 @@
-"""The rules of this integration. The registry imports each module, which registers its own."""
+"""The scheduler's rules. The registry imports each module, which registers its rules."""

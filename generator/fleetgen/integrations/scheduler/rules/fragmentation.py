@@ -23,7 +23,7 @@ def fragmented_gpus(cluster: PlacedCluster) -> Iterator[Finding]:
     """The default scheduler spreads small GPU pods over the nodes, where they can block a larger
     pod that would fit if they were packed."""
     users: dict[str, list[PlacedPodSet]] = defaultdict(list)
-    for placed in (each for workload in cluster.workloads for each in workload.scheduled):
+    for placed in (pod_set for workload in cluster.workloads for pod_set in workload.scheduled):
         if not placed.pods.on_every_node and not is_ignored(_RULE, placed.pods.owner):
             ask = gpu_ask(placed)
             if ask and ask.amount >= 1 and not placed.needs.shares_one_claim:
@@ -40,7 +40,7 @@ def fragmented_gpus(cluster: PlacedCluster) -> Iterator[Finding]:
             continue
         small, large, _ = blocked[0]
         pools = [pool for pool in large.placed.pools if pool in small.placed.pools]
-        fixes = [_way_to_gather(small.placed), "keep the sizes apart with `pools`"]
+        fixes = [_packing_fix(small.placed), "keep the sizes apart with `pools`"]
         yield Finding(
             large.placed.pods.owner.at(),
             f"{large.placed.pods.subject} needs {large.gpus} {resource} on one node, and can stay "
@@ -58,21 +58,22 @@ def fragmented_gpus(cluster: PlacedCluster) -> Iterator[Finding]:
 
 
 def _is_spread(placed: PlacedPodSet) -> bool:
+    """Return whether these pods would be spread over nodes, and not bin-packed."""
     pods, cluster = placed.pods, placed.cluster
     if is_for_another_scheduler(pods, cluster):
         return False
-    return not is_packed(pods, cluster) or bool(placed.needs.claim or _own_spread(placed))
+    return not is_packed(pods, cluster) or bool(placed.needs.claim or _spreading_field(placed))
 
 
-def _own_spread(placed: PlacedPodSet) -> str | None:
-    """The field by which the pods keep apart from one another, under any scheduler."""
+def _spreading_field(placed: PlacedPodSet) -> str | None:
+    """Return the pod spec field that spreads these pods over nodes under any scheduler, if any."""
     spec = placed.pods.spec
     anti = dig(spec, "affinity", "podAntiAffinity", default={})
     terms = {
         "topologySpreadConstraints": spec.get("topologySpreadConstraints", ()),
         "podAntiAffinity": [
             *anti.get(REQUIRED, ()),
-            *(each["podAffinityTerm"] for each in anti.get(PREFERRED, ())),
+            *(weighted["podAffinityTerm"] for weighted in anti.get(PREFERRED, ())),
         ],
     }
     return next(
@@ -80,11 +81,12 @@ def _own_spread(placed: PlacedPodSet) -> str | None:
     )
 
 
-def _way_to_gather(placed: PlacedPodSet) -> str | None:
+def _packing_fix(placed: PlacedPodSet) -> str | None:
+    """Return advice on how to get these pods bin-packed, if that is possible."""
     if placed.needs.claim:
-        return None  # no score counts claimed devices
+        return None  # no scoring plugin counts DRA devices
     steps = [way_to_pack(placed.pods, placed.cluster)]
-    if field := _own_spread(placed):
+    if field := _spreading_field(placed):
         steps.append(f"remove the `{field}` of {placed.pods.subject}")
     return " and ".join(filter(None, steps))
 
@@ -94,11 +96,17 @@ def _priority_class(placed: PlacedPodSet) -> str | None:
 
 
 def _may_evict(large: Load, small: Load) -> bool:
-    """The value of a class is not known, so a large pod with one of its own is taken to be higher."""
+    """Return whether the large pods might preempt the small pods.
+
+    PriorityClass values are unknown, so a different class on the large pods is assumed to be
+    higher.
+    """
     return _priority_class(large.placed) not in (None, _priority_class(small.placed))
 
 
 def _loads(pod_sets: Iterable[PlacedPodSet], resource: str) -> list[Load]:
+    """Group pod sets by GPU count, pool ranking and priority class, and sum their peak pod
+    counts."""
     loads: dict[object, Load] = {}
     for placed in pod_sets:
         gpus = int(ask.amount) if (ask := gpu_ask(placed)) else 0

@@ -1,4 +1,4 @@
-"""Warnings on preferences that the default scheduler would not keep to."""
+"""Warnings on node preferences that the default scheduler would not follow."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -18,7 +18,8 @@ _LEAST_RATIO = 2  # 100, 50, 25 held on the real scheduler; 100, 90, 80 did not
 _LEAST_NODES_SCORED = 100
 
 
-def _or_the_scheduler(placed: PlacedPodSet, fix: str) -> str:
+def _with_scheduler_fix(placed: PlacedPodSet, fix: str) -> str:
+    """Prefix a fix with the advice to use the second scheduler, where these pods could use it."""
     way = way_to_pack(placed.pods, placed.cluster)
     return f"{way}, or {fix}" if way else fix
 
@@ -34,17 +35,22 @@ def close_weights(workload: PlacedWorkload) -> Iterator[Finding]:
 
 
 def _close_weights(placed: PlacedPodSet, host: PlacedPodSet) -> Iterator[Finding]:
+    """Report the first two preference weights of `placed` that are too close together.
+
+    `host` is the pod set that the scheduler places, which differs from `placed` for colocated
+    pods.
+    """
     gpu = placed.intent.gpu
     by_pools = bool(placed.intent.prefer_pools)
     if not by_pools and (not gpu or (gpu.prefer is None and gpu.weights == "geometric")):
-        return  # the default spreads its ranks as far as they can be
+        return  # the default weights are already as far apart as possible
     weights = sorted({weight for weight, _ in placed.patch.preferred}, reverse=True)
     if close := next(((a, b) for a, b in pairwise(weights) if a < b * _LEAST_RATIO), None):
         yield Finding(
             placed.intent.source.at(*(["preferPools"] if by_pools else ["gpu", "weights"])),
             f"the weights {close[0]} and {close[1]} of {placed.intent.subject} are too close "
             "to hold an order",
-            _or_the_scheduler(
+            _with_scheduler_fix(
                 host,
                 "make up to 8 ranks, with `weights: geometric`"
                 if by_pools
@@ -63,11 +69,11 @@ def diluted_weights(placed: PlacedPodSet) -> Iterator[Finding]:
     generated = replace(placed.needs, preferred=placed.patch.preferred)
     scores = {pool: preference(generated, placed.fits[pool].shape) for pool in placed.pools}
     own_terms = placed.needs.preferred[: -len(placed.patch.preferred)]
-    own = sum(
+    own_weight = sum(
         weight for weight, term in own_terms if _may_favour_a_worse_pool(term, placed, scores)
     )
     if is_packed(placed.pods, placed.cluster):
-        if own and _can_reorder(scores.values(), own):
+        if own_weight and _can_reorder(scores.values(), own_weight):
             yield _diluted(placed, ("affinity", "nodeAffinity"))
         return
     steps = [*sorted({weight for weight, _ in placed.patch.preferred}, reverse=True), 0]
@@ -76,7 +82,7 @@ def diluted_weights(placed: PlacedPodSet) -> Iterator[Finding]:
         for kind in ("podAffinity", "podAntiAffinity")
         if dig(spec, "affinity", kind, PREFERRED)
     ]
-    if own * _LEAST_RATIO >= steps[0] - steps[1]:
+    if own_weight * _LEAST_RATIO >= steps[0] - steps[1]:
         rivals.append(("affinity", "nodeAffinity"))
     if any(
         c["whenUnsatisfiable"] == "ScheduleAnyway"
@@ -87,14 +93,21 @@ def diluted_weights(placed: PlacedPodSet) -> Iterator[Finding]:
 
 
 def _may_favour_a_worse_pool(term: Term, placed: PlacedPodSet, scores: Mapping[Pool, int]) -> bool:
-    """A term that all the pools match, or only the best, leaves their order as it is."""
+    """Return whether a preferred affinity term might match a worse pool and miss a better pool.
+
+    A term that all pools match, or that only the best pools match, leaves their order unchanged.
+    """
     labels = {pool: placed.fits[pool].shape.labels for pool in scores}
-    # Nobody prefers a label that no node has, so it is there although no pool states it.
-    is_unstated = any(all(each.key not in own for own in labels.values()) for each in term)
+    # If no pool declares a preferred label, assume that some nodes have it anyway.
+    is_unstated = any(
+        all(requirement.key not in pool_labels for pool_labels in labels.values())
+        for requirement in term
+    )
     may_match, may_miss = [], []
     for pool, score in scores.items():
         results = {
-            match(each.key, (each,), KnownLabel.of(each.key, labels[pool]))[0] for each in term
+            match(requirement.key, (requirement,), KnownLabel.of(requirement.key, labels[pool]))[0]
+            for requirement in term
         }
         if is_unstated or Match.NO not in results:
             may_match.append(score)
@@ -104,7 +117,11 @@ def _may_favour_a_worse_pool(term: Term, placed: PlacedPodSet, scores: Mapping[P
 
 
 def _can_reorder(generated: Iterable[int], own_weight: int) -> bool:
-    """Under `scheduler` one point in 100 decides, but a pod's own node terms add to the same score."""
+    """Return whether a pod's own node affinity can reorder the pools under the second scheduler.
+
+    There, a lead of one point in 100 decides, but the pod's own terms add to the same score as
+    the generated terms.
+    """
     scores = sorted(set(generated))
     best = scores[-1] + own_weight
     return any((high - low - own_weight) * 100 < best for low, high in pairwise(scores))
@@ -115,7 +132,7 @@ def _diluted(placed: PlacedPodSet, path: tuple[str, ...]) -> Finding:
     return Finding(
         placed.pods.at("spec", *path),
         f"the soft `{path[-1]}` of {placed.pods.subject} can outscore its generated preference",
-        fix if path[-1] == "nodeAffinity" else _or_the_scheduler(placed, fix),
+        fix if path[-1] == "nodeAffinity" else _with_scheduler_fix(placed, fix),
     )
 
 
@@ -132,7 +149,7 @@ def sampled_nodes(placed: PlacedPodSet) -> Iterator[Finding]:
         yield Finding(
             placed.pods.owner.at(),
             f"{placed.intent.subject} fits {fitting} nodes, and the scheduler scores about {scored} of them",
-            _or_the_scheduler(
+            _with_scheduler_fix(
                 placed,
                 "narrow its `pools`, or set the scheduler's percentageOfNodesToScore to 100 and ignore this",
             ),

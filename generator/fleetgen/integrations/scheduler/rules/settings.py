@@ -1,4 +1,4 @@
-"""Settings under which the cluster's `scheduler` could not work."""
+"""Rules on settings under which the cluster's `scheduler` could not work."""
 
 from collections.abc import Iterator
 
@@ -10,13 +10,14 @@ from fleetgen.placement.placed import PlacedPodSet, PlacedWorkload
 from fleetgen.placement.scheduler import is_packed, would_race_for_devices
 from fleetgen.policy.clusters import DEFAULT_SCHEDULER
 
-_OLDEST_MINOR = 26  # the first whose profiles have `percentageOfNodesToScore`
+_OLDEST_MINOR = 26  # the first Kubernetes whose profiles have `percentageOfNodesToScore`
 _OTHER_SCHEDULERS = ("koord-scheduler", "volcano")
 _CONTROL_PLANE = (DEFAULT_SCHEDULER, "kube-scheduler", "kube-controller-manager")
 
 
 @check()
 def scheduler_settings(cluster: Cluster) -> Iterator[Finding]:
+    """Reject a `scheduler` with too old a Kubernetes, a reserved name, or keys with no effect."""
     if not (spec := cluster.spec.scheduler):
         return
     if cluster.spec.minor_version < _OLDEST_MINOR:
@@ -31,13 +32,16 @@ def scheduler_settings(cluster: Cluster) -> Iterator[Finding]:
             f'a scheduler named "{spec.name}" would compete for the pods or the lease of another program',
             "choose another name, or remove `name`",
         )
-    for key in filter(spec.states, () if spec.install else ("namespace", "image")):
+    if spec.install:
+        return
+    for key in filter(spec.states, ("namespace", "image")):
         message = f"scheduler.{key} has no effect under `install: false`"
         yield CONFLICTING_KEYS.at(spec.at(key), message, "remove one of them")
 
 
 @check(DUPLICATE_KEY)
 def named_like_the_scheduler(workload: PlacedWorkload) -> Iterator[Finding]:
+    """Reject a Deployment that has the same name and namespace as the scheduler's Deployment."""
     entry, spec = workload.entry, workload.cluster.spec.scheduler
     identity = (entry.kind, entry.namespace, entry.name)
     if spec and spec.install and identity == ("Deployment", spec.namespace, spec.name):
@@ -47,6 +51,7 @@ def named_like_the_scheduler(workload: PlacedWorkload) -> Iterator[Finding]:
 
 @check(CONFLICTING_KEYS)
 def claims_stay_with_one_scheduler(placed: PlacedPodSet) -> Iterator[Finding]:
+    """Reject pods that need a DRA claim and name the second scheduler, if allocation could race."""
     pods, cluster = placed.pods, placed.cluster
     if is_packed(pods, cluster) and would_race_for_devices(pods, cluster):
         has_claim = pods.as_run().get("resourceClaims")
