@@ -61,7 +61,7 @@ def _values_effects(diff: FileDiff, change: ClusterChange) -> Iterator[Consequen
     else:
         yield from controller_effects(diff, change)
     if diff.touches("migManager"):
-        text = "MIG layouts change; partitioning a node anew stops its GPU pods"
+        text = "MIG layouts change; repartitioning a node stops its GPU pods"
         yield Consequence(Kind.PLUGIN_RESTART, text)
     if change.stays_synced and change.new.is_under_argo_cd:
         yield from _superseded_configs(diff, change)

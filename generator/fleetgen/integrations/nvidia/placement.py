@@ -31,7 +31,7 @@ def _sharing_mismatch(request: Request, offer: Offer) -> FilterFailure | None:
     if share is None:
         if offer.replicas or offer.phantoms:
             return FilterFailure(
-                "its GPUs are shared, and a whole one is asked", "set `gpu.shared: true`"
+                "its GPUs are shared, and the pod requests a whole GPU", "set `gpu.shared: true`"
             )
     elif not offer.replicas:
         return FilterFailure("its GPUs are not shared", "remove gpu.shared")

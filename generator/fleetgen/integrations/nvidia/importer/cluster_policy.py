@@ -61,8 +61,8 @@ def operator_values(document: Node, log: Log) -> Values:
         log.loss(metadata.at("name"), f"{message}; delete this one at the sync")
     log.note(
         document.position,
-        "what a ClusterPolicy does not say, such as the settings of the Operator's own pod and of "
-        "node discovery, gets the chart's defaults; `helm get values` shows yours",
+        "settings that a ClusterPolicy lacks, such as those of the Operator's own pod and of "
+        "Node Feature Discovery, get the chart's defaults; `helm get values` shows yours",
     )
     return Values(
         _with_operator_defaults(_as_values(document.child("spec"), log)),

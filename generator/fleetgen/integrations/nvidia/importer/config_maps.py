@@ -46,7 +46,9 @@ def report_other_entries(owner: Node, log: Log) -> None:
         except Refusal as refusal:
             found = refusal.findings[0]
             log.loss(found.position, f"{found.message}; {found.fix}")
-        log.loss(node.position, "this is no plugin config, and is left out; correct or remove it")
+        log.loss(
+            node.position, "this is not a plugin config, and is left out; correct or remove it"
+        )
 
 
 def _check_config(config: Node, log: Log) -> None:

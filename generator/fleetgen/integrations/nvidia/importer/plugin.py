@@ -41,7 +41,8 @@ def read_plugin(releases: Sequence[Values], given: dict[str, Node], log: Log) ->
             return None
         first = next(iter(configs.values()))
         log.note(
-            first.position, "no values say how the plugin is installed; check devicePlugin.install"
+            first.position,
+            "no Helm values show how the plugin is installed; check devicePlugin.install",
         )
         keys = present(
             {

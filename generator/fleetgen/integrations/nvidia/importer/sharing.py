@@ -42,7 +42,7 @@ def _report_shared_default(plugin: Plugin, log: Log) -> None:
         log.loss(
             config.position,
             f"nodes without a {v.PLUGIN_CONFIG} label share their GPUs now, and will not after the "
-            "sync; describe a pool that is shared so, and name it in devicePlugin.defaultPools",
+            "sync; describe a pool with the same `sharing`, and name it in devicePlugin.defaultPools",
         )
 
 

@@ -22,13 +22,13 @@ def mig_layout(stated: StatedPool) -> Iterator[Finding]:
     if "mig" not in (allocator := stated.cluster.allocators[pool.allocator]).gpu_keys:
         yield INVALID_MIG.at(
             pool.at("mig"),
-            f"{allocator.title} hands out no MIG slices",
+            f"{allocator.title} cannot allocate MIG slices",
             "remove `mig` or `allocator`",
         )
     elif pool.uses_plugin and strategy == "none":
         yield INVALID_MIG.at(
             pool.at("mig"),
-            "under `migStrategy: none` the plugin advertises the cards, not their slices",
+            "under `migStrategy: none` the plugin advertises whole GPUs, not their MIG slices",
             "set devicePlugin.migStrategy to mixed, or leave it out",
         )
     elif pool.uses_plugin and strategy == "single" and len(layout) > 1 and not is_provider_managed:

@@ -159,15 +159,16 @@ def operator_variables(cluster: Cluster) -> Iterator[Finding]:
         name, value = (variable.child(key).text for key in ("name", "value"))
         if name == "MIG_STRATEGY" and value != cluster.plugin.mig_strategy:
             message = (
-                "with this the plugin would advertise slices under another name than pods ask for"
+                "the plugin would then advertise MIG slices under a name that pods do not request"
             )
             yield Finding(variable.position, message, "use devicePlugin.migStrategy")
 
 
 @check("operator-never-ready", WARNING)
 def operator_never_ready(cluster: PlacedCluster) -> Iterator[Finding]:
-    """The GPU Operator's validator waits on every GPU node for a driver and the plugin's resources.
-    Where one cannot come, its ClusterPolicy stays notReady and driver upgrades wait."""
+    """The GPU Operator's validator waits on every GPU node for a driver and for the device
+    plugin's resources. If a node can never get one of them, the ClusterPolicy stays notReady and
+    driver upgrades are blocked."""
     yield from _without_a_driver(cluster)
     yield from _without_resources(cluster)
 
@@ -181,10 +182,13 @@ def _without_a_driver(cluster: Cluster) -> Iterator[Finding]:
     if failing := [p for p in cluster.pools if p.is_nvidia and p.labels.get(key) != system]:
         yield Finding(
             operator.value("driver").position,
-            f"with these values the GPU Operator installs the driver, which it can only on {system}",
+            f"with these values the GPU Operator installs the driver, which it can do only on {system}",
             f"set `driver.enabled: false` to use the provider's, or state `{key}: {system}` "
             "in the `labels` of pools that run it",
-            tuple(f"{p.name}: its system is {p.labels.get(key, 'not stated')}" for p in failing),
+            tuple(
+                f"{p.name}: its operating system is {p.labels.get(key, 'not stated')}"
+                for p in failing
+            ),
             also_about=[cluster.spec_of(pool) for pool in failing],
         )
 
@@ -205,11 +209,11 @@ def _without_resources(cluster: Cluster) -> Iterator[Finding]:
         spec = cluster.spec_of(failing[0])
         yield Finding(
             spec.at("sharing" if spec.uses_plugin else "allocator"),
-            f"the GPU Operator's validator would fail for ever on {pool_names(failing)}, "
+            f"the GPU Operator's validator would never pass on {pool_names(failing)}, "
             "where its plugin advertises no GPU",
             "start the `perGpu` names with `gpu`"
             if spec.uses_plugin
-            else "use `devicePlugin.install: helm`, or give no NVIDIA pool here the device plugin",
+            else "use `devicePlugin.install: helm`, or use another allocator on every NVIDIA pool",
             also_about=[cluster.spec_of(pool) for pool in failing],
             listed=failing,
         )
@@ -217,8 +221,9 @@ def _without_resources(cluster: Cluster) -> Iterator[Finding]:
 
 @check("phantom-gpus", WARNING)
 def phantom_gpus(cluster: PlacedCluster) -> Iterator[Finding]:
-    """With several `perGpu` entries the patched plugin also advertises each shared card as a whole
-    GPU. fleetgen keeps its own pods off them, but cannot keep others'."""
+    """With several `perGpu` entries, the patched device plugin also advertises each shared GPU
+    as a whole GPU. fleetgen keeps the pods that it places off these phantom GPUs, but other pods
+    can still get them."""
     for pool in cluster.pools:
         spec = cluster.spec_of(pool)
         for offer in pool.largest.offers:
@@ -227,7 +232,7 @@ def phantom_gpus(cluster: PlacedCluster) -> Iterator[Finding]:
                     spec.at("sharing", "perGpu"),
                     f'each node of pool "{pool.name}" advertises {offer.phantoms} phantom whole '
                     f"{offer.resource}: {describe(pool.largest.offers)}",
-                    "taint the pool against pods from elsewhere, or use one entry",
+                    "taint the pool to keep out pods that fleetgen does not place, or use one `perGpu` entry",
                     also_about=[spec],
                 )
 
@@ -235,7 +240,7 @@ def phantom_gpus(cluster: PlacedCluster) -> Iterator[Finding]:
 @check("uneven-mps", WARNING)
 def uneven_mps(cluster: PlacedCluster) -> Iterator[Finding]:
     """MPS sets one thread limit for a whole resource, so `perGpu` counts divide memory but not
-    compute, and unshared cards get the MPS mounts too."""
+    compute, and unshared GPUs get the MPS mounts too."""
     for name, spec in cluster.spec.pools.items():
         if (sharing := spec.sharing) and sharing.strategy == "mps" and sharing.per_gpu:
             covers_all = len(sharing.per_gpu[0].gpus) == sum(gpus.count for gpus in spec.gpus)
@@ -267,8 +272,8 @@ def one_replica_at_most(placed: PlacedPodSet) -> Iterator[Finding]:
 
 @check("replica-for-whole-gpu", WARNING)
 def replica_for_whole_gpu(placed: PlacedPodSet) -> Iterator[Finding]:
-    """A hand-written GPU request is served with a whole card on some nodes, and with a shared one on
-    others."""
+    """A hand-written GPU request gets a whole GPU on some nodes, and a replica of a shared GPU
+    on others."""
     if placed.request or not (ask := gpu_ask(placed)):
         return
     offers = [
@@ -281,7 +286,7 @@ def replica_for_whole_gpu(placed: PlacedPodSet) -> Iterator[Finding]:
     if shared and any(offer.count > offer.replicas for _, offer in offers):
         yield Finding(
             placed.pods.at_main("resources"),
-            f"{placed.pods.subject} asks for {ask.resource}, which on {pool_names(shared)} is a shared card",
+            f"{placed.pods.subject} asks for {ask.resource}, which on {pool_names(shared)} is a shared GPU",
             "ask with `gpu`, which keeps whole GPUs and replicas apart",
             listed=shared,
             cause=ask.resource,
@@ -294,6 +299,6 @@ def one_replica_asked(subject: UnplacedPodSet) -> Iterator[Finding]:
     if (spec := subject.pods.intent.gpu) and spec.shared is not None and spec.count > 1:
         yield MULTIPLE_REPLICAS.at(
             spec.at("count"),
-            f"{spec.count} replicas may all be the same card, and the kubelet refuses the pod",
+            f"{spec.count} replicas may all be on the same GPU, and the kubelet refuses the pod",
             "ask for one replica, or for whole GPUs",
         )

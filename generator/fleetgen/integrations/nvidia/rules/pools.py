@@ -14,7 +14,8 @@ from fleetgen.placement.placed import PlacedCluster
 
 @check("undeclared-sharing", WARNING)
 def undeclared_sharing(cluster: PlacedCluster) -> Iterator[Finding]:
-    """A pool's `labels` show that its GPUs are shared or cut, and its keys describe whole ones."""
+    """A pool's `labels` show that its GPUs are shared or partitioned with MIG, but the pool has
+    no matching `sharing` or `mig`, so fleetgen treats them as whole GPUs."""
     provider_sharing = cluster.provider.own_sharing
     labels_by_key = {"sharing": [v.SHARING_STRATEGY], "mig": [v.MIG_CONFIG]}
     if provider_sharing:
@@ -47,13 +48,14 @@ def plugin_config_name(pool: StatedPool) -> Iterator[Finding]:
     ):
         yield CONFLICTING_KEYS.at(
             spec.at("labels", v.PLUGIN_CONFIG),
-            f'pool "{name}" has no plugin config, so this names one that is missing or is another\'s',
+            f'pool "{name}" has no plugin config, so this label selects a missing config '
+            "or that of another pool",
             "remove the label, and give the pool its `sharing` or `mig`",
         )
     is_safe_key = name[0].isalpha() and reads_as_text(name) and name != UNSHARED
     if (spec.sharing or spec.mig) and (not is_safe_key or name == "all-disabled"):
         yield INVALID_NAME.at(
             spec.at(),
-            f'"{name}" cannot name a plugin config, as this pool\'s name must',
-            f"start with a letter, and avoid `{UNSHARED}` and YAML's words such as `on`",
+            f'"{name}" is not a valid plugin config name, and this pool\'s config is named after the pool',
+            f"start with a letter, and avoid `{UNSHARED}` and YAML keywords such as `on`",
         )

@@ -62,7 +62,7 @@ def _basic_findings(
     if setup.install == "none" and not sharing.states("rename") and not is_name_known:
         yield INVALID_SHARING.at(
             sharing.at(),
-            "fleetgen does not install this cluster's plugin, so it cannot know the replicas' name",
+            "fleetgen does not install this cluster's plugin, so it cannot know the replicas' resource name",
             f"state `rename: true` if nodes advertise {GPU}.shared, or `rename: false` if {GPU}",
         )
 
@@ -75,7 +75,7 @@ def _per_gpu_findings(
         return
     if pool.mig:
         yield INVALID_SHARING.at(
-            sharing.at("perGpu"), "`perGpu` selects cards, not MIG slices", "use `replicas`"
+            sharing.at("perGpu"), "`perGpu` selects whole GPUs, not MIG slices", "use `replicas`"
         )
         return
     if not setup.patched:
@@ -114,13 +114,13 @@ def _mps_findings(
     if minor_of(setup.version) < oldest:
         yield UNSUPPORTED_VERSION.at(
             sharing.at("strategy"),
-            f"version {setup.version} would ignore MPS without a word",
+            f"version {setup.version} would silently ignore MPS",
             f"set devicePlugin.version to {oldest[0]}.{oldest[1]}.0 or later",
         )
     elif (tag := re.match(r"v0\.([0-9]{1,9})\.", setup.image_tag)) and int(tag[1]) < 15:
         yield UNSUPPORTED_VERSION.at(
             sharing.at("strategy"),
-            f"the plugin's image {setup.image_tag} would ignore MPS without a word",
+            f"the plugin's image {setup.image_tag} would silently ignore MPS",
             "use an image of v0.15.0 or later",
         )
     if pool.mig and not setup.is_shared_by_provider(pool):

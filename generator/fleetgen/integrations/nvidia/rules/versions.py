@@ -24,7 +24,7 @@ def chart_can_leave_the_plugin_out(cluster: Cluster) -> Iterator[Finding]:
         yield Finding(
             cluster.spec.device_plugin.at("version"),
             f"chart {setup.version} cannot run GPU Feature Discovery alone, so the plugin would "
-            f"also hand out the GPUs of {pool_names(pools)}",
+            f"also advertise the GPUs of {pool_names(pools)}",
             "set devicePlugin.version to 0.15.0 or later",
             listed=pools,
         )
