@@ -91,7 +91,7 @@ def _driver_names(gpu: GpuType, request: Request) -> list[str]:
         return names
     raise MISSING_KEY.refuse(
         request.spec.at("types"),
-        f"DRA selects by the driver's name for a card, and none is known for {gpu.name}",
+        f"DRA selects GPUs by the driver's product name, and none is known for {gpu.name}",
         f"add it, with its spaces, to gpuTypes.{gpu.name}.products; `nvidia-smi -L` prints it",
     )
 

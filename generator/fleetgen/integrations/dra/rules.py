@@ -65,7 +65,8 @@ def _disabling_value(values: Node, path: str) -> Node | None:
 
 @check("stale-dra-devices", WARNING)
 def stale_dra_devices(cluster: PlacedCluster) -> Iterator[Finding]:
-    """Before 26.7 the GPU Operator does not restart the DRA driver when it cuts a card anew."""
+    """Before 26.7, the GPU Operator does not restart the DRA driver when it repartitions a GPU,
+    so the driver keeps publishing the old MIG slices."""
     operator = Operator.of(cluster)
     for spec in map(cluster.spec_of, cluster.pools_with("dra")):
         if spec.mig and operator and not operator.restarts_clients:

@@ -54,7 +54,7 @@ class KoordinatorGranter(Granter):
         )
         if not physical_gpus:
             largest = show_bytes(max(device.memory for device in shape.devices))
-            reason = f"a card has {largest}, {show_bytes(share.memory.amount)} asked"
+            reason = f"a GPU has {largest}, {show_bytes(share.memory.amount)} requested"
             return [FilterFailure(reason, "lower gpu.fraction.memory")]
         shares = tuple(gpu._replace(memory=share.bytes_of(gpu)) for gpu in physical_gpus)
         verdict = all_or_nothing(request, Option(pool, shape, "koordinator.sh/ amounts", shares))

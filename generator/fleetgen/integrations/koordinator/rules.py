@@ -48,14 +48,14 @@ def valid_fraction(subject: UnplacedPodSet) -> Iterator[Finding]:
         if fraction.core != fraction.memory.percent:
             yield INVALID_FRACTION.at(
                 fraction.at(),
-                "`core` and `memory` are shares of one card, so at most 100",
-                "give `count` and the share of each card",
+                "`core` and `memory` are percentages of one GPU, so at most 100",
+                "give `count` and the share of each GPU",
             )
         elif spec.states("count"):
             yield INVALID_FRACTION.at(
                 spec.at("count"),
-                f"`fraction: {fraction.core}` already means {(fraction.core or 0) // 100} cards",
-                "remove `count`, or give the fraction of each card",
+                f"`fraction: {fraction.core}` already means {(fraction.core or 0) // 100} GPUs",
+                "remove `count`, or give the fraction of each GPU",
             )
 
 
@@ -80,6 +80,6 @@ def hand_written_amounts(placed: PlacedPodSet) -> Iterator[Finding]:
     if not divides or not has_one_memory_key or "schedulerName" not in placed.pods.spec:
         yield INVALID_FRACTION.at(
             placed.pods.at_main("resources"),
-            f"Koordinator would not serve the amounts of {placed.pods.subject} as they are written",
+            f"Koordinator would not schedule the GPU requests of {placed.pods.subject} as they are written",
             "ask with gpu.fraction, which also sets the scheduler",
         )
