@@ -71,13 +71,13 @@ def _setting_effects(old: PlacedCluster, new: PlacedCluster) -> Iterator[Consequ
         fate = f'becomes "{now.name}"' if now else "leaves the policy"
         yield Consequence(
             Kind.DELETION,
-            f'scheduler "{was.name}" {fate}. Removing it strands, as Pending, each new pod that '
-            f"still names it{_example_workloads(old)}. Keep it until all of those are updated or gone",
+            f'scheduler "{was.name}" {fate}. Once it is removed, new pods stay Pending if they '
+            f"still name it{_example_workloads(old)}. Keep it until all of those are updated or gone",
         )
     elif was and now and was.install and (not now.install or now.namespace != was.namespace):
         yield Consequence(
             Kind.SYNC,
-            f'two schedulers will answer to "{was.name}" under different leases: delete the '
+            f'two schedulers will be named "{was.name}" under different leases: delete the '
             f"Deployment in {was.namespace} as soon as the other runs",
         )
     elif was and now and now.install and not was.install:

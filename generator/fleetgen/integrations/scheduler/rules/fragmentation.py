@@ -47,8 +47,8 @@ def fragmented_gpus(cluster: PlacedCluster) -> Iterator[Finding]:
             f"Pending because smaller pods are spread over {pool_names(pools)}",
             ", or ".join(filter(None, fixes)),
             tuple(
-                f"{b.small_pods} pods like {s.placed.pods.subject} leave room for {b.capacity_if_spread} "
-                f"like {big.placed.pods.subject}; packed, for {b.capacity_if_packed}"
+                f"{b.small_pods} pods like {s.placed.pods.subject} leave capacity for {b.capacity_if_spread} "
+                f"like {big.placed.pods.subject}; if bin-packed, for {b.capacity_if_packed}"
                 for s, big, b in blocked
             ),
             also_about=[cluster.spec_of(pool) for pool in pools],

@@ -49,20 +49,21 @@ def _close_weights(placed: PlacedPodSet, host: PlacedPodSet) -> Iterator[Finding
         yield Finding(
             placed.intent.source.at(*(["preferPools"] if by_pools else ["gpu", "weights"])),
             f"the weights {close[0]} and {close[1]} of {placed.intent.subject} are too close "
-            "to hold an order",
+            "for the scheduler to follow their order",
             _with_scheduler_fix(
                 host,
-                "make up to 8 ranks, with `weights: geometric`"
+                "use at most 8 ranks, with `weights: geometric`"
                 if by_pools
-                else "use `weights: geometric` with up to 7 types, or make it a limit with gpu.types",
+                else "use `weights: geometric` with up to 7 types, or require the types with gpu.types",
             ),
         )
 
 
 @check("diluted-weights", WARNING)
 def diluted_weights(placed: PlacedPodSet) -> Iterator[Finding]:
-    """The pod's own soft terms compete with the generated preference. Weights are not an order:
-    the scheduler adds up all its scores."""
+    """The pod's own preferred affinity or `ScheduleAnyway` spread constraints compete with the
+    generated node preference. The scheduler adds up all its scores, so the pod can land on a
+    less preferred pool."""
     if not placed.patch.preferred or placed.pods.same_node_as or not placed.is_ranked:
         return
     spec = placed.pods.spec
@@ -128,7 +129,7 @@ def _can_reorder(generated: Iterable[int], own_weight: int) -> bool:
 
 
 def _diluted(placed: PlacedPodSet, path: tuple[str, ...]) -> Finding:
-    fix = "remove it or lower its weight, or make the choice hard with `pools` or gpu.types"
+    fix = "remove it or lower its weight, or make the preference a requirement with `pools` or gpu.types"
     return Finding(
         placed.pods.at("spec", *path),
         f"the soft `{path[-1]}` of {placed.pods.subject} can outscore its generated preference",
@@ -138,8 +139,8 @@ def _diluted(placed: PlacedPodSet, path: tuple[str, ...]) -> Finding:
 
 @check("sampled-nodes", WARNING)
 def sampled_nodes(placed: PlacedPodSet) -> Iterator[Finding]:
-    """Past 100 fitting nodes the scheduler scores only a sample, and often misses the preferred
-    pool."""
+    """When more than 100 nodes fit a pod, the default scheduler scores only a sample of them,
+    and often misses the preferred pool."""
     if placed.pods.same_node_as or is_packed(placed.pods, placed.cluster):
         return
     total = sum(pool.max_nodes for pool in placed.cluster.pools)
