@@ -1,4 +1,4 @@
-"""The GPU models that fleetgen knows, with every spelling of each."""
+"""The catalogue of GPU models, with the names and node label values that identify each model."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping
@@ -23,11 +23,13 @@ _SIZE_OR_FORM = re.compile(r"[0-9]+gb|pcie|nvl")
 
 
 class Catalogue:
+    """The built-in GPU types, together with those in the policy's `gpuTypes`."""
+
     def __init__(
         self, additions: Mapping[str, GpuTypeSpec], providers: Collection[Provider]
     ) -> None:
         self.providers = providers
-        # By the type label whose values each one tells apart.
+        # For each GPU type label, the memory label that separates models with the same value.
         self.memory_labels = {p.type_label: p.memory_label for p in providers if p.memory_label}
         self.types = {gpu.name: _with_labels_of(providers, gpu) for gpu in FIRST_RELEASED}
         added = {gpu.name: _with_labels_of(providers, gpu) for gpu in ADDED}
@@ -37,37 +39,41 @@ class Catalogue:
             )
             self.types[name.lower()] = _extended(known, name, spec)
         self._defaults = set(self.types)
-        # A policy's own type wins over an added one with which it has any spelling in common.
+        # A type in `gpuTypes` replaces any model in `ADDED` that shares a name or label value.
         own = {x for name in additions for x in self._spellings(self.types[name.lower()])}
         own |= {value.lower() for spec in additions.values() for value in spec.labels.values()}
         self.types |= {n: gpu for n, gpu in added.items() if own.isdisjoint(self._spellings(gpu))}
         self.own_names = frozenset(name.lower() for name in additions)
         self._by_spelling: dict[str, list[GpuType]] = {}
-        for gpu in (each for each in self.types.values() if not each.covers):
+        for gpu in (model for model in self.types.values() if not model.covers):
             for spelling in self._spellings(gpu):
                 self._by_spelling.setdefault(spelling, []).append(gpu)
 
     def _spellings(self, gpu: GpuType) -> set[str]:
+        """Return the lower-case names and label values that identify a GPU type."""
         labels = gpu.spellings
         named = (
-            x for key, xs in labels.items() if key not in self.memory_labels.values() for x in xs
+            value
+            for key, values in labels.items()
+            if key not in self.memory_labels.values()
+            for value in values
         )
-        found = {each.lower() for each in (gpu.name, *gpu.products, *named)}
-        return found | {
-            re.sub(r"^nvidia[- ]", "", each) for each in found
-        }  # as older drivers have it
+        found = {spelling.lower() for spelling in (gpu.name, *gpu.products, *named)}
+        # Older drivers report the product without the "NVIDIA" prefix.
+        return found | {re.sub(r"^nvidia[- ]", "", spelling) for spelling in found}
 
     def is_default(self, gpu: GpuType, by_cloud_label: bool) -> bool:
-        """Whether a cluster without pools may select this type although nothing names it."""
+        """Return whether a cluster without pools may select this GPU type when no pod names it."""
         return gpu.name in self._defaults or (
             by_cloud_label and gpu.name == FIRST_RELEASED_BY_LABEL
         )
 
     def spelled(self, spelling: str) -> list[GpuType]:
-        """The models that a name, or the value of a label, may mean."""
+        """Return the GPU models that a name or a node label value may refer to."""
         return self._by_spelling.get(spelling.lower(), [])
 
     def find(self, spelling: str, position: Position) -> GpuType:
+        """Return the GPU type with this name, or raise a `Refusal` if it is unknown or ambiguous."""
         if exact := self.types.get(spelling.lower()):
             return exact
         if len(found := self.spelled(spelling)) == 1:
@@ -78,13 +84,16 @@ class Catalogue:
                 position, f'"{spelling}" could be {choices}', f"write {choices}"
             )
         fix = "use one of the GPU types in docs/policy-reference.md, or add it under `gpuTypes`"
-        if alike := [f"`{name}`" for name in self.types if _may_be_one_card(spelling, name)]:
+        if alike := [f"`{name}`" for name in self.types if _may_be_same_model(spelling, name)]:
             fix = f"did you mean {' or '.join(alike)}? If not, add it under `gpuTypes`"
         raise UNKNOWN_GPU_TYPE.refuse(position, f'"{spelling}" is not a known GPU type', fix)
 
 
-def _may_be_one_card(spelling: str, name: str) -> bool:
-    """Only punctuation, a maker or a size may differ: A40 and A10 are one letter and far apart."""
+def _may_be_same_model(spelling: str, name: str) -> bool:
+    """Return whether two GPU names differ only in punctuation, vendor, size or form factor.
+
+    Edit distance would mislead: the A40 and the A10 differ by one character and are unrelated.
+    """
     text = re.sub(r"nvidia|tesla|geforce|amd|instinct", "", spelling.lower())
     given = re.sub(r"[^a-z0-9]", "", re.sub(r"(?<=[0-9][0-9]) ?(gib?|g)$", "gb", text))
     words = re.findall(r"[a-z0-9]+", name)
@@ -94,12 +103,14 @@ def _may_be_one_card(spelling: str, name: str) -> bool:
 
 
 def _with_labels_of(providers: Iterable[Provider], gpu: GpuType) -> GpuType:
+    """Return the GPU type with the values that each provider's node labels have for it."""
     labels = (label for provider in providers for label in provider.gpu_labels.items())
     theirs = {key: tuple(values[gpu.name].split()) for key, values in labels if gpu.name in values}
     return replace(gpu, spellings={**gpu.spellings, **theirs})
 
 
 def _extended(known: GpuType | None, name: str, spec: GpuTypeSpec) -> GpuType:
+    """Apply a `gpuTypes` definition to a built-in GPU type, or create a new type from it."""
     if rule := names.label_value(name) or (not name and "is not empty"):
         raise INVALID_NAME.refuse(spec.at(), f'"{name}" cannot name a GPU type', f"a name {rule}")
     if known is None:

@@ -40,11 +40,13 @@ _DEFAULT_PODS_PER_NODE = 110
 
 @dataclass(frozen=True, eq=False)
 class Cluster:
+    """A cluster's settings and node pools, before any pod is placed."""
+
     name: str
     spec: ClusterSpec
     catalogue: Catalogue
     provider: Provider
-    allocators: "Mapping[str, Advertiser]"  # all that there are
+    allocators: "Mapping[str, Advertiser]"  # every registered allocator, used here or not
     plugin: PluginSetup
     pools: tuple[Pool, ...] = ()
 
@@ -71,10 +73,11 @@ class Cluster:
         return tuple(pool for pool in self.gpu_pools if pool.allocator.name == allocator)
 
     def spec_of(self, pool: Pool) -> PoolSpec:
-        """With what its `instanceTypes` say of its largest node."""
+        """Return the pool's settings, filled in from the largest of its `instanceTypes`."""
         return self.spec.pools[pool.name]
 
     def plugin_config(self, pool: Pool) -> Json:
+        """Return the NVIDIA device plugin's config for the pool."""
         return self.plugin.config_for(self.spec_of(pool), pool.largest.devices)
 
     def is_gpu_resource(self, name: str) -> bool:
@@ -82,9 +85,9 @@ class Cluster:
 
     @cached_property
     def taint_effects(self) -> Mapping[str, Sequence[str]]:
-        """The effects of the pools' taints, by each `key` and `key=value`."""
+        """Return the effects of the pools' taints, indexed by both `key` and `key=value`."""
         effects: dict[str, list[str]] = {}
-        for taint in dict.fromkeys(each for pool in self.pools for each in pool.taints):
+        for taint in dict.fromkeys(taint for pool in self.pools for taint in pool.taints):
             for name in taint.spellings:
                 effects.setdefault(name, []).append(taint.effect)
         return effects
@@ -98,7 +101,11 @@ class Cluster:
         return any(pool.largest.dra_resources for pool in self.pools)
 
     def holds_gpu(self, container: Json) -> bool:
-        """Whether the container asks for a GPU. A claim is judged by name, as its object is unknown."""
+        """Return whether the container requests a GPU.
+
+        A DRA claim counts if its name mentions a GPU, because the claim object is not available
+        here.
+        """
         resources = container.get("resources", {})
         amounts = resources.get("requests", {}) | resources.get("limits", {})
         claims = resources.get("claims", ()) if self.uses_claims or not self.pools else ()
@@ -107,8 +114,12 @@ class Cluster:
 
     @cached_property
     def resource_prefixes(self) -> tuple[str, ...]:
-        """How the names begin of the resources that its allocators bring."""
-        return tuple(x for each in self.allocators.values() for x in each.resource_prefixes)
+        """Return the name prefixes of the extended resources that the allocators define."""
+        return tuple(
+            prefix
+            for allocator in self.allocators.values()
+            for prefix in allocator.resource_prefixes
+        )
 
     @cached_property
     def _own_resources(self) -> frozenset[str]:
@@ -117,7 +128,7 @@ class Cluster:
 
     @cached_property
     def plugin_node_label(self) -> str:
-        """The label by which a plain DaemonSet finds the NVIDIA nodes."""
+        """Return the node label by which a plain device plugin DaemonSet selects NVIDIA nodes."""
         marks_them = all((self.node_label in p.labels) == p.is_nvidia for p in self.pools)
         return self.node_label if marks_them else v.PRESENT
 
@@ -140,14 +151,14 @@ class StatedPool(NamedTuple):
 
     @property
     def is_all_nvidia(self) -> bool:
-        return bool(self.physical_gpus) and all(card.is_nvidia for card in self.physical_gpus)
+        return bool(self.physical_gpus) and all(gpu.is_nvidia for gpu in self.physical_gpus)
 
 
 class Advertiser(Allocator):
-    """An allocator, with what it makes a pool's nodes advertise. The defaults suit most."""
+    """A GPU allocator, and the resources and labels of its nodes. Most methods have a default."""
 
     def offers(self, pool: StatedPool, plugin_config: Json) -> tuple[Offer, ...]:
-        """Return what each node advertises as countable GPUs."""
+        """Return the GPU resources that each node of the pool advertises."""
         return ()
 
     def totals(self, physical_gpus: Sequence[GpuType]) -> dict[str, int]:
@@ -159,15 +170,18 @@ class Advertiser(Allocator):
         return {}
 
     def node_labels(self, cluster: Cluster) -> dict[str, str]:
-        """Return the labels that its nodes must be given."""
+        """Return the labels that an administrator must set on this allocator's nodes."""
         return {}
 
     def simulated_objects(self, nodes: Mapping[str, NodeShape]) -> Iterable[Json]:
-        """Return the objects that its driver would publish for these nodes."""
+        """Return the objects that this allocator's driver would publish for these nodes."""
         return ()
 
     def gpus_on(self, node: LiveNode) -> int | None:
-        """Count a live node's GPUs. Return None if it does not serve the node, and 0 if unknown."""
+        """Count a live node's GPUs.
+
+        Return None if this allocator does not serve the node, and 0 if the count is unknown.
+        """
         return None
 
 
@@ -178,6 +192,7 @@ def build_cluster(
     provider: Provider,
     allocators: Mapping[str, Advertiser],
 ) -> Cluster:
+    """Build a cluster and its pools from the policy, or raise a `Refusal` if any is invalid."""
     cluster = Cluster(name, spec, catalogue, provider, allocators, PluginSetup.of(spec, provider))
     refuse_any(findings_on(StatedCluster(spec, provider)))
     report = Report()
@@ -188,7 +203,7 @@ def build_cluster(
             sizes = sizes_of(
                 as_launched(stated, spec) if name_label else stated, provider, catalogue
             )
-            shapes = tuple(_shape(pool_name, size, cluster) for size in sizes)
+            shapes = tuple(_node_shape(pool_name, size, cluster) for size in sizes)
             pools.append(Pool(pool_name, stated.nodes.min, stated.nodes.max, shapes, name_label))
             filled_in[pool_name] = sizes[0].spec
     refuse_any(report.findings)
@@ -197,7 +212,10 @@ def build_cluster(
 
 
 def _with_plugin_label(cluster: Cluster) -> Cluster:
-    """The cluster with the labels that nodes need for the plugin to find them without discovery."""
+    """Add the node labels that the device plugin selects on, where no component sets them.
+
+    GPU Feature Discovery would set these labels. Without it, an administrator must.
+    """
     setup = cluster.plugin
     by_hand = setup.install == "helm" and not setup.gfd
     by_hand |= setup.install == "daemonset" and cluster.plugin_node_label == v.PRESENT
@@ -213,30 +231,32 @@ def _with_plugin_label(cluster: Cluster) -> Cluster:
     return replace(cluster, pools=tuple(pools))
 
 
-def _card(group: Cards, cluster: Cluster) -> GpuType:
+def _gpu_type(group: Cards, cluster: Cluster) -> GpuType:
+    """Look up the type of a group of GPUs, using the provider's substitute if there is one."""
     stated = cluster.catalogue.find(group.type, group.at("type"))
     return cluster.catalogue.types.get(cluster.provider.substitutes.get(stated.name, ""), stated)
 
 
-def _shape(name: str, size: Size, cluster: Cluster) -> NodeShape:
+def _node_shape(name: str, size: Size, cluster: Cluster) -> NodeShape:
+    """Build the labels, taints and allocatable resources of one node size in a pool."""
     spec = size.spec
     setup, allocator = cluster.plugin, cluster.allocators[spec.allocator]
     physical_gpus = tuple(
-        gpu for group in spec.gpus for gpu in [_card(group, cluster)] * group.count
+        gpu for group in spec.gpus for gpu in [_gpu_type(group, cluster)] * group.count
     )
     devices = devices_of(physical_gpus, layout_of(spec))
     stated = StatedPool(name, spec, physical_gpus, devices, cluster)
     refuse_any(findings_on(stated))
     config = setup.config_for(spec, devices)
     offers = allocator.offers(stated, config)
-    is_nvidia = any(card.is_nvidia for card in physical_gpus)
+    is_nvidia = any(gpu.is_nvidia for gpu in physical_gpus)
     required = allocator.node_labels(cluster) | required_labels(name, spec, setup)
     labels = node_labels(spec, devices, config, setup, required if is_nvidia else {})
     by_keys = {key: label for key, label in size.labels.items() if key not in labels}
     by_keys |= key_labels(name, spec, cluster.spec, cluster.provider)
-    labels = labels.adding({key: each for key, each in by_keys.items() if key not in spec.labels})
+    labels = labels.adding({key: label for key, label in by_keys.items() if key not in spec.labels})
     added = cluster.provider.taints_added_to(
-        labels, [*spec.resources, *(c.resource for c in physical_gpus)]
+        labels, [*spec.resources, *(gpu.resource for gpu in physical_gpus)]
     )
     default_taints = (*(cluster.provider.taints if is_nvidia else ()), *added)
     return NodeShape(

@@ -10,7 +10,7 @@ from fleetgen.inventory.vocabulary import PRODUCT
 from fleetgen.kube.quantity import MIB
 
 AMD_PRODUCT = "amd.com/gpu.product-name"
-# For a slice of an eighth, a quarter, a half and all of a card: the least share that any was seen to have.
+# The smallest observed share of GPU memory in a MIG slice of 1/8, 1/4, 1/2 and a whole GPU.
 _LEAST_SHARES = (0.1075, 0.2275, 0.485, 0.97)
 _BEFORE_TURING = re.compile(
     r"\b([kmpv](4|6|20|40|60|80|100s?)|gtx.(9|10)[0-9]{2}|titan.(v|xp?)|quadro.([kmp]|g[pv])[0-9]+)\b",
@@ -19,17 +19,20 @@ _BEFORE_TURING = re.compile(
 
 
 def product_label(product: str) -> str:
-    """The driver's name as GPU feature discovery writes it."""
+    """Convert the driver's product name to the label value that GPU Feature Discovery sets."""
     return "-".join(re.sub(r"[^A-Za-z0-9_. -]", "", product).split())
 
 
 def mps_limit(spellings: Iterable[str]) -> int:
-    """The most replicas that NVIDIA's MPS daemon takes: fewer before compute capability 7.5."""
+    """Return the most replicas that NVIDIA's MPS daemon allows on the GPU with these names.
+
+    The limit is lower before compute capability 7.5.
+    """
     return 16 if any(map(_BEFORE_TURING.search, spellings)) else 48
 
 
 def size_of(profile: str) -> tuple[int, int]:
-    """The compute slices and gigabytes in a MIG profile's name."""
+    """Parse a MIG profile name, such as `3g.40gb`, into its compute slices and gigabytes."""
     compute, gigabytes = re.findall(r"[0-9]+", profile)
     return int(compute), int(gigabytes)
 
@@ -37,7 +40,11 @@ def size_of(profile: str) -> tuple[int, int]:
 def _nvidia(
     name: str, mib: int, *products: str, mig: str = "", slices: tuple[int, ...] = ()
 ) -> GpuType:
-    """`slices` has the least MiB seen for each size of slice, smallest first, or 0 if none was seen."""
+    """Build an NVIDIA GPU type.
+
+    `mig` lists its MIG profiles as `PROFILExCOUNT`. `slices` has the lowest observed MiB for each
+    slice size, smallest first, or 0 where none was observed.
+    """
     profiles = {profile: int(most) for profile, most in (p.split("x") for p in mig.split())}
     sizes = sorted({size_of(profile)[1] for profile in profiles})
     shares = _LEAST_SHARES[len(_LEAST_SHARES) - len(sizes) :]
@@ -56,6 +63,7 @@ def _nvidia(
 
 
 def _seven_way(eighth: int, quarter: int, half: int, whole: int) -> str:
+    """Return the MIG profiles of a GPU with seven compute slices, given their sizes in GB."""
     return f"1g.{eighth}gbx7 1g.{quarter}gbx4 2g.{quarter}gbx3 3g.{half}gbx2 4g.{half}gbx1 7g.{whole}gbx1"
 
 
@@ -65,7 +73,7 @@ _MIG_96GB = _seven_way(12, 24, 48, 96)
 _V100_16GB, _V100_32GB = ("Tesla V100-SXM2-16GB", "Tesla V100-PCIE-16GB"), ("Tesla V100-SXM2-32GB",)
 _RTX_PRO = "NVIDIA RTX PRO 6000 Blackwell"
 
-# A cluster without pools selects among these, so a model that is added here would change its output.
+# A cluster without pools selects among these, so adding a model here changes its output.
 FIRST_RELEASED = (
     _nvidia("t4", 15360, "Tesla T4"),
     _nvidia("v100-32gb", 32768, *_V100_32GB),
@@ -106,7 +114,7 @@ FIRST_RELEASED = (
         slices=(23680, 47616, 97280),
     ),
 )
-# The clouds' labels for this one were first released as those of v100-32gb.
+# The clouds' label values for this model were first released as those of v100-32gb.
 FIRST_RELEASED_BY_LABEL = "v100-16gb"
 ADDED = (
     _nvidia("p4", 7680, "Tesla P4"),

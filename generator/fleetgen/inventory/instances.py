@@ -1,4 +1,4 @@
-"""Fills in a pool from its `instanceTypes`: one description of the pool for each type."""
+"""Fills in a pool's settings from its `instanceTypes`, once for each instance type."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -18,12 +18,12 @@ from fleetgen.policy.pools import Cards, PoolSpec
 class Size(NamedTuple):
     """One size of a pool's nodes."""
 
-    spec: PoolSpec  # as if the pool had no other
-    labels: Mapping[str, Label]  # those that follow from its instance type
+    spec: PoolSpec  # as if the pool had only this size
+    labels: Mapping[str, Label]  # the labels that follow from the instance type
 
 
 def sizes_of(spec: PoolSpec, provider: Provider, catalogue: Catalogue) -> list[Size]:
-    """The largest first."""
+    """Return the pool's node sizes, one for each instance type, largest first."""
     if not spec.instance_types:
         return [Size(spec, {})]
     if not provider.instance_types:
@@ -34,22 +34,26 @@ def sizes_of(spec: PoolSpec, provider: Provider, catalogue: Catalogue) -> list[S
     if v.INSTANCE_TYPE in spec.labels and {spec.labels[v.INSTANCE_TYPE]} != {*spec.instance_types}:
         message = "this label contradicts the pool's `instanceTypes`"
         raise CONFLICTING_KEYS.refuse(spec.at("labels", v.INSTANCE_TYPE), message, "remove it")
-    types = {name: _known(spec, name, provider) for name in spec.instance_types}
-    known = [each for each in types.values() if each]
+    types = {name: _instance_type(spec, name, provider) for name in spec.instance_types}
+    known = [instance for instance in types.values() if instance]
     _refuse_mixtures(spec, known)
     sizes = [
         Size(_as_type(spec, own, known, catalogue), _labels(name, own))
         for name, own in types.items()
     ]
-    return sorted(sizes, key=lambda size: _bulk(size.spec), reverse=True)
+    return sorted(sizes, key=lambda size: _size_key(size.spec), reverse=True)
 
 
-def _bulk(spec: PoolSpec) -> tuple[int, int, int]:
-    return sum(physical_gpus.count for physical_gpus in spec.gpus), spec.cpu, spec.memory
+def _size_key(spec: PoolSpec) -> tuple[int, int, int]:
+    return sum(group.count for group in spec.gpus), spec.cpu, spec.memory
 
 
-def _known(spec: PoolSpec, name: str, provider: Provider) -> InstanceType | None:
-    """None for a type that the table lacks, and that the pool describes by hand."""
+def _instance_type(spec: PoolSpec, name: str, provider: Provider) -> InstanceType | None:
+    """Look up an instance type.
+
+    Return None if it is unknown but the pool states `cpu` and `memory`, and raise a `Refusal` if it
+    is unknown otherwise.
+    """
     if name in provider.instance_types or (spec.states("cpu") and spec.states("memory")):
         return provider.instance_types.get(name)
     by_hand = "describe it with the pool's `cpu`, `memory`, `arch` and `gpus`"
@@ -62,6 +66,7 @@ def _known(spec: PoolSpec, name: str, provider: Provider) -> InstanceType | None
 
 
 def _refuse_mixtures(spec: PoolSpec, types: Sequence[InstanceType]) -> None:
+    """Raise a `Refusal` if the instance types differ in architecture or GPU model."""
     for other in types[1:]:
         first = types[0]
         if (first.arch, first.card) != (other.arch, other.card):
@@ -76,6 +81,10 @@ def _refuse_mixtures(spec: PoolSpec, types: Sequence[InstanceType]) -> None:
 def _as_type(
     spec: PoolSpec, own: InstanceType | None, types: Sequence[InstanceType], catalogue: Catalogue
 ) -> PoolSpec:
+    """Return the pool's settings for nodes of the instance type `own`.
+
+    A stated `cpu` or `memory` applies to the largest type, and caps the smaller types.
+    """
     if not types:
         return spec
     update: dict[str, object] = {"arch": spec.arch or types[0].arch}
@@ -83,14 +92,15 @@ def _as_type(
         update["resources"] = {"pods": own.pods * ONE} | spec.resources
         for key in ("cpu", "memory"):
             size, stated = getattr(own, key), getattr(spec, key)
-            is_largest = size == max(getattr(each, key) for each in types)
+            is_largest = size == max(getattr(instance, key) for instance in types)
             update[key] = (
                 size if not spec.states(key) else stated if is_largest else min(size, stated)
             )
-    return spec.model_copy(update=update | {"gpus": _cards(spec, own or types[0], catalogue)})
+    return spec.model_copy(update=update | {"gpus": _gpus(spec, own or types[0], catalogue)})
 
 
-def _cards(spec: PoolSpec, own: InstanceType, catalogue: Catalogue) -> tuple[Cards, ...]:
+def _gpus(spec: PoolSpec, own: InstanceType, catalogue: Catalogue) -> tuple[Cards, ...]:
+    """Return the pool's `gpus`, taking an unstated type or count from the instance type."""
     if spec.states("gpus"):
         lacks_count = len(spec.gpus) == 1 and not spec.gpus[0].states("count") and own.physical_gpus
         return (

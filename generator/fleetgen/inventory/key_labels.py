@@ -1,4 +1,4 @@
-"""The node labels for which a pool's `arch`, `spot` and `zones` stand, and the one that names it."""
+"""The node labels that follow from a pool's name and its `arch`, `spot` and `zones` keys."""
 
 from fleetgen.core.errors import CONFLICTING_KEYS
 from fleetgen.inventory import vocabulary as v
@@ -11,6 +11,7 @@ from fleetgen.policy.pools import PoolSpec
 def key_labels(
     name: str, spec: PoolSpec, cluster: ClusterSpec, provider: Provider
 ) -> dict[str, Label]:
+    """Return the node labels that follow from a pool's name, `arch`, `spot` and `zones`."""
     labels = _capacity_type(spec, cluster, provider)
     if provider.pool_label and cluster.renders_node_pool(spec):
         labels[provider.pool_label] = Label((name,), Origin.LAST_RESORT)
@@ -25,6 +26,7 @@ def key_labels(
 
 
 def _capacity_type(spec: PoolSpec, cluster: ClusterSpec, provider: Provider) -> dict[str, Label]:
+    """Return the provider's spot or on-demand label for the pool, if it is known."""
     is_rendered = cluster.renders_node_pool(spec)
     if not (spot := provider.spot) or not (cluster.states_spot or is_rendered):
         return {}

@@ -1,4 +1,4 @@
-"""The labels of a pool's nodes. One is assumed only if something known sets it."""
+"""The labels of a pool's nodes. A label is assumed only if a known component sets it."""
 
 from collections.abc import Mapping, Sequence
 
@@ -22,6 +22,10 @@ def node_labels(
     setup: PluginSetup,
     required: Mapping[str, str],
 ) -> Labels:
+    """Return the labels of a pool's nodes, each with its origin.
+
+    Raise a `Refusal` if the pool's `labels` contradict a label that its nodes need.
+    """
     provider, described = setup.provider, _sharing_labels(spec, setup)
     for key, value in {**required, **described}.items():
         if spec.labels.get(key, value) != value:
@@ -35,11 +39,9 @@ def node_labels(
     discovered = _discovered(spec, devices, config, setup) if is_nvidia and setup.gfd else {}
     provided = _provided(spec, types, provider) if is_nvidia else {}
     if is_nvidia and provider.count_label:
-        described[provider.count_label] = str(
-            sum(physical_gpus.count for physical_gpus in spec.gpus)
-        )
+        described[provider.count_label] = str(sum(group.count for group in spec.gpus))
     declared = _single({k: value for gpu in types for k, value in gpu.labels.items()} | spec.labels)
-    if v.PRODUCT in declared and v.PRODUCT in discovered:  # discovery adds its suffixes to it
+    if v.PRODUCT in declared and v.PRODUCT in discovered:  # GFD adds suffixes to the product
         declared[v.PRODUCT] = discovered[v.PRODUCT]
     facts = {
         key: Label(values, origin)
@@ -59,7 +61,7 @@ def node_labels(
 
 
 def _sharing_labels(spec: PoolSpec, setup: PluginSetup) -> dict[str, str]:
-    """Those that a provider sets where its own plugin shares or cuts the cards."""
+    """Return the labels that a provider sets when its own plugin shares or partitions GPUs."""
     own, labels = setup.provider.own_sharing, {}
     if own and setup.is_shared_by_provider(spec):
         if spec.sharing:
@@ -71,7 +73,7 @@ def _sharing_labels(spec: PoolSpec, setup: PluginSetup) -> dict[str, str]:
 
 
 def required_labels(name: str, spec: PoolSpec, setup: PluginSetup) -> dict[str, str]:
-    """What an NVIDIA pool's nodes must be given, for the device plugin to treat them right."""
+    """Return the labels that an NVIDIA pool's nodes need to get the right device plugin setup."""
     labels, uses_own_plugin = {}, setup.install == "none" and spec.uses_plugin
     if setup.provider.own_plugin_switch and not uses_own_plugin:
         labels[setup.provider.own_plugin_switch] = "true"
@@ -79,7 +81,7 @@ def required_labels(name: str, spec: PoolSpec, setup: PluginSetup) -> dict[str, 
         return labels
     if spec.mig and setup.install == "gpu-operator":
         labels[v.MIG_CONFIG] = name
-        # The Operator deploys its MIG manager by this label of discovery's.
+        # The GPU Operator's MIG manager selects this label, which GFD would otherwise set.
         if not setup.gfd and spec.labels.get(v.MIG_CAPABLE) != "true":
             labels[v.MIG_CAPABLE] = "true"
     if not spec.uses_plugin:
@@ -94,8 +96,12 @@ def _single(labels: Mapping[str, str]) -> Values:
 
 
 def _spellings(spec: PoolSpec, types: Sequence[GpuType], key: str) -> tuple[str, ...]:
-    """Every value that `key` may have on a card: all of them, unless the pool's type spells one."""
-    written = {product_label(physical_gpus.type).lower() for physical_gpus in spec.gpus}
+    """Return the values that the label `key` may have for these GPU types.
+
+    If the pool's `gpus` name a type by one of its label values, return only that value for the
+    type.
+    """
+    written = {product_label(group.type).lower() for group in spec.gpus}
     found: list[str] = []
     for gpu in types:
         if not (values := gpu.spellings.get(key)):
@@ -105,17 +111,20 @@ def _spellings(spec: PoolSpec, types: Sequence[GpuType], key: str) -> tuple[str,
 
 
 def _provided(spec: PoolSpec, types: Sequence[GpuType], provider: Provider) -> Values:
-    by_card = {key: _spellings(spec, types, key) for key in provider.gpu_labels}
-    return _single(provider.fixed_labels) | {key: vs for key, vs in by_card.items() if vs}
+    """Return the labels that the provider sets on nodes with these GPU types."""
+    by_gpu_type = {key: _spellings(spec, types, key) for key in provider.gpu_labels}
+    return _single(provider.fixed_labels) | {key: vs for key, vs in by_gpu_type.items() if vs}
 
 
 def bare_product(label: str) -> str:
+    """Strip the sharing and MIG suffixes from a value of `nvidia.com/gpu.product`."""
     return label.removesuffix("-SHARED").split("-MIG-")[0]
 
 
 def _discovered(
     spec: PoolSpec, devices: Sequence[Device], config: Json, setup: PluginSetup
 ) -> Values:
+    """Return the labels that GPU Feature Discovery sets on the pool's nodes."""
     types = list(dict.fromkeys(device.gpu for device in devices))
     mig_strategy = setup.mig_strategy_on(spec) if spec.mig else "none"
     strategy, block = sharing_block(config) if mig_strategy != "mixed" else ("none", {})
@@ -123,7 +132,7 @@ def _discovered(
     keeps_name = bool(block) and not (block["renameByDefault"] or "rename" in first_entry)
     suffixes = ["-SHARED" if keeps_name else ""]
     strategies, replicas = [strategy], [str(first_entry.get("replicas", 1))]
-    if block and setup.install == "daemonset":  # that discovery may not be given our config
+    if block and setup.install == "daemonset":  # GFD may then run without our config
         suffixes, strategies, replicas = [*suffixes, ""], [strategy, "none"], [*replicas, "1"]
     products = _spellings(spec, types, v.PRODUCT)
     if v.PRODUCT in spec.labels:

@@ -10,7 +10,11 @@ REQUIREMENTS = (*TEMPLATE, "spec", "requirements")
 
 
 def as_launched(pool: PoolSpec, cluster: ClusterSpec) -> PoolSpec:
-    """The pool with its whole `nodePool`, the labels there, and the architecture that it will ask for."""
+    """Return the pool's settings as its rendered NodePool will launch the nodes.
+
+    Merge in the cluster's shared `nodePool` and the labels of the node template. Default to amd64
+    if nothing else decides the architecture.
+    """
     if (shared := cluster.shared_node_pool).entries:
         own = pool.source.child("nodePool")
         merged = merge(shared, own) if own.entries else shared

@@ -24,7 +24,7 @@ class PluginSetup:
     mig_strategy: str
     gfd: bool
     patched: bool
-    image_tag: str  # empty unless the chart's values name another
+    image_tag: str  # empty unless the chart's values override the tag
     provider: Provider
     default_pools: tuple[str, ...]
 
@@ -49,24 +49,27 @@ class PluginSetup:
 
     @property
     def default_config(self) -> str:
-        """The config of nodes without a config label."""
+        """Return the name of the plugin config for nodes without a config label."""
         return self.default_pools[0] if self.default_pools else UNSHARED
 
     def is_shared_by_provider(self, pool: PoolSpec) -> bool:
-        """Whether a provider's plugin, with its own way to share, serves the pool in place of NVIDIA's."""
+        """Return whether the provider's own plugin, and not NVIDIA's, handles the pool's sharing."""
         is_switched_off = pool.labels.get(self.provider.own_plugin_switch or "") == "true"
         runs_nvidias = self.install != "none" or self.gfd or self.patched or is_switched_off
         return bool(self.provider.own_sharing) and pool.uses_plugin and not runs_nvidias
 
     def config_for(self, pool: PoolSpec, devices: Sequence[Device]) -> Json:
-        """NVIDIA's config for the pool, or the one that would do what the provider's plugin does."""
+        """Return the NVIDIA device plugin's config for the pool.
+
+        If the provider's plugin serves the pool, return the config that would have the same effect.
+        """
         sharing = pool.sharing
         if sharing and self.is_shared_by_provider(pool):
             sharing = sharing.model_copy(update={"rename": False})
         return plugin_config(sharing, devices, self.mig_strategy_on(pool))
 
     def mig_strategy_on(self, pool: PoolSpec) -> str:
-        """The MIG strategy on a pool's nodes. The Operator sets the same one on all."""
+        """Return the MIG strategy on a pool's nodes. The GPU Operator uses one for all nodes."""
         has_slices = pool.mig and pool.uses_plugin
         if has_slices and self.is_shared_by_provider(pool):
             return "single"
@@ -74,13 +77,14 @@ class PluginSetup:
 
 
 def source_resource(device: Device, mig_strategy: str) -> str:
-    """The name under which a device is advertised before any sharing."""
+    """Return the resource name under which a device is advertised before any sharing."""
     if device.mig and mig_strategy == "mixed":
         return f"nvidia.com/mig-{device.mig}"
     return device.gpu.resource
 
 
 def plugin_config(sharing: Sharing | None, devices: Sequence[Device], mig_strategy: str) -> Json:
+    """Build the NVIDIA device plugin's config for a node with these devices and this sharing."""
     config: Json = {"version": "v1"}
     if any(device.mig for device in devices):
         config["flags"] = {"migStrategy": mig_strategy}
@@ -93,14 +97,14 @@ def plugin_config(sharing: Sharing | None, devices: Sequence[Device], mig_strate
     ] or [{"name": source, "replicas": sharing.replicas} for source in sources]
     block = {
         "renameByDefault": sharing.rename,
-        "failRequestsGreaterThanOne": True,  # two replicas may be one card, so they buy nothing
+        "failRequestsGreaterThanOne": True,  # two replicas may be on the same GPU
         "resources": resources,
     }
     return config | {"sharing": {STRATEGY_KEYS[sharing.strategy]: block}}
 
 
 def sharing_block(config: Json) -> tuple[str, Json]:
-    """The strategy in force, and its settings."""
+    """Return the sharing strategy that a device plugin config puts in force, and its settings."""
     for strategy, key in STRATEGY_KEYS.items():
         if block := dig(config, "sharing", key):
             return strategy, block
@@ -108,4 +112,5 @@ def sharing_block(config: Json) -> tuple[str, Json]:
 
 
 def describe(offers: Sequence[Offer]) -> str:
+    """Format advertised resources for a message, as in `8 nvidia.com/gpu`."""
     return " and ".join(f"{offer.count} {offer.resource}" for offer in offers)

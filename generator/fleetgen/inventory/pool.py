@@ -1,4 +1,4 @@
-"""A pool as the scheduler sees it. Plain facts: nothing here knows the policy format."""
+"""A node pool as the scheduler sees it. This module does not depend on the policy format."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,17 +14,19 @@ from fleetgen.kube.taint import Taint
 
 @dataclass(frozen=True)
 class GpuType:
+    """A GPU model, with its memory, MIG profiles and node label values."""
+
     name: str
     memory: int
     products: tuple[str, ...] = ()  # the driver's names, with spaces
     resource: str = GPU
-    # Values by label key: those that a provider would set, and those that the policy vouches for.
+    # By label key. A provider or GFD would set `spellings`; the policy declares `labels`.
     spellings: Mapping[str, tuple[str, ...]] = field(default_factory=dict, compare=False)
     labels: Mapping[str, str] = field(default_factory=dict, compare=False)
     mig: Mapping[str, int] = field(default_factory=dict, compare=False)
     slice_memory: Mapping[str, int] = field(default_factory=dict, compare=False)  # by MIG profile
     mps_limit: int = 48
-    covers: tuple[str, ...] = ()  # the models that this name may mean; it counts as the smallest
+    covers: tuple[str, ...] = ()  # the models that this name may mean; the smallest is assumed
 
     @property
     def is_nvidia(self) -> bool:
@@ -32,7 +34,7 @@ class GpuType:
 
 
 class Device(NamedTuple):
-    """What one pod can be given: a card, a MIG slice, or a replica of either."""
+    """What one pod can be given: a GPU, a MIG slice, or a replica of either."""
 
     gpu: GpuType
     memory: int
@@ -47,7 +49,7 @@ class Claim:
     types: tuple[GpuType, ...] = ()
     memory: int = 0
     mig: str | None = None
-    shared: bool = False  # all pods of the entry use this one claim
+    shared: bool = False  # all pods of the runner or workload use one claim
 
     def accepts(self, device: Device) -> bool:
         return (
@@ -62,10 +64,10 @@ class Offer:
     """One resource that a node's device plugin advertises."""
 
     resource: str
-    devices: tuple[Device, ...]  # the distinct kinds behind it
+    devices: tuple[Device, ...]  # the distinct kinds of device behind the resource
     count: int
     replicas: int = 0  # how many of `count` are replicas
-    phantoms: int = 0  # how many pose as whole GPUs although their card is shared
+    phantoms: int = 0  # how many are advertised as whole GPUs although the GPU is shared
 
 
 class Origin(Enum):
@@ -87,9 +89,9 @@ class Label(NamedTuple):
 
 
 class Labels(FrozenDict[str, str]):
-    """A node's labels, each with its likeliest value.
+    """A node's labels, each with its most likely value.
 
-    Those in `unstated` exist, with any value. Those in `possible` may exist.
+    The keys in `unstated` exist, with unknown values. The keys in `possible` may exist.
     """
 
     def __init__(
@@ -104,7 +106,7 @@ class Labels(FrozenDict[str, str]):
         return Labels({**self.facts, **facts}, self.unstated, self.possible)
 
     def either(self, other: "Labels") -> "Labels":
-        """What is known of a node that has these labels or the other's."""
+        """Return the labels known for a node that has either these labels or `other`."""
         shared = {
             key: label._replace(values=tuple(dict.fromkeys(label.values + other.values_of(key))))
             for key, label in self.facts.items()
@@ -113,6 +115,7 @@ class Labels(FrozenDict[str, str]):
         return Labels(shared, {*self, *self.unstated} & {*other, *other.unstated}, self.possible)
 
     def values_of(self, key: str) -> tuple[str, ...]:
+        """Return every value that the label may have, or nothing if no value is known."""
         return self.facts[key].values if key in self else ()
 
     def set_by(self, *origins: Origin) -> dict[str, str]:
@@ -130,22 +133,25 @@ class DeviceRequests(Protocol):
 
 
 class Allocator:
-    """The way in which a node hands out its GPUs. The defaults suit most."""
+    """The mechanism that allocates a node's GPUs to pods. Most attributes have a default."""
 
     name: str  # as a policy writes it
     title: str
-    gpu_keys: tuple[str, ...]  # the special keys of `gpu` that it serves, its way to share first
+    gpu_keys: tuple[str, ...]  # the allocator-specific `gpu` keys it serves, sharing key first
     uses_plugin = False
     picks_devices = False  # whether it can choose between the models inside one node
     hides_other_gpus = False  # whether it sets NVIDIA_VISIBLE_DEVICES in every container itself
-    resource_prefixes: tuple[str, ...] = ()  # of resources of its own
-    unstable_resources: tuple[str, ...] = ()  # whose amount on its nodes `drift` cannot predict
+    resource_prefixes: tuple[str, ...] = ()  # of the extended resources that it defines
+    unstable_resources: tuple[str, ...] = ()  # resources whose amount `drift` cannot predict
 
     def __str__(self) -> str:
         return self.name
 
     def gpu_capacity(self, needs: DeviceRequests, shape: "NodeShape") -> int | None:
-        """Count the pods that a node's GPUs can hold, or return None if its totals decide that."""
+        """Count the pods that a node's GPUs can hold.
+
+        Return None if the node's allocatable resources alone decide the count.
+        """
         return 0 if needs.claim else None
 
 
@@ -157,39 +163,45 @@ class NodeShape:
     labels: Labels
     allocator: Allocator
     taints: tuple[Taint, ...] = ()
-    assumed_taints: tuple[Taint, ...] = ()  # those that follow only from a label or resource
-    contested_keys: frozenset[str] = frozenset()  # of taints to which pools give different values
+    assumed_taints: tuple[Taint, ...] = ()  # taints inferred from a label or resource
+    contested_keys: frozenset[str] = frozenset()  # taint keys whose value differs by pool
     physical_gpus: tuple[GpuType, ...] = ()
-    devices: tuple[Device, ...] = ()  # the cards, or their MIG slices
+    devices: tuple[Device, ...] = ()  # the GPUs, or their MIG slices
     offers: tuple[Offer, ...] = ()
     # Extended resources that the node does not advertise, and for which the scheduler makes a claim.
     dra_resources: Mapping[str, int] = field(default_factory=FrozenDict)
-    assumes_device_class: bool = False  # the class that maps those is not one that fleetgen renders
+    assumes_device_class: bool = False  # fleetgen does not render the DeviceClass for those
 
     def toleration_name(self, taint: Taint) -> str:
-        """What `tolerate` should name: the value too, where the bare key would open other pools."""
+        """Return how `tolerate` should name a taint.
+
+        Use `key=value` if the key alone would also tolerate the taints of other pools.
+        """
         return taint.spellings[taint.key in self.contested_keys]
 
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    """A pod fits a pool if it fits one of its shapes. They agree in taints, allocator and GPU types."""
+    """A node pool. A pod fits the pool if it fits any of the pool's node shapes.
+
+    All shapes have the same taints, allocator and GPU types.
+    """
 
     name: str
     min_nodes: int
     max_nodes: int
     shapes: tuple[NodeShape, ...]  # the largest first
-    name_label: str | None = None  # set if fleetgen renders what makes its nodes, and so names them
+    name_label: str | None = None  # the label with the pool's name, if fleetgen renders a NodePool
 
     @property
     def size(self) -> str:
-        """Its number of nodes, in words."""
+        """Return the number of nodes as text, such as `3` or `0 to 8`."""
         is_fixed = self.min_nodes == self.max_nodes
         return str(self.max_nodes) if is_fixed else f"{self.min_nodes} to {self.max_nodes}"
 
     @property
     def can_grow(self) -> bool:
-        """Whether an autoscaler may add a node. A NodePool keeps no minimum of its own."""
+        """Return whether an autoscaler may add a node. A NodePool keeps no minimum size."""
         return self.min_nodes < self.max_nodes or bool(self.name_label and self.max_nodes)
 
     @property
@@ -198,11 +210,15 @@ class Pool:
 
     @cached_property
     def labels(self) -> Labels:
+        """Return the labels that all of the pool's node shapes have."""
         return reduce(Labels.either, (shape.labels for shape in self.shapes))
 
     @cached_property
     def nodes_by_zone(self) -> Mapping[str, int]:
-        """Its nodes at full size, with any odd ones in the first zones. Empty if it states no zone."""
+        """Return the number of nodes in each zone at the pool's maximum size.
+
+        Any remainder goes to the first zones. The result is empty if the pool states no zone.
+        """
         zones = self.labels.values_of(ZONE)
         return {zone: len(range(i, self.max_nodes, len(zones))) for i, zone in enumerate(zones)}
 
@@ -220,6 +236,7 @@ class Pool:
 
     @property
     def is_mixed(self) -> bool:
+        """Return whether one node has more than one GPU model."""
         return len(self.gpu_types) > 1
 
     @cached_property
@@ -240,6 +257,7 @@ def pool_names(pools: Iterable[Pool]) -> str:
 
 
 def with_contested_keys(pools: Sequence[Pool]) -> tuple[Pool, ...]:
+    """Record in each node shape the taint keys that have different values in different pools."""
     values = {
         (taint.key, taint.value)
         for pool in pools
@@ -248,6 +266,6 @@ def with_contested_keys(pools: Sequence[Pool]) -> tuple[Pool, ...]:
     }
     keys = frozenset(key for key, count in Counter(key for key, _ in values).items() if count > 1)
     return tuple(
-        replace(pool, shapes=tuple(replace(each, contested_keys=keys) for each in pool.shapes))
+        replace(pool, shapes=tuple(replace(shape, contested_keys=keys) for shape in pool.shapes))
         for pool in pools
     )

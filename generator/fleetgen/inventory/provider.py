@@ -1,4 +1,4 @@
-"""What a cloud does to its nodes and clusters. Each one is a module of `providers`."""
+"""The labels, taints and defaults that a cloud provider gives its nodes and clusters."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -13,11 +13,14 @@ PARTIAL_GPU = "a part of a card"  # in `instance_gpus`
 
 
 class AddedTaint(NamedTuple):
-    """A taint that a provider puts on nodes with one of some labels, or with a resource of its name."""
+    """A taint that a provider adds to some nodes.
+
+    A node gets the taint if it has one of `labels`, or a resource named like the taint's key.
+    """
 
     taint: Taint
-    labels: Mapping[str, str] = FrozenDict()  # a pattern for each one's value
-    # Its admission adds the toleration to pods that select this label value, or this runtime class.
+    labels: Mapping[str, str] = FrozenDict()  # a regular expression for each label's value
+    # The provider adds the toleration to pods that select this label value or runtime class.
     selector: tuple[str, str] | None = None
     runtime_class: str | None = None
 
@@ -40,7 +43,7 @@ class Provisioner(NamedTuple):
 
     group: str  # of its node class, and the domain of its labels
     node_class_kind: str
-    is_managed: bool = False  # then it takes no overlay, and no requirement on the system
+    is_managed: bool = False  # if so, it accepts no NodeOverlay and no requirement on the OS
 
 
 class InstanceType(NamedTuple):
@@ -50,16 +53,19 @@ class InstanceType(NamedTuple):
     cpu: int  # allocatable, like the next two
     memory: int
     pods: int
-    card: str | None  # a GPU type's name, or PART_OF_A_CARD
+    card: str | None  # a GPU type's name, or PARTIAL_GPU
     physical_gpus: int
-    labels: Mapping[str, str]  # those of the provider's own
+    labels: Mapping[str, str]  # the provider's own labels
 
 
 class OwnSharing(NamedTuple):
-    """The labels of nodes on which a provider's plugin shares or cuts GPUs. It renames no resource."""
+    """The labels of nodes on which a provider's device plugin shares or partitions GPUs.
+
+    Such a plugin does not rename the GPU resource.
+    """
 
     strategy_label: str
-    strategies: Mapping[str, str]  # its value for each of ours
+    strategies: Mapping[str, str]  # the label's value for each `sharing.strategy`
     replicas_label: str
     profile_label: str
 
@@ -68,28 +74,28 @@ class OwnSharing(NamedTuple):
 class Provider:
     # Labels and taints of its NVIDIA nodes
     type_label: str = PRODUCT
-    node_label: str = COUNT  # one that only GPU nodes have
-    memory_label: str | None = None  # tells apart cards that share a value of the type label
+    node_label: str = COUNT  # a label that only GPU nodes have
+    memory_label: str | None = None  # tells apart GPUs that share a value of the type label
     count_label: str | None = None
     fixed_labels: Mapping[str, str] = field(default_factory=dict)
-    # For each label, its value on each GPU type. Several spellings are set apart by spaces.
+    # For each label, its value on each GPU type. Several spellings are separated by spaces.
     gpu_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     taints: tuple[Taint, ...] = ()
     # The GPU type of the instance types that match each pattern. The first match counts.
     instance_gpus: Mapping[str, str] = field(default_factory=dict)
     family_label: str | None = None  # holds the part of an instance type before its dot
-    substitutes: Mapping[str, str] = field(default_factory=dict)  # for types that it does not have
+    substitutes: Mapping[str, str] = field(default_factory=dict)  # for GPU types that it lacks
 
     # Labels and taints of all its nodes
     pool_label: str | None = None
-    is_cloud: bool = True  # they have a zone, a region and an instance type
+    is_cloud: bool = True  # nodes have a zone, a region and an instance type
     usual_labels: tuple[str, ...] = ()  # set on the nodes that it launches, with values that vary
     added_taints: tuple[AddedTaint, ...] = ()
     instance_types: Mapping[str, InstanceType] = field(default_factory=dict)
     spot: Spot | None = None
     provisioner: Provisioner | None = None
 
-    # Its admission
+    # Its admission control
     tolerates_resources: bool = True  # a pod tolerates taints named after its resources
     limits_critical_pods: bool = False  # the critical priority classes need a quota
 
@@ -102,14 +108,15 @@ class Provider:
     operator_driver_needs: tuple[str, str] | None = None
 
     # For `import`
-    mark: str | None = None  # a pattern for a label key that gives the provider away
-    domains: tuple[str, ...] = ()  # those of the labels that it sets by itself
+    mark: str | None = None  # a pattern for a label key that identifies the provider
+    domains: tuple[str, ...] = ()  # the domains of the labels that the provider sets
 
     def taints_added_to(
         self, labels: Mapping[str, str], resources: Collection[str]
     ) -> tuple[Taint, ...]:
-        return tuple(each.taint for each in self.added_taints if each.is_on(labels, resources))
+        return tuple(added.taint for added in self.added_taints if added.is_on(labels, resources))
 
 
 def under(prefix: str, names: str) -> tuple[str, ...]:
+    """Prepend `prefix` to each of the space-separated `names`."""
     return tuple(prefix + name for name in names.split())

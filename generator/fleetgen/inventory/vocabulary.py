@@ -34,5 +34,8 @@ DEPRECATED_ON_CLOUD_NODES = (
 
 @lru_cache(maxsize=1024)
 def is_gpu_resource(name: str, prefixes: tuple[str, ...] = ()) -> bool:
-    """By name alone. A cluster knows more: its allocators', its `gpuTypes`' and its `perGpu` names."""
+    """Return whether a resource is a GPU, going by its name alone.
+
+    `Cluster.is_gpu_resource` also knows the names from allocators, `gpuTypes` and `perGpu`.
+    """
     return name.startswith((GPU, "nvidia.com/mig-", *prefixes)) or name.endswith("/gpu")
