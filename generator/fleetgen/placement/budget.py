@@ -1,4 +1,4 @@
-"""GPUs held and asked for, against those that exist."""
+"""Compares the GPUs that pods request with the GPUs that the pools have."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -13,30 +13,32 @@ from fleetgen.placement.pod_set import PodSet
 
 
 class BudgetLine(NamedTuple):
-    """One resource on some pools, and every pod set that has nowhere else to get it."""
+    """One GPU resource on a set of pools, and the pod sets that can run only on those pools."""
 
     resource: str
     pools: tuple[Pool, ...]
     exists: float
-    users: tuple[tuple[PlacedPodSet, float], ...]  # each with what one of its pods takes
+    users: tuple[tuple[PlacedPodSet, float], ...]  # each with the amount for one pod
 
     def held(self, counts: Callable[[PodSet], bool] = bool) -> float:
-        """How much the pods that always run hold, of those sets that `counts` accepts."""
+        """Return the amount that always-running pods hold, in the pod sets that `counts` accepts."""
         return sum(
-            _taken(user, user.pods.min, each) for user, each in self.users if counts(user.pods)
+            _taken(user, user.pods.min, per_pod)
+            for user, per_pod in self.users
+            if counts(user.pods)
         )
 
     @property
     def peak(self) -> float | None:
-        """How much is asked at full scale, or None if some pod set has no limit."""
+        """Return the amount requested at full scale, or None if a pod set has no maximum."""
         if any(user.pods.max is None for user, _ in self.users):
             return None
-        return sum(_taken(user, user.pods.max or 0, each) for user, each in self.users)
+        return sum(_taken(user, user.pods.max or 0, per_pod) for user, per_pod in self.users)
 
 
-@lru_cache(maxsize=4096)  # several rules and the README each ask
+@lru_cache(maxsize=4096)  # several rules and the README each call this
 def gpu_ask(placed: PlacedPodSet) -> Ask | None:
-    """The GPUs that one pod takes."""
+    """Return the GPU resource and amount that one pod requests, or None for a CPU pod."""
     for granter in placed.cluster.hooks.granters.values():
         if ask := granter.ask(placed.needs, placed.pools):
             return ask
@@ -46,16 +48,19 @@ def gpu_ask(placed: PlacedPodSet) -> Ask | None:
 
 
 def supply(resource: str, shape: NodeShape) -> float:
+    """Return how much of a GPU resource one node has, or else the node's number of devices."""
     return (
         shape.allocatable[resource] / ONE if resource in shape.allocatable else len(shape.devices)
     )
 
 
 def total_supply(resource: str, pools: Iterable[Pool]) -> float:
+    """Return how much of a GPU resource the pools have at their maximum size."""
     return sum(supply(resource, pool.largest) * pool.max_nodes for pool in pools)
 
 
 def gpu_budget(pod_sets: Iterable[PlacedPodSet]) -> list[BudgetLine]:
+    """Return supply and demand for each GPU resource and set of pools that pods use."""
     groups: dict[tuple[str, tuple[Pool, ...]], list[tuple[PlacedPodSet, float]]] = defaultdict(list)
     for placed in pod_sets:
         if placed.pools and (ask := gpu_ask(placed)):
@@ -76,5 +81,6 @@ def gpu_budget(pod_sets: Iterable[PlacedPodSet]) -> list[BudgetLine]:
     ]
 
 
-def _taken(placed: PlacedPodSet, pods: int, each: float) -> float:
-    return (min(pods, 1) if placed.needs.shares_one_claim else pods) * each
+def _taken(placed: PlacedPodSet, pods: int, per_pod: float) -> float:
+    """Return the amount that a number of pods hold. Pods that share one claim count once."""
+    return (min(pods, 1) if placed.needs.shares_one_claim else pods) * per_pod

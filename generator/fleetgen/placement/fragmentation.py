@@ -11,7 +11,7 @@ _MOST_TRIED = 10_000  # small pods
 
 
 class Load(NamedTuple):
-    """Pods that take the same GPUs on the same pools, with one set that stands for them all."""
+    """Pod sets that request the same GPUs on the same pools. `placed` represents them all."""
 
     placed: PlacedPodSet
     resource: str
@@ -20,36 +20,45 @@ class Load(NamedTuple):
 
 
 class Blockage(NamedTuple):
+    """A number of small pods, and how many large pods fit beside them if spread or packed."""
+
     small_pods: int
     capacity_if_spread: int
     capacity_if_packed: int
 
 
 def first_blockage(small: Load, large: Load) -> Blockage | None:
-    """The fewest small pods that keep a large one Pending only because they are spread."""
+    """Find the fewest small pods that leave a large pod Pending if spread, but not if packed."""
     if set(small.placed.pools).isdisjoint(large.placed.pools):
         return None
-    ranks, room = small.placed.ranks, {p: small.placed.capacity_of(p) for p in small.placed.pools}
-    spread, packed = dict.fromkeys(room, 0), dict.fromkeys(room, 0)
-    for count in range(1, min(small.peak, sum(room.values()), _MOST_TRIED) + 1):
-        # Both follow the pods' ranks. Within a rank one takes the emptiest pool, one the fullest.
-        free = (pool for pool in room if spread[pool] < room[pool])
-        spread[min(free, key=lambda pool: (ranks[pool], spread[pool] / room[pool]))] += 1
-        free = (pool for pool in room if packed[pool] < room[pool])
+    ranks, capacity = (
+        small.placed.ranks,
+        {p: small.placed.capacity_of(p) for p in small.placed.pools},
+    )
+    spread, packed = dict.fromkeys(capacity, 0), dict.fromkeys(capacity, 0)
+    for count in range(1, min(small.peak, sum(capacity.values()), _MOST_TRIED) + 1):
+        # Within the best rank, spreading takes the emptiest pool, and packing the fullest.
+        free = (pool for pool in capacity if spread[pool] < capacity[pool])
+        spread[min(free, key=lambda pool: (ranks[pool], spread[pool] / capacity[pool]))] += 1
+        free = (pool for pool in capacity if packed[pool] < capacity[pool])
         packed[min(free, key=lambda pool: (ranks[pool], -packed[pool]))] += 1
-        if_spread = _room(large, small, {p: _spread(n, p) for p, n in spread.items() if n})
-        if_packed = _room(large, small, {p: _packed(n, p, small) for p, n in packed.items() if n})
+        if_spread = _large_pod_capacity(
+            large, small, {p: _spread(n, p) for p, n in spread.items() if n}
+        )
+        if_packed = _large_pod_capacity(
+            large, small, {p: _packed(n, p, small) for p, n in packed.items() if n}
+        )
         if if_spread < min(if_packed, large.peak):
             return Blockage(count, if_spread, if_packed)
     return None
 
 
-_Nodes = list[tuple[int, int]]  # so many nodes, with so many small pods on each
+_Nodes = list[tuple[int, int]]  # (number of nodes, small pods on each node)
 
 
 def _spread(pods: int, pool: Pool) -> _Nodes:
-    each, odd = divmod(pods, pool.max_nodes)
-    return [(odd, each + 1), (pool.max_nodes - odd, each)]
+    per_node, remainder = divmod(pods, pool.max_nodes)
+    return [(remainder, per_node + 1), (pool.max_nodes - remainder, per_node)]
 
 
 def _packed(pods: int, pool: Pool, small: Load) -> _Nodes:
@@ -58,7 +67,8 @@ def _packed(pods: int, pool: Pool, small: Load) -> _Nodes:
     return [(full, most), (1, rest)]
 
 
-def _room(large: Load, small: Load, in_use: Mapping[Pool, _Nodes]) -> int:
+def _large_pod_capacity(large: Load, small: Load, in_use: Mapping[Pool, _Nodes]) -> int:
+    """Count the large pods that fit while small pods occupy the nodes in `in_use`."""
     total = 0
     for pool in large.placed.pools:
         most = large.placed.per_node[pool].pods

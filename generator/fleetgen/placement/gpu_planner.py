@@ -31,6 +31,7 @@ from fleetgen.scheduling.selectors import show_term
 
 
 def plan_gpu_pod(group: PodGroup, request: Request) -> Planned:
+    """Choose the pools for a GPU pod, and build its GPU request, tolerations and node affinity."""
     cluster = group.cluster
     options, fits = (_fitting_options if cluster.pools else catalogue_options)(group, request)
     _refuse_ambiguity(group, options)
@@ -68,10 +69,13 @@ def plan_gpu_pod(group: PodGroup, request: Request) -> Planned:
 
 
 def _tolerations(group: PodGroup, option: Option) -> PodPatch:
-    """A patch that passes the GPU taint. Another vendor's is named after its resource."""
+    """Return a patch that tolerates the GPU taint, and applies `tolerate` and `arch`.
+
+    For a vendor other than NVIDIA, the taint is named after the vendor's GPU resource.
+    """
     cluster, gpu, why = group.cluster, option.devices[0].gpu, "it needs a GPU node"
     key, patch = cluster.spec.gpu_taint, PodPatch()
-    pools = [p for p in cluster.pools if any(card.resource == gpu.resource for card in p.gpu_types)]
+    pools = [p for p in cluster.pools if any(t.resource == gpu.resource for t in p.gpu_types)]
     taints = {
         taint.key
         for pool in pools
@@ -86,6 +90,7 @@ def _tolerations(group: PodGroup, option: Option) -> PodPatch:
 
 
 def _fitting_options(group: PodGroup, request: Request) -> tuple[list[Option], dict[Pool, Fit]]:
+    """Return the options that fit the pod, and each pool's best fit. Raise `NoFit` if none fits."""
     needs_by_way: dict[tuple[str, str], PodRequirements] = {}
 
     def fit_of(option: Option) -> Fit:
@@ -98,12 +103,14 @@ def _fitting_options(group: PodGroup, request: Request) -> tuple[list[Option], d
 
     fits, usable = {}, {}
     for pool in group.cluster.pools:
-        offered = [each for shape in pool.shapes for each in _options(group, request, pool, shape)]
-        judged = {each: fit_of(each) for each in offered if isinstance(each, Option)}
+        offered = [
+            option for shape in pool.shapes for option in _options(group, request, pool, shape)
+        ]
+        judged = {option: fit_of(option) for option in offered if isinstance(option, Option)}
         usable[pool] = [option for option, fit in judged.items() if not fit.failures]
-        # An option that only the pod's size or a taint spoils says more than a plain refusal.
+        # Report an option that fails only on size or a taint first, as that is more informative.
         refusals = (
-            Fit(pool.largest, (each,)) for each in offered if isinstance(each, FilterFailure)
+            Fit(pool.largest, (option,)) for option in offered if isinstance(option, FilterFailure)
         )
         fits[pool] = min(judged.values() or refusals, key=lambda fit: fit.distance)
     if not (wanted := reachable(fits)):
@@ -114,6 +121,7 @@ def _fitting_options(group: PodGroup, request: Request) -> tuple[list[Option], d
 def _options(
     group: PodGroup, request: Request, pool: Pool, shape: NodeShape
 ) -> Sequence[Option | FilterFailure]:
+    """List the ways in which a node shape can serve the GPU request, or the reasons it cannot."""
     if not group.allows(pool):
         return [NOT_LISTED]
     if not pool.gpu_types:
@@ -131,6 +139,7 @@ def _options(
 
 
 def _refuse_ambiguity(group: PodGroup, options: Sequence[Option]) -> None:
+    """Raise a `Refusal` if the options differ in allocator or resource, as a pod can use only one."""
     if len({(option.pool.allocator, option.resource) for option in options}) > 1:
         raise AMBIGUOUS_GPU.refuse(
             group.at("gpu"),
@@ -150,6 +159,10 @@ def _refuse_preference_within_nodes(group: PodGroup, pool: Pool | None) -> None:
 
 
 def _can_name_types(group: PodGroup, wanted: Sequence[Pool], claim_selects: bool) -> bool:
+    """Return whether node affinity can select the wanted pools by the GPU type label.
+
+    Raise a `Refusal` if an NVIDIA pool lacks the label and no DRA claim selects the type.
+    """
     label = group.cluster.type_label
     unlabelled = [pool for pool in wanted if label not in pool.labels]
     if claim_selects:
@@ -167,6 +180,7 @@ def _can_name_types(group: PodGroup, wanted: Sequence[Pool], claim_selects: bool
 def _preferring(
     group: PodGroup, patch: PodPatch, ranks: Sequence[ranking.Rank], options: Sequence[Option]
 ) -> PodPatch:
+    """Add a preferred node affinity term for each rank of GPUs to the patch."""
     label, preferred, reasons = group.cluster.type_label, [], []
     for rank, pools in zip(ranks, ranking.pools_by_rank(ranks, options), strict=True):
         others = tuple(option.pool for option in options if option.pool not in pools)

@@ -27,10 +27,12 @@ class Option(NamedTuple):
     pool: Pool
     shape: NodeShape
     resource: str  # what the pod asks for; pools that differ in it cannot share a pod spec
-    devices: tuple[Device, ...]  # what it may get
+    devices: tuple[Device, ...]  # the devices that the pod may get
 
 
 class ClaimObject(NamedTuple):
+    """A ResourceClaim or ResourceClaimTemplate to render for a pod."""
+
     kind: str
     name: str
     spec: Json
@@ -49,34 +51,39 @@ class Grant:
 
 
 class Ask(NamedTuple):
-    resource: str  # one that nodes advertise, or an allocator's words for its devices
+    """The GPU resource and amount that one pod requests."""
+
+    resource: str  # an advertised resource, or an allocator's name for its devices
     amount: float
 
 
 class Granter(ABC):
-    """What placement asks of an allocator: whether a node can serve a request, and how to ask for it."""
+    """An allocator's part in placement: which nodes can serve a request, and how a pod asks."""
 
     @abstractmethod
     def options(
         self, request: Request, pool: Pool, shape: NodeShape
     ) -> Sequence[Option | FilterFailure]:
-        """List each way in which such a node might serve the request, or why that way does not."""
+        """List each way in which a node shape might serve the request, or why that way fails."""
 
     @abstractmethod
     def grant(self, request: Request, option: Option, tiers: Tiers, name: str) -> Grant:
         """Return the pod fields for `option`. Generated objects are named after `name`."""
 
     def runtime_class(self, cluster: Cluster) -> str | None:
-        """Return the runtime class that its pods need."""
+        """Return the runtime class that this allocator's GPU pods need."""
         return cluster.spec.gpu_runtime_class
 
     def ask(self, needs: PodRequirements, pools: Sequence[Pool]) -> Ask | None:
-        """Return the GPUs that one pod takes from it, if no plain resource counts them."""
+        """Return the GPUs that one pod takes from this allocator, if no plain resource counts them."""
         return None
 
 
 def all_or_nothing(request: Request, option: Option) -> Option | FilterFailure:
-    """The option if every device behind it suits the request, as the pod may get any of them."""
+    """Return the option if all its devices suit the request, or else the reason why not.
+
+    Every device must suit, because the pod may be given any of them.
+    """
     objections = {device: request.objection(device) for device in option.devices}
     if not any(objections.values()):
         return option

@@ -23,7 +23,7 @@ class PlacementHooks(NamedTuple):
     """What integrations add to placement."""
 
     granters: Mapping[str, Granter]  # by the name of their allocator
-    # Each may narrow a borrower's patch, given the pools that the pod can use.
+    # Each guard may restrict the patch of a `borrowGpuNodes` pod, given the pools it can use.
     borrower_guards: Sequence[Callable[["PodGroup", PodPatch, Sequence[Pool]], PodPatch]]
 
 
@@ -35,7 +35,7 @@ class TargetCluster(Cluster):
 
     @staticmethod
     def with_hooks(cluster: Cluster, hooks: PlacementHooks) -> "TargetCluster":
-        facts = {each.name: getattr(cluster, each.name) for each in fields(Cluster)}
+        facts = {attribute.name: getattr(cluster, attribute.name) for attribute in fields(Cluster)}
         return TargetCluster(**facts, hooks=hooks)
 
     @cached_property
@@ -45,7 +45,7 @@ class TargetCluster(Cluster):
 
     @cached_property
     def least_allocatable(self) -> Mapping[str, int]:
-        """Return the CPU and the memory that every node has at least."""
+        """Return the lowest allocatable CPU and memory of any node in the cluster."""
         shapes = [shape for pool in self.pools for shape in pool.shapes]
         return {n: min((s.allocatable[n] for s in shapes), default=0) for n in ("cpu", "memory")}
 
@@ -62,7 +62,7 @@ class UnplacedPodSet(NamedTuple):
 
 @dataclass(frozen=True)
 class PodGroup:
-    """The scheduler places the host's pods, and the guests' pods follow them."""
+    """Pod sets that share a node. The scheduler places `host`, and the `colocated` pods follow."""
 
     host: PodSet
     colocated: Sequence[PodSet]
@@ -71,8 +71,8 @@ class PodGroup:
 
     @cached_property
     def intent(self) -> PlacementIntent:
-        """The intent that steers the group: that of the pods that ask for GPUs, or else the host's."""
-        return next((each.intent for each in self.colocated if each.intent.gpu), self.host.intent)
+        """Return the intent of the colocated pods that request GPUs, or else the host's intent."""
+        return next((pods.intent for pods in self.colocated if pods.intent.gpu), self.host.intent)
 
     @cached_property
     def request(self) -> Request | None:
@@ -80,7 +80,7 @@ class PodGroup:
 
     @property
     def subject(self) -> str:
-        colocated = " and ".join(f"{guest.name} pod" for guest in self.colocated)
+        colocated = " and ".join(f"{pods.name} pod" for pods in self.colocated)
         return self.host.subject + (
             f", with its {colocated} on the same node," if colocated else ""
         )
@@ -89,13 +89,15 @@ class PodGroup:
         return self.intent.source.at(*path)
 
     def allows(self, pool: Pool) -> bool:
+        """Return whether the `pools` key, if there is one, allows this pool."""
         return not self.intent.pools or self.intent.lists(pool.name)
 
     def share_of(self, pods: PodSet, patch: PodPatch) -> PodPatch:
-        """The part of the group's patch for one pod set: all of it, less GPUs that it did not ask for."""
+        """Return the group's patch for one pod set, without GPUs that the set did not request."""
         return patch if pods.intent.gpu or not self.intent.gpu else patch.without_gpu()
 
     def needs_of(self, pods: PodSet, patch: PodPatch) -> PodRequirements:
+        """Return what one pod of a set requires of a node, after `patch` and admission."""
         own = self.share_of(pods, patch)
         spec = pods.as_run(own.template_for(pods, self.cluster)["spec"])
         return as_admitted(
@@ -103,15 +105,18 @@ class PodGroup:
         )
 
     def needs(self, patch: PodPatch) -> PodRequirements:
-        """What one node would have to offer all of them under `patch`."""
-        each = (self.needs_of(pods, patch) for pods in (self.host, *self.colocated))
-        return reduce(PodRequirements.with_colocated, each)
+        """Return what the host and its colocated pods together require of a node, after `patch`."""
+        per_pod = (self.needs_of(pods, patch) for pods in (self.host, *self.colocated))
+        return reduce(PodRequirements.with_colocated, per_pod)
 
     def tolerations_for(self, name: str, *always: str) -> list[Json]:
-        """A toleration for each effect that the pools give the taints of a `key` or `key=value`."""
+        """Return the tolerations for a taint named as `key` or `key=value`.
+
+        There is one for each effect in `always`, and each effect that the taint has in any pool.
+        """
         found = self.cluster.taint_effects.get(name, ())
         effects: list[str | None] = list(dict.fromkeys((*always, *found)))
-        return [_toleration(name, each) for each in effects or [None]]
+        return [_toleration(name, effect) for effect in effects or [None]]
 
 
 @lru_cache(maxsize=1024)

@@ -38,6 +38,8 @@ class Role:
 
 
 class Fate(Enum):
+    """What happens when a change to an object's pod templates is applied."""
+
     ROLLS_OUT = auto()
     REFUSED = auto()
     IGNORED = auto()
@@ -58,34 +60,39 @@ Outcome = tuple[Fate, str]  # the text follows the object's name
 
 
 def rolls_out(_: Edit) -> Outcome:
+    """Return the outcome for a kind whose controller replaces its pods after an edit."""
     return Fate.ROLLS_OUT, "replaces its pods"
 
 
 def is_refused(_: Edit) -> Outcome:
+    """Return the outcome for a kind whose pod templates are immutable."""
     return Fate.REFUSED, "cannot be edited: an apply is refused, and replacing it starts it again"
 
 
 @dataclass(frozen=True)
 class Layout:
+    """How one kind of Kubernetes object holds its pod templates and runs its pods."""
+
     group: str
     kind: str
     roles: Callable[[Node], Iterable[Role]]
     on_edit: Callable[[Edit], Outcome] = rolls_out
     runs_once: bool = False  # it starts when it is applied, and ends
-    restart_policies: tuple[str, ...] = ()  # those that its pods may have, if that is limited
-    immutable: tuple[str, ...] = ()  # keys of its `spec`, beside the templates
+    restart_policies: tuple[str, ...] = ()  # the allowed `restartPolicy` values, if limited
+    immutable: tuple[str, ...] = ()  # immutable keys of `spec`, other than the templates
     role_fields: tuple[str, ...] = ()  # keys beside each template that also shape its pods
     queued_at: KeyPath = ()  # the part whose labels Kueue reads
     on_every_node: bool = False
     mounts_shm: bool = False  # its controller gives the pods a large /dev/shm
-    operator: str | None = None  # what must be installed for it
+    operator: str | None = None  # the operator that must be installed for this kind
     other_names: Mapping[str, str] = field(default_factory=dict)  # a second name for a role
-    absent_roles: Mapping[str, str] = field(default_factory=dict)  # how each comes to exist
+    absent_roles: Mapping[str, str] = field(default_factory=dict)  # advice for each missing role
     # Edits the object, where its pods need more than placement to use their GPUs.
     finish: Callable[[Json, Role, PlacedPodSet], None] | None = None
 
 
 def count(owner: Node, key: str, default: int) -> int:
+    """Read a whole number from `owner[key]`, or raise a `Refusal` if the value is not one."""
     if (node := owner.child(key)).value is None:
         return default
     if type(number := node.plain()) is not int or not 0 <= number < 2**31:
@@ -95,14 +102,17 @@ def count(owner: Node, key: str, default: int) -> int:
 
 
 def always(pods: int, counted_in: Node) -> Scale:
+    """Return the scale of a fixed number of pods that run all the time."""
     return Scale(pods, pods, counted_in)
 
 
 def once(pods: int, counted_in: Node, key: str = "replicas") -> Scale:
+    """Return the scale of pods that run to completion, and so have a minimum of zero."""
     return Scale(0, pods, counted_in, (key, key))
 
 
 def template_at(owner: Node, *path: str | int) -> tuple[KeyPath, Node]:
+    """Return the path and the pod template there, or raise a `Refusal` if it has no containers."""
     template = owner.child(*path)
     if not settle(template.child("spec", "containers")).items:
         where = dotted([*path, "spec", "containers"])
@@ -112,6 +122,7 @@ def template_at(owner: Node, *path: str | int) -> tuple[KeyPath, Node]:
 
 
 def items_at(owner: Node, *path: str) -> Sequence[Node]:
+    """Return the items of the optional list at `path`, or raise a `Refusal` if it is not a list."""
     node = owner.child(*path)
     if node.value is not None and not isinstance(node.value, list):
         message = f"`{path[-1]}` cannot be {node.shape}"
@@ -120,6 +131,7 @@ def items_at(owner: Node, *path: str) -> Sequence[Node]:
 
 
 def required_items(owner: Node, *path: str) -> Sequence[Node]:
+    """Return the items of the list at `path`, or raise a `Refusal` if there are none."""
     if not (items := items_at(owner, *path)):
         fix = "add it, or check its spelling"
         raise MISSING_KEY.refuse(owner.at(*path), f"`{dotted(path)}` is required", fix)
@@ -133,11 +145,12 @@ def name_of(item: Node, key: str = "name") -> str:
 
 
 def claimed_volumes(claim_templates: Iterable[Node]) -> Json:
-    """The volumes that a controller makes of claim templates, as a part of a pod's spec."""
-    names = [name_of(each.child("metadata")) for each in claim_templates]
+    """Return the pod spec `volumes` that a controller creates from volume claim templates."""
+    names = [name_of(template.child("metadata")) for template in claim_templates]
     volumes = [{"name": name, "persistentVolumeClaim": {"claimName": name}} for name in names]
     return {"volumes": volumes} if volumes else {}
 
 
 def is_suspended(*versions: Node) -> bool:
-    return all(each.child("spec", "suspend").plain() is True for each in versions)
+    """Return whether every given version of an object sets `spec.suspend`."""
+    return all(version.child("spec", "suspend").plain() is True for version in versions)

@@ -1,4 +1,4 @@
-"""Says which rule of a pod's own limits its number, and what would lift the limit."""
+"""Explains which of a pod's own scheduling rules limits its replicas, and how to lift the limit."""
 
 from typing import NamedTuple
 
@@ -17,7 +17,10 @@ class Limit(NamedTuple):
 
 
 def limit_of(placed: PlacedPodSet) -> Limit | None:
-    """None if the pods can fill every node of their pools."""
+    """Return the anti-affinity, spread or zone selection that limits the number of pods.
+
+    Return None if the pods can fill every node of their pools.
+    """
     if ceiling := placed.tightest_ceiling:
         return _of_a_rule(ceiling)
     if any(placed.nodes[pool] < pool.max_nodes for pool in placed.pools):

@@ -1,4 +1,4 @@
-"""The error for pods that no pool takes."""
+"""Builds the error for pods that fit no pool."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -16,7 +16,7 @@ from fleetgen.scheduling.filters import FilterFailure, Fit
 
 
 class NoFit(Refusal):
-    """No pool takes the pods."""
+    """Raised when the pods fit no pool."""
 
     def __init__(self, finding: Finding, fits: Mapping[Pool, Fit]) -> None:
         super().__init__(finding)
@@ -24,13 +24,20 @@ class NoFit(Refusal):
 
 
 def _distance(failures: Sequence[FilterFailure]) -> tuple[bool, int, int]:
-    """The pools that the pod is meant for come first, and of those the ones that come closest."""
+    """Return a sort key for a pool's failures.
+
+    Pools that the pod is meant for come first, and among them the pools with the fewest failures.
+    """
     is_hopeless = not all(failure.fix for failure in failures)
     return is_hopeless, sum(failure.is_by_choice for failure in failures), len(failures)
 
 
 def nearest_first(fits: Mapping[Pool, Fit]) -> list[Pool]:
-    """Of equally near pools, one whose taints the pod tolerates is likelier to be the one meant."""
+    """Sort the pools by how nearly the pod fits them.
+
+    In a tie, a pool whose taints the pod tolerates comes first, because the author more likely
+    meant that pool.
+    """
 
     def key(pool: Pool) -> tuple[object, ...]:
         failures = fits[pool].failures
@@ -45,16 +52,21 @@ def nearest_first(fits: Mapping[Pool, Fit]) -> list[Pool]:
 
 
 def in_reading_order(fits: Mapping[Pool, Fit]) -> list[Pool]:
-    """For a finding's details: the policy's order, unless only the first few will be printed."""
+    """Order the pools for a finding's details.
+
+    Keep the policy's order, unless only the first few will be printed. In that case put the nearest
+    fits first.
+    """
     return nearest_first(fits) if len(fits) > MOST_DETAILS else list(fits)
 
 
 def first_reasons(fits: Mapping[Pool, Fit]) -> tuple[str, ...]:
-    """A finding's details: for each pool, the first reason why it does not take the pod."""
+    """Return a detail line for each pool, with the first reason why the pod does not fit."""
     return tuple(f"{pool.name}: {fits[pool].reasons[0]}" for pool in in_reading_order(fits))
 
 
 def no_fit(group: PodGroup, fits: Mapping[Pool, Fit]) -> NoFit:
+    """Build the `NoFit` error, with each pool's reasons and the fixes for the nearest pools."""
     reasons = {pool.name: fits[pool].failures for pool in in_reading_order(fits)}
     width = max(map(len, reasons), default=0) + 1
     details = [
@@ -75,14 +87,16 @@ def no_fit(group: PodGroup, fits: Mapping[Pool, Fit]) -> NoFit:
         else ", or ".join(fixes[:3]) or "add a pool that has what it asks for",
         details,
     )
-    cause = "; ".join(each.reason for each in nearest)
+    cause = "; ".join(failure.reason for failure in nearest)
     placeholder = next(filter(None, map(_placeholder_behind, reasons.values())), None)
     return NoFit(replace(finding, cause=cause, placeholder=placeholder), fits)
 
 
 def _placeholder_behind(failures: Sequence[FilterFailure]) -> str | None:
     """Return a placeholder of the pod, if nothing but placeholders keeps it off a pool."""
-    found = [next(filter(None, map(placeholder_in, each.depends_on)), None) for each in failures]
+    found = [
+        next(filter(None, map(placeholder_in, failure.depends_on)), None) for failure in failures
+    ]
     return found[0] if found and all(found) else None
 
 
@@ -93,8 +107,12 @@ def _fix(failures: Sequence[FilterFailure], section: str | None) -> str:
 
 
 def _position(group: PodGroup, nearest: Sequence[FilterFailure]) -> Position:
-    """The largest request, if only its size keeps the pod off the nearest pool."""
-    name = nearest[0].lacks if nearest and all(each.lacks for each in nearest) else None
+    """Return the source position for the error.
+
+    That is the largest resource request if only its size keeps the pod off the nearest pool, and
+    otherwise the `gpu` key.
+    """
+    name = nearest[0].lacks if nearest and all(failure.lacks for failure in nearest) else None
     asks = [
         (amount(text), pods.at(*path, "resources", kind, name))
         for pods in (group.host, *group.colocated)

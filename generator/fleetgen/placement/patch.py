@@ -26,6 +26,8 @@ class Reason(NamedTuple):
 
 @dataclass(frozen=True)
 class PodPatch:
+    """The tolerations, affinity, GPU request and other fields that placement adds to a pod."""
+
     tolerations: tuple[Json, ...] = ()
     arch: str | None = None
     required: tuple[Term, ...] = ()  # any one must hold
@@ -33,20 +35,21 @@ class PodPatch:
     grant: Grant = field(default_factory=Grant)
     runtime_class: str | None = None
     preemptible: bool = False
-    launches_no_gpu_node: bool = False  # `required` keeps the provisioner from it
+    launches_no_gpu_node: bool = False  # `required` stops a GPU node from being launched for it
     hides_gpus: bool = False  # from each container that asks for none
     scheduler: str | None = None  # for pods that name none, and whose grant needs none
     reasons: tuple[Reason, ...] = ()
 
     def without_gpu(self) -> "PodPatch":
-        """The patch for a pod that must share a node with the one that holds the GPUs."""
+        """Return the patch for a pod that is colocated with the pod that holds the GPUs."""
         return replace(self, grant=Grant(), runtime_class=None)
 
     def without_preference(self) -> "PodPatch":
-        reasons = tuple(each for each in self.reasons if not each.is_preference)
+        reasons = tuple(reason for reason in self.reasons if not reason.is_preference)
         return replace(self, preferred=(), reasons=reasons)
 
     def template_for(self, pod: PodSet, cluster: Cluster) -> Json:
+        """Return a copy of the pod set's template with this patch applied."""
         template, spec = dict(pod.template), dict(pod.spec)
         self._place(spec)
         self._select_architecture(spec, pod)
@@ -55,7 +58,7 @@ class PodPatch:
         for kind in ("initContainers", "containers"):
             if self.hides_gpus and kind in spec:
                 spec[kind] = [
-                    c if cluster.holds_gpu(c) else _without_sight_of_gpus(c) for c in spec[kind]
+                    c if cluster.holds_gpu(c) else _with_gpus_hidden(c) for c in spec[kind]
                 ]
         if self.scheduler:
             spec["schedulerName"] = self.scheduler
@@ -121,13 +124,16 @@ class PodPatch:
             ]
         if grant.limits or grant.claim_object:
             spec["containers"] = [
-                _holding(container, grant) if container["name"] == main else container
+                _with_grant(container, grant) if container["name"] == main else container
                 for container in spec["containers"]
             ]
 
 
 def require(spec: Json, terms: list[Json]) -> None:
-    """Require one of `terms` as well as the pod's own affinity, by joining each pair of terms."""
+    """Add required node affinity to a pod spec, so that a node must match one of `terms`.
+
+    Terms are alternatives, so each of the pod's own terms is combined with each new term.
+    """
     node_affinity = _own_node_affinity(spec)
     if REQUIRED in node_affinity:
         terms = [
@@ -140,7 +146,11 @@ def require(spec: Json, terms: list[Json]) -> None:
 
 
 def _drop_impossible_terms(spec: Json) -> None:
-    """A provisioner reads "has this value, and lacks the label" as "lacks it", and launches such a node."""
+    """Remove the required node affinity terms that no node can match, unless none would remain.
+
+    A provisioner reads a term that needs both a label's value and the label's absence as needing
+    only the absence, and launches such a node.
+    """
     required = spec["affinity"]["nodeAffinity"][REQUIRED]
     terms = required["nodeSelectorTerms"]
     required["nodeSelectorTerms"] = [
@@ -155,15 +165,20 @@ def _own_node_affinity(spec: Json) -> Json:
     return node_affinity
 
 
-def _without_sight_of_gpus(container: Json) -> Json:
-    """CUDA images ask for every GPU, and NVIDIA's runtime would hand them over unaccounted."""
+def _with_gpus_hidden(container: Json) -> Json:
+    """Set NVIDIA_VISIBLE_DEVICES=void in a container that does not set the variable itself.
+
+    CUDA images ask for every GPU, and NVIDIA's runtime would expose them all without the scheduler
+    counting them.
+    """
     if env_value(container, VISIBLE_DEVICES):
         return container
     void = {"name": VISIBLE_DEVICES, "value": "void"}
     return container | {"env": [*container.get("env", ()), void]}
 
 
-def _holding(container: Json, grant: Grant) -> Json:
+def _with_grant(container: Json, grant: Grant) -> Json:
+    """Return the container with the grant's GPU limits and DRA claim added."""
     resources = dict(container.get("resources", {}))
     if grant.limits:
         resources["limits"] = {**resources.get("limits", {}), **grant.limits}

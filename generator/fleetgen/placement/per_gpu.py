@@ -18,6 +18,7 @@ from fleetgen.scheduling.requirements import container_requests
 
 
 def gpus_of(container: Json) -> dict[str, int]:
+    """Return the GPU resources that a container requests, with their amounts."""
     return {
         name: n for name, n in container_requests(container).items() if n and is_gpu_resource(name)
     }
@@ -28,7 +29,10 @@ def sized_by_gpus(
     per_gpu: PerGpuResources | None,
     read: Callable[[Node], Json] = lambda source: coerce_to_model(source, "V1PodTemplateSpec"),
 ) -> PodSet:
-    """`read` makes the template from its source."""
+    """Multiply `resourcesPerGpu` by the GPU count, and merge the result into the main container.
+
+    `read` converts the changed source to a pod template.
+    """
     if not per_gpu or not pods.main or not (count := _gpu_count(pods)):
         return pods
     sides = {
@@ -60,10 +64,10 @@ def _gpu_count(pods: PodSet) -> int:
 def _with_resources(template: Node, name: str, resources: Node) -> Node:
     spec, containers = template.child("spec"), template.child("spec", "containers")
     changed = [
-        each.with_entries({"resources": merge(each.child("resources"), resources)})
-        if each.child("name").text == name
-        else each
-        for each in containers.items
+        container.with_entries({"resources": merge(container.child("resources"), resources)})
+        if container.child("name").text == name
+        else container
+        for container in containers.items
     ]
     spec = spec.with_entries({"containers": Node(changed, containers.position)})
     return template.with_entries({"spec": spec})

@@ -1,4 +1,4 @@
-"""Places every pod set of a workload, and judges the result against each pool."""
+"""Places every pod set of a workload, and checks the result against each pool."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -24,27 +24,31 @@ from fleetgen.scheduling.requirements import PodRequirements
 def place(
     pod_sets: Sequence[PodSet], cluster: TargetCluster, *, is_rendered: bool = True
 ) -> dict[str, PlacedPodSet]:
-    """By name, in the given order. A set that waits for another must come after it.
+    """Place the pod sets in a cluster, and return them by name in the given order.
 
-    Pods that fleetgen only judges, and does not render, keep the scheduler that they have.
+    A pod set that waits for another must come after it. If `is_rendered` is false, fleetgen only
+    checks the pods, so they keep their scheduler.
     """
     placed: dict[str, PlacedPodSet] = {}
     by_host: dict[str | None, list[PodSet]] = defaultdict(list)
-    for each in pod_sets:
-        by_host[each.same_node_as].append(each)
+    for pods in pod_sets:
+        by_host[pods.same_node_as].append(pods)
     for host in by_host[None]:
         may_need_claims = is_rendered and cluster.has_dra_resources
         avoids_claims = may_need_claims and is_for_second_process(host, cluster)
         group = PodGroup(host, by_host[host.name], cluster, avoids_claims)
         awaited = placed.get(group.intent.waits_for or "")
-        results = _behind(group, awaited.patch) if awaited else _place(group, PodPatch())
+        results = (
+            _place_waiting_pods(group, awaited.patch) if awaited else _place(group, PodPatch())
+        )
         if is_rendered and cluster.spec.scheduler:
-            results = list(map(_naming_the_scheduler, results))
-        placed |= {each.pods.name: each for each in results}
-    return {each.name: placed[each.name] for each in pod_sets}
+            results = list(map(_with_scheduler_name, results))
+        placed |= {result.pods.name: result for result in results}
+    return {pods.name: placed[pods.name] for pods in pod_sets}
 
 
-def _naming_the_scheduler(placed: PlacedPodSet) -> PlacedPodSet:
+def _with_scheduler_name(placed: PlacedPodSet) -> PlacedPodSet:
+    """Set `schedulerName` to the cluster's `scheduler`, if these pods should use it."""
     if not (name := name_to_add(placed.pods, placed.cluster)):
         return placed
     reason = Reason(f"names the scheduler {name}", "keeps its preferences in order, and packs GPUs")
@@ -53,15 +57,15 @@ def _naming_the_scheduler(placed: PlacedPodSet) -> PlacedPodSet:
     return replace(placed, pods=replace(placed.pods, template=template), patch=patch)
 
 
-def _behind(group: PodGroup, awaited: PodPatch) -> list[PlacedPodSet]:
-    """Place pods that only wait for others. They go to a GPU node only if no other takes them."""
+def _place_waiting_pods(group: PodGroup, awaited: PodPatch) -> list[PlacedPodSet]:
+    """Place pods that only wait for other pods, using a GPU node only if no other node fits."""
     start = hiding_gpus(PodPatch()) if awaited.hides_gpus else PodPatch()
     possible = []
     why = "no other node takes it, so it follows the pod that it waits for"
-    passed = [
+    reasons = [
         Reason(f"tolerates {t['key']}:{t.get('effect', '*')}", why) for t in awaited.tolerations
     ]
-    following = replace(start, tolerations=awaited.tolerations, reasons=(*start.reasons, *passed))
+    following = replace(start, tolerations=awaited.tolerations, reasons=(*start.reasons, *reasons))
     for patch in (start, following):
         try:
             possible.append(placed := list(_place(group, patch)))
@@ -76,7 +80,10 @@ def _behind(group: PodGroup, awaited: PodPatch) -> list[PlacedPodSet]:
 
 
 def _plan(group: PodGroup, start: PodPatch) -> Planned:
-    """Plan a group, or reuse the plan of an equal one. A refusal names its own lines, so is not kept."""
+    """Plan a group, or reuse the plan of an equal group.
+
+    A `Refusal` is not cached, because it points at one group's source lines.
+    """
     plans, key, request = group.cluster.plans, plan_key(group, start), group.request
     if key not in plans:
         plans[key] = plan_gpu_pod(group, request) if request else plan_cpu_pod(group, start)
@@ -84,6 +91,7 @@ def _plan(group: PodGroup, start: PodPatch) -> Planned:
 
 
 def _place(group: PodGroup, start: PodPatch) -> Iterator[PlacedPodSet]:
+    """Plan a group, apply the patch, and check the final pods against every pool."""
     request, cluster = group.request, group.cluster
     try:
         patch, intended = _plan(group, start)
@@ -115,19 +123,23 @@ def _place(group: PodGroup, start: PodPatch) -> Iterator[PlacedPodSet]:
 
 
 def _one_on_each_node(pods: PodSet, needs: PodRequirements, fits: Mapping[Pool, Fit]) -> PodSet:
+    """Set the pod counts of a DaemonSet from the number of nodes that it fits."""
     nodes = {pool: selected_nodes(needs, pool) for pool in reachable(fits)}
     least = sum(pool.min_nodes * n // pool.max_nodes for pool, n in nodes.items() if n)
     return replace(pods, min=least, max=sum(nodes.values()))
 
 
 def _explained(final: Fit, intended: Fit | None) -> Fit:
-    """The final fit, with the intent's reasons in place of the selectors that follow from them.
+    """Return the final fit, explained by the policy's keys and not by the generated selectors.
 
-    The result has both misfits and doubts only if the pod is meant to stay off the pool, and may not.
+    The result has both failures and unknown facts only if the pod is meant to stay off the pool,
+    but might still be scheduled there.
     """
     if intended is None:
         return Fit(final.shape, final.failures) if final.failures and final.unknowns else final
     if not final.failures:
         return Fit(final.shape, intended.failures, final.unknowns)
-    unknown_labels = tuple(each.as_failure() for each in intended.unknowns if each.needs_label)
+    unknown_labels = tuple(
+        unknown.as_failure() for unknown in intended.unknowns if unknown.needs_label
+    )
     return Fit(final.shape, intended.failures or unknown_labels or final.failures)

@@ -1,4 +1,4 @@
-"""What placement arrives at: pod sets with their patches, the workloads that own them, and the cluster."""
+"""The results of placement: pod sets with their patches, their workloads, and their cluster."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
@@ -21,13 +21,15 @@ from fleetgen.scheduling.spacing import TopologyRule, spacing_of, topology_keys
 
 @dataclass(frozen=True, eq=False)
 class PlacedPodSet:
+    """A pod set after placement, with the pools that it fits and their capacity for it."""
+
     pods: PodSet  # with the patch applied
     cluster: TargetCluster
     request: Request | None  # its `gpu`, with the names looked up
     patch: PodPatch
     needs: PodRequirements  # of one pod
-    node_needs: PodRequirements  # of one pod, and of those that must share its node
-    fits: Mapping[Pool, Fit]  # why each pool does or does not take them
+    node_needs: PodRequirements  # of one pod, together with its colocated pods
+    fits: Mapping[Pool, Fit]  # whether the pods fit each pool, and why not
 
     @property
     def intent(self) -> PlacementIntent:
@@ -35,12 +37,12 @@ class PlacedPodSet:
 
     @cached_property
     def pools(self) -> tuple[Pool, ...]:
-        """The pools on which these pods can be scheduled."""
+        """Return the pools on which these pods can be scheduled."""
         return reachable(self.fits)
 
     @cached_property
     def ranks(self) -> Mapping[Pool, int]:
-        """1 for the pools that the pods prefer most, 2 for the next, and so on."""
+        """Rank the pools by the pods' preferred affinity: 1 for the most preferred, then 2."""
         scores = {pool: preference(self.node_needs, self.fits[pool].shape) for pool in self.pools}
         order = sorted(set(scores.values()), reverse=True)
         return {pool: order.index(score) + 1 for pool, score in scores.items()}
@@ -51,13 +53,17 @@ class PlacedPodSet:
 
     @cached_property
     def spacing(self) -> tuple[TopologyRule, ...]:
-        """Its required anti-affinity and spread. They bind only pods that the scheduler places."""
+        """Return the pods' required anti-affinity and topology spread rules.
+
+        Colocated pods have none, because they bypass the scheduler.
+        """
         if self.pods.same_node_as or not topology_keys(self.pods.spec):
             return ()
         return tuple(spacing_of(self.pods.spec, labels_of(self.pods)))
 
     @cached_property
     def per_node(self) -> Mapping[Pool, Capacity]:
+        """Return how many of these pods fit on one empty node of each pool, and what limits them."""
         capacities = dict(self._per_node_by_resources)
         for ceiling in self._ceilings:
             for pool, own in capacities.items():
@@ -67,25 +73,25 @@ class PlacedPodSet:
 
     @cached_property
     def nodes(self) -> Mapping[Pool, int]:
-        """How many nodes of each of its pools are in the zones that it selects."""
+        """Count each usable pool's nodes in the zones that the pods select."""
         return {pool: selected_nodes(self.node_needs, pool) for pool in self.pools}
 
     def capacity_of(self, pool: Pool) -> int:
-        """The most of these pods that one pool could hold."""
+        """Return how many of these pods one pool could hold."""
         if self._ceilings:
             return capacity_under(self._ceilings, self._usable_nodes_of(pool))
         return self.per_node[pool].pods * self.nodes[pool]
 
     @cached_property
     def capacity(self) -> int:
-        """How many of these pods would run if they had the cluster to themselves."""
+        """Return how many of these pods would run in an otherwise empty cluster."""
         if not self.spacing and self._most_nodes is None:
             return sum(map(self.capacity_of, self.pools))
         return capacity_under(self._ceilings, self._node_groups)
 
     @cached_property
     def capacity_in_an_update(self) -> int:
-        """How many old and new pods could run together."""
+        """Return how many old and new pods could run together during a rolling update."""
         lasting = [rule for rule in self.spacing if not rule.is_per_revision]
         if len(lasting) == len(self.spacing):
             return self.capacity
@@ -124,44 +130,50 @@ class PlacedPodSet:
 
 @dataclass(frozen=True, eq=False)
 class PlacedWorkload:
+    """A runner or workload in one cluster, with its placed pod sets."""
+
     entry: Entry
     cluster: TargetCluster
     pod_sets: Mapping[str, PlacedPodSet]
 
     @property
     def main(self) -> PlacedPodSet:
-        """The pods that do the work, and hold the GPUs if there are any."""
+        """Return the pod set that does the work, and holds the GPUs if there are any."""
         return next(iter(self.pod_sets.values()))
 
     @property
     def min(self) -> int:
-        """The fewest of its pods that the policy asks for, such as idle runners."""
+        """Return the minimum number of pods that the policy asks for, such as idle runners."""
         return max((p.pods.min for p in self.pod_sets.values() if not p.pods.is_helper), default=0)
 
     @property
     def has_roles(self) -> bool:
-        """Whether its pod sets are equals with counts of their own, as in a manifest with several."""
+        """Return whether each pod set has its own count, as in a manifest with several templates."""
         return bool(self.entry.objects) and len(self.pod_sets) != 1
 
     def name_of(self, placed: PlacedPodSet) -> str:
+        """Return a pod set's name for output: `NAME` for the primary set, or `NAME/ROLE`."""
         is_first = placed is self.scheduled[0] and not self.has_roles
         return self.entry.name if is_first else f"{self.entry.name}/{placed.pods.name}"
 
     def role(self, name: str) -> PlacedPodSet | None:
-        found = (each for each in self.scheduled if each.pods.name.casefold() == name.casefold())
+        """Return the scheduled pod set with this name, ignoring case."""
+        found = (
+            placed for placed in self.scheduled if placed.pods.name.casefold() == name.casefold()
+        )
         return next(found, None)
 
     @cached_property
     def scheduled(self) -> list[PlacedPodSet]:
-        """The pod sets that go through the scheduler. The others join the nodes of these."""
-        return [each for each in self.pod_sets.values() if not each.pods.same_node_as]
+        """Return the pod sets that go through the scheduler. The rest are colocated with these."""
+        return [placed for placed in self.pod_sets.values() if not placed.pods.same_node_as]
 
     def colocated_with(self, host: PlacedPodSet) -> list[PlacedPodSet]:
-        return [each for each in self._colocated if each.pods.same_node_as == host.pods.name]
+        return [placed for placed in self._colocated if placed.pods.same_node_as == host.pods.name]
 
     @cached_property
     def _colocated(self) -> list[PlacedPodSet]:
-        return [each for each in self.pod_sets.values() if each.pods.same_node_as]
+        return [placed for placed in self.pod_sets.values() if placed.pods.same_node_as]
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,9 +182,9 @@ class PlacedCluster(TargetCluster):
 
     @staticmethod
     def of(cluster: TargetCluster, workloads: list[PlacedWorkload]) -> "PlacedCluster":
-        facts = {each.name: getattr(cluster, each.name) for each in fields(cluster)}
+        facts = {attribute.name: getattr(cluster, attribute.name) for attribute in fields(cluster)}
         return PlacedCluster(**facts, workloads=tuple(workloads))
 
     @cached_property
     def pod_sets(self) -> tuple[PlacedPodSet, ...]:
-        return tuple(each for workload in self.workloads for each in workload.pod_sets.values())
+        return tuple(placed for workload in self.workloads for placed in workload.pod_sets.values())

@@ -1,4 +1,4 @@
-"""The key under which runners that differ in nothing that placement reads share one plan."""
+"""The cache key that lets runners share a plan if they agree in every field that placement reads."""
 
 import json
 from collections.abc import Hashable, Sequence
@@ -9,14 +9,14 @@ from fleetgen.placement.patch import PodPatch
 from fleetgen.placement.pod_set import PodSet
 from fleetgen.scheduling.requirements import pod_requests
 
-# Any field that is not listed here is a part of the key, so a new one cannot make a plan stale.
+# Any field that is not listed here is a part of the key, so new fields are safe by default.
 _UNREAD_IN_CONTAINERS = frozenset(["env", "envFrom", "image", "command", "args", "volumeMounts"])
 _UNREAD_IN_PODS = frozenset(["volumes", "serviceAccountName"])
 _SIZE = frozenset(["cpu", "memory"])
 
 
 def plan_key(group: PodGroup, start: PodPatch) -> tuple[object, ...]:
-    """Return the values of all that planning reads of a group, apart from its cluster."""
+    """Return a cache key made of everything that planning reads from a group, except its cluster."""
     intent, pod_sets = group.intent, (group.host, *group.colocated)
     unread_resources = _SIZE if _fits_every_node(pod_sets, group.cluster) else frozenset()
     return (
@@ -29,10 +29,10 @@ def plan_key(group: PodGroup, start: PodPatch) -> tuple[object, ...]:
 
 
 def _fits_every_node(pod_sets: Sequence[PodSet], cluster: TargetCluster) -> bool:
-    """Tell whether the pods' CPU and memory rule out no node, and so cannot change their plan."""
+    """Return whether the pods' CPU and memory fit every node, and so cannot affect their plan."""
     requests = [pod_requests(pods.as_run()) for pods in pod_sets]
     return all(
-        sum(each.get(name, 0) for each in requests) <= cluster.least_allocatable[name]
+        sum(request.get(name, 0) for request in requests) <= cluster.least_allocatable[name]
         for name in _SIZE
     )
 
@@ -40,7 +40,7 @@ def _fits_every_node(pod_sets: Sequence[PodSet], cluster: TargetCluster) -> bool
 def _pod_key(pods: PodSet, unread_resources: frozenset[str]) -> Hashable:
     spec = _without(pods.spec, _UNREAD_IN_PODS)
     for kind in spec.keys() & {"initContainers", "containers"}:
-        spec[kind] = [_container_key(each, unread_resources) for each in spec[kind]]
+        spec[kind] = [_container_key(container, unread_resources) for container in spec[kind]]
     return json.dumps([spec, pods.supplied_spec]), pods.main_container, pods.intent.gpu is None
 
 

@@ -16,7 +16,7 @@ from fleetgen.placement.small_v100 import separate_by_type
 from fleetgen.scheduling.filters import FilterFailure, Fit, fit_pool, reachable
 from fleetgen.scheduling.selectors import Requirement, show_term
 
-Planned = tuple[PodPatch, Mapping[Pool, Fit]]  # with how each pool suits the intent
+Planned = tuple[PodPatch, Mapping[Pool, Fit]]  # the patch, and how each pool fits the intent
 
 NOT_LISTED = FilterFailure("not in `pools`", "widen `pools`", fix_chooses_nodes=True)
 _NEEDS_A_CLAIM = FilterFailure(
@@ -26,6 +26,7 @@ _NEEDS_A_CLAIM = FilterFailure(
 
 
 def tolerating(group: PodGroup, patch: PodPatch, key: str, why: str, *effects: str) -> PodPatch:
+    """Add tolerations for the taint `key` to the patch, recording `why` as their reason."""
     added = [t for t in group.tolerations_for(key, *effects) if t not in patch.tolerations]
     reasons = [Reason(f"tolerates {key}:{t.get('effect', '*')}", why) for t in added]
     return replace(
@@ -34,7 +35,7 @@ def tolerating(group: PodGroup, patch: PodPatch, key: str, why: str, *effects: s
 
 
 def with_node_choice(group: PodGroup, patch: PodPatch) -> PodPatch:
-    """Add what follows from `tolerate` and `arch`, whatever the pools."""
+    """Add the tolerations and node selector that `tolerate` and `arch` ask for to the patch."""
     for key in group.intent.tolerate:
         patch = tolerating(group, patch, key, "`tolerate` names it")
     return _for_architecture(group, patch, arch) if (arch := group.intent.arch) else patch
@@ -42,9 +43,9 @@ def with_node_choice(group: PodGroup, patch: PodPatch) -> PodPatch:
 
 def _for_architecture(group: PodGroup, patch: PodPatch, arch: str) -> PodPatch:
     cluster, why = group.cluster, f"`arch` is {arch}"
-    taints = [each.taint for each in cluster.provider.added_taints]
-    taints += [each for pool in cluster.pools for each in pool.taints]
-    for taint in unique(each for each in taints if each.key == v.ARCH):
+    taints = [added.taint for added in cluster.provider.added_taints]
+    taints += [taint for pool in cluster.pools for taint in pool.taints]
+    for taint in unique(taint for taint in taints if taint.key == v.ARCH):
         if arch in ("any", taint.value):
             patch = tolerating(group, patch, taint.spellings[1], why, taint.effect)
     if arch == "any":
@@ -54,6 +55,7 @@ def _for_architecture(group: PodGroup, patch: PodPatch, arch: str) -> PodPatch:
 
 
 def hiding_gpus(patch: PodPatch) -> PodPatch:
+    """Make the patch hide the node's GPUs from containers that request none."""
     what = f"sets {v.VISIBLE_DEVICES}=void in any container without a GPU"
     reasons = (*patch.reasons, Reason(what, "hides cards that the container did not ask for"))
     return replace(patch, hides_gpus=True, reasons=reasons)
@@ -66,7 +68,10 @@ def confined(
     unwanted_pools: Sequence[Pool],
     name_types: bool = False,
 ) -> PodPatch:
-    """Add the required affinity that keeps the pod off `strays`, which nothing else excludes."""
+    """Add required node affinity that admits the `wanted` pools and excludes `unwanted_pools`.
+
+    With `name_types`, the affinity always lists the wanted GPU types.
+    """
     try:
         if name_types:
             terms = separate_by_type(wanted, unwanted_pools, group.cluster)
@@ -86,7 +91,10 @@ def confined(
 
 
 def unwanted_pools_of(group: PodGroup, patch: PodPatch, wanted: Sequence[Pool]) -> list[Pool]:
-    """The other pools to which the scheduler could send the pod. It sees the host alone."""
+    """Return the pools other than `wanted` to which the scheduler could send the pod.
+
+    Only the host pod counts, because the scheduler does not see colocated pods.
+    """
     needs = group.needs_of(group.host, patch)
     fits = {pool: fit_pool(needs, pool) for pool in group.cluster.pools if pool not in wanted}
     possible = [pool for pool, fit in fits.items() if not fit.failures]
@@ -98,6 +106,7 @@ def unwanted_pools_of(group: PodGroup, patch: PodPatch, wanted: Sequence[Pool]) 
 
 
 def plan_cpu_pod(group: PodGroup, start: PodPatch) -> Planned:
+    """Choose the pools for a pod without a `gpu` key, and build its tolerations and affinity."""
     patch = with_node_choice(group, _borrowing(group) if group.intent.borrow else start)
     is_steered = group.intent.borrow or group.intent.pools or group.intent.prefer_pools
     avoided = _dra_pools_to_avoid(group, patch)
@@ -142,12 +151,14 @@ def _dra_pools_to_avoid(group: PodGroup, patch: PodPatch) -> list[Pool]:
 
 
 def _away_from_gpus(label: str) -> Requirement:
+    """Return the node selector requirement that matches nodes without GPUs."""
     if label == v.PRESENT:  # the Operator sets it to "false" on a node that loses its GPU
         return Requirement(label, "NotIn", ("true",))
     return Requirement(label, "DoesNotExist")
 
 
 def _borrowing(group: PodGroup) -> PodPatch:
+    """Return the patch for `borrowGpuNodes`: tolerate the GPU taint, but prefer CPU nodes."""
     cluster = group.cluster
     away = _away_from_gpus(cluster.node_label)
     preemptible = bool(group.intent.borrow and group.intent.borrow.preemptible)
@@ -163,6 +174,7 @@ def _borrowing(group: PodGroup) -> PodPatch:
 
 
 def _check_node_label(group: PodGroup, pools: Sequence[Pool]) -> None:
+    """Raise a `Refusal` unless the cluster's GPU node label is on GPU nodes and no others."""
     cluster, label = group.cluster, group.cluster.node_label
     spec, away = cluster.spec, _away_from_gpus(label)
     position = spec.at("gpuNodeLabel") if spec.gpu_node_label else group.at("borrowGpuNodes")

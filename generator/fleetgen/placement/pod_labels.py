@@ -17,6 +17,7 @@ _JOB_NAMES = ("job-name", "batch.kubernetes.io/job-name")
 
 
 def labels_of(pods: PodSet) -> PodLabels:
+    """Return the labels that the pods will have, from their template and their controller."""
     own = dig(pods.template, "metadata", "labels", default={})
     is_one_job = bool(pods.parent and pods.parent.kind in ("Job", "CronJob"))
     alike = _ALIKE | set(_JOB_NAMES) if is_one_job else REVISION_LABELS
@@ -24,7 +25,7 @@ def labels_of(pods: PodSet) -> PodLabels:
 
 
 def _added(pods: PodSet) -> dict[str, str]:
-    """Those whose values are known."""
+    """Return the labels that a controller adds to the pods, where the values are known."""
     if not (parent := pods.parent):
         return dict(pods.supplied_labels)
     if parent.kind != "Job" or parent.source.child("apiVersion").text not in (None, "", "batch/v1"):

@@ -1,4 +1,4 @@
-"""A set of alike pods, such as a scale set's runners, its job pods, or a Deployment's replicas."""
+"""A set of identical pods, such as a scale set's runners, its job pods, or a Deployment's replicas."""
 
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -25,8 +25,8 @@ class PlacementIntent:
     prefer_pools: tuple[str, ...] = ()
     tolerate: tuple[str, ...] = ()
     arch: str | None = None
-    section: str | None = None  # the entry's key that holds these keys, if it does not itself
-    # The pod set whose GPU work these pods only wait for. They follow it if no other node takes them.
+    section: str | None = None  # the key that these keys are nested under, if any
+    # The GPU pod set that these pods wait for. They use its nodes only if no other node fits.
     waits_for: str | None = None
 
     @staticmethod
@@ -41,12 +41,12 @@ class PlacementIntent:
         return PlacementIntent(subject, name, keys.source, gpu, borrow, *choice)
 
     def turn_of(self, pool: str) -> int:
-        """The index of the first match in `preferPools`. Pools that it leaves out come last."""
+        """Return the index of the pool's first match in `preferPools`. Unlisted pools come last."""
         matches = (i for i, pattern in enumerate(self.prefer_pools) if fnmatchcase(pool, pattern))
         return next(matches, len(self.prefer_pools))
 
     def lists(self, pool: str) -> bool:
-        """Whether a name or glob in `pools` matches."""
+        """Return whether a name or glob in `pools` matches the pool."""
         return any(fnmatchcase(pool, pattern) for pattern in self.pools)
 
 
@@ -64,16 +64,20 @@ class Parent(NamedTuple):
     kind: str
     source: Node
     queued: Node  # the part whose labels Kueue reads
-    restart_policies: tuple[str, ...]  # those that its pods may have, if that is limited
+    restart_policies: tuple[str, ...]  # the allowed `restartPolicy` values, if limited
     is_adopted: bool  # a user's own manifest, and not one that fleetgen generates
 
     def how_to_set(self, fields: str) -> str:
+        """Return advice on how to set these fields on the object, for a finding's fix."""
         return f"give the {self.kind} `{fields}`" if self.is_adopted else f"set `object: {fields}`"
 
 
 @dataclass(frozen=True, eq=False)
 class PodSet:
-    """Placement only appends to `template`, so a path into it is also a path into `source`."""
+    """A pod template, with its pod counts and its placement intent.
+
+    Placement only appends to `template`, so a path into `template` is also a path into `source`.
+    """
 
     name: str  # unique within its workload
     subject: str  # for messages
@@ -81,15 +85,15 @@ class PodSet:
     namespace: str
     template: Json
     source: Node
-    main_container: str  # the one that gets the GPUs
+    main_container: str  # the container that gets the GPUs
     intent: PlacementIntent
     min: int  # pods that always run
     max: int | None  # None if there is no limit
-    count_keys: tuple[str, str] | None = None  # the policy's keys for those two, if it has any
+    count_keys: tuple[str, str] | None = None  # the policy's keys for `min` and `max`, if any
     counted_in: Node | None = None  # the map that has those keys, if not the owner
     parent: Parent | None = None
     surge: Surge | None = None
-    same_node_as: str | None = None  # each pod skips the scheduler, and joins one of that set
+    same_node_as: str | None = None  # the pod set whose nodes these pods join, unscheduled
     must_fit: bool = True  # False if it is switched off, or may run on nodes beyond the pools
     supplied_images: tuple[str, ...] = ()  # containers whose image a controller fills in
     supplied_volumes: tuple[str, ...] = ()
@@ -99,11 +103,11 @@ class PodSet:
     keeps_its_scheduler: bool = False  # it cannot name another, or would gain nothing by it
     has_own_shm: bool = False  # a controller mounts a large /dev/shm
     has_privileged_helper: bool = False  # a controller makes one of its containers privileged
-    metadata_keys: tuple[str, ...] = ("labels", "annotations")  # those that reach the pods
+    metadata_keys: tuple[str, ...] = ("labels", "annotations")  # the keys that reach the pods
 
     @property
     def is_helper(self) -> bool:
-        """Whether there is a fixed number of them, however far the workload scales."""
+        """Return whether the number of these pods stays fixed, however far the workload scales."""
         return self.count_keys is None
 
     @cached_property
@@ -113,6 +117,7 @@ class PodSet:
 
     @cached_property
     def main(self) -> Json:
+        """Return the main container, or an empty dict if the template lacks it."""
         return next((c for c in self.spec["containers"] if c["name"] == self.main_container), {})
 
     @property
@@ -120,25 +125,26 @@ class PodSet:
         return bool(self.parent and self.parent.is_adopted)
 
     def as_run(self, spec: Json | None = None) -> Json:
-        """Its spec, or a placed one, with what the controller adds."""
+        """Return the pod spec, or the given `spec`, with the fields that the controller adds."""
         whole = self.supplied_spec | (spec := spec or self.spec)
         for key, items in self.supplied_spec.items():
             if isinstance(items, list) and key in spec:
-                taken = {each["name"] for each in spec[key]}
-                whole[key] = [*spec[key], *(each for each in items if each["name"] not in taken)]
+                taken = {item["name"] for item in spec[key]}
+                whole[key] = [*spec[key], *(item for item in items if item["name"] not in taken)]
         return whole
 
     def at(self, *path: str | int) -> Position:
         return self.source.at(*path)
 
     def at_main(self, *path: str | int) -> Position:
+        """Return the source position of a field of the main container."""
         names = [container["name"] for container in self.spec["containers"]]
         index = names.index(self.main_container) if self.main_container in names else 0
         return self.at("spec", "containers", index, *path)
 
     @cached_property
     def containers(self) -> tuple[tuple[KeyPath, Json], ...]:
-        """Init containers too, each with its path in the template."""
+        """Return the init containers and containers, each with its path in the template."""
         return tuple(
             (("spec", kind, index), container)
             for kind in ("initContainers", "containers")
@@ -147,7 +153,7 @@ class PodSet:
 
 
 def env_value(container: Json, name: str) -> tuple[int, Json] | None:
-    """The index and entry of a variable. If it is given twice, the last one wins."""
+    """Return the index and `env` item of a container's variable. The last duplicate wins."""
     env = container.get("env", ())
     for index in reversed(range(len(env))):
         if env[index]["name"] == name:

@@ -1,4 +1,4 @@
-"""Turns `preferPools`, and the order that a pod would otherwise have, into one list of ranks."""
+"""Combines `preferPools` with a pod's default pool order into preferred node affinity."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -16,16 +16,19 @@ from fleetgen.scheduling.selectors import Term, holds, show_term
 
 
 def has_pool_order(group: PodGroup, pools: Sequence[Pool]) -> bool:
-    """Whether `preferPools` puts some of these pools before others."""
+    """Return whether `preferPools` ranks some of these pools above others."""
     return len({group.intent.turn_of(pool.name) for pool in pools}) > 1
 
 
 def in_pool_order(group: PodGroup, patch: PodPatch, usual: Mapping[Pool, int]) -> PodPatch:
-    """Replace the patch's preference. `usual` scores each pool, and breaks ties: the highest first."""
+    """Replace the patch's preferred node affinity with terms that follow `preferPools`.
+
+    `usual` gives each pool a score that breaks ties, highest first.
+    """
     intent = group.intent
     keys = {pool: (intent.turn_of(pool.name), -score) for pool, score in usual.items()}
     ranks = [tuple(pools) for _, pools in groupby(sorted(keys, key=keys.__getitem__), keys.get)]
-    # The last rank needs no term, which leaves the others further apart.
+    # The last rank needs no term, which leaves wider gaps between the other weights.
     scheme = intent.gpu.weights if intent.gpu else "geometric"
     weights = weights_for(len(ranks) - 1, scheme, distinct=True)
     preferred, reasons = [], []
@@ -43,6 +46,7 @@ def in_pool_order(group: PodGroup, patch: PodPatch, usual: Mapping[Pool, int]) -
 
 
 def _terms(group: PodGroup, pools: tuple[Pool, ...], others: tuple[Pool, ...]) -> Sequence[Term]:
+    """Return node selector terms that match `pools` and not `others`, without overlap if possible."""
     label = group.cluster.type_label
     try:
         terms = separate(pools, others, label, False)
@@ -59,7 +63,11 @@ def _terms(group: PodGroup, pools: tuple[Pool, ...], others: tuple[Pool, ...]) -
 
 
 def _disjoint_terms(pools: Sequence[Pool], others: tuple[Pool, ...], label: str) -> Iterator[Term]:
-    """The scheduler adds up the terms that a node matches, so no pool may match two."""
+    """Yield terms such that each pool matches only one.
+
+    The scheduler adds up the weights of all matching terms, so an overlap would change a pool's
+    rank.
+    """
     while pools:
         [term] = separate((pools[0],), others, label, False)
         yield term

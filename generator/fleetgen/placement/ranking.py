@@ -18,7 +18,10 @@ class Rank(NamedTuple):
 
 
 def rank(request: Request, options: Sequence[Option], distinct: bool) -> list[Rank]:
-    """The devices in groups, best first. A preferred type that no pool offers is left out."""
+    """Group the devices into weighted ranks, best first: by `gpu.prefer`, or else smallest first.
+
+    A preferred GPU type that no pool has is left out.
+    """
     devices = list(dict.fromkeys(device for option in options for device in option.devices))
     if request.prefer is not None:
         ranks = [
@@ -42,20 +45,22 @@ def rank(request: Request, options: Sequence[Option], distinct: bool) -> list[Ra
 
 
 def pools_by_rank(ranks: Sequence[Rank], options: Sequence[Option]) -> list[list[Pool]]:
-    """The pools of each rank. A pool stands at the best rank that any of its devices has."""
+    """Return the pools in each rank. A pool gets the best rank of any of its devices."""
     unranked = list(options)
     result = []
-    for each in ranks:
-        result.append([o.pool for o in unranked if each.devices.intersection(o.devices)])
+    for device_rank in ranks:
+        result.append([o.pool for o in unranked if device_rank.devices.intersection(o.devices)])
         unranked = [o for o in unranked if o.pool not in result[-1]]
     return result
 
 
 def splits_a_node(ranks: Sequence[Rank], options: Sequence[Option]) -> Pool | None:
-    """A pool in whose nodes the ranking favours some models over others."""
+    """Return a pool whose nodes mix GPU models of different ranks, if there is one."""
     for option in options:
         devices = set(option.devices)
-        if option.pool.is_mixed and any(_covers_some_but_not_all(each, devices) for each in ranks):
+        if option.pool.is_mixed and any(
+            _covers_some_but_not_all(device_rank, devices) for device_rank in ranks
+        ):
             return option.pool
     return None
 
@@ -65,6 +70,7 @@ def _covers_some_but_not_all(rank: Rank, devices: set[Device]) -> bool:
 
 
 def tiers(request: Request, ranks: Sequence[Rank], options: Sequence[Option]) -> Tiers:
+    """Return the GPU types in the order that a DRA claim should try them, if the order matters."""
     if request.prefer is None and not splits_a_node(ranks, options):
         return ()
     return [tuple(sorted({d.gpu for d in r.devices}, key=lambda gpu: gpu.name)) for r in ranks]

@@ -1,4 +1,4 @@
-"""An entry's `gpu` block, with its names looked up."""
+"""The `gpu` block of a runner or workload, with its GPU type names resolved."""
 
 from dataclasses import dataclass
 
@@ -21,7 +21,7 @@ class Request:
         named = (
             cluster.catalogue.find(name, spec.at("types", i)) for i, name in enumerate(spec.types)
         )
-        types = dict.fromkeys(gpu for each in named for gpu in _meant_by(each, cluster))
+        types = dict.fromkeys(gpu for named_type in named for gpu in _meant_by(named_type, cluster))
         return Request(spec, tuple(types), _weighted(spec, cluster))
 
     @property
@@ -30,16 +30,17 @@ class Request:
 
     @property
     def physical_gpus(self) -> int:
-        """How many GPUs a pod sees, whole or not."""
+        """Return how many GPUs a pod sees, counting a fraction of a GPU as one."""
         share = self.spec.fraction and self.spec.fraction.memory
         return share.percent // 100 if share and share.percent > 100 else self.spec.count
 
     @property
     def is_selective(self) -> bool:
+        """Return whether the request restricts the GPU's type or memory."""
         return bool(self.types or self.spec.memory)
 
     def objection(self, device: Device) -> FilterFailure | None:
-        """Why this device will not do."""
+        """Return why a device does not satisfy the request, or None if it does."""
         if self.types and device.gpu not in self.types:
             return FilterFailure(f"{device.gpu.name} is not in gpu.types", "widen gpu.types")
         if device.mig != self.mig:
@@ -57,7 +58,7 @@ class Request:
 
 
 def special_keys(spec: GpuRequest) -> list[str]:
-    """The stated keys that only some allocators understand."""
+    """Return the keys set in `gpu` that only some allocators support."""
     keys = {
         "shared": spec.shared,
         "mig": spec.mig,
@@ -68,26 +69,29 @@ def special_keys(spec: GpuRequest) -> list[str]:
 
 
 def weights_for(ranks: int, scheme: str, *, distinct: bool = False) -> list[int]:
-    """A weight for each rank. The scheduler scales them to the best node's, so only ratios count.
+    """Return an affinity weight for each rank, best first.
 
-    From 12 ranks on, the lowest weights repeat. `distinct` lifts those apart, for up to 100 ranks.
+    The scheduler normalizes scores to the best node's, so only the ratios matter. With 12 ranks or
+    more, the lowest weights repeat. `distinct` makes them differ, for up to 100 ranks.
     """
     if scheme == "linear":
         weights = [max(100 - 10 * rank, 1) for rank in range(ranks)]
     else:
         weights = [round(100 ** (1 - rank / max(ranks - 1, 1))) for rank in range(ranks)]
-    for rank in reversed(range(ranks - 1) if distinct else ()):
-        weights[rank] = min(max(weights[rank], weights[rank + 1] + 1), max(100 - rank, 1))
+    if distinct:
+        for rank in reversed(range(ranks - 1)):
+            weights[rank] = min(max(weights[rank], weights[rank + 1] + 1), max(100 - rank, 1))
     return weights
 
 
 def _meant_by(named: GpuType, cluster: Cluster) -> list[GpuType]:
-    """A name that covers several models means those of them that the pools have."""
+    """Expand a name that covers several GPU models, such as `v100`, to the models in the pools."""
     present = (gpu for pool in cluster.gpu_pools for gpu in pool.gpu_types) if named.covers else ()
     return [gpu for gpu in present if gpu.name in (named.name, *named.covers)] or [named]
 
 
 def _weighted(spec: GpuRequest, cluster: Cluster) -> tuple[tuple[GpuType, int], ...] | None:
+    """Return the GPU types in `gpu.prefer` with their weights, highest first."""
     if spec.prefer is None:
         return None
     by_order = weights_for(len(spec.prefer), spec.weights, distinct=bool(cluster.spec.scheduler))

@@ -1,4 +1,4 @@
-"""Which pods go to the scheduler that a cluster's `scheduler` key describes."""
+"""Decides which pods use the bin-packing scheduler that a cluster's `scheduler` key describes."""
 
 from fleetgen.core.data import Json
 from fleetgen.inventory.cluster import Cluster
@@ -22,19 +22,22 @@ def scheduler_of(pods: PodSet) -> str:
 
 
 def is_packed(pods: PodSet, cluster: Cluster) -> bool:
-    """Whether the cluster's `scheduler` places these pods, which must have their final template."""
+    """Return whether the pods name the cluster's `scheduler`. Call this on the final template."""
     scheduler = cluster.spec.scheduler
     return scheduler is not None and scheduler_of(pods) == scheduler.name
 
 
 def is_for_another_scheduler(pods: PodSet, cluster: Cluster) -> bool:
-    """Whether they go to one whose rules fleetgen does not know."""
+    """Return whether the pods go to a scheduler whose rules fleetgen does not know."""
     is_named = scheduler_of(pods) != DEFAULT_SCHEDULER and not is_packed(pods, cluster)
     return is_named or _is_in_a_gang(pods) or _asks_another_allocator(pods, cluster)
 
 
 def would_race_for_devices(pods: PodSet, cluster: Cluster) -> bool:
-    """Two scheduler processes can give one device to two claims. Two profiles of one cannot."""
+    """Return whether the pods would need a DRA claim from a second scheduler process.
+
+    Two scheduler processes can give one device to two claims. Two profiles in one process cannot.
+    """
     scheduler = cluster.spec.scheduler
     if scheduler and not scheduler.install:
         return False
@@ -61,7 +64,10 @@ def is_for_second_process(pods: PodSet, cluster: Cluster) -> bool:
 
 
 def may_be_packed(pods: PodSet, cluster: Cluster) -> bool:
-    """Whether `scheduler` is for such pods, apart from a `schedulerName` of their own."""
+    """Return whether the pods could use the cluster's `scheduler`.
+
+    A `schedulerName` of their own rules this out only if it names a third-party scheduler.
+    """
     return _may_change_scheduler(pods, cluster) and not would_race_for_devices(pods, cluster)
 
 
@@ -70,13 +76,13 @@ def _may_change_scheduler(pods: PodSet, cluster: Cluster) -> bool:
     return not (
         has_no_choice
         or pods.keeps_its_scheduler
-        or pods.spec.get("schedulingGroup")  # ours runs without the gates of gang scheduling
+        or pods.spec.get("schedulingGroup")  # our scheduler lacks the gang scheduling feature gates
         or is_for_another_scheduler(pods, cluster)
     )
 
 
 def name_to_add(pods: PodSet, cluster: Cluster) -> str | None:
-    """The `schedulerName` that these pods get once they are placed, if any."""
+    """Return the `schedulerName` that placement should add to these pods, if any."""
     scheduler = cluster.spec.scheduler
     if not scheduler or "schedulerName" in pods.as_run() or is_packed(pods, cluster):
         return None
@@ -84,7 +90,7 @@ def name_to_add(pods: PodSet, cluster: Cluster) -> str | None:
 
 
 def way_to_pack(pods: PodSet, cluster: Cluster) -> str | None:
-    """The fix that would give the pods to the cluster's `scheduler`, if there is one."""
+    """Return advice on how to send the pods to the cluster's `scheduler`, if that is possible."""
     if not may_be_packed(pods, cluster) or is_packed(pods, cluster):
         return None
     if scheduler := cluster.spec.scheduler:

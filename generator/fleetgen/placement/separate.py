@@ -10,6 +10,8 @@ from fleetgen.scheduling.selectors import Requirement, Term
 
 
 class Inseparable(Exception):
+    """Raised when no node label distinguishes a wanted pool from an unwanted pool."""
+
     def __init__(self, wanted: Pool, unwanted: Pool) -> None:
         super().__init__(f'no label tells pool "{wanted.name}" from pool "{unwanted.name}"')
         self._pools = wanted, unwanted
@@ -33,7 +35,11 @@ class Inseparable(Exception):
 def separate(
     wanted: tuple[Pool, ...], unwanted: tuple[Pool, ...], type_label: str, name_types: bool
 ) -> tuple[Term, ...]:
-    """Alternative terms; none if nothing needs saying. `name_types` asks for an `In` list anyway."""
+    """Return node selector terms that match the `wanted` pools and none of the `unwanted` pools.
+
+    The terms are alternatives, and there are none if no pool needs excluding. With `name_types`,
+    the terms always list the GPU types with `In`. Raise `Inseparable` if the labels do not suffice.
+    """
     try:
         return _terms(wanted, unwanted, type_label, name_types, Origin.DISCOVERY)
     except Inseparable:
@@ -61,6 +67,7 @@ def _terms(
 def _term(
     wanted: Sequence[Pool], unwanted: Sequence[Pool], keys: Sequence[str], name_types: bool
 ) -> Term:
+    """Build one term that excludes every unwanted pool, trying the label `keys` in order."""
     term, type_label = [], keys[0]
     for key in keys:
         is_asked_for = name_types and key == type_label
@@ -81,7 +88,7 @@ def _term(
 
 
 def _keys(pools: Sequence[Pool], type_label: str, weakest: Origin) -> list[str]:
-    """The labels to try, in order, starting with the type label."""
+    """Return the label keys to try, in order, starting with the GPU type label."""
     origins = list(Origin)
     origins = origins[: origins.index(weakest) + 1]
     others = sorted(
@@ -90,7 +97,7 @@ def _keys(pools: Sequence[Pool], type_label: str, weakest: Origin) -> list[str]:
         for key, label in pool.labels.facts.items()
         if label.origin in origins and _is_reliable(key, label.origin)
     )
-    # A provisioner launches no node for a label that only discovery sets, but it knows its own.
+    # A provisioner launches no node for a label that only GFD sets, but it knows its pool label.
     by_name = (pool.name_label for pool in pools if pool.name_label)
     return list(
         dict.fromkeys([type_label, *by_name, v.SHARING_STRATEGY, *(key for _, key in others)])
@@ -98,7 +105,7 @@ def _keys(pools: Sequence[Pool], type_label: str, weakest: Origin) -> list[str]:
 
 
 def _is_reliable(key: str, origin: Origin) -> bool:
-    if key == v.MIG_CAPABLE:  # fleetgen asks for it on cut cards only, but uncut ones may have it
+    if key == v.MIG_CAPABLE:  # required only on partitioned GPUs, but others may have it too
         return origin is not Origin.REQUIRED
     return key != v.MEMORY  # it differs between driver versions
 
@@ -106,7 +113,7 @@ def _is_reliable(key: str, origin: Origin) -> bool:
 def _requirement(
     key: str, wanted: Sequence[Pool], unwanted: Sequence[Pool], type_label: str
 ) -> Requirement | None:
-    """The narrowest requirement on `key` that every wanted pool is sure to meet."""
+    """Return the narrowest requirement on the label `key` that every wanted pool is sure to meet."""
     theirs = {value for pool in wanted for value in pool.labels.values_of(key)}
     if all(key in pool.labels for pool in wanted):
         return Requirement(key, "In", tuple(sorted(theirs)))

@@ -1,7 +1,8 @@
-"""Keeps pods off the 16 GB V100 where a cloud gives it the type label of the 32 GB one.
+"""Keeps pods off the 16 GB V100 where a cloud gives it the same type label as the 32 GB V100.
 
-`separate` would list the memory of every wanted card. That loses the nodes of an older provisioner,
-whose figures differ, so here the V100 gets a term of its own and only that term names memory.
+`separate` would list the memory of every wanted GPU. That would exclude nodes from an older
+provisioner, whose memory labels differ. So the V100 gets its own term, and only that term selects
+on memory.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,7 +18,7 @@ _NAME, _MEBIBYTES = "v100", "16384"
 def separate_by_type(
     wanted: Sequence[Pool], unwanted_pools: Sequence[Pool], cluster: Cluster
 ) -> tuple[Term, ...]:
-    """As `separate`, with the GPU types named."""
+    """Return terms as `separate` does, listing the GPU types and excluding an unwanted 16 GB V100."""
     label = cluster.type_label
     memory = cluster.catalogue.memory_labels.get(label, "")
     not_small = Requirement(memory, "NotIn", (_MEBIBYTES,))
@@ -34,13 +35,16 @@ def separate_by_type(
     if len(others) == len(unwanted_pools) or not all(map(not_small.admits, sizes)):
         return separate(tuple(wanted), tuple(unwanted_pools), label, True)
     terms = separate(tuple(wanted), others, label, True)
-    return tuple(dict.fromkeys(each for term in terms for each in _split(term, not_small)))
+    return tuple(dict.fromkeys(part for term in terms for part in _split(term, not_small)))
 
 
 def _split(term: Term, not_small: Requirement) -> Iterator[Term]:
-    """`term`, which starts with its types, less the small V100."""
+    """Yield terms that match what `term` does, except the 16 GB V100.
+
+    The first requirement of `term` must be its list of GPU types.
+    """
     types, *rest = term
-    is_excluded = any(each.key == not_small.key and not each.admits(_MEBIBYTES) for each in rest)
+    is_excluded = any(other.key == not_small.key and not other.admits(_MEBIBYTES) for other in rest)
     if is_excluded or _NAME not in types.values:
         yield term
         return

@@ -1,4 +1,4 @@
-"""Made-up pools for nodes that may exist although the policy does not describe them."""
+"""Synthetic pools that represent nodes that may exist although the policy does not describe them."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -16,7 +16,10 @@ from fleetgen.scheduling.filters import Fit
 
 
 def catalogue_options(group: PodGroup, request: Request) -> tuple[list[Option], dict[Pool, Fit]]:
-    """The options in a cluster without pools, and the pools that stand in for each GPU type."""
+    """Return the options for a GPU request in a cluster that has no `pools`.
+
+    Each GPU type in the catalogue gets a synthetic pool, and those pools are returned too.
+    """
     cluster = group.cluster
     named = [*request.types, *(gpu for gpu, _ in request.prefer or ())]
     label, by_cloud_label = cluster.type_label, cluster.type_label in cluster.provider.gpu_labels
@@ -62,6 +65,7 @@ def catalogue_options(group: PodGroup, request: Request) -> tuple[list[Option], 
 
 
 def _stand_in(gpu: GpuType, cluster: Cluster) -> Pool:
+    """Build a synthetic pool whose nodes have one GPU of this type."""
     keys = [*cluster.provider.gpu_labels, *([v.PRODUCT] if cluster.plugin.gfd else [])]
     values = {key: gpu.spellings.get(key, ()) for key in keys if gpu.is_nvidia}
     values |= {key: (value,) for key, value in gpu.labels.items()}
@@ -73,7 +77,7 @@ def _stand_in(gpu: GpuType, cluster: Cluster) -> Pool:
 
 
 def lookalikes_of(request: Request, wanted: Sequence[Pool], cluster: Cluster) -> list[Pool]:
-    """Stand-ins for unsuitable types that share a value of the type label with a wanted pool."""
+    """Return synthetic pools for unsuitable GPU types that have a wanted pool's type label value."""
     label, lookalikes = cluster.type_label, []
     memory_label = cluster.catalogue.memory_labels.get(label, "")
     if any(memory_label not in pool.labels for pool in wanted):

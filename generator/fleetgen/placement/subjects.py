@@ -1,4 +1,4 @@
-"""Lists what the messages about a cluster and its entries can name."""
+"""Lists the subjects that findings can name: clusters, pools, runners, workloads and objects."""
 
 from collections.abc import Iterable, Iterator
 
@@ -14,5 +14,5 @@ def subjects_of(clusters: Iterable[Cluster], entries: Iterable[Entry]) -> Iterat
         yield from (Subject("pool", pool.name) for pool in cluster.pools)
     for entry in entries:
         yield Subject(entry.noun, entry.name)
-        for each in entry.objects:
-            yield Subject(each.child("kind").text or "", object_name(each))
+        for document in entry.objects:
+            yield Subject(document.child("kind").text or "", object_name(document))
