@@ -1,4 +1,4 @@
-"""Saved `kubectl get -o yaml` or `-o json` output."""
+"""Reads Kubernetes objects from manifests and from saved `kubectl get` output, in YAML or JSON."""
 
 import re
 import sys
@@ -15,10 +15,10 @@ from fleetgen.core.yaml_in import decode, read_bytes, read_documents
 from fleetgen.kube.quantity import parse_quantity
 from fleetgen.kube.taint import Taint
 
-STDIN = "<stdin>"  # as the file of a position
+STDIN = "<stdin>"  # the file name in positions
 MAX_DUMP_BYTES = 512 * 2**20
 
-# Most of a dump's bulk, and of no use to any command.
+# These fields make up most of a dump, and no command reads them.
 _UNREAD = frozenset(
     (*owner, *path.split("."))
     for owner in ((), ("items",))
@@ -43,16 +43,20 @@ _BOOKKEEPING = (
 
 
 class IsTemplate(Refusal):
-    """The file is for Helm or Jinja to fill in."""
+    """Raised when a file is a Helm or Jinja template that has not been rendered."""
 
 
 def read_input(name: str) -> list[Node]:
-    """The documents of a file, or of standard input for `-`, with Kubernetes lists unpacked."""
+    """Read the documents of a file, or of standard input for `-`, unpacking Kubernetes lists."""
     file = STDIN if name == "-" else name
     return objects_in(decode(_content(name), file, MAX_DUMP_BYTES), file, _UNREAD)
 
 
 def objects_in(text: str, file: str, unread: Collection[Keys] = ()) -> list[Node]:
+    """Parse YAML or JSON text into documents, unpacking Kubernetes lists.
+
+    Skip the fields at the paths in `unread`. Raise `IsTemplate` for an unrendered template.
+    """
     try:
         documents = read_documents(text, file, unread=unread)
     except Refusal as refusal:
@@ -87,11 +91,12 @@ def _unpacked(document: Node) -> Iterator[Node]:
 
 
 def read_objects(name: str) -> list[Node]:
+    """Read a file as `read_input` does, and refuse any document without a kind and a name."""
     objects = read_input(name)
-    for each in objects:
-        if not each.child("kind").text or not each.child("metadata", "name").text:
+    for document in objects:
+        if not document.child("kind").text or not document.child("metadata", "name").text:
             raise INVALID_VALUE.refuse(
-                each.position,
+                document.position,
                 "this is not a Kubernetes object",
                 "save it with `kubectl get -o yaml`",
             )
@@ -99,7 +104,10 @@ def read_objects(name: str) -> list[Node]:
 
 
 def is_namespaced(document: Node) -> bool:
-    """As far as is known. The API server drops the namespace of an object that can have none."""
+    """Return whether the object's kind is namespaced, assuming so for an unknown kind.
+
+    That is safe because the API server drops the namespace of a cluster-scoped object.
+    """
     return not _CLUSTER_SCOPED.fullmatch(document.child("kind").text or "")
 
 
@@ -114,16 +122,17 @@ def object_name(document: Node) -> str:
 
 
 def title_of(document: Node) -> str:
+    """Return the object's kind and name for a message, as in `Job "train"`."""
     return f'{document.child("kind").text} "{object_name(document)}"'
 
 
 def is_live(document: Node) -> bool:
-    """Whether it was read from a cluster."""
+    """Return whether the object was read from a cluster."""
     return any(document.child("metadata", key).text for key in ("uid", "resourceVersion"))
 
 
 def as_applied(document: Node) -> Node:
-    """A live object without the fields that would make an apply fail."""
+    """Remove the server-set fields from a live object, because they would make an apply fail."""
     if not is_live(document):
         return document
     metadata = document.child("metadata").without(*_SET_BY_THE_SERVER)
@@ -133,17 +142,20 @@ def as_applied(document: Node) -> Node:
 
 
 def nodes_among(documents: Iterable[Node], dump: str) -> list[Node]:
-    """The Nodes of a dump, which must have some."""
-    if not (nodes := [each for each in documents if each.child("kind").text == "Node"]):
+    """Return the Nodes in a dump, or raise `Unavailable` if it has none."""
+    if not (nodes := [document for document in documents if document.child("kind").text == "Node"]):
         raise Unavailable(f"{dump} has no Node; save it with `kubectl get nodes -o json`")
     return nodes
 
 
 def texts(node: Node) -> Json:
+    """Convert a YAML map to a dict of strings."""
     return {key: value.text or "" for key, value in node.entries.items()}
 
 
 class LiveNode(NamedTuple):
+    """A Node from a dump of a cluster."""
+
     name: str
     labels: dict[str, str]
     taints: frozenset[Taint]
@@ -170,7 +182,7 @@ class LiveNode(NamedTuple):
 
 
 def live_nodes(documents: Iterable[Node], ignored_taints: tuple[str, ...]) -> dict[str, LiveNode]:
-    """By name. Dumps may overlap, and then the last word on a node counts.
+    """Return the Nodes by name. If dumps overlap, the last copy of a Node wins.
 
     Taints whose key starts with one of `ignored_taints` are left out.
     """

@@ -37,7 +37,7 @@ def coerce_to_model(node: Node, model: str, may_be_newer: bool = False) -> Json:
 
 
 def coerce_leniently(node: Node, model: str) -> tuple[Json, list[Finding]]:
-    """Convert `node` as `shaped` does, but drop invalid fields and return their findings."""
+    """Convert `node` as `coerce_to_model` does, but drop invalid fields and return findings."""
     findings: list[Finding] = []
     data = _convert(node, model, "", findings)
     return without_nulls(data) or {}, findings
