@@ -154,7 +154,7 @@ def test_what_the_chart_ignores_is_a_note_and_what_cannot_be_carried_is_a_failur
     )
     misspelt = run_import(values(spec={"hostnetwork": True}))
     assert misspelt.exit_code == 1
-    assert '0.yaml:15:5: differs: Kubernetes has no field "hostnetwork" here' in misspelt.stderr
+    assert "0.yaml:15:5: differs: `hostnetwork` is not a field of PodSpec" in misspelt.stderr
 
 
 def test_no_credential_is_copied_or_printed(run_import):
@@ -948,7 +948,7 @@ def test_a_job_pod_that_leaves_the_runners_node_is_not_pinned(run_import):
         (hooked("a", job_pod(), mode=None), "needs one of the chart's kubernetes modes"),
         (hooked("a", "spec: ["), "is no pod template"),
         (hooked("a", job_pod("${CPU}")), "has a placeholder"),
-        (hooked("a", job_pod(spec={"hostnetwork": True})), 'no field "hostnetwork"'),
+        (hooked("a", job_pod(spec={"hostnetwork": True})), "`hostnetwork` is not a field"),
         (hooked("a", job_pod(spec={"securityContext": {"runAsUser": 5}})), "fsGroup was (none)"),
         (hooked("a", job_pod(spec={"volumes": [{"name": "work"}]})), "it does not render"),
         (hooked("a", job_pod(env=[{"name": "API_TOKEN", "value": "LEAK"}])), "a credential"),

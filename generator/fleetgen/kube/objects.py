@@ -64,7 +64,7 @@ def objects_in(text: str, file: str, unread: Collection[Keys] = ()) -> list[Node
         if not marker:
             raise
         position = Position(file, text.count("\n", 0, marker.end()) + 1)
-        fix = "render it first, as with `helm template`, and give the result"
+        fix = "render it first, for example with `helm template`, and pass the result"
         raise IsTemplate(
             INVALID_YAML.at(position, "this is a template, and not YAML", fix)
         ) from None

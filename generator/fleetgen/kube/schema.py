@@ -4,6 +4,7 @@ The `kubernetes` models give each field's type, so `value: no` stays text, `host
 becomes true, and `cpu: 0.5` becomes the string that ARC's CRD needs.
 """
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
@@ -59,7 +60,7 @@ def against_model(data: Json, model: str, source: Node) -> Iterator[Finding]:
             elif error["type"] == "string_type" and (text := source.child(*error["loc"]).text):
                 yield INVALID_VALUE.at(position, f"{text} is not read as text here", "quote it")
             else:
-                fix = f"see `kubectl explain` for {model.removeprefix('V1')}"
+                fix = f"see `kubectl explain` for {_type_name(model)}"
                 yield INVALID_VALUE.at(position, f"`{name}`: {error['msg']}", fix)
 
 
@@ -101,11 +102,18 @@ def _object(owner: Node, model: str, findings: list[Finding]) -> Json:
         if key in fields:
             data[key] = _convert(node, fields[key], key, findings)
         else:
-            message = f'Kubernetes has no field "{key}" here'
+            # An odd key may hold a credential, which `Mask` hides whole only in double quotes.
+            shown = f"`{key}`" if key.isalpha() else f'"{key}"'
+            message = f"{shown} is not a field of {_type_name(model)}"
             is_pod_field = "template" in fields and key in fields_of("V1PodSpec").kinds
             fix = "move it under `template.spec`" if is_pod_field else suggest(key, fields)
             findings.append(UNKNOWN_KEY.at(node.position, message, fix))
     return FrozenDict(data)
+
+
+def _type_name(model: str) -> str:
+    """Return a `kubernetes` model's name without its API version: PodSpec for V1PodSpec."""
+    return re.sub(r"^\w*?V[0-9]+((alpha|beta)[0-9]+)?", "", model)
 
 
 def _scalar(node: Node, kind: str, name: str, findings: list[Finding]) -> Any:

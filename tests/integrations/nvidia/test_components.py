@@ -444,12 +444,12 @@ def koordlet(node_affinity):
     [
         (
             cluster(values={"tolerations": [{"key": "a", "operater": "Exists"}]}),
-            'Kubernetes has no field "operater" here',
+            "`operater` is not a field of Toleration",
             "`operator`",
         ),
         (
             koordlet(affinity("Exists")["nodeAffinity"]),
-            f'Kubernetes has no field "{REQUIRED}" here',
+            f"`{REQUIRED}` is not a field of Affinity",
             "nodeAffinity",
         ),
         (koordlet("gpu"), 'this cannot be "gpu"', "a map"),
