@@ -168,7 +168,7 @@ def test_simulate_says_that_two_pods_run_as_one_only_if_they_do(mode, notes):
     [
         ("label-that-every-node-has", "the pool does not state that label"),
         ("label-with-two-spellings", "its nodes have nvidia-h100-80gb or nvidia-h100-mega-80gb"),
-        ("unstated-disk", "disk was not judged"),
+        ("unstated-disk", "disk was not checked"),
     ],
 )
 def test_what_a_pool_leaves_open_is_no_error_and_explain_says_so(name, said, fleetgen):

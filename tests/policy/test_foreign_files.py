@@ -58,7 +58,7 @@ def test_the_error_names_both_files_and_quotes_neither(key, name, lint):
     [
         ("runner: {ci: {}}", "did you mean `runners`?"),
         ("runners: {ci: {}}\nprofile: {}", 'other:2:1: error[unknown-key]: unknown key "profile"'),
-        ("runners:\n  ci: *base\n", "other:2:3: error[invalid-yaml]: *base refers"),
+        ("runners:\n  ci: *base\n", "other:2:3: error[invalid-yaml]: *base does not refer"),
         ("runners: {a: {}, a: {}}", 'error[duplicate-key]: "a" is already defined'),
         ("apiVersion: fleetgen/v1\na: 1\nb: 2", 'unknown key "b"'),
     ],

@@ -127,7 +127,7 @@ class Composer:
         if anchor not in self._anchors:
             raise INVALID_YAML.refuse(
                 position,
-                f"*{anchor} refers to no complete anchor above it in this file",
+                f"*{anchor} does not refer to a complete anchor earlier in this file",
                 f"define &{anchor} first, or quote text that starts with `*`",
             )
         node, values, lines, size, height = self._anchors[anchor]

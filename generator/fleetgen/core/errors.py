@@ -4,7 +4,7 @@ from fleetgen.core.findings import Rule, Severity
 
 INVALID_YAML = Rule("invalid-yaml", "A file is not text, or not well-formed YAML or JSON.")
 LIMIT_EXCEEDED = Rule(
-    "limit-exceeded", "A file is past the limit on size, nesting, aliases or include depth."
+    "limit-exceeded", "A file exceeds the limit on size, nesting, aliases or include depth."
 )
 INVALID_INCLUDE = Rule(
     "invalid-include", "An include matches no file, cannot be read, or includes itself."
@@ -24,7 +24,9 @@ INVALID_VALUE = Rule("invalid-value", "A value has the wrong type or is out of r
 INVALID_QUANTITY = Rule("invalid-quantity", "Kubernetes cannot parse this amount, as in `64GB`.")
 INVALID_NAME = Rule("invalid-name", "Kubernetes, Helm or ARC would refuse this name or label.")
 UNKNOWN_NAME = Rule(
-    "unknown-name", "A reference names no profile, cluster, pool, taint, entry or warning."
+    "unknown-name",
+    "A reference names a profile, cluster, pool, taint, runner, workload or warning that "
+    "does not exist.",
 )
 UNKNOWN_GPU_TYPE = Rule(
     "unknown-gpu-type", "A GPU name is not in the catalogue, or could mean two types."
@@ -35,26 +37,31 @@ CONFLICTING_KEYS = Rule(
 )
 OWNED_KEY = Rule("owned-key", "`values` or `config` sets something that fleetgen generates.")
 UNSUPPORTED_FIELD = Rule(
-    "unsupported-field", "The target cannot carry this field, and would drop or refuse it."
+    "unsupported-field",
+    "The chart or object being rendered does not support this field, and would drop or reject it.",
 )
 UNSUPPORTED_VERSION = Rule(
     "unsupported-version", "The declared Kubernetes or chart version lacks a feature in use."
 )
 INVALID_SHARING = Rule(
-    "invalid-sharing", "The device plugin would exit on this sharing, or advertise something else."
+    "invalid-sharing",
+    "The device plugin would exit on these sharing settings, or advertise other resources than intended.",
 )
-INVALID_MIG = Rule("invalid-mig", "The card, or the MIG strategy, does not allow this layout.")
+INVALID_MIG = Rule(
+    "invalid-mig", "The GPU model or the MIG strategy does not allow this MIG layout."
+)
 INVALID_FRACTION = Rule(
-    "invalid-fraction", "A pod that asks for this part of a GPU would stay Pending."
+    "invalid-fraction", "A pod that asks for this fraction of a GPU would stay Pending."
 )
 MULTIPLE_REPLICAS = Rule(
-    "multiple-replicas", "A pod asks for several replicas, which may all be the same card."
+    "multiple-replicas",
+    "A pod asks for several replicas of a shared GPU, and may get them all on one GPU.",
 )
 NO_FIT = Rule("no-fit", "A pod fits no pool and would stay Pending.")
 MIXED_NODE = Rule("mixed-node", "Only DRA can choose between the GPU models inside one node.")
 AMBIGUOUS_GPU = Rule(
     "ambiguous-gpu",
-    "The fitting pools differ in allocator or resource name; a pod can ask for one.",
+    "The pools that fit differ in allocator or GPU resource name, and a pod can use only one.",
 )
 MISSING_NODE_LABEL = Rule(
     "missing-node-label", "Placement needs a node label that the nodes are not known to carry."
@@ -65,7 +72,7 @@ FOREIGN_FILE = Rule(
 )
 RUNNER_CONTAINER = Rule(
     "runner-container",
-    "The main container is gone. ARC registers only the one named `runner`, and the official image "
+    "The main container is missing. ARC registers only the one named `runner`, and the official image "
     "loops without its command.",
 )
 INVALID_POD = Rule(
@@ -77,6 +84,7 @@ REFUSED_BY_SERVER = Rule(
 )
 UNREAD_PODS = Rule(
     "unread-pods",
-    "An object seems to have pods, which are not checked: its kind is unknown, or it is a template.",
+    "An object seems to have pods, but they are not checked, because its kind is unknown or it "
+    "is a template.",
     Severity.WARNING,
 )

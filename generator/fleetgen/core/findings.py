@@ -186,5 +186,5 @@ def suggest(word: str, known: Iterable[str], otherwise: str = "") -> str:
         return f"use one of: {', '.join(by_fold.values())}"
     nearest = difflib.get_close_matches(word.casefold(), by_fold, n=FEW, cutoff=0.55)
     if not nearest:
-        return f"check the name; it is like none of the {len(by_fold)} that are known here"
-    return f"check the name; the nearest of {len(by_fold)} are {', '.join(map(by_fold.__getitem__, nearest))}"
+        return f"check the name; none of the {len(by_fold)} valid names is similar"
+    return f"check the name; similar valid names: {', '.join(by_fold[name] for name in nearest)}"

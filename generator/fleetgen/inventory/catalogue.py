@@ -112,11 +112,13 @@ def _with_labels_of(providers: Iterable[Provider], gpu: GpuType) -> GpuType:
 def _extended(known: GpuType | None, name: str, spec: GpuTypeSpec) -> GpuType:
     """Apply a `gpuTypes` definition to a built-in GPU type, or create a new type from it."""
     if rule := names.label_value(name) or (not name and "is not empty"):
-        raise INVALID_NAME.refuse(spec.at(), f'"{name}" cannot name a GPU type', f"a name {rule}")
+        raise INVALID_NAME.refuse(
+            spec.at(), f'"{name}" is not a valid name for a GPU type', f"a name {rule}"
+        )
     if known is None:
         if not spec.memory:
             raise MISSING_KEY.refuse(
-                spec.at(), f'the new GPU type "{name}" needs `memory`', "add one card's memory"
+                spec.at(), f'the new GPU type "{name}" needs `memory`', "add the memory of one GPU"
             )
         known = GpuType(name.lower(), spec.memory)
     products = tuple(dict.fromkeys((*spec.products, *known.products)))

@@ -27,7 +27,7 @@ def sizes_of(spec: PoolSpec, provider: Provider, catalogue: Catalogue) -> list[S
     if not spec.instance_types:
         return [Size(spec, {})]
     if not provider.instance_types:
-        message = "`instanceTypes` are AWS's, and the cluster's `provider` is not"
+        message = "`instanceTypes` works only on AWS, and the cluster's `provider` is not AWS"
         *others, last = AWS_PROVIDERS
         fix = f"set `provider` to {', '.join(others)} or {last}, or state `cpu` and `memory`"
         raise CONFLICTING_KEYS.refuse(spec.at("instanceTypes"), message, fix)
@@ -74,7 +74,7 @@ def _refuse_mixtures(spec: PoolSpec, types: Sequence[InstanceType]) -> None:
             raise CONFLICTING_KEYS.refuse(
                 spec.at("instanceTypes", spec.instance_types.index(other.name)),
                 f"a pool has one architecture and one GPU model, but {' and '.join(has)}",
-                "give each a pool of its own",
+                "put the two instance types in separate pools",
             )
 
 

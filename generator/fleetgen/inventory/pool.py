@@ -76,7 +76,7 @@ class Origin(Enum):
     POLICY = "declared in the policy"
     REQUIRED = "to be set for fleetgen's output"
     PROVIDER = "set by the provider"
-    DISCOVERY = "set by GPU feature discovery"
+    DISCOVERY = "set by GPU Feature Discovery"
     LAST_RESORT = "set by the provider, and used only where no other label tells two pools apart"
     INCIDENTAL = "set by the provider, and never used to tell pools apart"
 

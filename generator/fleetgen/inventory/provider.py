@@ -9,7 +9,7 @@ from fleetgen.core.frozen import FrozenDict
 from fleetgen.inventory.vocabulary import COUNT, PRODUCT
 from fleetgen.kube.taint import Taint
 
-PARTIAL_GPU = "a part of a card"  # in `instance_gpus`
+PARTIAL_GPU = "a fraction of a GPU"  # in `instance_gpus`
 
 
 class AddedTaint(NamedTuple):

@@ -143,8 +143,8 @@ def _refuse_ambiguity(group: PodGroup, options: Sequence[Option]) -> None:
     if len({(option.pool.allocator, option.resource) for option in options}) > 1:
         raise AMBIGUOUS_GPU.refuse(
             group.at("gpu"),
-            f"{group.subject} fits pools that hand out GPUs in different ways, and can ask in one",
-            "narrow them with gpu.allocator, gpu.types, gpu.memory, gpu.shared or `pools`",
+            f"{group.subject} fits pools that allocate GPUs in different ways, but can use only one",
+            "narrow the pools with gpu.allocator, gpu.types, gpu.memory, gpu.shared or `pools`",
             unique(f"{o.pool.name}: {o.resource}, through {o.pool.allocator}" for o in options),
         )
 
@@ -153,7 +153,7 @@ def _refuse_preference_within_nodes(group: PodGroup, pool: Pool | None) -> None:
     if pool:
         raise MIXED_NODE.refuse(
             group.at("gpu", "prefer"),
-            f'{group.subject} prefers a model of pool "{pool.name}", but {MIXED.reason}',
+            f'{group.subject} prefers one GPU model in pool "{pool.name}", but {MIXED.reason}',
             f"{MIXED.fix}, or leave that pool out with `pools`",
         )
 

@@ -66,7 +66,10 @@ def rolls_out(_: Edit) -> Outcome:
 
 def is_refused(_: Edit) -> Outcome:
     """Return the outcome for a kind whose pod templates are immutable."""
-    return Fate.REFUSED, "cannot be edited: an apply is refused, and replacing it starts it again"
+    return (
+        Fate.REFUSED,
+        "cannot be edited: an apply is refused, and replacing the object restarts it",
+    )
 
 
 @dataclass(frozen=True)

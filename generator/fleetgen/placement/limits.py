@@ -25,7 +25,7 @@ def limit_of(placed: PlacedPodSet) -> Limit | None:
         return _of_a_rule(ceiling)
     if any(placed.nodes[pool] < pool.max_nodes for pool in placed.pools):
         return Limit(
-            "only the zones that it selects count", "add nodes there, or select more zones"
+            "only nodes in the zones that it selects count", "add nodes there, or select more zones"
         )
     return None
 
@@ -48,7 +48,7 @@ def _of_a_rule(ceiling: Ceiling) -> Limit:
         where += f" in {', '.join(unique(group.labels[rule.key] for group in emptiest))}"
     if any(group.pods_per_node for group in emptiest):
         reason = f"{allows}, as {where} hold only {ceiling.pods - (rule.max_skew or 0)} for each"
-        return Limit(reason, f"add room there, raise `maxSkew`, or {_SOFTEN}")
+        return Limit(reason, f"add capacity there, raise `maxSkew`, or {_SOFTEN}")
     if not any(group.is_tolerated for group in emptiest):
         fix = "set `nodeTaintsPolicy: Honor`"
     elif not any(group.is_selected for group in emptiest):

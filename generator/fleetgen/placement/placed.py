@@ -68,7 +68,7 @@ class PlacedPodSet:
         for ceiling in self._ceilings:
             for pool, own in capacities.items():
                 if (pods := ceiling.on_one_node(pool.labels, own.pods)) < own.pods:
-                    capacities[pool] = Capacity(pods, f"room under its {ceiling.rule.title}")
+                    capacities[pool] = Capacity(pods, f"capacity under its {ceiling.rule.title}")
         return capacities
 
     @cached_property

@@ -57,7 +57,7 @@ def _for_architecture(group: PodGroup, patch: PodPatch, arch: str) -> PodPatch:
 def hiding_gpus(patch: PodPatch) -> PodPatch:
     """Make the patch hide the node's GPUs from containers that request none."""
     what = f"sets {v.VISIBLE_DEVICES}=void in any container without a GPU"
-    reasons = (*patch.reasons, Reason(what, "hides cards that the container did not ask for"))
+    reasons = (*patch.reasons, Reason(what, "hides GPUs that the container did not ask for"))
     return replace(patch, hides_gpus=True, reasons=reasons)
 
 
@@ -186,7 +186,7 @@ def _check_node_label(group: PodGroup, pools: Sequence[Pool]) -> None:
     ):
         raise MISSING_NODE_LABEL.refuse(
             position,
-            f"nothing sets {label} in {cluster}, so the soft affinity would do nothing",
+            f"nothing sets {label} in {cluster}, so the preference for CPU nodes would have no effect",
             "set `gpuNodeLabel` to a label that its GPU nodes have, or `devicePlugin.gfd: true`",
         )
     if not any(pool.gpu_types for pool in pools):
@@ -198,7 +198,8 @@ def _check_node_label(group: PodGroup, pools: Sequence[Pool]) -> None:
     better = [key for key in keys if all((key in p.labels) == bool(p.gpu_types) for p in pools)]
     raise MISSING_NODE_LABEL.refuse(
         position,
-        f"{label} does not mark the GPU nodes of {cluster}, so borrowers would not avoid them",
+        f"{label} does not mark the GPU nodes of {cluster}, so pods with `borrowGpuNodes` "
+        "would not prefer CPU nodes",
         f"set `gpuNodeLabel: {better[0]}`"
         if better
         else "give all GPU nodes one label, state it in their pools, and set `gpuNodeLabel` to it",

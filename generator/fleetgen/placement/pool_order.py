@@ -35,7 +35,7 @@ def in_pool_order(group: PodGroup, patch: PodPatch, usual: Mapping[Pool, int]) -
     for weight, pools in zip(weights, ranks, strict=False):
         is_named = intent.turn_of(pools[0].name) < len(intent.prefer_pools)
         names = some([pool.name for pool in pools])
-        why = f"`preferPools` has {names}" if is_named else f"of the rest, {names} next"
+        why = f"`preferPools` has {names}" if is_named else f"the default order puts {names} next"
         for term in _terms(group, pools, tuple(pool for pool in keys if pool not in pools)):
             preferred.append((weight, term))
             reasons.append(

@@ -13,7 +13,7 @@ class Inseparable(Exception):
     """Raised when no node label distinguishes a wanted pool from an unwanted pool."""
 
     def __init__(self, wanted: Pool, unwanted: Pool) -> None:
-        super().__init__(f'no label tells pool "{wanted.name}" from pool "{unwanted.name}"')
+        super().__init__(f'no label distinguishes pool "{wanted.name}" from pool "{unwanted.name}"')
         self._pools = wanted, unwanted
 
     def fix(self, cluster: Cluster) -> str:
@@ -26,7 +26,7 @@ class Inseparable(Exception):
             return f"state {cluster.type_label} in the `labels` of both pools"
         key = cluster.provider.pool_label or "pool"
         return (
-            f'state a label that only the nodes of "{wanted.name}" have in that pool, such as '
+            f'in pool "{wanted.name}", state a label that only its nodes have, such as '
             f"`labels: {{{key}: {wanted.name}}}`"
         )
 

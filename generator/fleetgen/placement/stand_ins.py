@@ -57,7 +57,7 @@ def catalogue_options(group: PodGroup, request: Request) -> tuple[list[Option], 
     if not options:
         raise NO_FIT.refuse(
             group.at("gpu"),
-            f"no GPU type that {cluster.type_label} can name suits {group.subject}",
+            f"{group.subject} matches no GPU type that {cluster.type_label} can select",
             f"lower gpu.memory, or describe the pools of {cluster}",
         )
     rivals = (pool for pool in pools if pool.gpu_types[0].resource == options[0].resource)

@@ -109,7 +109,10 @@ DnsLabel = Annotated[str, _named("name", names.dns_label)]
 ObjectName = Annotated[str, _named("name", names.dns_subdomain)]
 Namespace = Annotated[
     DnsLabel,
-    _named("namespace", lambda n: None if reads_as_text(n) else "is no number or boolean"),
+    _named(
+        "namespace",
+        lambda n: None if reads_as_text(n) else "must not look like a number or boolean",
+    ),
 ]
 LabelKey = Annotated[str, _named("label key", names.label_key)]
 LabelValue = Annotated[Text, _named("label value", names.label_value)]

@@ -31,15 +31,15 @@ def _percent(text: object) -> int:
     if not match:
         raise Invalid(
             INVALID_FRACTION,
-            f"{shown(text)} is not a whole percentage of a card",
-            "write 50 for half a card; memory may also be an amount, such as 8Gi",
+            f"{shown(text)} is not a whole percentage of a GPU",
+            "write 50 for half a GPU; memory may also be an amount, such as 8Gi",
         )
     if (percent := int(match[1])) > 100 and percent % 100:
         raise Invalid(
             INVALID_FRACTION,
             f"a fraction above 100 must be a multiple of 100, not {percent}",
-            f"write {percent // 100 * 100 + 100} for whole cards, "
-            "or give `count` and the fraction of each card",
+            f"write {percent // 100 * 100 + 100} for whole GPUs, "
+            "or give `count` and the fraction of each GPU",
         )
     return percent
 

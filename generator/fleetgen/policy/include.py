@@ -93,7 +93,7 @@ def _documents(
                 try:
                     documents = _read_included(included, pattern, report)
                 except Unavailable as error:
-                    fix = "correct the path, which starts at the including file"
+                    fix = "correct the path, which is relative to the including file"
                     raise INVALID_INCLUDE.refuse(pattern.position, str(error), fix) from error
                 yield from _documents(included, documents, chain, seen, report)
 
@@ -122,7 +122,7 @@ def _read_included(path: Path, pattern: Node, report: Report) -> list[Node]:
 def _not_a_policy(document: Node, included_at: Position, subject: str) -> Refusal:
     fix = _INCLUDE_ONLY_POLICIES
     if stated := [key for key in _REPEATABLE if document.child(key).text is not None]:
-        detail = f"{document.at(stated[0])}: `{stated[0]}` is not that of a policy"
+        detail = f"{document.at(stated[0])}: `{stated[0]}` has the wrong value for a policy"
     elif foreign := foreign_keys(document):
         detail = f"{document.at(foreign[0])}: this is not a section of a policy"
         if foreign[0] not in PolicyFile.known_keys():
@@ -148,7 +148,9 @@ def _matches(pattern: Node, including: Path, chain: tuple[Path, ...]) -> list[Pa
     found = [Path(os.path.normpath(including.parent / name)) for name in names]
     found = [path for path in found if path.is_file()]
     if not found:
-        raise refusal("matches no file", f"correct it; it starts at {including.parent}/")
+        raise refusal(
+            "matches no file", f"correct the path, which is relative to {including.parent}/"
+        )
     if not glob.has_magic(pattern.text) and found[0].resolve() in chain:
         raise refusal("leads back to a file that includes it", "remove one of the includes")
     return found

@@ -62,8 +62,8 @@ class Layers:
         if not chosen and len(self._clusters) > 1:
             raise MISSING_KEY.refuse(
                 variant.layers[0].position,
-                "`clusters` is required once there are two clusters",
-                f"add `clusters: [{', '.join(self._clusters)}]`, with those where it runs",
+                "`clusters` is required when the policy has more than one cluster",
+                f"add `clusters: [{', '.join(self._clusters)}]`, keeping only the clusters where it runs",
             )
         if stated and stated[-1].value == []:
             raise INVALID_VALUE.refuse(
@@ -154,8 +154,10 @@ def unused_overrides(placed: Sequence[tuple[Variant, list[str]]]) -> Iterator[Fi
     for layer, names in reached.items():
         for name, override in layer.child("overrides").entries.items():
             if name not in names:
-                message = f'it does not run in "{name}"'
-                yield CONFLICTING_KEYS.at(override.position, message, "add that to `clusters`")
+                message = f'this override has no effect, as the runner or workload does not run in "{name}"'
+                yield CONFLICTING_KEYS.at(
+                    override.position, message, "add that cluster to `clusters`"
+                )
 
 
 def _only(layer: Node, *keys: str) -> Node:

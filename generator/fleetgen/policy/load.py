@@ -52,7 +52,9 @@ def load_policy(path: Path, working_folder: Path, report: Report) -> Policy:
             clusters[name] = cluster_layers.resolve(node)
         if rule := names.dns_label(name):
             report.add(
-                INVALID_NAME.at(node.position, f'"{name}" cannot name a cluster', f"it {rule}")
+                INVALID_NAME.at(
+                    node.position, f'"{name}" is not a valid cluster name', f"a cluster name {rule}"
+                )
             )
     gpu_types = _parse_all(GpuTypeSpec, root.child("gpuTypes").entries, report)
     manifests = Manifests(path, working_folder, report)
@@ -149,7 +151,9 @@ def _entries(
 def _check_scenario_cluster(scenario: Scenario, clusters: Mapping[str, Node]) -> None:
     if scenario.cluster is None and len(clusters) > 1:
         raise MISSING_KEY.refuse(
-            scenario.at(), "`cluster` is required once there are two clusters", "add `cluster`"
+            scenario.at(),
+            "`cluster` is required when the policy has more than one cluster",
+            "add `cluster`",
         )
     if (name := scenario.cluster) is not None and name not in clusters:
         raise UNKNOWN_NAME.refuse(

@@ -45,12 +45,12 @@ class Manifests:
         folder = Path(key.position.file).parent
         path = Path(os.path.normpath(folder / key.text))
         if not is_within(path, self._folders):
-            raise _refusal(key, "leads out of the repository", "copy the file into it")
+            raise _refusal(key, "is outside the repository", "copy the file into the repository")
         if not os.path.isfile(path):  # noqa: PTH113 (Path's raises on a name that is too long)
-            fix = f"correct the path, which starts at {folder}/"
+            fix = f"correct the path, which is relative to {folder}/"
             if os.path.isfile(key.text):  # noqa: PTH113
-                fix = f"write {os.path.relpath(key.text, folder)}, as the path starts at {folder}/"
-            raise _refusal(key, "is no file", fix)
+                fix = f"write {os.path.relpath(key.text, folder)}, as the path is relative to {folder}/"
+            raise _refusal(key, "is not a file", fix)
         if path not in self._read:
             self._read[path] = self._objects(path, key)
         return self._read[path]
@@ -61,7 +61,7 @@ class Manifests:
         except Unavailable as error:
             raise _refusal(key, f"is unreadable: {error}", "check its permissions") from error
         if is_marked(content):
-            fix = "name your own file; from a copy of this one, remove the first line"
+            fix = "name a file of your own, or copy this file and remove the copy's first line"
             raise _refusal(key, "is a file that fleetgen rendered", fix)
         try:
             objects = objects_in(decode(content, str(path)), str(path))

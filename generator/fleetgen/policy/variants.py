@@ -48,8 +48,8 @@ class Variants:
             if total > MAX_VARIANTS:
                 raise LIMIT_EXCEEDED.refuse(
                     entry.at("variants"),
-                    f"with these, `variants` make more than {MAX_VARIANTS:,} entries",
-                    "remove an axis or split the policy; what `skip` leaves out counts too",
+                    f"the policy's `variants` make more than {MAX_VARIANTS:,} runners and workloads",
+                    "remove an axis or split the policy; variants in `skip` count too",
                 )
 
     def of(self, name: str, entry: Node) -> list[Variant]:
@@ -66,7 +66,9 @@ class Variants:
         skipped = self._skipped(skip, dict.fromkeys(variant.name for variant in variants if axes))
         if not (kept := [variant for variant in variants if variant.name not in skipped]):
             message = f'`skip` leaves no variant of "{name}"'
-            raise INVALID_VALUE.refuse(skip.position, message, "skip fewer, or remove the entry")
+            raise INVALID_VALUE.refuse(
+                skip.position, message, "skip fewer variants, or remove the runner or workload"
+            )
         return kept
 
     def unused_skips(self) -> Iterator[Finding]:
@@ -119,7 +121,7 @@ def misplaced_variants(layers: Iterable[Node]) -> Iterator[Finding]:
         CONFLICTING_KEYS.at(
             layer.at(key),
             f"`{key}` cannot come from an overlay, `overrides` or `defaults`",
-            "move it to the entry, or to a profile in the entry's own `extends`; "
+            "move it to the runner or workload, or to a profile in its own `extends`; "
             "an overlay's `clusters` says where it runs",
         )
         for layer in layers

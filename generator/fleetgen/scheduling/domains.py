@@ -63,7 +63,7 @@ def unknown_facts_on(
             )
             yield rule, UnknownFact(reason, how_to_state(rule.key))
         elif gap and rule.counts_own_pods:
-            reason = f"{rule.title} was not judged, as its nodes' {rule.key} is not known"
+            reason = f"{rule.title} was not checked, as its nodes' {rule.key} is not known"
             yield rule, UnknownFact(reason, how_to_state(rule.key))
 
 

@@ -247,7 +247,7 @@ def resources(needs: PodRequirements, shape: NodeShape) -> Iterator[FilterFailur
                 reason = f"a node has {show(name, has)} {name}, {show(name, asked)} asked"
                 yield FilterFailure(reason, f"ask for less {name}", is_by_choice=False, lacks=name)
         elif name == "ephemeral-storage":  # every node has some
-            reason = f"disk was not judged, as the pool does not state {name}"
+            reason = f"disk was not checked, as the pool does not state {name}"
             yield UnknownFact(reason, f"state {name} in the pool's `resources`")
         else:
             fix = "" if _suggests_gpus(name) else f"state {name} in the pool's `resources`"
@@ -268,8 +268,10 @@ def devices(needs: PodRequirements, shape: NodeShape) -> Iterator[FilterFailure]
         wanted = f"{needs.claim.count} devices of one model" if needs.claim.count > 1 else "device"
         yield FilterFailure(f"a node has no {wanted} for the DRA claim", "relax `gpu`")
     else:
-        fix = "ask with gpu.fraction for at most one card's worth on each"
-        yield FilterFailure("a node has too few cards that can each hold its share", fix)
+        fix = "use gpu.fraction to ask for no more than one GPU's capacity from each GPU"
+        yield FilterFailure(
+            "a node has too few GPUs that can each hold the requested fraction", fix
+        )
 
 
 @lru_cache(maxsize=_CACHE_SIZE)

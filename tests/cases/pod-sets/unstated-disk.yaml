@@ -1,4 +1,4 @@
-# Right: renders; explain says that disk was not judged.
+# Right: renders; explain says that disk was not checked.
 apiVersion: fleetgen/v1
 kind: Fleet
 clusters:

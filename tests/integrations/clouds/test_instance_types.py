@@ -100,7 +100,7 @@ def test_pools_are_told_apart_by_their_types():
         (typed("c7i.large", "c7g.large"), "conflicting-keys", "c7g.large is arm64"),
         (typed("g6.xlarge", "g5.xlarge"), "conflicting-keys", "with a10g"),
         (typed("g6.xlarge", "c7i.large"), "conflicting-keys", "with no GPU"),
-        (typed("g6f.xlarge"), "missing-key", "a part of a card"),
+        (typed("g6f.xlarge"), "missing-key", "a fraction of a GPU"),
         (typed(), "missing-key", "`cpu` and `memory` are required"),
     ],
 )
