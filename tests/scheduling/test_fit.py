@@ -203,7 +203,7 @@ ARCH = "kubernetes.io/arch"
 
 
 @pytest.mark.parametrize(
-    ("expressions", "misfits", "needed"),
+    ("expressions", "failures", "needed"),
     [
         ([("Exists",)], 0, None),
         ([("DoesNotExist",)], 1, None),
