@@ -1,1 +1,1 @@
-"""One module per target, each filling templates into files in memory."""
+"""Turns a placed cluster into files in memory, and writes the files to the output folder."""

@@ -1,4 +1,4 @@
-"""The tags from which cluster-autoscaler learns what a group without nodes would offer."""
+"""The node-template tags that let cluster-autoscaler scale a node group up from zero."""
 
 from collections.abc import Iterator
 
@@ -11,15 +11,17 @@ from fleetgen.render.node_labels import SET_BY_KUBERNETES
 
 _PREFIX = "k8s.io/cluster-autoscaler/node-template"
 _KNOWN_FROM_THE_INSTANCE_TYPE = ("cpu", "memory", "pods")
-# Elsewhere a provisioner launches the nodes, or the autoscaler asks the provider about its pools.
+# On other providers a provisioner launches the nodes, or the autoscaler reads the provider's API.
 _READ_TAGS = ("eks", "aks", "generic")
 
 
 def needs_tags(pool: Pool, cluster: Cluster) -> bool:
+    """Return whether the pool scales from zero on a provider whose autoscaler reads tags."""
     return cluster.spec.provider in _READ_TAGS and pool.min_nodes == 0 < pool.max_nodes
 
 
 def tags_by_pool(cluster: PlacedCluster) -> dict[str, dict[str, str]]:
+    """Return the cluster-autoscaler tags of each pool that needs any, by pool name."""
     if not (pools := [pool for pool in cluster.pools if needs_tags(pool, cluster)]):
         return {}
     selected = _selected_keys(cluster)
@@ -29,7 +31,7 @@ def tags_by_pool(cluster: PlacedCluster) -> dict[str, dict[str, str]]:
             unstated[pool].update(placed.fits[pool].needed_labels)
     found = {
         pool.name: {
-            _spelled(k, cluster): value for k, value in _tags(pool, selected, unstated[pool])
+            _tag_name(k, cluster): value for k, value in _tags(pool, selected, unstated[pool])
         }
         for pool in pools
     }
@@ -37,12 +39,15 @@ def tags_by_pool(cluster: PlacedCluster) -> dict[str, dict[str, str]]:
 
 
 def _selected_keys(cluster: PlacedCluster) -> set[str]:
-    """Those that keep pods off a pool count too, or it would grow for pods that it cannot take."""
+    """Return the node label keys that the cluster's pods require.
+
+    Keys that keep pods off a pool count too, or the pool would grow for pods that cannot run there.
+    """
     return {
-        each.key
+        requirement.key
         for placed in cluster.pod_sets
-        for each in placed.needs.required_labels
-        if not (placed.intent.borrow and each.key == v.COUNT)  # no GPU group should grow for those
+        for requirement in placed.needs.required_labels
+        if not (placed.intent.borrow and requirement.key == v.COUNT)  # borrowers grow no GPU pool
     }
 
 
@@ -58,6 +63,6 @@ def _tags(pool: Pool, selected: set[str], unstated: dict[str, str]) -> Iterator[
             yield f"resources/{name}", format_quantity(amount)
 
 
-def _spelled(key: str, cluster: PlacedCluster) -> str:
+def _tag_name(key: str, cluster: PlacedCluster) -> str:
     tag = f"{_PREFIX}/{key}"
     return tag.replace("_", "~2").replace("/", "_") if cluster.spec.provider == "aks" else tag

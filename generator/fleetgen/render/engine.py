@@ -1,4 +1,4 @@
-"""Fills the templates. Data enters them only through a filter, so users' text stays text."""
+"""Fills the Jinja templates. Every value must go through a filter, which escapes users' text."""
 
 import re
 import shlex
@@ -11,7 +11,7 @@ from jinja2.sandbox import SandboxedEnvironment
 from fleetgen.core.ownership import marked
 from fleetgen.core.yaml_out import dump, dump_inline, indented
 
-# Controls, line breaks, and the overrides that can make text read as something else.
+# Control characters, line breaks, and the bidirectional overrides that can disguise text.
 _DISRUPTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 # Mermaid reads a label as Markdown and HTML, and finds `direction LR` even inside quotes.
 _MERMAID_SYNTAX = re.compile(r"[^\w ./-]|(?<![^\W_])[_-]|_(?![^\W_])|(?<=\.) |(?<=direction) ")
@@ -38,7 +38,10 @@ def _printable(text: str) -> str:
 
 
 def _readable(text: str) -> str:
-    """For Markdown, where joiners and direction marks are a part of words and emoji."""
+    """Replace disruptive characters with spaces, for Markdown.
+
+    Joiners and direction marks stay, because they are part of words and emoji.
+    """
     return _DISRUPTIVE.sub(" ", text)
 
 
@@ -48,14 +51,14 @@ def _comment(text: str) -> _Written:
 
 @lru_cache(maxsize=1024, typed=True)
 def markdown(value: object) -> _Written:
-    """Text for a paragraph or a table cell."""
+    """Escape a value for a Markdown paragraph or table cell."""
     text = " ".join(_readable(str(value)).split())
     text = re.sub(r"[\\`*\[\]<>|~&$#]|(?<!\w)_|_(?!\w)|^[-+=]", r"\\\g<0>", text)
     return _Written(text.replace("@", "@\u200b"))  # or GitHub would notify someone
 
 
 def code(value: object) -> _Written:
-    """A code span that is also safe in a table cell."""
+    """Format a value as a Markdown code span that is also safe in a table cell."""
     text = _readable(str(value)).replace("|", "\\|")
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     return _Written(f"{fence} {text} {fence}" if "`" in text else f"`{text}`")
@@ -66,7 +69,7 @@ def _with_code(own_markdown: str, *values: object) -> _Written:
 
 
 def shell_word(value: object) -> _Written:
-    """Quote one word of a command, on one line, so that it cannot close its code fence."""
+    """Quote a value as one shell word on one line, so that it cannot close a Markdown code fence."""
     text = str(value)
     if not _DISRUPTIVE.search(text):
         return _Written(shlex.quote(text))
@@ -113,9 +116,10 @@ def _environment() -> SandboxedEnvironment:
 
 
 def fill(template: str, /, **data: Any) -> str:
+    """Render the named template with `data`."""
     return _environment().get_template(f"{template}.j2").render(data)
 
 
 def fill_marked(template: str, /, **data: Any) -> str:
-    """As `fill`, under the line by which fleetgen knows its own files."""
+    """Render the named template, under the header line that marks a file as fleetgen's."""
     return marked(fill(template, **data), is_markdown=template.endswith(".md"))

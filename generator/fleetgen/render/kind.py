@@ -1,4 +1,4 @@
-"""What a kind of workload does: it lists its pod sets, and renders them once they are placed."""
+"""The protocol for a kind of workload, which lists its pod sets and renders them after placement."""
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple, Protocol
@@ -22,19 +22,22 @@ class Created(NamedTuple):
 
     subject: str  # for messages
     body: Json
-    source: Node  # has the same keys, as far as the policy wrote them
+    source: Node  # the policy's YAML for `body`, with whichever keys the policy wrote
     owner: Position  # of the runner, workload or component that it comes from
 
 
 class Kind(Protocol):
     def pod_sets(self, entry: Entry) -> Iterable[PodSet]:
-        """The pods that do the work come first."""
+        """Return the pod sets of a runner or workload, with helper pods last."""
 
     def render(self, cluster: PlacedCluster) -> Iterable[Part]:
-        """The objects of all the cluster's workloads of this kind, with their placed templates."""
+        """Render the cluster's workloads of this kind, using their placed pod templates."""
 
     def created(self, tree: Tree) -> Iterable[Created]:
-        """One pod of each set, and any other object that charts and controllers make of the output."""
+        """Return the objects that charts and controllers would create from the rendered output.
+
+        The result includes one pod of each pod set.
+        """
 
 
 class Workload(NamedTuple):
@@ -42,7 +45,7 @@ class Workload(NamedTuple):
 
     entry: Entry
     pod_sets: Mapping[str, PodSet]
-    cluster: Cluster | None  # None if it was refused
+    cluster: Cluster | None  # None if the cluster has an error
 
 
 def workload_spec(entry: Entry) -> WorkloadSpec:
@@ -51,6 +54,7 @@ def workload_spec(entry: Entry) -> WorkloadSpec:
 
 
 def intent_of(entry: Entry) -> PlacementIntent:
+    """Return the placement that a runner or workload asks for."""
     spec = entry.spec
     return PlacementIntent.of(str(entry), entry.object_name, spec, spec.gpu, spec.borrow_gpu_nodes)
 
@@ -67,10 +71,12 @@ def pod_source(defaults: Node, *layers: Node | None) -> Node:
 
 
 def template_of(source: Node) -> Json:
+    """Convert a pod template's YAML to plain data with the types of a PodTemplateSpec."""
     return coerce_to_model(source, "V1PodTemplateSpec")
 
 
 def created_pod(entry: Entry, pods: PodSet, template: Json, subject: str) -> Created:
+    """Build the Pod that a controller would create from a pod template."""
     metadata = template.get("metadata", {}) | {
         "name": entry.object_name,
         "namespace": pods.namespace,

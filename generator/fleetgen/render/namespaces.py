@@ -1,4 +1,4 @@
-"""The namespaces that a cluster's output uses, and what each must allow."""
+"""The namespaces that a cluster's output uses, with their Pod Security labels and quotas."""
 
 from collections.abc import Iterator, Sequence
 
@@ -32,12 +32,17 @@ def _folder(cluster: PlacedCluster) -> str:
 
 
 def namespaces(cluster: PlacedCluster, parts: Sequence[Part]) -> Iterator[Manifest]:
+    """Render each Namespace in use, except Kubernetes' own and any that a user's manifest defines."""
     privileged = [part.name for part in parts if isinstance(part, PrivilegedNamespace)]
     namespaced = (part for part in parts if isinstance(part, Release | Manifest))
     in_use = {part.namespace for part in namespaced if part.namespace}
-    entries = [each.entry for each in cluster.workloads]
-    objects = (each for entry in entries for each in entry.objects)
-    adopted = {object_name(each) for each in objects if group_and_kind(each) == ("", "Namespace")}
+    entries = [workload.entry for workload in cluster.workloads]
+    objects = (document for entry in entries for document in entry.objects)
+    adopted = {
+        object_name(document)
+        for document in objects
+        if group_and_kind(document) == ("", "Namespace")
+    }
     for name in sorted((in_use | {entry.namespace for entry in entries}) - adopted):
         if name != "default" and not name.startswith("kube-"):
             needs_host = name in privileged
@@ -53,7 +58,8 @@ def namespaces(cluster: PlacedCluster, parts: Sequence[Part]) -> Iterator[Manife
 
 
 def with_prune_guard(own: object, cluster: Cluster) -> Json:
-    """Return a user's Namespace annotations with those that stop pruning. The user's own win."""
+    """Add the annotations that stop pruning to a user's Namespace annotations. The user's values
+    win."""
     annotations = dict(own) if isinstance(own, dict) else {}
     guard = sync_annotations(cluster, Lifecycle.KEEP)
     if FLUX_PRUNE_KEY in guard and not annotations.get(FLUX_PRUNE_KEY):
@@ -68,30 +74,34 @@ def with_prune_guard(own: object, cluster: Cluster) -> Json:
 
 
 def quotas(cluster: PlacedCluster, components: Sequence[Component]) -> Iterator[Manifest]:
-    """Some providers admit pods of the critical classes only where a quota names those."""
+    """Render a ResourceQuota for each namespace that runs pods of a critical PriorityClass.
+
+    Some providers admit such pods only in a namespace whose quota names their class.
+    """
     users = [(c.namespace, c.values) for c in components if not c.turned_off_at]
     users += [(placed.pods.namespace, placed.pods.spec) for placed in cluster.pod_sets]
     critical = {namespace for namespace, spec in users if has_critical_priority(spec)} - {
         "kube-system"
     }
-    for name in sorted(critical) if cluster.provider.limits_critical_pods else ():
-        yield manifest(
-            "critical-quota",
-            f"resourcequota-{name}",
-            cluster.spec.source,
-            _folder(cluster),
-            metadata=metadata(cluster, _QUOTA, name, Lifecycle.KEEP),
-            classes=list(CRITICAL_CLASSES),
-        )
+    if cluster.provider.limits_critical_pods:
+        for name in sorted(critical):
+            yield manifest(
+                "critical-quota",
+                f"resourcequota-{name}",
+                cluster.spec.source,
+                _folder(cluster),
+                metadata=metadata(cluster, _QUOTA, name, Lifecycle.KEEP),
+                classes=list(CRITICAL_CLASSES),
+            )
 
 
 def privileged_users(
     cluster: PlacedCluster, components: Sequence[Component]
 ) -> dict[str, list[str]]:
-    """By namespace, all whose pods Pod Security's baseline level would refuse."""
+    """Return, by namespace, the components and workloads that Pod Security's baseline level refuses."""
     users = [(c.namespace, c.name) for c in components if c.is_privileged and not c.turned_off_at]
     for workload in cluster.workloads:
-        pod_sets = (each.pods for each in workload.pod_sets.values())
+        pod_sets = (placed.pods for placed in workload.pod_sets.values())
         users += [
             (p.namespace, str(workload.entry))
             for p in pod_sets

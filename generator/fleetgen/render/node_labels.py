@@ -1,4 +1,4 @@
-"""The labels that somebody must put on a pool's nodes."""
+"""The labels that a cluster's administrator must put on a pool's nodes."""
 
 import re
 
@@ -12,17 +12,17 @@ SET_BY_KUBERNETES = frozenset(
 
 
 def required_by_hand(pool: Pool) -> dict[str, str]:
-    """The labels that the output needs, unless it also has the NodePool that sets them."""
+    """Return the node labels that the output needs, or none if a rendered NodePool sets them."""
     return {} if pool.name_label else pool.labels.set_by(Origin.REQUIRED)
 
 
 def stated_by_hand(pool: Pool, provider: Provider) -> dict[str, str]:
-    """The labels that the policy states, less those that the kubelet or the provider sets."""
+    """Return the node labels that the policy states and neither the kubelet nor the provider sets."""
     stated = {} if pool.name_label else pool.labels.set_by(Origin.POLICY)
-    return {key: value for key, value in stated.items() if not _comes_by_itself(key, provider)}
+    return {key: value for key, value in stated.items() if not _is_set_automatically(key, provider)}
 
 
-def _comes_by_itself(key: str, provider: Provider) -> bool:
+def _is_set_automatically(key: str, provider: Provider) -> bool:
     return (
         key in SET_BY_KUBERNETES
         or key in provider.usual_labels

@@ -1,4 +1,4 @@
-"""What the targets produce: Helm releases and plain manifests, each with its file."""
+"""The parts that renderers return: Helm releases, manifests, and facts for the rules and the README."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -21,15 +21,19 @@ MANAGED_BY = FrozenDict({"app.kubernetes.io/managed-by": "fleetgen"})
 GPU_TOLERATION = FrozenDict(key=v.GPU, operator="Exists", effect="NoSchedule")
 CRITICAL_CLASSES = ("system-node-critical", "system-cluster-critical")
 NODE_CRITICAL = FrozenDict(priorityClassName=CRITICAL_CLASSES[0])
-NAMESPACES = "gitops/namespaces"  # under GitOps they are synced before all else
-SCHEDULER = "manifests/scheduler"  # synced before the rest of manifests/, whose pods name it
+NAMESPACES = "gitops/namespaces"  # under GitOps, namespaces are synced first
+SCHEDULER = (
+    "manifests/scheduler"  # synced before the rest of manifests/, whose pods use the scheduler
+)
 
 
 @dataclass(frozen=True)
 class File:
     path: str  # within the cluster's folder
     text: str
-    source: Node  # the policy's part that has the same keys, or else the one that caused the file
+    source: (
+        Node  # the policy's YAML with the same keys as the file, or else the YAML that caused it
+    )
 
 
 class Chart(NamedTuple):
@@ -52,7 +56,7 @@ class ReleaseStage(NamedTuple):
 
     name: str
     noun: str  # for one of its releases, in the names of GitOps objects
-    is_kept: bool  # it comes before the manifests, and nothing in it is ever pruned
+    is_kept: bool  # the stage is synced before the manifests, and is never pruned
 
 
 CONTROLLERS = ReleaseStage("controllers", "controller", is_kept=True)
@@ -72,7 +76,7 @@ class Release:
     name: str
     namespace: str
     chart: Chart
-    values: Json  # what its file holds
+    values: Json  # the content of its values file
     file: File
     owner: str  # the integration that renders it
     stage: ReleaseStage
@@ -80,7 +84,7 @@ class Release:
     undeclared_field: UndeclaredField | None = None
 
     def section(self, *path: str) -> Json:
-        """A map within its values, or an empty one if something else stands there."""
+        """Return the map at `path` in the release's values, or an empty map if there is none."""
         found = dig(self.values, *path)
         return found if isinstance(found, dict) else {}
 
@@ -91,13 +95,13 @@ class Manifest:
     namespace: str | None
     is_synced: bool = True
     is_adopted: bool = False  # a user's own object, which `file.source` is
-    runs_once: bool = False  # a sync applies an edit by replacing it
+    runs_once: bool = False  # like a Job: a sync must replace the object to apply an edit
 
 
 class Prerequisite(NamedTuple):
-    """Something that the output needs and does not bring, for the cluster's README."""
+    """Something that must already exist in the cluster. The cluster's README lists it."""
 
-    markdown: str  # our own words, with `{}` for each piece of code
+    markdown: str  # trusted Markdown, with `{}` for each piece of code
     code: tuple[object, ...] = ()
 
 
@@ -108,11 +112,11 @@ class Component:
     name: str
     namespace: str
     values: (
-        Json  # with `nodeSelector`, `affinity`, `tolerations` and `priorityClassName` as in a pod
+        Json  # has `nodeSelector`, `affinity`, `tolerations` and `priorityClassName` as in a pod
     )
-    source: Node  # the policy's part that has the same keys
+    source: Node  # the policy's YAML for `values`
     needed_on: Sequence[Pool] = ()
-    barred_from: Sequence[Pool] = ()  # where another hands out the same cards
+    barred_from: Sequence[Pool] = ()  # pools whose GPUs another component allocates
     turned_off_at: Position | None = None
     is_privileged: bool = True
 
@@ -122,7 +126,7 @@ def has_critical_priority(spec: Json) -> bool:
 
 
 def turned_off_at(values: Node, *path: str) -> Position | None:
-    """Where a policy's values set `enabled: false` under `path`, if they do."""
+    """Return the position of `enabled: false` under `path` in a policy's values, or None."""
     switch = values.child(*path, "enabled")
     return switch.position if switch.plain() is False else None
 
@@ -159,8 +163,8 @@ Part = (
 class Lifecycle(Enum):
     ORDINARY = auto()
     KEEP = auto()  # never pruned
-    REPLACE = auto()  # cannot be edited in place
-    CUSTOM = auto()  # its CRD comes from elsewhere
+    REPLACE = auto()  # immutable, so a sync must replace the object
+    CUSTOM = auto()  # a custom resource whose CRD is installed separately
 
 
 ARGO_OPTIONS_KEY = "argocd.argoproj.io/sync-options"
@@ -178,12 +182,13 @@ _FLUX_ANNOTATIONS = {
 
 
 def replacement_annotations(cluster: Cluster) -> dict[str, str]:
-    """Only those that make a sync replace an object."""
+    """Return the annotations that make a sync replace an object instead of patching it."""
     annotations = sync_annotations(cluster, Lifecycle.REPLACE)
     return {key: value for key, value in annotations.items() if key != _FLUX_SUBSTITUTE_KEY}
 
 
 def sync_annotations(cluster: Cluster, lifecycle: Lifecycle) -> dict[str, str]:
+    """Return the annotations that tell the cluster's GitOps tool how to sync an object."""
     tool = cluster.spec.gitops.tool if cluster.spec.gitops else None
     is_for_any_tool = tool is None and lifecycle is Lifecycle.REPLACE
     annotations = {}
@@ -197,9 +202,10 @@ def sync_annotations(cluster: Cluster, lifecycle: Lifecycle) -> dict[str, str]:
 
 
 def take_over_annotations(cluster: Cluster, labels: object) -> dict[str, str]:
-    """Make an object differ from its live copy, where Argo CD would otherwise never track it.
+    """Return an annotation that makes Argo CD start tracking an object that already exists.
 
-    Argo CD takes a live object with the instance label for its own, and applies only what differs.
+    Argo CD treats a live object with the instance label as its own, and applies only objects that
+    differ. Without the annotation, it would never track an unchanged object.
     """
     is_under_argo_cd = cluster.spec.gitops and cluster.spec.gitops.tool == "argocd"
     has_label = dig(labels, "app.kubernetes.io/instance") is not None
@@ -213,10 +219,11 @@ def metadata(
     lifecycle: Lifecycle = Lifecycle.ORDINARY,
     own: Json | None = None,
 ) -> Json:
+    """Build an object's metadata, with fleetgen's label and sync annotations. Values in `own` win."""
     own = own or {}
     labels = MANAGED_BY | own.get("labels", {})
     annotations = sync_annotations(cluster, lifecycle) | own.get("annotations", {})
-    if lifecycle is not Lifecycle.REPLACE:  # a new annotation would start it again
+    if lifecycle is not Lifecycle.REPLACE:  # a new annotation would run a Job again
         annotations |= take_over_annotations(cluster, labels)
     identity = {"name": name, "namespace": namespace}
     return present(identity | own | {"labels": labels, "annotations": annotations})
@@ -225,13 +232,14 @@ def metadata(
 def manifest(
     template: str, stem: str, source: Node, /, folder: str = "manifests", **data: Any
 ) -> Manifest:
-    """One object from its template. `data` must have `metadata`."""
+    """Render one object from a template to `folder/stem.yaml`. `data` must include `metadata`."""
     text = fill_marked(f"manifests/{template}.yaml", **data)
     file = File(f"{folder}/{stem}.yaml", text, source)
     return Manifest(file, data["metadata"].get("namespace"))
 
 
 def kustomization(folder: str, paths: Iterable[str], source: Node) -> File:
+    """Render the kustomization.yaml of `folder`, with `paths` as its resources."""
     resources = sorted(path.removeprefix(f"{folder}/") for path in paths)
     return File(
         f"{folder}/kustomization.yaml",
@@ -249,7 +257,7 @@ def controller(
     settings: Node,
     stem: str = "",
 ) -> Release:
-    """A release whose generated values have the user's, from `settings`, merged over them."""
+    """Build a controller's Helm release, merging the user's `settings.values` over `values`."""
     own = settings.child("values")
     if own.entries:
         values = merge(Node.of(values, settings.position), own).plain()
@@ -266,7 +274,10 @@ def controller(
 
 
 def daemon_tolerations(defaults: list[Json], pools: Iterable[Pool]) -> list[Json]:
-    """Tolerations for the pools' taints, after the chart's `defaults`, which they would replace."""
+    """Return the chart's default tolerations, followed by tolerations for the pools' taints.
+
+    The defaults are repeated because Helm replaces a list and does not merge it.
+    """
     taints = (taint for pool in pools for taint in pool.taints if taint.blocks_scheduling)
     return unique(
         defaults + [{"key": t.key, "operator": "Exists", "effect": t.effect} for t in taints]
@@ -274,6 +285,7 @@ def daemon_tolerations(defaults: list[Json], pools: Iterable[Pool]) -> list[Json
 
 
 def unused_chart_keys(name: str, component: Model, is_installed: bool) -> Iterator[Finding]:
+    """Report `values` and `repository` on a component that fleetgen does not install."""
     for key in filter(component.states, () if is_installed else ("values", "repository")):
         message = f"{name}.{key} has no effect under `install: false`"
         yield CONFLICTING_KEYS.at(component.at(key), message, "remove one of them")

@@ -1,6 +1,7 @@
-"""Vouches for data that plainly meets a JSON Schema, so that a sound run need not import `jsonschema`.
+"""A fast, partial JSON Schema check, so that a run on valid data need not import `jsonschema`.
 
-It never refuses anything: the library judges whatever fails here, as any unknown keyword does.
+It never reports an error. Data that fails here, or whose schema has an unknown keyword, goes on to
+`jsonschema`.
 """
 
 import re
@@ -19,6 +20,7 @@ _EXACT_TYPES = {"integer": int, "boolean": bool}  # to Python, `true` is an inte
 
 
 def plainly_meets(data: Any, schema: Json | bool) -> bool:
+    """Return True if `data` certainly meets the schema, and False if `jsonschema` must decide."""
     if isinstance(schema, bool):
         return schema
     for keyword, rule in schema.items():
@@ -46,24 +48,24 @@ def _other_keys(data: Json, rule: Json | bool, schema: Json) -> bool:
     return all(plainly_meets(data[key], rule) for key in others)
 
 
-def _each(data: Any, rule: Json | bool, _: Json) -> bool:
+def _all_items_meet(data: Any, rule: Json | bool, _: Json) -> bool:
     return all(plainly_meets(item, rule) for item in data)
 
 
-# For each keyword, the data that it is about, and its test.
+# For each keyword, the type of data that it applies to, and its test.
 _KEYWORDS: Mapping[str, tuple[type, Callable[[Any, Any, Json], bool]]] = {
     "type": (object, _has_type),
     "enum": (object, lambda data, choices, _: isinstance(data, str) and data in choices),
     "const": (object, lambda data, text, _: isinstance(data, str) and data == text),
-    "if": (object, lambda *_: True),  # it does not matter, as both branches must hold here
+    "if": (object, lambda *_: True),  # ignored, as both `then` and `else` must hold here
     "then": (object, lambda data, rule, _: plainly_meets(data, rule)),
     "else": (object, lambda data, rule, _: plainly_meets(data, rule)),
     "maxProperties": (dict, lambda data, most, _: len(data) <= most),
     "properties": (dict, _known_keys),
     "additionalProperties": (dict, _other_keys),
-    "propertyNames": (dict, _each),
+    "propertyNames": (dict, _all_items_meet),
     "required": (dict, lambda data, keys, _: all(key in data for key in keys)),
-    "items": (list, _each),
+    "items": (list, _all_items_meet),
     "minItems": (list, lambda data, least, _: len(data) >= least),
     "minLength": (str, lambda data, least, _: len(data) >= least),
     "maxLength": (str, lambda data, most, _: len(data) <= most),

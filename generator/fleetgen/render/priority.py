@@ -1,4 +1,4 @@
-"""The PriorityClass of the borrowers that GPU pods may evict."""
+"""The PriorityClass of preemptible borrowers: CPU pods on GPU nodes that GPU pods may evict."""
 
 from collections.abc import Iterator
 

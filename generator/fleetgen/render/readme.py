@@ -1,4 +1,4 @@
-"""Each cluster's README: what its nodes need, who lands where, and how to apply it."""
+"""Each cluster's README: what its nodes need, where its pods can run, and how to apply the output."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -17,7 +17,7 @@ from fleetgen.render.engine import fill_marked
 from fleetgen.render.node_labels import required_by_hand, stated_by_hand
 from fleetgen.render.parts import SCHEDULER, File, Manifest, Prerequisite, Release
 
-_MOST_ARROWS = 30  # beyond this the picture says less than the table
+_MOST_ARROWS = 30  # beyond this the diagram is harder to read than the table
 _MOST_COLUMNS = 8  # of pools; more make a page scroll sideways
 
 
@@ -30,19 +30,19 @@ def readme(
     privileged: Mapping[str, Sequence[str]],
     scheduler_profile: Json | None,
 ) -> File:
-    shown = [(workload, each) for workload in cluster.workloads for each in workload.scheduled]
+    shown = [(workload, placed) for workload in cluster.workloads for placed in workload.scheduled]
     arrows = [
         (index, cluster.pools.index(pool), rank)
         for index, (_, placed) in enumerate(shown)
         for pool, rank in placed.ranks.items()
     ]
-    runners = {each.entry.spec.at() for each in cluster.workloads if each.entry.runner}
+    runners = {workload.entry.spec.at() for workload in cluster.workloads if workload.entry.runner}
     text = fill_marked(
         "README.md",
         cluster=cluster,
         pools=[_pool(cluster, pool) for pool in cluster.pools],
         tags=tags_by_pool(cluster),
-        rows=[_row(*each) for each in shown],
+        rows=[_row(*pair) for pair in shown],
         is_matrix=len(cluster.pools) <= _MOST_COLUMNS,
         arrows=arrows if len(arrows) <= _MOST_ARROWS else [],
         budget=[

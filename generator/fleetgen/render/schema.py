@@ -62,18 +62,19 @@ def schema_named(name: str) -> Json:
 
 @cache
 def standard_schema(name: str) -> Json:
-    """The named schema in plain JSON Schema."""
+    """Return the named schema as standard JSON Schema, with `x-keys` expanded."""
     schema: Json = frozen(_expanded(schema_named(name)))
     return schema
 
 
 @cache
 def known_keys(schema: str) -> frozenset[str]:
+    """Return the top-level keys that the named schema allows."""
     return frozenset(standard_schema(schema)["properties"])
 
 
 def _expanded(schema: Any) -> Any:
-    """`x-keys` lists more keys that take any value, and closes the map to all others."""
+    """Rewrite each `x-keys` as properties that take any value, and forbid all unlisted keys."""
     if not isinstance(schema, dict):
         return schema
     schema = {key: _expanded(value) for key, value in schema.items()}
@@ -88,6 +89,7 @@ def _expanded(schema: Any) -> Any:
 
 
 def against_schema(data: Any, schema: str, source: Node) -> Iterator[Finding]:
+    """Validate `data` against the named schema, and report each error at its position in `source`."""
     if plainly_meets(data, standard_schema(schema)):
         return
     from jsonschema import Draft202012Validator
@@ -97,7 +99,11 @@ def against_schema(data: Any, schema: str, source: Node) -> Iterator[Finding]:
 
 
 def against_chart(values: Json, chart: str, version: str, source: Node) -> Iterator[Finding]:
-    """Check values against a chart's schema. Only a version whose keys were all read refuses one."""
+    """Validate Helm values against the chart's schema, if it has one.
+
+    An unknown key is an error only if the schema lists every key of this chart version. Otherwise
+    it is a warning.
+    """
     if not has_schema(chart):
         return
     known_version = schema_named(chart).get("x-version", version)

@@ -1,4 +1,4 @@
-"""Assembles one cluster's folder from the parts that the targets produce."""
+"""Assembles one cluster's folder from the parts that the renderers return."""
 
 import posixpath
 from collections.abc import Callable, Iterable, Sequence
@@ -30,13 +30,15 @@ Renderer = Callable[[PlacedCluster], Iterable[Part]]
 class Renderers(NamedTuple):
     """What integrations add to a cluster's folder. A README installs the parts in this order."""
 
-    for_nodes: Sequence[Renderer]  # GPU components, and whatever makes nodes
+    for_nodes: Sequence[Renderer]  # GPU components, and node provisioners
     for_scheduling: Sequence[Renderer]
     for_pods: Sequence[Renderer]  # the objects of runners and workloads
 
 
 @dataclass(frozen=True, eq=False)
 class Tree:
+    """One cluster's rendered output, in memory."""
+
     cluster: PlacedCluster
     releases: Sequence[Release]
     manifests: Sequence[Manifest]
@@ -52,6 +54,8 @@ class Tree:
 
 
 def render_tree(cluster: PlacedCluster, renderers: Renderers, output: str) -> Tree:
+    """Run every renderer on a cluster, then add namespaces, kustomizations, GitOps objects and a
+    README."""
     for_nodes, for_scheduling, for_pods = (
         [part for render in group for part in render(cluster)] for group in renderers
     )
@@ -60,18 +64,20 @@ def render_tree(cluster: PlacedCluster, renderers: Renderers, output: str) -> Tr
     releases = [part for part in parts if isinstance(part, Release)]
     manifests = [part for part in parts if isinstance(part, Manifest)]
     components = [part for part in parts if isinstance(part, Component)]
-    limits = list(quotas(cluster, components))
-    spaces = list(namespaces(cluster, [*parts, *limits]))
-    manifests[:0] = [*spaces, *limits]
+    resource_quotas = list(quotas(cluster, components))
+    namespace_manifests = list(namespaces(cluster, [*parts, *resource_quotas]))
+    manifests[:0] = [*namespace_manifests, *resource_quotas]
     listed: dict[str, list[str]] = {"manifests": []}
-    for path in (each.file.path for each in manifests if each.is_synced):
+    for path in (manifest.file.path for manifest in manifests if manifest.is_synced):
         listed.setdefault(posixpath.dirname(path), []).append(path)
     other_files = [
         kustomization(folder, paths, cluster.spec.source) for folder, paths in listed.items()
     ]
     if gitops := cluster.spec.gitops:
         other_files += TOOLS[gitops.tool](Layout.of(cluster, gitops, output, releases, manifests))
-    first = [*spaces, *limits] if limits or SCHEDULER in listed else []
+    first = (
+        [*namespace_manifests, *resource_quotas] if resource_quotas or SCHEDULER in listed else []
+    )
     privileged = privileged_users(cluster, components)
     profile = next((part.profile for part in parts if isinstance(part, SchedulerProfile)), None)
     other_files.append(

@@ -1,4 +1,4 @@
-"""One root object to apply, from which Argo CD or Flux reaches every release and manifest."""
+"""Renders the Argo CD or Flux objects. Applying one root object syncs every release and manifest."""
 
 from fleetgen.render.gitops import argocd, flux
 

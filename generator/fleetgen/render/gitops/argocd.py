@@ -31,8 +31,10 @@ def render(layout: Layout) -> Iterator[File]:
         paths = {
             f"{stage.folder}/release-{release.name}.yaml": release for release in stage.releases
         }
-        yield from (layout.file(path, _child(layout, stage, each)) for path, each in paths.items())
-        yield from (_marker(layout, stage, each) for each in stage.releases)
+        yield from (
+            layout.file(path, _child(layout, stage, release)) for path, release in paths.items()
+        )
+        yield from (_marker(layout, stage, release) for release in stage.releases)
         yield layout.listing(stage.folder, paths)
         children.append(stage.folder)
     yield layout.listing("gitops", children)
@@ -56,7 +58,8 @@ def _child(layout: Layout, stage: Stage, release: Release | None = None) -> str:
     name = layout.release_name(release) if release else layout.name(stage.name)
     wave = {"argocd.argoproj.io/sync-wave": str(stage.wave)}
     undeclared = release and release.undeclared_field
-    # The server refuses the dry run of such an object, and the Application then syncs nothing.
+    # A server-side diff is a dry run, which the API server refuses for an undeclared field or an
+    # edit to an immutable object. The Application would then sync nothing.
     annotations = wave | (_LOCAL_DIFF if undeclared or stage.replaces_objects else _SERVER_DIFF)
     return _application(
         layout,
@@ -104,10 +107,10 @@ def _application(layout: Layout, **data: object) -> str:
 
 
 def _with_needed_options(own: Node, generated: Node) -> Node:
-    """Return the patch's list of sync options, with those that a safe sync needs as generated."""
-    needed = [each for each in generated.items if _option_name(each) in _NEEDED_OPTIONS]
+    """Merge the user's sync options with the generated options that a safe sync needs, which win."""
+    needed = [option for option in generated.items if _option_name(option) in _NEEDED_OPTIONS]
     names = {*map(_option_name, needed), "ServerSideApply", "ApplyOutOfSyncOnly"}
-    others = [each for each in own.items if _option_name(each) not in names]
+    others = [option for option in own.items if _option_name(option) not in names]
     return Node([*needed, *others], own.position)
 
 

@@ -57,7 +57,10 @@ def _reference(revision: str) -> Json:
 
 
 def _chart_name(release: Release) -> str:
-    """The name of a chart's source. Scale sets that differ in version or repository need one each."""
+    """Return the name of the Flux source for a release's chart.
+
+    Runner scale sets that differ in chart version or repository each need a source of their own.
+    """
     chart = release.chart
     if release.stage is CONTROLLERS:
         return chart.name
@@ -66,7 +69,7 @@ def _chart_name(release: Release) -> str:
 
 
 def chart_source_patch(gitops: GitOps) -> Node | None:
-    """Return `chartSource` as a whole object, with any loose fields moved under `spec`."""
+    """Return `chartSource` as a patch, moving every key but `metadata` and `spec` under `spec`."""
     if not (given := gitops.chart_source):
         return None
     loose = given.without("metadata", "spec")

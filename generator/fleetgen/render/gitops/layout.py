@@ -1,4 +1,4 @@
-"""What both tools share: the stages of a sync, object names, and paths within the repository."""
+"""What Argo CD and Flux share: the sync stages, object names, and paths within the repository."""
 
 import posixpath
 from collections.abc import Iterable, Sequence
@@ -32,7 +32,7 @@ _LABEL_LIMIT = 63  # both tools put object names into labels
 
 @dataclass(frozen=True)
 class Stage:
-    """A folder that is synced after the one before it."""
+    """A folder that is synced in one step, after the previous stage."""
 
     wave: int
     name: str
@@ -44,6 +44,8 @@ class Stage:
 
 @dataclass(frozen=True)
 class Layout:
+    """The sync stages of one cluster, and the names and paths of its GitOps objects."""
+
     cluster: Cluster
     gitops: GitOps
     output: str
@@ -58,7 +60,7 @@ class Layout:
         manifests: Sequence[Manifest],
     ) -> "Layout":
         folders = {posixpath.dirname(m.file.path) for m in manifests if m.is_synced}
-        has_jobs = any(each.is_synced and each.runs_once for each in manifests)
+        has_jobs = any(manifest.is_synced and manifest.runs_once for manifest in manifests)
 
         def installing(wave: int, stage: ReleaseStage) -> Stage:
             own = [release for release in releases if release.stage is stage]
@@ -82,12 +84,15 @@ class Layout:
         )
 
     def path(self, within_cluster: str) -> str:
-        """From the root of the repository."""
+        """Convert a path within the cluster's folder to a path from the repository's root."""
         output = self.gitops.path or self.output
         return posixpath.normpath(f"{output}/{self.cluster.name}/{within_cluster}")
 
     def name(self, *parts: str) -> str:
-        """A cluster's name has no dot, so two clusters never make the same name."""
+        """Join the cluster's name and `parts` with dots into an object name that fits in a label.
+
+        A cluster's name has no dot, so the names of two clusters never collide.
+        """
         name = ".".join((self.cluster.name, *parts))
         if len(name) <= _LABEL_LIMIT:
             return name
@@ -112,5 +117,6 @@ class Layout:
 
 
 def patched(text: str, patch: Node | None) -> str:
-    """Merge the user's patch over a generated object. Without one, its comments stay."""
+    """Merge the user's patch over a generated object. Without a patch, return the text with its
+    comments."""
     return dump(settle(merge(read_documents(text, "")[0], patch)).plain()) if patch else text

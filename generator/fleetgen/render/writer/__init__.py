@@ -22,7 +22,11 @@ class Result(NamedTuple):
 
 
 def check(files: Mapping[str, str], folder: Path, policy: Path) -> Result:
-    """What is out of date. Records, and READMEs of another release, reach no cluster: they draw a note."""
+    """Compare the output folder with the rendered files, and return what is out of date.
+
+    An outdated record, or a README from another fleetgen version, reaches no cluster. It gives a
+    note and does not count as a change.
+    """
     output, version = Output.read(folder, policy, by_cluster(files)), metadata.version("fleetgen")
     wanted = _with_records(files, output)
     changes = _changes(wanted, output)
@@ -30,7 +34,7 @@ def check(files: Mapping[str, str], folder: Path, policy: Path) -> Result:
     excused |= {f"{name}/README.md" for name, r in output.records.items() if r.version != version}
     excused -= {*changes.orphaned, *files.keys() - output.marked.keys()}
     failing = Changes(*([path for path in paths if path not in excused] for paths in changes))
-    notes = list(_left_alone(wanted, output))
+    notes = list(_notes_on_unowned_files(wanted, output))
     if (behind := sorted(excused.intersection(changes.paths))) and not failing.paths:
         notes.append(
             f"the next `fleetgen render` brings these up to date in {folder}; "
@@ -40,15 +44,17 @@ def check(files: Mapping[str, str], folder: Path, policy: Path) -> Result:
 
 
 def write(files: Mapping[str, str], folder: Path, policy: Path) -> Result:
+    """Bring the output folder up to date in one transaction, refusing to replace anyone else's
+    files."""
     with exclusive(folder):
         output = Output.read(folder, policy, by_cluster(files))
         refuse_any(_folders_of_others(output))
         wanted = _with_records(files, output)
         changes = _changes(wanted, output)
-        obstacles = [*_in_the_way(changes.missing, folder), *_copies(changes.stale, output)]
+        obstacles = [*_blocked_paths(changes.missing, folder), *_copies(changes.stale, output)]
         refuse_any(dict.fromkeys(obstacles))
         commit(wanted, changes, folder)
-        return Result(len(wanted), changes, list(_left_alone(wanted, output)))
+        return Result(len(wanted), changes, list(_notes_on_unowned_files(wanted, output)))
 
 
 def _with_records(files: Mapping[str, str], output: Output) -> dict[str, str]:
@@ -70,7 +76,7 @@ def _changes(wanted: Mapping[str, str], output: Output) -> Changes:
     )
 
 
-def _left_alone(wanted: Mapping[str, str], output: Output) -> Iterator[str]:
+def _notes_on_unowned_files(wanted: Mapping[str, str], output: Output) -> Iterator[str]:
     for path in sorted(output.marked.keys() - wanted.keys() - output.own_files.keys()):
         if path.partition("/")[0] in output.clusters:
             yield (
@@ -100,7 +106,7 @@ def _folders_of_others(output: Output) -> Iterator[Finding]:
             )
 
 
-def _in_the_way(new_paths: list[str], folder: Path) -> Iterator[Finding]:
+def _blocked_paths(new_paths: list[str], folder: Path) -> Iterator[Finding]:
     one_in_each_folder = {path.rpartition("/")[0]: path for path in new_paths}
     for blocker in {blocker_of(folder, path) for path in one_in_each_folder.values()} - {None}:
         message = "fleetgen needs a real folder here, and follows no link out of the output"
@@ -112,7 +118,8 @@ def _in_the_way(new_paths: list[str], folder: Path) -> Iterator[Finding]:
 
 
 def _copies(stale_paths: list[str], output: Output) -> Iterator[Finding]:
-    """Files that bear the mark, and that someone else put where the policy now needs one."""
+    """Report marked files that this policy would overwrite but did not write, such as a user's
+    copies."""
     for path in stale_paths:
         if not output.may_replace(path):
             cluster = path.partition("/")[0]

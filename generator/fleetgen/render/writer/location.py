@@ -1,4 +1,4 @@
-"""Notices a command that runs in another folder than the one that a policy's `output` starts at."""
+"""Detects a command that runs in the wrong working directory for a policy's relative `output`."""
 
 import os
 from collections.abc import Collection
@@ -9,7 +9,7 @@ from fleetgen.render.writer.ownership import Output
 
 
 def require_project_folder(policy: Path, output: str, clusters: Collection[str]) -> None:
-    """Stop if the policy has no output here, and another folder is plainly the one to start at."""
+    """Raise `Unavailable` if the policy's output clearly belongs under another working directory."""
 
     def has_output(start: Path) -> bool:
         return bool(Output.read(start / output, policy, clusters).own_clusters)
@@ -32,8 +32,16 @@ def require_project_folder(policy: Path, output: str, clusters: Collection[str])
 
 
 def _nearby(here: Path, policy: Path) -> list[Path]:
-    """Folders above the policy or above `here`, unless the two have nothing to do with each other."""
-    repository = next((each for each in (here, *here.parents) if (each / ".git").exists()), None)
-    above_policy = [each for each in policy.parents if each.is_relative_to(repository or here)]
-    above_here = [each for each in here.parents if each.is_relative_to(repository or each)]
+    """Return the parent folders of `here` and of the policy that may be the project's root.
+
+    Inside a git repository, only its folders count. Outside git, the policy's parents count only at
+    or below `here`.
+    """
+    repository = next(
+        (folder for folder in (here, *here.parents) if (folder / ".git").exists()), None
+    )
+    above_policy = [
+        folder for folder in policy.parents if folder.is_relative_to(repository or here)
+    ]
+    above_here = [folder for folder in here.parents if folder.is_relative_to(repository or folder)]
     return list(dict.fromkeys([*above_here, *above_policy]))

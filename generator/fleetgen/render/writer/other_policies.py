@@ -14,13 +14,13 @@ from fleetgen.policy.manifests import manifest_folders
 from fleetgen.render.writer.record import Record
 
 _DEFAULT_OUTPUT = "rendered"
-# Policies in these are samples, whose clusters may share a name with a real one.
+# Policies in these folders are samples, whose clusters may share a name with a real one.
 _SKIPPED_FOLDERS = frozenset(["tests", "testdata", "fixtures", "examples", "node_modules"])
 
 
 @dataclass(frozen=True)
 class PolicyOutline:
-    """What a policy file says of its output. A file with errors is judged by its text."""
+    """A policy's output folder and cluster names. A file with errors is searched as plain text."""
 
     path: Path
     output: str
@@ -46,7 +46,7 @@ class PolicyOutline:
     def may_render(self, cluster_folder: Path, usual_output: str) -> bool:
         """Return whether this policy defines the folder's cluster, and would write it there.
 
-        `output` starts at an unknown working directory, and `--out` may have replaced it.
+        `output` is relative to an unknown working directory, and `--out` may have replaced it.
         """
         starts = (Path.cwd(), *self.path.parents)
         places = {_real(start / self.output / cluster_folder.name) for start in starts}
@@ -82,7 +82,7 @@ def _policies_under(top: Path) -> Iterator[Path]:
 
 
 def _text(path: Path) -> str:
-    """Read a file's ASCII in any encoding, or return nothing if it is unreadable."""
+    """Return the ASCII characters of a file in any encoding, or "" if the file is unreadable."""
     try:
         content = read_bytes(path) if os.path.isfile(path) else b""  # noqa: PTH113 (never raises)
     except Unavailable:

@@ -14,7 +14,8 @@ from fleetgen.render.writer.unrecorded import inferred_record
 
 
 def marked_texts(contents: Mapping[str, bytes]) -> dict[str, str]:
-    """The files that bear fleetgen's mark. Git may have changed their line ends on checkout."""
+    """Decode the files that carry fleetgen's header, and undo any CRLF line ends from a git
+    checkout."""
     return {
         path: content.decode(errors="replace").replace("\r\n", "\n")
         for path, content in contents.items()
@@ -23,6 +24,7 @@ def marked_texts(contents: Mapping[str, bytes]) -> dict[str, str]:
 
 
 def by_cluster(files: Mapping[str, str]) -> dict[str, dict[str, str]]:
+    """Group files by cluster folder, with each path made relative to that folder."""
     folders: dict[str, dict[str, str]] = {}
     for path, text in files.items():
         cluster, _, rest = path.partition("/")
@@ -36,8 +38,8 @@ class Output:
 
     folder: Path
     policy: Path
-    clusters: Collection[str]  # those that the policy has now
-    marked: Mapping[str, str]  # whoever wrote or copied them, by path within the folder
+    clusters: Collection[str]  # the clusters that the policy defines now
+    marked: Mapping[str, str]  # every file with fleetgen's header, copies included, by path
 
     @staticmethod
     def read(folder: Path, policy: Path, clusters: Collection[str]) -> "Output":
@@ -52,7 +54,7 @@ class Output:
 
     @cached_property
     def policy_name(self) -> str:
-        """The policy's path as a record has it, which is the same in every clone."""
+        """Return the policy's path from the output folder, which is the same in every clone."""
         return os.path.relpath(os.path.realpath(self.policy), os.path.realpath(self.folder))
 
     @cached_property
@@ -72,18 +74,23 @@ class Output:
 
     @cached_property
     def records(self) -> dict[str, Record]:
-        """By cluster. A folder that was copied or renamed has none that counts."""
-        return {name: each for name, each in self._found.items() if each and each.cluster == name}
+        """Return each cluster's record, leaving out folders that were copied or renamed."""
+        return {
+            name: record
+            for name, record in self._found.items()
+            if record and record.cluster == name
+        }
 
     def other_owner(self, cluster: str) -> Path | None:
-        """Return the policy that wrote the cluster's folder, if that is another and keeps it."""
+        """Return the path of another policy that wrote the cluster's folder and still owns it, or
+        None."""
         record = self.records.get(cluster)
         if record is None or record.policy in (None, self.policy_name):
             return None
         path = os.path.normpath(f"{os.path.realpath(self.folder)}/{record.policy}")
         if not os.path.isfile(path):  # noqa: PTH113 (it never raises)
             return None
-        # After a rename, another policy may bear the name that the record has.
+        # After a rename, another policy may have the file name that the record gives.
         if cluster in self.clusters and not PolicyOutline.read(Path(path)).may_define(cluster):
             return None
         return Path(path)
@@ -105,16 +112,19 @@ class Output:
 
     @cached_property
     def moved_clusters(self) -> dict[str, Path]:
-        """Map each cluster that left this policy for another one to that policy."""
-        written = (name for name, each in self.records.items() if each.policy == self.policy_name)
+        """Map each cluster that has moved out of this policy to the policy that defines it now."""
+        written = (
+            name for name, record in self.records.items() if record.policy == self.policy_name
+        )
         gone = (name for name in written if name not in self.clusters)
         return {name: owner for name in gone if (owner := self.new_owner(name))}
 
     @cached_property
     def own_clusters(self) -> list[str]:
-        """Those that the policy wrote, also before it was moved or had records."""
+        """Return the clusters whose folders this policy wrote, even from an old path or without a
+        record."""
         unrecorded = [name for name, record in self.records.items() if record.policy is None]
-        # Release 1.0.0 pruned all but its own clusters, so those without a record have one policy.
+        # Release 1.0.0 pruned every other cluster, so all unrecorded folders come from one policy.
         wrote_unrecorded = any(name in self.clusters for name in unrecorded)
         return [
             name
@@ -125,27 +135,29 @@ class Output:
         ]
 
     def _is_named_nearby(self, cluster: str) -> bool:
-        """Whether a second policy beside this one seems to have the cluster, and so may be the one."""
+        """Return whether another policy in the same folder seems to define the cluster, and so may
+        own it."""
         others = (path for path in self.policy.parent.glob("*.*") if path.name != self.policy.name)
         texts = (p.read_bytes() for p in others if p.suffix in (".yaml", ".yml") and p.is_file())
         key = re.compile(rb"\b%s\W?:" % re.escape(cluster.encode()))
         return any(b"fleetgen/v" in text and key.search(text) for text in texts)
 
     def may_replace(self, path: str) -> bool:
-        """Whether a marked file that the policy now renders is fleetgen's, and no user's copy."""
+        """Return whether fleetgen wrote the marked file at `path`, as opposed to a user copying it
+        there."""
         cluster, _, file = path.partition("/")
         if file == RECORD or path in self.own_files:
             return True
         found = self._found.get(cluster)
         if found is None or found.policy is None:
             return found is None or found.cluster == cluster
-        # Someone may have added it with release 1.0.0, which keeps no record.
+        # Someone may have added the file with release 1.0.0, which keeps no record.
         inferred = self._inferred(cluster)
         return found.cluster == cluster and inferred is not None and file in inferred.files
 
     @cached_property
     def own_files(self) -> dict[str, str]:
-        """The text of each file that the policy wrote, by path. Records are not among them."""
+        """Return the text of each file that the policy wrote, by path, leaving out the records."""
         paths = (
             f"{name}/{file}" for name in self.own_clusters for file in self.records[name].files
         )
@@ -153,6 +165,6 @@ class Output:
 
     @property
     def ownerless_clusters(self) -> list[str]:
-        """Those that fleetgen wrote for a policy that cannot be found."""
+        """Return the clusters whose folders fleetgen wrote for a policy that cannot be found."""
         others = self.records.keys() - {*self.own_clusters, *self.moved_clusters}
         return sorted(name for name in others if not self.other_owner(name))

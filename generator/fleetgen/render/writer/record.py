@@ -9,14 +9,17 @@ from fleetgen.core.ownership import marked
 
 @dataclass(frozen=True)
 class Record:
-    cluster: str  # the folder that it was written to; a copy lies in another
+    cluster: str  # the folder that the record was written to, which reveals a copied folder
     policy: str | None  # the policy's path from the output folder; None if that is not known
     version: str | None  # of fleetgen
     files: frozenset[str]  # within the cluster's folder
 
     @staticmethod
     def parse(text: str) -> "Record | None":
-        """Reads line by line, so that a record with a merge conflict lists the files of both sides."""
+        """Parse a record, or return None if it is damaged.
+
+        Parsing is line by line, so a record with a merge conflict lists the files of both sides.
+        """
         fields = dict(re.findall(r"(?m)^(cluster|policy|version): ([!-~]+)$", text))
         if len(fields) < 3 or "%00" in fields["policy"]:
             return None

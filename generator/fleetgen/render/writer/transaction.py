@@ -1,7 +1,7 @@
 """Changes the files of an output folder, all or nothing.
 
 New files are staged inside the output folder, and a journal is written before any is moved into
-place. Whoever finds that journal, this run after a failure or the next after a kill, rolls back.
+place. A run that fails rolls back from the journal. If a run is killed, the next run rolls back.
 """
 
 import fcntl
@@ -35,7 +35,7 @@ def was_interrupted(folder: Path) -> bool:
 
 
 def recover(folder: Path) -> bool:
-    """Undo a write that was killed. False if its journal is too damaged to say how."""
+    """Roll back an interrupted write. Return False if its journal is too damaged to do so."""
     if not os.path.lexists(folder / STAGING):
         return True
     with _locked(folder):
@@ -44,7 +44,7 @@ def recover(folder: Path) -> bool:
 
 @contextmanager
 def exclusive(folder: Path) -> Iterator[None]:
-    """The folder to ourselves, cleared of any write that was cut short."""
+    """Lock the output folder, and roll back any unfinished write on entry and on exit."""
     with _locked(folder):
         _roll_back(folder)
         try:
@@ -70,12 +70,13 @@ def _locked(folder: Path) -> Iterator[None]:
 
 
 def blocker_of(folder: Path, path: str) -> Path | None:
-    """A link or a file where `path` needs a real folder."""
+    """Return the symlink or file that stands where `path` needs a parent folder, or None."""
     parents = (folder / parent for parent in Path(path).parents[:-1])
     return next((p for p in parents if p.is_symlink() or p.is_file()), None)
 
 
 def commit(files: Mapping[str, str], changes: Changes, folder: Path) -> None:
+    """Stage the changed files, write the journal, and then move the files into place."""
     if not changes.paths:
         return
     staging = folder / STAGING
@@ -112,15 +113,20 @@ def _roll_back(folder: Path) -> bool:
 
 
 def _read_journal(file: Path) -> tuple[list[str], int] | None:
-    """The paths of a write, and how many of them were new. A power cut may have damaged it."""
+    """Return the paths in a journal and how many of them were new files.
+
+    Return None if the journal is damaged, as it may be after a power failure.
+    """
     with suppress(OSError, ValueError, RecursionError):
         match json.loads(file.read_bytes()):
-            case {"paths": list(paths), "created": int(created)} if all(map(_is_ours, paths)):
+            case {"paths": list(paths), "created": int(created)} if all(
+                map(_is_safe_output_path, paths)
+            ):
                 return paths, created
     return None
 
 
-def _is_ours(path: object) -> bool:
+def _is_safe_output_path(path: object) -> bool:
     is_text = isinstance(path, str) and path.isprintable()
     return is_text and is_output_path(str(path)) and ".." not in Path(str(path)).parts
 

@@ -1,7 +1,7 @@
 """Works out what fleetgen wrote to a cluster's folder that has no record, as release 1.0.0 left it.
 
-Such a folder still names all its files, in its README, its listings and its GitOps objects. A user's
-copy of a file is named nowhere.
+Such a folder still names all its files, in its README, its kustomizations and its GitOps objects. A
+user's copy of a file is named nowhere.
 """
 
 import re
@@ -14,7 +14,11 @@ _LISTED_FOLDERS = "manifests gitops gitops/namespaces gitops/controllers gitops/
 
 
 def inferred_record(files: Mapping[str, str]) -> Record | None:
-    """`files` are the marked ones, by path within the folder. None if it has no README of ours."""
+    """Reconstruct the record of a cluster's folder, or return None if it has no README from
+    fleetgen.
+
+    `files` holds the files with fleetgen's header, by path within the folder.
+    """
     readme = files.get("README.md", "")
     if not (title := re.search(r"(?m)^# Cluster (\S+)$", readme)):
         return None
@@ -33,7 +37,10 @@ def inferred_record(files: Mapping[str, str]) -> Record | None:
 
 
 def _synced_values(files: Mapping[str, str], listed: set[str]) -> Iterator[str]:
-    """Argo CD names a runner's values file. Flux repeats its content, under the release's name."""
+    """Yield the paths of the runner values files that the listed GitOps objects use.
+
+    Argo CD names a runner's values file. Flux repeats the file's content, under the release's name.
+    """
     releases = {path: files.get(path, "") for path in listed if path.startswith("gitops/runners/")}
     names = r'(?:values/runners/(?=[\w.-]+\.yaml)|runnerScaleSetName: [\\"]*)([\w.-]+)'
     for text in releases.values():
