@@ -1,4 +1,5 @@
-"""The checks that hold for every kind, provider and allocator. Importing a module registers its own."""
+"""The checks that hold for every kind, provider and allocator. Importing a module registers its
+checks."""
 
 # ruff: noqa: F401
 from fleetgen.rules import (

@@ -19,11 +19,11 @@ def mixed_architectures(cluster: PlacedCluster) -> Iterator[Finding]:
     built for."""
     if not any(map(_is_arm, cluster.pools)):
         return
-    exposed = [each for each in cluster.pod_sets if _is_exposed(each)]
+    exposed = [placed for placed in cluster.pod_sets if _may_land_on_either_arch(placed)]
     if not exposed:
         return
-    subjects = unique(each.intent.subject for each in exposed)
-    pools = unique(pool for each in exposed for pool in each.pools if _is_arm(pool))
+    subjects = unique(placed.intent.subject for placed in exposed)
+    pools = unique(pool for placed in exposed for pool in placed.pools if _is_arm(pool))
     yield Finding(
         exposed[0].pods.owner.at(),
         f"{some(subjects)} can land on the Arm nodes of {some([p.name for p in pools])}, and on others",
@@ -36,14 +36,13 @@ def _is_arm(pool: Pool) -> bool:
     return pool.labels.get(ARCH) == "arm64"
 
 
-def _is_exposed(placed: PlacedPodSet) -> bool:
+def _may_land_on_either_arch(placed: PlacedPodSet) -> bool:
     pods = placed.pods
-    is_stock = (
-        pods.is_helper and pods.main_container in pods.supplied_images
-    )  # ARC's is built for both
-    is_meant = pods.intent.arch or any(
-        each.key == ARCH for each in placed.node_needs.required_labels
+    # The image of ARC's listener is built for both architectures.
+    is_stock = pods.is_helper and pods.main_container in pods.supplied_images
+    is_intended = pods.intent.arch or any(
+        requirement.key == ARCH for requirement in placed.node_needs.required_labels
     )
-    if is_stock or is_meant or is_ignored(_RULE, pods.owner):
+    if is_stock or is_intended or is_ignored(_RULE, pods.owner):
         return False
     return len(set(map(_is_arm, placed.pools))) > 1

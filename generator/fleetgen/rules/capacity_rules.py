@@ -22,34 +22,35 @@ _STRANDED = "stranded-gpus"
 @check("beyond-capacity", WARNING)
 def beyond_capacity(workload: PlacedWorkload) -> Iterator[Finding]:
     """`min`, `max` or `replicas` is more than the pools can hold, even with nothing else running."""
-    scaled = (each for each in workload.scheduled if each.pools and not each.pods.is_helper)
-    for placed in sorted(scaled, key=lambda each: each.capacity) if workload.cluster.pools else ():
-        pods, room = placed.pods, placed.capacity
-        counts = zip(pods.count_keys or (), (pods.min, pods.max or 0), strict=True)
-        if not room and pods.max != 0:
-            message = f"the pools that {pods.subject} fits have no nodes"
-            if any(pool.max_nodes for pool in placed.pools):
-                message += " in the zones that it selects"
-            yield Finding(pods.owner.at(), message, "raise their `nodes`")
-            return
-        for key, count in counts:
-            if count > room:
-                yield _beyond(placed, key, count)
+    scaled = (placed for placed in workload.scheduled if placed.pools and not placed.pods.is_helper)
+    if workload.cluster.pools:
+        for placed in sorted(scaled, key=lambda placed: placed.capacity):
+            pods, capacity = placed.pods, placed.capacity
+            counts = zip(pods.count_keys or (), (pods.min, pods.max or 0), strict=True)
+            if not capacity and pods.max != 0:
+                message = f"the pools that {pods.subject} fits have no nodes"
+                if any(pool.max_nodes for pool in placed.pools):
+                    message += " in the zones that it selects"
+                yield Finding(pods.owner.at(), message, "raise their `nodes`")
                 return
+            for key, count in counts:
+                if count > capacity:
+                    yield _beyond(placed, key, count)
+                    return
 
 
 def _beyond(placed: PlacedPodSet, key: str, count: int) -> Finding:
-    pods, room = placed.pods, placed.capacity
+    pods, capacity = placed.pods, placed.capacity
     stated = (pods.counted_in or pods.owner.source).child(key)
-    has, lower = f"has `{key}: {count}`", f"lower `{key}` to {room}"
-    if pods.counted_in and stated.text != str(count):  # it is multiplied, or held within limits
+    has, lower = f"has `{key}: {count}`", f"lower `{key}` to {capacity}"
+    if pods.counted_in and stated.text != str(count):  # the stated count is scaled or clamped
         has, lower = f"asks for {count} pods", f"lower `{key}`"
-    message = f"{pods.intent.subject} {has}, and {placed.cluster} has room for {room}"
+    message = f"{pods.intent.subject} {has}, and {placed.cluster} has room for {capacity}"
     fix = f"{lower}, or add nodes"
     if limit := limit_of(placed):
         message, fix = f"{message}: {limit.reason}", f"{lower}, or {limit.fix}"
     cause = f"{key}, {limit.fix}" if limit else key
-    return Finding(stated.position, message, fix, cause=cause, gravity=count / max(room, 1))
+    return Finding(stated.position, message, fix, cause=cause, gravity=count / max(capacity, 1))
 
 
 @check(_STRANDED, WARNING)
@@ -90,16 +91,16 @@ def stranded_gpus(placed: PlacedPodSet) -> Iterator[Finding]:
 
 
 def _pods_by_gpus(placed: PlacedPodSet, ask: Ask, pool: Pool) -> int:
-    """How many of the pods would use all the cards of a node. None need to, if those are shared."""
+    """Return how many of the pods would use all the GPUs of a node, or 0 if the GPUs are shared."""
     shape = placed.fits[pool].shape
     if any(offer.resource == ask.resource and offer.replicas for offer in shape.offers):
         return 0
-    room = capacity_by_resource(placed.node_needs, shape)
-    return room.get(DEVICES, room.get(ask.resource, 0))
+    capacity = capacity_by_resource(placed.node_needs, shape)
+    return capacity.get(DEVICES, capacity.get(ask.resource, 0))
 
 
 def _owners(pod_sets: Iterable[PlacedPodSet]) -> list[Described]:
-    return list({id(each.pods.owner): each.pods.owner for each in pod_sets}.values())
+    return list({id(placed.pods.owner): placed.pods.owner for placed in pod_sets}.values())
 
 
 def _overbooked(
@@ -129,19 +130,23 @@ def overbooked_gpus(cluster: PlacedCluster) -> Iterator[Finding]:
 @check("job-never-whole", WARNING)
 def job_never_whole(workload: PlacedWorkload) -> Iterator[Finding]:
     """The roles of one job each fit, and together need more GPUs than exist."""
-    jobs = (each for each in workload.pod_sets.values() if not each.pods.min and each.pods.parent)
-    fixed = [each for each in jobs if len(set(each.pods.count_keys or ())) == 1]
-    for _, roles in groupby(fixed if workload.has_roles else (), lambda each: each.pods.parent):
+    jobs = (
+        placed
+        for placed in workload.pod_sets.values()
+        if not placed.pods.min and placed.pods.parent
+    )
+    fixed = [placed for placed in jobs if len(set(placed.pods.count_keys or ())) == 1]
+    for _, roles in groupby(fixed if workload.has_roles else (), lambda placed: placed.pods.parent):
         for line in gpu_budget(roles):
             users = [placed for placed, _ in line.users]
-            each_fits = all((each.pods.max or 0) <= each.capacity for each in users)
+            each_fits = all((placed.pods.max or 0) <= placed.capacity for placed in users)
             if each_fits and (line.peak or 0) > line.exists:
                 yield Finding(
                     users[-1].pods.owner.at(),
                     f"the roles of {workload.entry} need {line.peak:g} {line.resource} at once on "
                     f"{pool_names(line.pools)}, which have {line.exists:g}",
                     "lower `replicas`, or add nodes",
-                    tuple(f"{each.pods.name}: {each.pods.max} pods" for each in users),
+                    tuple(f"{placed.pods.name}: {placed.pods.max} pods" for placed in users),
                     listed=line.pools,
                     cause=line.resource,
                 )
@@ -154,8 +159,8 @@ def overbooked_nodes(cluster: PlacedCluster) -> Iterator[Finding]:
     for pools in dict.fromkeys(placed.pools for placed in steady):
         confined = [placed for placed in steady if set(placed.pools) <= set(pools)]
         for resource in _SHARED_RESOURCES:
-            holders = [each for each in confined if resource in each.needs.requests]
-            held = sum(each.needs.requests[resource] * each.pods.min for each in holders)
+            holders = [placed for placed in confined if resource in placed.needs.requests]
+            held = sum(placed.needs.requests[resource] * placed.pods.min for placed in holders)
             exists = _total(pools, resource)
             if held > exists and len(holders) > 1:
                 yield _overbooked(
@@ -195,18 +200,18 @@ def _total(pools: Iterable[Pool], resource: str) -> int:
 
 
 def _overflow(cluster: PlacedCluster) -> dict[PlacedPodSet, tuple[Sequence[Pool], int]]:
-    """For each borrower that cannot be evicted: its GPU pools, and its pods there at full scale."""
+    """Map each non-preemptible borrower to its GPU pools, and to its number of pods there at `max`."""
     free = {pool: 1.0 for pool in cluster.pools if not pool.gpu_types}  # as a share of the pool
     overflow: dict[PlacedPodSet, tuple[Sequence[Pool], int]] = {}
-    scheduled = (each for each in cluster.pod_sets if not each.pods.same_node_as)
+    scheduled = (placed for placed in cluster.pod_sets if not placed.pods.same_node_as)
     # Pods that cannot borrow take the CPU nodes first.
-    for placed in sorted(scheduled, key=lambda each: each.intent.borrow is not None):
+    for placed in sorted(scheduled, key=lambda placed: placed.intent.borrow is not None):
         borrow = placed.intent.borrow
         left = placed.capacity if placed.pods.max is None else placed.pods.max
         for pool in placed.pools:
-            if pool in free and (room := placed.capacity_of(pool)):
-                landed = min(left, int(room * free[pool] + 1e-9))
-                left, free[pool] = left - landed, free[pool] - landed / room
+            if pool in free and (capacity := placed.capacity_of(pool)):
+                landed = min(left, int(capacity * free[pool] + 1e-9))
+                left, free[pool] = left - landed, free[pool] - landed / capacity
         gpu_pools = tuple(pool for pool in placed.pools if pool.gpu_types)
         if borrow and not borrow.preemptible and left and gpu_pools:
             overflow[placed] = gpu_pools, min(left, sum(map(placed.capacity_of, gpu_pools)))
@@ -214,15 +219,18 @@ def _overflow(cluster: PlacedCluster) -> dict[PlacedPodSet, tuple[Sequence[Pool]
 
 
 def _gpu_pods_need(cluster: PlacedCluster, pool: Pool, resource: str) -> int:
-    """How much of `resource` GPU pods take on a pool, when those that take the most fill its GPUs."""
-    users = [each for each in cluster.pod_sets if pool in each.pools and gpu_ask(each)]
-    users.sort(key=lambda each: -each.node_needs.requests.get(resource, 0) * each.capacity_of(pool))
+    """Return how much of `resource` GPU pods use on a pool, if the heaviest users fill its GPUs."""
+    users = [placed for placed in cluster.pod_sets if pool in placed.pools and gpu_ask(placed)]
+    users.sort(
+        key=lambda placed: -placed.node_needs.requests.get(resource, 0) * placed.capacity_of(pool)
+    )
     free, taken = 1.0, 0
     for placed in users:
-        if room := placed.capacity_of(pool):
+        if capacity := placed.capacity_of(pool):
             pods = min(
-                int(room * free + 1e-9), room if placed.pods.max is None else placed.pods.max
+                int(capacity * free + 1e-9),
+                capacity if placed.pods.max is None else placed.pods.max,
             )
-            free -= pods / room
+            free -= pods / capacity
             taken += pods * placed.node_needs.requests.get(resource, 0)
     return taken

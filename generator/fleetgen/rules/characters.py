@@ -1,7 +1,8 @@
-"""Characters that Helm and Kustomize cannot pass on, however they are escaped.
+"""Refuses characters that Helm and Kustomize corrupt, however they are escaped.
 
-Both turn YAML into JSON, which holds these as they are, and read that as YAML, which may not. U+0085
-becomes a space. Helm puts an error text in place of the value, and Kustomize fails.
+Both tools convert YAML to JSON, which leaves these characters unescaped, and then parse the JSON as
+YAML, which does not allow that. U+0085 becomes a space. For the others, Helm puts an error text in
+place of the value, and Kustomize fails.
 """
 
 import re
@@ -15,11 +16,12 @@ from fleetgen.core.yaml_in import read_documents
 from fleetgen.render.tree import Tree
 
 _UNPASSABLE = re.compile("[\x7f-\x9f\ufffe\uffff]")
-_ESCAPED = re.compile(r"\\(x[789]|N|uFFF)")  # as our own files have them
+_ESCAPED = re.compile(r"\\(x[789]|N|uFFF)")  # the same characters, as rendered files escape them
 
 
 @check()
 def passable_characters(tree: Tree) -> Iterator[Finding]:
+    """Refuse each value in the policy that would send such a character through Helm or Kustomize."""
     by_kubectl = [manifest.file for manifest in tree.manifests if not manifest.is_synced]
     texts = {
         text
@@ -30,14 +32,15 @@ def passable_characters(tree: Tree) -> Iterator[Finding]:
     }
     entries = [placed.entry for placed in tree.cluster.workloads]
     sources = [source for entry in entries for source in (entry.spec.source, *entry.objects)]
-    for source in (tree.cluster.spec.source, *sources) if texts else ():
-        for text, node in _unpassable(source):
-            if text in texts:
-                yield INVALID_VALUE.at(
-                    node.position,
-                    f"Helm and Kustomize cannot pass on U+{ord(_UNPASSABLE.findall(text)[0]):04X}",
-                    "remove it, or let the program make it from an escape of its own",
-                )
+    if texts:
+        for source in (tree.cluster.spec.source, *sources):
+            for text, node in _unpassable(source):
+                if text in texts:
+                    yield INVALID_VALUE.at(
+                        node.position,
+                        f"Helm and Kustomize cannot pass on U+{ord(_UNPASSABLE.findall(text)[0]):04X}",
+                        "remove it, or let the program make it from an escape of its own",
+                    )
 
 
 def _unpassable(node: Node) -> Iterator[tuple[str, Node]]:

@@ -1,4 +1,4 @@
-"""Whether the components that fleetgen installs reach their pools, whatever their `values` say."""
+"""Checks that installed components still run on the right pools after a user's `values` apply."""
 
 from collections.abc import Iterator
 
@@ -28,24 +28,31 @@ def _placement(component: Component) -> Json:
 
 
 def needs_of(controller: Component, cluster: Cluster) -> PodRequirements:
+    """Return a controller's scheduling requirements, as they are after admission."""
     return as_admitted(_placement(controller), None, cluster.provider)
 
 
 @check(INVALID_POD)
 def valid_placement(component: Component) -> list[Finding]:
+    """Refuse an invalid `nodeSelector`, `affinity` or `tolerations` in a component's values."""
     spec, source = _placement(component), component.source
     if source.entries.keys().isdisjoint(_PLACEMENT):
         return []  # all of it is generated
     mistyped = against_model(spec | {"containers": []}, "V1PodSpec", source)
-    return _misshapen(source) or list(mistyped) or invalid_fields(spec, source.at)
+    return _schema_errors(source) or list(mistyped) or invalid_fields(spec, source.at)
 
 
-def _misshapen(source: Node) -> list[Finding]:
-    """Unknown keys and wrong types. The affinity is read alone, as a chart may call it otherwise."""
+def _schema_errors(source: Node) -> list[Finding]:
+    """Report unknown keys and wrong types in a component's placement values.
+
+    The affinity is checked separately, because a chart may give it another key.
+    """
     stated = {key: node for key, node in settle(source).entries.items() if key in _PLACEMENT}
     affinity = stated.pop("affinity", Node({}, source.position))
     parts = {"V1PodSpec": Node(stated, source.position), "V1Affinity": affinity}
-    return [each for model, node in parts.items() for each in coerce_leniently(node, model)[1]]
+    return [
+        finding for model, node in parts.items() for finding in coerce_leniently(node, model)[1]
+    ]
 
 
 @check("misplaced-component", WARNING)
@@ -55,7 +62,7 @@ def misplaced_component(tree: Tree) -> Iterator[Finding]:
     for component in tree.components:
         if component.needed_on:
             yield from _misplaced(component, tree)
-        elif not component.is_privileged:  # a controller, and not a node's daemon
+        elif not component.is_privileged:  # a controller, and not a DaemonSet
             yield from _without_a_node(component, tree.cluster)
 
 

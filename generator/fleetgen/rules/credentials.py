@@ -22,9 +22,9 @@ def literal_credential(stated: StatedPolicy) -> Iterator[Finding]:
     sources = _ignoring(stated.policy) if stated.credentials else ()
     silenced = {found.node.position for source in sources for found in find_credentials(source)}
     return (
-        credential_finding(each)
-        for each in stated.credentials
-        if each.node.position not in silenced
+        credential_finding(credential)
+        for credential in stated.credentials
+        if credential.node.position not in silenced
     )
 
 
@@ -38,10 +38,10 @@ def credential_finding(found: Credential) -> Finding:
 
 
 def _ignoring(policy: Policy) -> Iterator[Node]:
-    """The clusters, pools and entries for which the warning is silenced."""
+    """Yield the YAML of each cluster, pool, runner and workload that ignores `literal-credential`."""
     for cluster in policy.clusters.values():
         yield from (
-            each.source for each in (cluster, *cluster.pools.values()) if is_ignored(_RULE, each)
+            owner.source for owner in (cluster, *cluster.pools.values()) if is_ignored(_RULE, owner)
         )
     for entry in policy.entries:
         if is_ignored(_RULE, entry.spec, policy.clusters.get(entry.cluster)):

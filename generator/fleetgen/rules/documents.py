@@ -1,4 +1,5 @@
-"""Validates the output: values against schemas, and objects as parsed from their files."""
+"""Validates the rendered output: Helm values against schemas, and objects as parsed from their
+files."""
 
 from collections.abc import Iterator
 
@@ -38,8 +39,12 @@ def valid_output(tree: Tree) -> Iterator[Finding]:
 
 @check(DUPLICATE_KEY)
 def objects_are_rendered_once(tree: Tree) -> Iterator[Finding]:
-    """Only a manifest or `object` can give two objects one name; other names follow from the entries'."""
-    specs = (each.entry.spec for each in tree.cluster.workloads)
+    """Refuse two rendered objects with the same identity or file path.
+
+    Only `manifest` or `object` can cause this. Other objects are named after their runner or
+    workload.
+    """
+    specs = (workload.entry.spec for workload in tree.cluster.workloads)
     if not any(spec.states("manifest") or spec.states("object") for spec in specs):
         return
     seen: dict[object, File] = {}
@@ -48,13 +53,17 @@ def objects_are_rendered_once(tree: Tree) -> Iterator[Finding]:
         name = document.child("metadata", "name").text or file.path
         identity = (group_and_kind(document), manifest.namespace or "default", name)
         firsts = (seen.setdefault(key, file) for key in (identity, file.path))
-        if first := next((each for each in firsts if each is not file), None):
+        if first := next((earlier for earlier in firsts if earlier is not file), None):
             message = f"{title_of(document)} is also rendered from {first.source.position}"
             yield Finding(file.source.position, message, "remove or rename one of them")
 
 
 def _share_a_name(release: Release, controller: Release, tree: Tree) -> bool:
-    """Under GitOps a controller's objects are named after its release, whatever its namespace."""
+    """Return whether a release's name collides with a controller's.
+
+    Under GitOps two controllers collide even across namespaces, because their GitOps objects are
+    named after the release alone.
+    """
     is_one_stage = release.stage is CONTROLLERS and tree.cluster.spec.gitops is not None
     is_one_scope = is_one_stage or release.namespace == controller.namespace
     return release.name == controller.name and is_one_scope
@@ -63,9 +72,8 @@ def _share_a_name(release: Release, controller: Release, tree: Tree) -> bool:
 def _values_of(release: Release) -> Iterator[Finding]:
     chart, values, source = release.chart, release.values, release.file.source
     for finding in against_chart(values, chart.name, chart.version, source):
-        if (
-            finding.is_error or release.stage is CONTROLLERS
-        ):  # a runner's warnings are its own to ignore
+        # A runner's warnings are reported with the runner, whose `ignore` can silence them.
+        if finding.is_error or release.stage is CONTROLLERS:
             yield finding
 
 

@@ -122,13 +122,15 @@ def gated_fields_in(spec: Json) -> list[tuple[KeyPath, GatedField]]:
 
 
 def _marks_a_sidecar(path: KeyPath, key: str, value: Any) -> bool:
-    """Return whether this is the one use of `restartPolicy` that has an older gate and rule."""
+    """Return whether the field is a sidecar's `restartPolicy: Always`, which has its own gate and
+    rule."""
     return (key, value) == ("restartPolicy", "Always") and "initContainers" in path
 
 
 @cache
 def _parts_with_gated_fields(model: str) -> Mapping[str, str]:
-    """Return the model of each key under which a gated field can be, so that the rest is not read."""
+    """Map each key of `model` that can contain a gated field to its model, so other keys are
+    skipped."""
     parts = {}
     for key, kind in fields_of(model).kinds.items():
         part = kind.removeprefix("List[").removesuffix("]")

@@ -56,7 +56,8 @@ def _keys(gitops: GitOps, output: str) -> Iterator[Finding]:
 
 
 def _owned_keys(patch: Node, paths: Iterable[tuple[str, ...]]) -> Iterator[Finding]:
-    """Refuse keys that differ from object to object, such as what protects the controllers."""
+    """Refuse a patch of the keys that fleetgen sets per object, such as a controller's prune
+    protection."""
     for path in paths:
         owner = patch.child(*path[:-1])
         if path[-1] in owner.entries:
@@ -120,7 +121,7 @@ def unmirrored_chart(tree: Tree) -> Iterator[Finding]:
     upstream. Flux may send them there."""
     gitops = tree.cluster.spec.gitops
     patch = gitops and chart_source_patch(gitops)
-    charts = sorted({each.chart.name for each in tree.releases if not each.chart.mirror})
+    charts = sorted({release.chart.name for release in tree.releases if not release.chart.mirror})
     if patch and charts and patch.child("spec", "secretRef").entries:
         yield Finding(
             patch.at("spec", "secretRef"),
@@ -133,10 +134,13 @@ def unmirrored_chart(tree: Tree) -> Iterator[Finding]:
 def local_diff(tree: Tree) -> Iterator[Finding]:
     """Under Argo CD, a synced Job rules out the server-side diff that a custom resource beside it may
     need to reach Synced."""
-    gitops, synced = tree.cluster.spec.gitops, [each for each in tree.manifests if each.is_synced]
-    if not gitops or gitops.tool != "argocd" or not any(each.runs_once for each in synced):
+    gitops, synced = (
+        tree.cluster.spec.gitops,
+        [manifest for manifest in tree.manifests if manifest.is_synced],
+    )
+    if not gitops or gitops.tool != "argocd" or not any(manifest.runs_once for manifest in synced):
         return
-    for document in (each.file.source for each in synced if each.is_adopted):
+    for document in (manifest.file.source for manifest in synced if manifest.is_adopted):
         group = group_and_kind(document)[0]
         if "." in group and not group.endswith(".k8s.io"):
             yield Finding(

@@ -15,6 +15,7 @@ from fleetgen.policy.pools import DEFAULT_ALLOCATOR
 
 @check()
 def placement_keys(subject: UnplacedPodSet) -> Iterator[Finding]:
+    """Refuse placement keys that conflict, or that need pools or taints which the cluster lacks."""
     intent, at, cluster = subject.pods.intent, subject.pods.intent.source.at, subject.cluster
     if intent.gpu and intent.borrow:
         yield CONFLICTING_KEYS.at(
@@ -41,7 +42,7 @@ def _unknown_names(intent: PlacementIntent, cluster: Cluster) -> Iterator[Findin
     at, pools = intent.source.at, [pool.name for pool in cluster.pools]
     for key, names in (("pools", intent.pools), ("preferPools", intent.prefer_pools)):
         for index, name in enumerate(names):
-            if not any(fnmatchcase(each, name) for each in pools):
+            if not any(fnmatchcase(pool, name) for pool in pools):
                 message = f'{cluster} has no pool "{name}"'
                 yield UNKNOWN_NAME.at(at(key, index), message, suggest(name, pools))
     taints = cluster.taint_effects
@@ -54,6 +55,7 @@ def _unknown_names(intent: PlacementIntent, cluster: Cluster) -> Iterator[Findin
 
 @check()
 def gpu_keys(subject: UnplacedPodSet) -> Iterator[Finding]:
+    """Refuse a combination of `gpu` keys that no single allocator supports."""
     if not (spec := subject.pods.intent.gpu):
         return
     keys = special_keys(spec)

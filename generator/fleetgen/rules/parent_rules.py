@@ -1,4 +1,5 @@
-"""Rules on pods together with the object that makes them, whether it is generated or a user's own."""
+"""Rules on pods and their parent object, such as a Deployment or Job, whether generated or a user's
+own."""
 
 from collections.abc import Iterator
 
@@ -36,10 +37,10 @@ def restarts_suit_the_kind(pods: PodSet) -> Iterator[Finding]:
 def _requirements(selector: Node) -> Iterator[tuple[Node, Requirement]]:
     for key, value in selector.child("matchLabels").entries.items():
         yield value, Requirement(key, "In", (value.text or "",))
-    for each in selector.child("matchExpressions").items:
-        key, operator = (each.child(name).text or "" for name in ("key", "operator"))
-        values = tuple(value.text or "" for value in each.child("values").items)
-        yield each, Requirement(key, operator, values)
+    for expression in selector.child("matchExpressions").items:
+        key, operator = (expression.child(name).text or "" for name in ("key", "operator"))
+        values = tuple(value.text or "" for value in expression.child("values").items)
+        yield expression, Requirement(key, operator, values)
 
 
 @check()
@@ -76,17 +77,19 @@ def strategy_is_one_of_two(pods: PodSet) -> Iterator[Finding]:
 def rollout_deadlock(cluster: PlacedCluster) -> Iterator[Finding]:
     """An update starts new pods before it stops old ones, and the pools have no room for them. It
     waits for ever."""
-    surging = [each for each in cluster.pod_sets if each.pods.surge and each.pods.min]
-    budget = gpu_budget(cluster.pod_sets if surging else ())
-    for placed in surging if cluster.pools else ():
+    surging = [placed for placed in cluster.pod_sets if placed.pods.surge and placed.pods.min]
+    if not surging or not cluster.pools:
+        return
+    budget = gpu_budget(cluster.pod_sets)
+    for placed in surging:
         pods = placed.pods
         assert pods.parent
         assert pods.surge
         is_full = placed.capacity_in_an_update < pods.min + pods.surge.pods
         has_no_spare_gpu = not placed.needs.shares_one_claim and any(
-            line.held() + each * pods.surge.pods > line.exists
+            line.held() + gpus_per_pod * pods.surge.pods > line.exists
             for line in budget
-            for user, each in line.users
+            for user, gpus_per_pod in line.users
             if user is placed
         )
         if placed.capacity >= pods.min and (is_full or has_no_spare_gpu):
@@ -100,7 +103,10 @@ def rollout_deadlock(cluster: PlacedCluster) -> Iterator[Finding]:
 
 
 def _is_queued(pods: PodSet) -> bool:
-    """Kueue takes plain pods by their own label, and those of a Deployment count as such."""
+    """Return whether the pods have Kueue's queue label in a place where Kueue reads it.
+
+    Kueue reads the label on the pod itself for plain pods, which include the pods of a Deployment.
+    """
     parts = [pods.parent.queued] if pods.parent else []
     if not pods.parent or pods.parent.kind in ("Pod", "Deployment"):
         parts.append(pods.source)
@@ -121,7 +127,7 @@ def misplaced_queue_label(pods: PodSet) -> Iterator[Finding]:
         reader, fix = "the Job", "move it to spec.jobTemplate.metadata.labels"
     parts = [pods.source, *([parent.source, parent.queued] if parent else [])]
     found = (p.child("metadata", key) for p in parts for key in ("labels", "annotations"))
-    misplaced = next((each for each in found if QUEUE_LABEL in each.entries), None)
+    misplaced = next((node for node in found if QUEUE_LABEL in node.entries), None)
     if misplaced and not _is_queued(pods):
         message = f"Kueue reads {QUEUE_LABEL} from the labels of {reader}"
         yield Finding(misplaced.at(QUEUE_LABEL), message, fix)

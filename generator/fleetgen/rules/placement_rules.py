@@ -18,10 +18,10 @@ from fleetgen.scheduling.filters import Fit, fit_pool, how_to_state
 @check("unasked-gpu-nodes", WARNING)
 def unasked_gpu_nodes(workload: PlacedWorkload) -> Iterator[Finding]:
     """A pod without a GPU can land on GPU nodes, and nothing steers it away or hides the cards."""
-    unwanted_pools = [each for each in workload.scheduled if _can_land_on_gpu_nodes(each)]
-    for subject, group in groupby(unwanted_pools, lambda each: each.intent.subject):
+    on_gpu_nodes = [placed for placed in workload.scheduled if _can_land_on_gpu_nodes(placed)]
+    for subject, group in groupby(on_gpu_nodes, lambda placed: placed.intent.subject):
         first, *others = alike = list(group)
-        pools = unique(pool for each in alike for pool in each.pools if pool.gpu_types)
+        pools = unique(pool for placed in alike for pool in placed.pools if pool.gpu_types)
         yield Finding(
             first.intent.source.position,
             f"{subject if others else first.pods.subject} asks for no GPU, "
@@ -35,11 +35,11 @@ def unasked_gpu_nodes(workload: PlacedWorkload) -> Iterator[Finding]:
 
 def _can_land_on_gpu_nodes(placed: PlacedPodSet) -> bool:
     intent, needs = placed.intent, placed.node_needs
-    may_claim_one = placed.cluster.uses_claims and placed.pods.spec.get("resourceClaims")
+    may_claim_a_gpu = placed.cluster.uses_claims and placed.pods.spec.get("resourceClaims")
     has_gpus = needs.claim or any(map(placed.cluster.is_gpu_resource, needs.requests))
-    is_meant = intent.borrow or intent.pools or intent.waits_for or may_claim_one
-    is_meant = is_meant or placed.pods.on_every_node
-    return not (has_gpus or is_meant) and any(pool.gpu_types for pool in placed.pools)
+    is_intended = intent.borrow or intent.pools or intent.waits_for or may_claim_a_gpu
+    is_intended = is_intended or placed.pods.on_every_node
+    return not (has_gpus or is_intended) and any(pool.gpu_types for pool in placed.pools)
 
 
 @check("no-room-for-job", WARNING)
@@ -47,17 +47,17 @@ def no_room_for_job(workload: PlacedWorkload) -> Iterator[Finding]:
     """A pod can land on a pool where the pod that must join it, such as a pinned job, cannot run."""
     for host in filter(workload.colocated_with, workload.scheduled):
         placed_colocated = workload.colocated_with(host)[0]
-        guest = placed_colocated.pods
+        colocated = placed_colocated.pods
         for _, port in sorted(host.needs.host_ports & placed_colocated.needs.host_ports):
             message = (
-                f"{guest.subject} needs host port {port}, which its {host.pods.name} pod holds"
+                f"{colocated.subject} needs host port {port}, which its {host.pods.name} pod holds"
             )
-            yield Finding(guest.at("spec"), message, "give one of them another port")
+            yield Finding(colocated.at("spec"), message, "give one of them another port")
         for pool, fit in host.fits.items():
             if fit.failures and fit_pool(host.needs, pool).is_likely:
                 yield Finding(
                     host.pods.owner.at(),
-                    f'{host.pods.subject} can land on pool "{pool.name}", where its {guest.name} pod '
+                    f'{host.pods.subject} can land on pool "{pool.name}", where its {colocated.name} pod '
                     f"would fail: {fit.failures[0].reason}",
                     f"steer both with `pools: [{pool_names(host.pools)}]`",
                 )
@@ -91,14 +91,14 @@ def _way_to_borrow(placed: PlacedPodSet, fits: Mapping[Pool, Fit]) -> str:
     taints = [
         t
         for t in pool.taints
-        if t.blocks_scheduling and not any(each.covers(t) for each in tolerated)
+        if t.blocks_scheduling and not any(toleration.covers(t) for toleration in tolerated)
     ]
     if len(taints) != len(fit.failures) or any(taint.key == v.ARCH for taint in taints):
         fixes = unique(failure.fix for failure in fit.failures)
         return f"{' and '.join(fixes)}, or {removal}" if fixes and all(fixes) else removal
     if all(taint.key != placed.cluster.spec.gpu_taint for taint in pool.taints):
         removal = f"set `gpuTaint` to the key of the GPU nodes' taint, or {removal}"
-    # With its value, so that it opens no other pool that gets this key later.
+    # Name the taint's value too, so that the pods tolerate no other pool that gets this key later.
     names = (taint.spellings[bool(taint.value)] for taint in taints)
     return f"add `tolerate: [{', '.join(names)}]`, or {removal}"
 
@@ -106,12 +106,14 @@ def _way_to_borrow(placed: PlacedPodSet, fits: Mapping[Pool, Fit]) -> str:
 @check("unreachable-pool", WARNING)
 def unreachable_pool(placed: PlacedPodSet) -> Iterator[Finding]:
     """`pools` or `preferPools` names a pool that the pod cannot run on."""
+    if not placed.pools:
+        return
     intent = placed.intent
     for key, names in (("pools", intent.pools), ("preferPools", intent.prefer_pools)):
-        for index, name in enumerate(names if placed.pools else ()):
+        for index, name in enumerate(names):
             fits = {pool: fit for pool, fit in placed.fits.items() if fnmatchcase(pool.name, name)}
             if not fits or any(pool in placed.pools for pool in fits):
-                continue  # a glob may well match more pools than suit
+                continue  # a glob may also match pools that the pods do not fit
             pool, fit = min(fits.items(), key=lambda item: item[1].distance)
             if fit.failures:
                 yield Finding(
@@ -125,7 +127,9 @@ def unreachable_pool(placed: PlacedPodSet) -> Iterator[Finding]:
 def unstated_label(placed: PlacedPodSet) -> Iterator[Finding]:
     """Only a label's value keeps a pod off a pool, and that pool does not state its own."""
     for pool, fit in placed.fits.items():
-        for key, value in fit.needed_labels if fit.failures else ():
+        if not fit.failures:
+            continue
+        for key, value in fit.needed_labels:
             if key == placed.cluster.provider.pool_label:
                 continue  # its value names another pool
             spec = placed.cluster.spec_of(pool)
@@ -141,11 +145,13 @@ def unstated_label(placed: PlacedPodSet) -> Iterator[Finding]:
 def barred_from_selected_pool(placed: PlacedPodSet) -> Iterator[Finding]:
     """A pod cannot run on the pool that has the label it selects, which leaves pools that may lack it."""
     needed = dict(label for pool in placed.pools for label in placed.fits[pool].needed_labels)
-    for pool, fit in placed.fits.items() if needed and not placed.pods.same_node_as else ():
+    if not needed or placed.pods.same_node_as:
+        return
+    for pool, fit in placed.fits.items():
         stated = [
             f"{key}={value}" for key, value in needed.items() if pool.labels.get(key) == value
         ]
-        if stated and fit.failures and not any(each.is_by_choice for each in fit.failures):
+        if stated and fit.failures and not any(failure.is_by_choice for failure in fit.failures):
             yield Finding(
                 placed.pods.owner.at(),
                 f'{placed.pods.subject} selects {stated[0]}, and cannot run on pool "{pool.name}", '
@@ -199,7 +205,7 @@ def shared_suffix(placed: PlacedPodSet) -> Iterator[Finding]:
     """A hand-written selector on the product label misses nodes whose label gained `-SHARED`."""
     selected = placed.pods.spec.get("nodeSelector", {}).get(v.PRODUCT)
     asked = () if placed.patch.required else placed.needs.required_labels
-    named = {selected, *(x for each in asked if each[:2] == (v.PRODUCT, "In") for x in each.values)}
+    named = {selected, *(x for term in asked if term[:2] == (v.PRODUCT, "In") for x in term.values)}
     for pool in placed.cluster.gpu_pools:
         product = pool.labels.get(v.PRODUCT, "")
         if product not in named and product.endswith("-SHARED") and product[:-7] in named:

@@ -1,4 +1,4 @@
-"""Rules on a pod set as its author wrote it: valid for Kubernetes, and still wrong."""
+"""Rules on a pod set before placement, for mistakes that Kubernetes would accept."""
 
 from collections.abc import Iterator
 
@@ -20,18 +20,19 @@ from fleetgen.placement.placed import PlacedPodSet
 from fleetgen.placement.pod_set import PodSet, env_value
 from fleetgen.scheduling.requirements import container_requests, is_sidecar
 
-_DOCKER = ("dind", "docker")  # the names of its sidecar
-_CARDS = (GPU, "amd.com/gpu")
+_DOCKER = ("dind", "docker")  # the names of a Docker sidecar
+_WHOLE_GPU_RESOURCES = (GPU, "amd.com/gpu")
 
 
 def _gets_gpu(container: Json, pods: PodSet, cluster: Cluster) -> bool:
-    """Whether the container has a GPU, or will once it is placed."""
+    """Return whether the container has a GPU, or will get one from placement."""
     is_granted = bool(pods.intent.gpu) and container is pods.main
     return is_granted or cluster.holds_gpu(container)
 
 
 @check()
 def template_is_whole(pods: PodSet) -> Iterator[Finding]:
+    """Refuse a pod template that has unsupported metadata, or has lost its main container."""
     for key in pods.template.get("metadata", {}):
         if key not in pods.metadata_keys:
             message = f"a pod template here cannot carry metadata.{key}"
@@ -43,7 +44,11 @@ def template_is_whole(pods: PodSet) -> Iterator[Finding]:
 
 @check(UNSUPPORTED_VERSION)
 def sidecars_are_supported(subject: UnplacedPodSet) -> Iterator[Finding]:
-    """An older server drops the field, and the pod then waits for ever for the sidecar to end."""
+    """Refuse a native sidecar on a cluster without the SidecarContainers gate.
+
+    An older API server drops `restartPolicy`, and the pod then waits for ever for the sidecar to
+    end.
+    """
     pods, cluster = subject
     if cluster.spec.has_gate("SidecarContainers"):
         return
@@ -59,18 +64,20 @@ def sidecars_are_supported(subject: UnplacedPodSet) -> Iterator[Finding]:
 
 @check()
 def gpu_conflicts(subject: UnplacedPodSet) -> Iterator[Finding]:
-    """A hand-written GPU request beside a key that says something else."""
+    """Refuse a GPU resource on the main container of a pod that also sets `gpu` or `borrowGpuNodes`."""
     pods, cluster = subject
     key = "gpu" if pods.intent.gpu else "borrowGpuNodes" if pods.intent.borrow else None
     if pods.is_adopted and pods.intent.gpu:
         return  # a manifest may repeat what its role asks for, and has a rule of its own
-    for kind in ("requests", "limits") if key else ():
+    if not key:
+        return
+    for kind in ("requests", "limits"):
         for name in filter(cluster.is_gpu_resource, pods.main.get("resources", {}).get(kind, ())):
             yield CONFLICTING_KEYS.at(
                 pods.at_main("resources", kind, name),
                 f"`{key}` already decides whether {pods.subject} has a GPU",
                 f"remove {name} here, or remove `{key}`",
-                [f"`{key}` is set at {pods.intent.source.at(key or '')}"] * pods.is_adopted,
+                [f"`{key}` is set at {pods.intent.source.at(key)}"] * pods.is_adopted,
             )
 
 
@@ -78,7 +85,9 @@ def gpu_conflicts(subject: UnplacedPodSet) -> Iterator[Finding]:
 def borrower_with_gpu(subject: UnplacedPodSet) -> Iterator[Finding]:
     """A second container of a borrower asks for a GPU, so the pod can run on GPU nodes only."""
     pods, cluster = subject
-    for path, container in pods.containers if pods.intent.borrow else ():
+    if not pods.intent.borrow:
+        return
+    for path, container in pods.containers:
         if container is not pods.main and cluster.holds_gpu(container):
             yield Finding(
                 pods.at(*path, "resources"),
@@ -119,12 +128,14 @@ def unaccounted_gpus(subject: UnplacedPodSet) -> Iterator[Finding]:
 def small_shm(placed: PlacedPodSet) -> Iterator[Finding]:
     """A container with several GPUs has the default 64Mi of /dev/shm, which is too little for NCCL."""
     pods, request = placed.pods, placed.request
-    for path, container in () if pods.spec.get("hostIPC") else pods.containers:
+    if pods.spec.get("hostIPC"):
+        return
+    for path, container in pods.containers:
         asked = container_requests(container)
-        physical_gpus = sum(n for name, n in asked.items() if name in _CARDS) // ONE
+        physical_gpus = sum(n for name, n in asked.items() if name in _WHOLE_GPU_RESOURCES) // ONE
         if request and container is pods.main:
             physical_gpus = request.physical_gpus
-        mounts = {each["mountPath"].rstrip("/") for each in container.get("volumeMounts", ())}
+        mounts = {mount["mountPath"].rstrip("/") for mount in container.get("volumeMounts", ())}
         # Docker gives each of its containers a /dev/shm of its own.
         is_docker = container["name"] in _DOCKER
         if physical_gpus > 1 and not (
@@ -132,7 +143,8 @@ def small_shm(placed: PlacedPodSet) -> Iterator[Finding]:
         ):
             yield Finding(
                 request.spec.at() if request else pods.at(*path, "resources"),
-                f'container "{container["name"]}" of {pods.subject} has {physical_gpus} GPUs and 64Mi of /dev/shm',
+                f'container "{container["name"]}" of {pods.subject} has {physical_gpus} GPUs '
+                "and 64Mi of /dev/shm",
                 "give the pod `volumes: [{name: shm, emptyDir: {medium: Memory}}]`, and that container "
                 "`volumeMounts: [{name: shm, mountPath: /dev/shm}]`",
             )
@@ -153,7 +165,9 @@ def tiny_memory(pods: PodSet) -> Iterator[Finding]:
 def sidecar_without_requests(pods: PodSet) -> Iterator[Finding]:
     """A borrower's sidecar requests no CPU or memory, so what it uses is taken from the GPU pods
     without the scheduler knowing."""
-    for path, container in pods.containers if pods.intent.borrow else ():
+    if not pods.intent.borrow:
+        return
+    for path, container in pods.containers:
         is_long_lived = is_sidecar(container) or "containers" in path
         lacks_requests = not {"cpu", "memory"} <= container_requests(container).keys()
         if is_long_lived and lacks_requests and container is not pods.main:
@@ -169,7 +183,9 @@ def sidecar_without_requests(pods: PodSet) -> Iterator[Finding]:
 def privileged_borrower(pods: PodSet) -> Iterator[Finding]:
     """A privileged container, such as the Docker sidecar, sees the GPUs of a borrowed node despite
     NVIDIA_VISIBLE_DEVICES=void."""
-    for path, container in pods.containers if pods.intent.borrow else ():
+    if not pods.intent.borrow:
+        return
+    for path, container in pods.containers:
         if dig(container, "securityContext", "privileged"):
             yield Finding(
                 pods.at(*path, "securityContext"),

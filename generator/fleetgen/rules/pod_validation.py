@@ -1,4 +1,4 @@
-"""Pods that pass Helm, ARC's CRD and the `kubernetes` models, and that the API server refuses."""
+"""Finds pods that Helm, ARC's CRD and the `kubernetes` models accept, but the API server refuses."""
 
 from collections.abc import Collection, Iterable, Iterator
 from functools import partial
@@ -28,7 +28,7 @@ def valid_pod(pod: PodSet) -> Iterator[Finding]:
 def invalid_fields(
     data: Json, at: At, path: KeyPath = (), parent: str = "", unchecked: Collection[KeyPath] = ()
 ) -> list[Finding]:
-    """Return what is wrong with any field by itself, anywhere in a pod or a part of one."""
+    """Validate each field of a pod, or of a part of a pod, without regard to the rest of the pod."""
     found: list[Finding] = []
 
     def check_fields(owner: Json, path: KeyPath, parent: str) -> None:
@@ -81,6 +81,7 @@ def _container(path: KeyPath, container: Json, pod: PodSet, at: At) -> Iterator[
 
 @check(INVALID_POD)
 def valid_spec(pod: PodSet) -> Iterator[Finding]:
+    """Refuse pod-level fields that conflict, or that a new pod cannot have."""
     spec = pod.spec
     if "ephemeralContainers" in spec:
         yield Finding(
@@ -101,10 +102,12 @@ def valid_spec(pod: PodSet) -> Iterator[Finding]:
 
 @check(INVALID_POD)
 def no_repeats(pod: PodSet) -> Iterator[Finding]:
+    """Refuse duplicate containers, volumes, scheduling gates, sysctls, mounts, devices and ports."""
+
     def repeated(what: str, name: str, path: KeyPath, owner: Json, key: str) -> Iterable[Finding]:
         if len(items := owner.get(key, ())) < 2:
             return ()
-        return _repeated(pod, what, name, (((*path, key, i), each) for i, each in enumerate(items)))
+        return _repeated(pod, what, name, (((*path, key, i), item) for i, item in enumerate(items)))
 
     yield from _repeated(pod, "container", "name", pod.containers)
     yield from repeated("volume", "name", ("spec",), pod.spec, "volumes")

@@ -1,4 +1,4 @@
-"""Rules on the names that one part of a policy takes, or gives for another."""
+"""Rules on names in a policy: the rule names under `ignore`, and object names that collide."""
 
 from collections.abc import Iterator
 
@@ -13,14 +13,15 @@ from fleetgen.rules.subjects import StatedPolicy
 
 @check()
 def ignored_warnings(stated: StatedPolicy) -> Iterator[Finding]:
+    """Refuse an `ignore` that names an unknown rule or an error, or that gives no reason."""
     policy = stated.policy
-    owners: list[Described] = [policy.settings.workflows, *(each.spec for each in policy.entries)]
+    owners: list[Described] = [policy.settings.workflows, *(entry.spec for entry in policy.entries)]
     for cluster in policy.clusters.values():
         owners += [cluster, *cluster.pools.values()]
-    for owner, name in ((each, key) for each in owners for key in each.ignore):
+    for owner, name in ((spec, key) for spec in owners for key in spec.ignore):
         position, reason = owner.at("ignore", name), owner.ignore[name]
         if name not in RULES:
-            fix = suggest(name, sorted(each for each in RULES if RULES[each].severity is not ERROR))
+            fix = suggest(name, sorted(rule for rule in RULES if RULES[rule].severity is not ERROR))
             yield UNKNOWN_NAME.at(position, f'there is no warning "{name}"', fix)
         elif RULES[name].severity is ERROR:
             yield INVALID_VALUE.at(position, f"{name} is an error, not a warning", "fix its cause")

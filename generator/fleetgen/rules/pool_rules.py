@@ -62,7 +62,7 @@ def unused_pool(checked: CheckedTree) -> Iterator[Finding]:
 def _hosts_of_unplaced_pods(tree: Tree, used: set[Pool]) -> set[Pool]:
     """Return the pools that run controllers, and other pods that no key of the policy places.
 
-    GPU pools count only for pods that have no other place, as nobody buys cards for those.
+    A GPU pool counts only if the pods can run nowhere else, as nobody buys GPUs for such pods.
     """
     unplaced = [PodRequirements.of(pod.spec) for pod in tree.unplaced_pods]
     for component in tree.components:
@@ -80,7 +80,7 @@ def _hosts_of_unplaced_pods(tree: Tree, used: set[Pool]) -> set[Pool]:
 def overstated_gpu(cluster: PlacedCluster) -> Iterator[Finding]:
     """A pool's provider, instance type or other `labels` show a smaller card than its `gpus` name."""
     catalogue, providers = cluster.catalogue, cluster.catalogue.providers
-    for pool in (each for each in cluster.gpu_pools if not each.is_mixed):
+    for pool in (pool for pool in cluster.gpu_pools if not pool.is_mixed):
         spec = cluster.spec_of(pool)
         stated = catalogue.find(spec.gpus[0].type, spec.at())
         real = identify(spec.labels, catalogue, providers) or pool.gpu_types[0]
@@ -112,6 +112,7 @@ def omitted_taint(cluster: PlacedCluster) -> Iterator[Finding]:
 
 @check()
 def pool_keys(pool: StatedPool) -> Iterator[Finding]:
+    """Refuse pool keys that conflict, repeat a taint, or leave no CPU or memory for pods."""
     name, spec, cluster = pool.name, pool.spec, pool.cluster
     stated = {"sharing": spec.sharing, "mig": spec.mig, "allocator": not spec.uses_plugin}
     for key in filter(stated.get, stated):

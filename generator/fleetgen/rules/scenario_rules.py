@@ -14,6 +14,7 @@ from fleetgen.rules.subjects import PlacedPolicy, StatedPolicy
 
 @check()
 def scenarios(stated: StatedPolicy) -> tuple[Finding, ...]:
+    """Refuse a scenario that names an unknown runner, workload, pool or GPU type."""
     policy, clusters, report = stated.policy, stated.clusters, Report()
     for scenario in policy.scenarios.values():
         if cluster := clusters.get(policy.cluster_of(scenario)):
@@ -45,10 +46,11 @@ def _unknown_names(policy: Policy, scenario: Scenario, cluster: Cluster) -> Iter
 
 @check(UNKNOWN_NAME)
 def roles_in_scenarios(placed: PlacedPolicy) -> Iterator[Finding]:
+    """Refuse a scenario that names a role wrongly, or expects a role that it does not launch."""
     clusters = {cluster.name: cluster for cluster in placed.clusters}
     for scenario in placed.policy.scenarios.values():
         cluster = clusters[placed.policy.cluster_of(scenario)]
-        workloads = {each.entry.name: each for each in cluster.workloads}
+        workloads = {workload.entry.name: workload for workload in cluster.workloads}
         launched = {name.casefold() for step in scenario.launch for name in step}
         expect = scenario.source.child("expect")
         for owner in (*scenario.source.child("launch").items, expect):
@@ -63,7 +65,7 @@ def roles_in_scenarios(placed: PlacedPolicy) -> Iterator[Finding]:
 
 
 def _problem(workload: PlacedWorkload, role: str, needs_a_role: bool) -> tuple[str, str] | None:
-    """The message and the fix, if the workload cannot be named with this role or with none."""
+    """Return a message and a fix if `role`, which may be empty, is not valid for the workload."""
     entry, names = workload.entry, list(map(workload.name_of, workload.scheduled))
     if not names:
         return f"{entry} has no pods", "remove it"

@@ -19,16 +19,16 @@ def unstated_topology(cluster: PlacedCluster) -> Iterator[Finding]:
     """Pods are spread or kept apart by a label, such as the zone, that their pools do not state. Their
     room is then unknown, and a spread leaves them Pending if the nodes lack the label."""
     by_key: dict[str, list[tuple[PlacedPodSet, TopologyRule, Pool]]] = {}
-    for placed in (each for each in cluster.pod_sets if each.spacing):
+    for placed in (placed for placed in cluster.pod_sets if placed.spacing):
         for pool in placed.pools:
             for rule, _ in unknown_facts_on(pool, placed.spacing):
                 can_be_stated = rule.key not in pool.labels
-                if can_be_stated and (_may_bar(rule, pool) or _may_limit(rule, placed)):
+                if can_be_stated and (_may_exclude_nodes(rule, pool) or _may_limit(rule, placed)):
                     by_key.setdefault(rule.key, []).append((placed, rule, pool))
     for key, found in by_key.items():
-        barred = [each for each in found if _may_bar(*each[1:])]
+        barred = [use for use in found if _may_exclude_nodes(*use[1:])]
         placed, rule, _ = (barred or found)[0]
-        users = list(dict.fromkeys(each for each, _, _ in found))
+        users = list(dict.fromkeys(user for user, _, _ in found))
         pools = list(dict.fromkeys(pool for _, _, pool in found))
         effect = "its pods cannot run on nodes without it" if barred else "its room is not known"
         yield Finding(
@@ -37,16 +37,19 @@ def unstated_topology(cluster: PlacedCluster) -> Iterator[Finding]:
             f"{pool_names(pools)}; {effect}",
             f"{how_to_state(key)} for each of those pools"
             + (", or keep the pods off those that lack it" if barred else ""),
-            tuple(unique(f"also {each.pods.subject}" for each in users if each is not placed))[:5],
-            also_about=[*(each.pods.owner for each in users), *map(cluster.spec_of, pools)],
+            tuple(unique(f"also {user.pods.subject}" for user in users if user is not placed))[:5],
+            also_about=[*(user.pods.owner for user in users), *map(cluster.spec_of, pools)],
             listed=pools,
         )
 
 
-def _may_bar(rule: TopologyRule, pool: Pool) -> bool:
+def _may_exclude_nodes(rule: TopologyRule, pool: Pool) -> bool:
     return rule.is_spread and gap_in(pool.labels, rule.key) is Gap.LABEL
 
 
 def _may_limit(rule: TopologyRule, placed: PlacedPodSet) -> bool:
-    """However the domains lie, a rule lets `maxSkew` pods run, or one."""
+    """Return whether the rule could keep the pods below their `max`.
+
+    Whatever the topology domains are, a spread lets `maxSkew` pods run, and anti-affinity one pod.
+    """
     return placed.pods.max is None or placed.pods.max > (rule.max_skew or 1)

@@ -1,4 +1,4 @@
-"""The checks of one workload, by stage. Both a policy's entries and `fit`'s objects go through them."""
+"""Runs the checks of one workload, stage by stage, for both a policy and the objects given to `fit`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,14 +12,14 @@ from fleetgen.render.kind import Workload
 
 @dataclass(frozen=True)
 class WorkloadChecks:
-    """Adds each stage's findings to `report`, less the warnings that one of `owners` ignores."""
+    """Adds each stage's findings to `report`, except the warnings that any of `owners` ignores."""
 
     report: Report
     owners: Sequence[Ignorer | None]
 
     def run(self, *subjects: object) -> bool:
         """Check the subjects, and return whether they are free of errors."""
-        found = [finding for each in subjects for finding in findings_on(each, *self.owners)]
+        found = [finding for subject in subjects for finding in findings_on(subject, *self.owners)]
         self.report.add(*found)
         return not any(finding.is_error for finding in found)
 

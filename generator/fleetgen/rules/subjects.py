@@ -13,8 +13,8 @@ from fleetgen.render.tree import Tree
 
 class StatedPolicy(NamedTuple):
     policy: Policy
-    clusters: Mapping[str, Cluster]  # those that were not refused
-    credentials: Sequence[Credential]  # in all its files, those of unused profiles included
+    clusters: Mapping[str, Cluster]  # only the clusters without errors
+    credentials: Sequence[Credential]  # from all the policy's files, even in unused profiles
 
 
 class PlacedPolicy(NamedTuple):

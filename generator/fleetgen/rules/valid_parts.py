@@ -131,7 +131,7 @@ def _projection(volume: Json, at: At) -> Iterator[Finding]:
             yield Finding(
                 at("sources", index), "this has several sources", "make each an item of the list"
             )
-        for item in (item for each in source.values() for item in each.get("items", ())):
+        for item in (item for projected in source.values() for item in projected.get("items", ())):
             if item["path"] in paths:
                 yield Finding(at("sources", index), f'"{item["path"]}" appears twice', "rename one")
             paths.add(item["path"])
@@ -199,7 +199,7 @@ def _handler(handler: Json, at: At) -> Iterator[Finding]:
         )
 
 
-def _vital_probe(probe: Json, at: At) -> Iterator[Finding]:
+def _liveness_or_startup_probe(probe: Json, at: At) -> Iterator[Finding]:
     yield from _handler(probe, at)
     if probe.get("successThreshold", 1) > 1:
         yield Finding(
@@ -208,7 +208,8 @@ def _vital_probe(probe: Json, at: At) -> Iterator[Finding]:
 
 
 def _needs(*keys: str) -> Callable[[Json, At], Iterator[Finding]]:
-    """Exactly one of these keys, which the models leave optional."""
+    """Return a check that exactly one of `keys` is set, since the `kubernetes` models leave them
+    optional."""
 
     def check(part: Json, at: At) -> Iterator[Finding]:
         if sum(bool(part.get(key)) for key in keys) != 1:
@@ -220,7 +221,7 @@ def _needs(*keys: str) -> Callable[[Json, At], Iterator[Finding]]:
     return check
 
 
-# By the key that holds the part, or by its parent's and its own.
+# Indexed by the key that holds the part, or by `parent.key`.
 PART_CHECKS: dict[str, Callable[[Json, At], Iterator[Finding]]] = {
     **dict.fromkeys(STRING_MAPS, _labels),
     "annotations": _annotations,
@@ -245,7 +246,7 @@ PART_CHECKS: dict[str, Callable[[Json, At], Iterator[Finding]]] = {
     "env": _variable,
     "resources": _resources,
     **dict.fromkeys(("readinessProbe", "postStart", "preStop"), _handler),
-    **dict.fromkeys(("livenessProbe", "startupProbe"), _vital_probe),
+    **dict.fromkeys(("livenessProbe", "startupProbe"), _liveness_or_startup_probe),
     **dict.fromkeys(("secretKeyRef", "configMapKeyRef", "configMap"), _needs("name")),
     **dict.fromkeys(("envFrom.secretRef", "configMapRef"), _needs("name")),
     "volumes.secret": _needs("secretName"),

@@ -1,6 +1,6 @@
 """What the API server demands of a single value in a pod, beyond its type.
 
-Each table names a field by its key, or by its parent's key and its own.
+Each table names a field by its key, or as `parent.key`.
 """
 
 import ipaddress
@@ -14,15 +14,15 @@ from fleetgen.kube import names
 from fleetgen.kube.taint import EFFECTS
 
 T = TypeVar("T")
-NameRule = Callable[[str], str | None]  # returns what a right one is like, if this one is wrong
-_MOST = 2**31 - 1
+NameRule = Callable[[str], str | None]  # describes a valid name, if the given name is invalid
+_MAX_INT32 = 2**31 - 1
 
 
-def _each(fields: str, value: T) -> dict[str, T]:
+def _for_fields(fields: str, value: T) -> dict[str, T]:
     return dict.fromkeys(fields.split(), value)
 
 
-def _like(pattern: str, expected: str) -> NameRule:
+def _matching(pattern: str, expected: str) -> NameRule:
     return lambda text: None if re.fullmatch(pattern, text) else expected
 
 
@@ -48,8 +48,8 @@ def _search_domain(text: str) -> str | None:
 
 _WITHOUT_STEPS_UP = r"(?s:(?!(.*/)?\.\.(/|$)).*)"
 _SYSCTL_PART = "[a-z0-9]([-_a-z0-9]*[a-z0-9])?"
-_INNER_PATH = _like(rf"(?!/){_WITHOUT_STEPS_UP}", "is relative, and has no `..`")
-_FILE_PATH = _like(rf"(?!/|\.\.){_WITHOUT_STEPS_UP}", "is relative, and has no `..`")
+_INNER_PATH = _matching(rf"(?!/){_WITHOUT_STEPS_UP}", "is relative, and has no `..`")
+_FILE_PATH = _matching(rf"(?!/|\.\.){_WITHOUT_STEPS_UP}", "is relative, and has no `..`")
 
 _CHOICES = {
     "dnsPolicy": "ClusterFirst ClusterFirstWithHostNet Default None",
@@ -76,72 +76,76 @@ _CHOICES = {
     "matchExpressions.operator": "In NotIn Exists DoesNotExist Gt Lt",
     "matchFields.key": "metadata.name",
     "matchFields.operator": "In NotIn",
-    **_each("seccompProfile.type appArmorProfile.type", "Localhost RuntimeDefault Unconfined"),
-    **_each("imagePullPolicy image.pullPolicy", "Always IfNotPresent Never"),
-    **_each("nodeAffinityPolicy nodeTaintsPolicy", "Honor Ignore"),
+    **_for_fields(
+        "seccompProfile.type appArmorProfile.type", "Localhost RuntimeDefault Unconfined"
+    ),
+    **_for_fields("imagePullPolicy image.pullPolicy", "Always IfNotPresent Never"),
+    **_for_fields("nodeAffinityPolicy nodeTaintsPolicy", "Honor Ignore"),
 }
 _RANGES = {
     "weight": (1, 100),
     "hostPort": (0, 65535),
     "expirationSeconds": (600, 2**32),
-    **_each("containerPort httpGet.port tcpSocket.port grpc.port", (1, 65535)),
-    **_each("defaultMode items.mode", (0, 0o777)),
-    **_each("runAsUser runAsGroup fsGroup supplementalGroups sleep.seconds", (0, _MOST)),
-    **_each(
+    **_for_fields("containerPort httpGet.port tcpSocket.port grpc.port", (1, 65535)),
+    **_for_fields("defaultMode items.mode", (0, 0o777)),
+    **_for_fields("runAsUser runAsGroup fsGroup supplementalGroups sleep.seconds", (0, _MAX_INT32)),
+    **_for_fields(
         "initialDelaySeconds periodSeconds timeoutSeconds failureThreshold successThreshold",
-        (0, _MOST),
+        (0, _MAX_INT32),
     ),
-    **_each("maxSkew minDomains activeDeadlineSeconds", (1, _MOST)),
-    **_each(
+    **_for_fields("maxSkew minDomains activeDeadlineSeconds", (1, _MAX_INT32)),
+    **_for_fields(
         "livenessProbe.terminationGracePeriodSeconds startupProbe.terminationGracePeriodSeconds",
-        (1, _MOST),
+        (1, _MAX_INT32),
     ),
 }
 _NAME_RULES: dict[str, NameRule] = {
-    **_each(
+    **_for_fields(
         """containers.name initContainers.name volumes.name resourceClaims.name claims.request
         spec.hostname spec.subdomain namespaces""",
         names.dns_label,
     ),
-    **_each(
+    **_for_fields(
         """serviceAccountName priorityClassName runtimeClassName storageClassName nodeName
         secretKeyRef.name configMapKeyRef.name secretRef.name configMapRef.name
         nodePublishSecretRef.name resourceClaimName resourceClaimTemplateName hostAliases.hostnames
         matchFields.values dataSource.apiGroup dataSourceRef.apiGroup""",
         names.dns_subdomain,
     ),
-    **_each(
+    **_for_fields(
         """tolerations.key matchExpressions.key matchLabelKeys mismatchLabelKeys conditionType
         schedulingGates.name podAffinityTerm.topologyKey
         requiredDuringSchedulingIgnoredDuringExecution.topologyKey""",
         names.label_key,
     ),
-    **_each("tolerations.value matchExpressions.values", names.label_value),
-    **_each("env.name envFrom.prefix", names.variable_name),
-    **_each("ports.name httpGet.port tcpSocket.port", _port_name),
-    **_each("nameservers hostAliases.ip", _address),
-    **_each("subPath subPathExpr", _INNER_PATH),
-    **_each("items.path serviceAccountToken.path clusterTrustBundle.path", _FILE_PATH),
-    **_each("hostPath.path devicePath", _like(_WITHOUT_STEPS_UP, "has no `..`")),
-    **_each(
+    **_for_fields("tolerations.value matchExpressions.values", names.label_value),
+    **_for_fields("env.name envFrom.prefix", names.variable_name),
+    **_for_fields("ports.name httpGet.port tcpSocket.port", _port_name),
+    **_for_fields("nameservers hostAliases.ip", _address),
+    **_for_fields("subPath subPathExpr", _INNER_PATH),
+    **_for_fields("items.path serviceAccountToken.path clusterTrustBundle.path", _FILE_PATH),
+    **_for_fields("hostPath.path devicePath", _matching(_WITHOUT_STEPS_UP, "has no `..`")),
+    **_for_fields(
         "secretKeyRef.key configMapKeyRef.key",
-        _like(r"(?a)(?!\.$|\.\.)[-.\w]{1,253}", "has up to 253 letters, digits, `-`, `_` and `.`"),
+        _matching(
+            r"(?a)(?!\.$|\.\.)[-.\w]{1,253}", "has up to 253 letters, digits, `-`, `_` and `.`"
+        ),
     ),
     "searches": _search_domain,
-    "nfs.path": _like("(?s)/.*", "starts with `/`"),
+    "nfs.path": _matching("(?s)/.*", "starts with `/`"),
     "csi.driver": lambda text: names.dns_subdomain(text.lower(), limit=63),
-    "httpHeaders.name": _like("[-A-Za-z0-9]+", "has only letters, digits and `-`"),
-    "sysctls.name": _like(
+    "httpHeaders.name": _matching("[-A-Za-z0-9]+", "has only letters, digits and `-`"),
+    "sysctls.name": _matching(
         rf"(?=.{{1,253}}$){_SYSCTL_PART}([./]{_SYSCTL_PART})*",
         "is a kernel parameter, such as net.core.somaxconn",
     ),
-    "resourceFieldRef.resource": _like(
+    "resourceFieldRef.resource": _matching(
         r"(limits|requests)\.(cpu|memory|ephemeral-storage|hugepages-.*)",
         "is like limits.cpu or requests.memory",
     ),
 }
 # Any other field that is empty counts as not given.
-_NEVER_EMPTY = _each(
+_NEVER_EMPTY = _for_fields(
     """containers.name initContainers.name volumes.name env.name resourceClaims.name mountPath
     devicePath mountPropagation recursiveReadOnly whenUnsatisfiable fsGroupChangePolicy
     supplementalGroupsPolicy procMount accessModes volumeMode os.name nodeAffinityPolicy
@@ -161,7 +165,7 @@ _IMAGES = ("containers.image", "initContainers.image", "image.reference")
 
 @lru_cache(maxsize=4096, typed=True)
 def value_problem(parent: str, key: str, value: Any) -> tuple[str, str] | None:
-    """A message and a fix, if the value cannot stand under these keys."""
+    """Return a message and a fix if the API server refuses `value` for the field `parent.key`."""
     field = f"{parent}.{key}"
 
     def entry_in(table: Mapping[str, T]) -> T | None:

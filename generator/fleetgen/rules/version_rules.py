@@ -33,7 +33,7 @@ def unknown_version(tree: Tree) -> Iterator[Finding]:
 
 @check(UNSUPPORTED_VERSION)
 def gates_exist(cluster: Cluster) -> Iterator[Finding]:
-    """Refuse a gate that is newer than the cluster, whose API server would not start with it."""
+    """Refuse a feature gate that is newer than the cluster, because its API server would not start."""
     spec = cluster.spec
     for index, name in enumerate(spec.feature_gates):
         if name in GATES and spec.minor_version < GATES[name].since:
