@@ -44,7 +44,7 @@ class Registry:
 
 @dataclass(frozen=True)
 class Build:
-    """`findings`, `ok` and `files` are the public API; the other fields may change."""
+    """The result of compiling a policy. Only `findings`, `ok` and `files` are public API."""
 
     findings: tuple[Finding, ...]
     policy: Policy | None = None
@@ -57,7 +57,8 @@ class Build:
 
     @property
     def files(self) -> dict[str, str]:
-        """Text by path within the output folder. Empty unless `ok`."""
+        """Return the text of each rendered file, by path within the output folder. Empty unless
+        `ok`."""
         return {f"{name}/{f.path}": f.text for name, tree in self.trees.items() for f in tree.files}
 
 
@@ -72,8 +73,8 @@ def build_policy(
         report.subjects.learn(subjects_of(clusters.values(), policy.entries))
         report.add(*findings_on(StatedPolicy(policy, clusters, credentials)))
         targets = {
-            name: TargetCluster.with_hooks(each, registry.placement)
-            for name, each in clusters.items()
+            name: TargetCluster.with_hooks(cluster, registry.placement)
+            for name, cluster in clusters.items()
         }
         workloads: dict[str, list[PlacedWorkload]] = defaultdict(list)
         for entry in policy.entries:
@@ -86,11 +87,13 @@ def build_policy(
                 refuse_any(findings_on(cluster))
                 placed = PlacedCluster.of(targets[name], workloads[name])
                 trees[name] = render_tree(placed, registry.renderers, policy.settings.output)
-                # First, as a chart's schema would only repeat these in its own words.
-                refuse_any(f for each in trees[name].components for f in findings_on(each))
+                # Check components first, as a chart's schema would only repeat their errors.
+                refuse_any(
+                    f for component in trees[name].components for f in findings_on(component)
+                )
                 report.add(*findings_on(trees[name], cluster.spec))
-        if not report.failed:  # with entries missing, a view of the whole would mislead
-            report.add(*_on_the_whole(policy, trees.values(), Path(root)))
+        if not report.failed:  # whole-policy checks would mislead while workloads are missing
+            report.add(*_whole_policy_findings(policy, trees.values(), Path(root)))
         return Build(report.masked_findings, policy, {} if report.failed else trees, credentials)
     return Build(report.masked_findings)
 
@@ -107,13 +110,14 @@ def _clusters(policy: Policy, registry: Registry, report: Report) -> dict[str, C
 def _placed(
     entry: Entry, kind: Kind, cluster: TargetCluster | None, report: Report
 ) -> list[PlacedWorkload]:
-    """The entry's workload, unless it or its cluster has an error."""
+    """Check and place one runner or workload. Return an empty list if it or its cluster has an
+    error."""
     own, placed = Report(), []
     checks = WorkloadChecks(own, (entry.spec, entry.cluster_spec))
     with own.collecting():
         checks.run(entry)
         pod_sets = list(kind.pod_sets(entry))
-        unplaced = Workload(entry, {each.name: each for each in pod_sets}, cluster)
+        unplaced = Workload(entry, {pods.name: pods for pods in pod_sets}, cluster)
         if checks.before_placement(unplaced, cluster) and cluster:
             placed.append(workload := PlacedWorkload(entry, cluster, place(pod_sets, cluster)))
             checks.after_placement(workload)
@@ -121,7 +125,10 @@ def _placed(
     return [] if own.failed else placed
 
 
-def _on_the_whole(policy: Policy, trees: Collection[Tree], root: Path) -> Iterator[Finding]:
+def _whole_policy_findings(
+    policy: Policy, trees: Collection[Tree], root: Path
+) -> Iterator[Finding]:
+    """Run the checks that need every runner and workload to be placed."""
     clusters = [tree.cluster for tree in trees]
     for tree in trees:
         yield from findings_on(tree.cluster, tree.cluster.spec)
