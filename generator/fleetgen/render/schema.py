@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 UNCHECKED_CHART_KEY = Rule(
     "unchecked-chart-key",
-    "A value is unknown to the chart version that fleetgen knows, and the policy pins another.",
+    "A Helm value is not in the chart version that fleetgen knows, and the policy pins another version.",
     Severity.WARNING,
 )
 

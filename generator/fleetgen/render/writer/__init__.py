@@ -125,7 +125,7 @@ def _copies(stale_paths: list[str], output: Output) -> Iterator[Finding]:
             cluster = path.partition("/")[0]
             place = path if cluster in output.records else cluster
             message = (
-                "this policy did not write this here, and will not replace it; it may be a copy"
+                "this policy did not write this path, and will not replace it; it may be a copy"
             )
             yield FOREIGN_FILE.at(
                 Position(str(output.folder / place)), message, "move or delete it"

@@ -26,8 +26,8 @@ def require_project_folder(policy: Path, output: str, clusters: Collection[str])
     found = next(filter(has_output, elsewhere), here.parent if is_among_policies else None)
     if found and not has_output(here):
         raise Unavailable(
-            f"the output of {policy} belongs in {os.path.relpath(found / output)}, and `output` starts "
-            f"at the working directory (`render --out` names another); run this command in {found}"
+            f"the output of {policy} belongs in {os.path.relpath(found / output)}, but `output` is relative "
+            f"to the working directory (`render --out` overrides it); run this command in {found}"
         )
 
 

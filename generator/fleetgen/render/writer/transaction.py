@@ -65,7 +65,7 @@ def _locked(folder: Path) -> Iterator[None]:
             yield
     except OSError as error:
         raise Unavailable(
-            f"cannot write {folder}: {error.strerror}; the old output stands"
+            f"cannot write {folder}: {error.strerror}; the old output is unchanged"
         ) from error
 
 
