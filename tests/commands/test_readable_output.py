@@ -165,7 +165,7 @@ def test_a_ceiling_that_is_printed_holds_in_every_cluster():
     }
     workloads = job(clusters=["a", "b"], gpu=1, resources={"requests": {"cpu": 30}})
     [finding] = by_cause(build(policy(clusters=clusters, workloads=workloads)).findings)
-    assert finding.fix == "request at most 12 cpu in all"
+    assert finding.fix == "request at most 12 cpu for the whole pod"
 
 
 def test_pods_that_fit_nowhere_for_different_reasons_are_not_joined():

@@ -47,7 +47,7 @@ def test_one_ceiling_ends_the_stranding_on_every_pool(ignored, ceiling):
         work = job(gpu=1, resources={"requests": {"cpu": cpu}})
         return [each.fix for each in of_rule(policy(pools, workloads=work), "stranded-gpus")]
 
-    assert asking(30) == [f"request at most {ceiling} cpu in all"]
+    assert asking(30) == [f"request at most {ceiling} cpu for the whole pod"]
     assert asking(ceiling) == []
 
 

@@ -107,7 +107,7 @@ def test_explain_shows_the_limit():
 
 
 @pytest.mark.parametrize(
-    ("provider", "effect"), [("generic", "cannot run on nodes"), ("gke", "room is not known")]
+    ("provider", "effect"), [("generic", "cannot run on nodes"), ("gke", "capacity is not known")]
 )
 def test_unstated_zones_draw_one_warning_and_limit_nothing(provider, effect):
     result = compiled(spread(ZONE), {"a": CPU, "b": CPU}, {"provider": provider}, replicas=6)

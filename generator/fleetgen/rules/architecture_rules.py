@@ -15,8 +15,8 @@ _RULE = "mixed-architectures"
 
 @check(_RULE, WARNING)
 def mixed_architectures(cluster: PlacedCluster) -> Iterator[Finding]:
-    """A pod can land on Arm nodes and on others. The scheduler does not look at what its images are
-    built for."""
+    """A pod can land on both Arm and non-Arm nodes. The scheduler does not check which architecture
+    its images are built for."""
     if not any(map(_is_arm, cluster.pools)):
         return
     exposed = [placed for placed in cluster.pod_sets if _may_land_on_either_arch(placed)]
@@ -26,7 +26,8 @@ def mixed_architectures(cluster: PlacedCluster) -> Iterator[Finding]:
     pools = unique(pool for placed in exposed for pool in placed.pools if _is_arm(pool))
     yield Finding(
         exposed[0].pods.owner.at(),
-        f"{some(subjects)} can land on the Arm nodes of {some([p.name for p in pools])}, and on others",
+        f"{some(subjects)} can land on the Arm nodes of {some([p.name for p in pools])}, "
+        "and on non-Arm nodes too",
         "set `arch: amd64`, or `arch: any` if the images are built for both; "
         "the cluster's `defaults` can set it for all but manifests",
     )

@@ -45,7 +45,7 @@ def _beyond(placed: PlacedPodSet, key: str, count: int) -> Finding:
     has, lower = f"has `{key}: {count}`", f"lower `{key}` to {capacity}"
     if pods.counted_in and stated.text != str(count):  # the stated count is scaled or clamped
         has, lower = f"asks for {count} pods", f"lower `{key}`"
-    message = f"{pods.intent.subject} {has}, and {placed.cluster} has room for {capacity}"
+    message = f"{pods.intent.subject} {has}, and {placed.cluster} has capacity for {capacity}"
     fix = f"{lower}, or add nodes"
     if limit := limit_of(placed):
         message, fix = f"{message}: {limit.reason}", f"{lower}, or {limit.fix}"
@@ -56,7 +56,7 @@ def _beyond(placed: PlacedPodSet, key: str, count: int) -> Finding:
 @check(_STRANDED, WARNING)
 def stranded_gpus(placed: PlacedPodSet) -> Iterator[Finding]:
     """A pod takes a larger share of a node's CPU or memory than of its GPUs, so a full node still
-    has idle cards."""
+    has idle GPUs."""
     ask = gpu_ask(placed)
     if not ask or ask.amount < 1 or placed.needs.shares_one_claim:
         return
@@ -82,9 +82,11 @@ def stranded_gpus(placed: PlacedPodSet) -> Iterator[Finding]:
             placed.pods.at_main("resources", "requests", resource),
             f'{placed.pods.subject} runs out of {resource} on pool "{tightest.name}" of '
             f"{placed.cluster} at {pods} of "
-            f"{possible} pods a node, which strands {idle:g} of its GPUs",
-            f"request at most {show(resource, ceilings[tightest])} {resource} in all",
-            (f"it strands some on {some([pool.name for pool in others])} too",) if others else (),
+            f"{possible} pods per node, which leaves {idle:g} of the node's GPUs idle",
+            f"request at most {show(resource, ceilings[tightest])} {resource} for the whole pod",
+            (f"it leaves GPUs idle on {some([pool.name for pool in others])} too",)
+            if others
+            else (),
             cause=resource,
             gravity=-ceilings[tightest],
         )
@@ -129,7 +131,7 @@ def overbooked_gpus(cluster: PlacedCluster) -> Iterator[Finding]:
 
 @check("job-never-whole", WARNING)
 def job_never_whole(workload: PlacedWorkload) -> Iterator[Finding]:
-    """The roles of one job each fit, and together need more GPUs than exist."""
+    """Each role of a job fits by itself, but together the roles need more GPUs than exist."""
     jobs = (
         placed
         for placed in workload.pod_sets.values()
@@ -170,8 +172,8 @@ def overbooked_nodes(cluster: PlacedCluster) -> Iterator[Finding]:
 
 @check("borrowers-starve-gpus", WARNING)
 def borrowers_starve_gpus(cluster: PlacedCluster) -> Iterator[Finding]:
-    """At `max`, borrowers that cannot be evicted can take the CPU or memory that GPU pods need, which
-    then wait beside free GPUs."""
+    """At `max`, pods with `borrowGpuNodes` that are not preemptible can take the CPU or memory that
+    GPU pods need. The GPU pods then stay Pending while GPUs are free."""
     overflow = _overflow(cluster)
     for pools in dict.fromkeys(pools for pools, _ in overflow.values()):
         borrowers = {

@@ -39,7 +39,7 @@ def passable_characters(tree: Tree) -> Iterator[Finding]:
                     yield INVALID_VALUE.at(
                         node.position,
                         f"Helm and Kustomize cannot pass on U+{ord(_UNPASSABLE.findall(text)[0]):04X}",
-                        "remove it, or let the program make it from an escape of its own",
+                        "remove it, or write an escape sequence that the program in the pod expands",
                     )
 
 

@@ -57,8 +57,9 @@ def _schema_errors(source: Node) -> list[Finding]:
 
 @check("misplaced-component", WARNING)
 def misplaced_component(tree: Tree) -> Iterator[Finding]:
-    """The device plugin, discovery, the DRA driver or koordlet misses a pool that needs it, or runs
-    on one whose GPUs another hands out. Or no pool takes a controller."""
+    """The device plugin, GPU Feature Discovery, the DRA driver or koordlet would not run on a pool
+    that needs it, or would run on a pool whose GPUs another component allocates. Or a controller
+    can run on no pool."""
     for component in tree.components:
         if component.needed_on:
             yield from _misplaced(component, tree)
@@ -81,7 +82,7 @@ def _without_a_node(component: Component, cluster: Cluster) -> Iterator[Finding]
     if all(fit.failures for fit in fits.values()):
         yield Finding(
             position or cluster.spec.at("pools"),
-            f"no pool of {cluster} takes {component.name}",
+            f"no pool of {cluster} can run {component.name}",
             "set its `tolerations` or `nodeSelector` in the chart's `values`, "
             "or describe the pool that runs it",
             first_reasons(fits),
@@ -97,7 +98,7 @@ def _misplaced(component: Component, tree: Tree) -> Iterator[Finding]:
         yield Finding(
             component.turned_off_at or position,
             f"{component.name} would not run on {pool_names(missed)}",
-            "turn it on, or ignore this if it comes from elsewhere"
+            "turn it on, or ignore this if it is installed separately"
             if component.turned_off_at
             else "correct these values, or the pools' `labels`",
             tuple(f"{p.name}: {fits[p].reasons[0]}" for p in missed if fits[p].failures),
@@ -109,8 +110,8 @@ def _misplaced(component: Component, tree: Tree) -> Iterator[Finding]:
         yield Finding(
             position,
             f"{component.name} would also run on {pool_names(unwanted_pools)}, "
-            "and hand out their cards twice",
-            "remove these values, or keep fleetgen's own terms among them",
+            "so their GPUs would be allocated twice",
+            "remove these values, or include the affinity terms that fleetgen generates",
             also_about=[tree.cluster.spec_of(pool) for pool in unwanted_pools],
             listed=unwanted_pools,
         )

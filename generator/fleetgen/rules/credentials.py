@@ -32,8 +32,8 @@ def credential_finding(found: Credential) -> Finding:
     return LITERAL_CREDENTIAL.at(
         found.node.position,
         f"{f'`{found.name}`' if found.name else 'this'} seems to hold a credential",
-        "keep it in a Secret, such as behind a variable's `valueFrom.secretKeyRef`, and replace "
-        "it if it was ever committed; or ignore this if it is no secret",
+        "keep it in a Secret, such as behind a variable's `valueFrom.secretKeyRef`, and rotate "
+        "it if it was ever committed; or ignore this if it is not a secret",
     )
 
 

@@ -45,7 +45,9 @@ def _keys(gitops: GitOps, output: str) -> Iterator[Finding]:
         if gitops.states(key) and gitops.tool != tool:
             yield CONFLICTING_KEYS.at(gitops.at(key), f"only {tool} has a `{key}`", "remove it")
     if (given := gitops.destination) and bool(given.server) == bool(given.name):
-        yield INVALID_VALUE.at(given.at(), "a destination has a `server` or a `name`", "give one")
+        yield INVALID_VALUE.at(
+            given.at(), "a destination needs either a `server` or a `name`", "set exactly one"
+        )
     path = posixpath.normpath(gitops.path or output)
     if path.startswith(("/", "../")) or path == ".." or "$" in path:
         yield INVALID_VALUE.at(
@@ -61,7 +63,7 @@ def _owned_keys(patch: Node, paths: Iterable[tuple[str, ...]]) -> Iterator[Findi
     for path in paths:
         owner = patch.child(*path[:-1])
         if path[-1] in owner.entries:
-            message = f"fleetgen sets `{'.'.join(path)}` for each object by itself"
+            message = f"fleetgen sets `{'.'.join(path)}` separately for each object"
             yield OWNED_KEY.at(owner.at(path[-1]), message, "remove it from the patch")
 
 
@@ -72,7 +74,7 @@ def _sync_options(options: Node) -> Iterator[Finding]:
         )
     for option in options.items:
         if option.text in ("ServerSideApply=false", "ApplyOutOfSyncOnly=false"):
-            message = "fleetgen sets this option for each Application by itself"
+            message = "fleetgen sets this option separately for each Application"
             yield OWNED_KEY.at(option.position, message, "remove it from the patch")
 
 
@@ -117,8 +119,8 @@ def shared_destination(policy: PlacedPolicy) -> Iterator[Finding]:
 
 @check("unmirrored-chart", NOTE)
 def unmirrored_chart(tree: Tree) -> Iterator[Finding]:
-    """`gitops.chartSource` holds a mirror's credentials, and also reaches a chart that comes from
-    upstream. Flux may send them there."""
+    """`gitops.chartSource` holds a mirror's credentials, but also applies to a chart that is not
+    mirrored. Flux may send the credentials to that chart's upstream repository."""
     gitops = tree.cluster.spec.gitops
     patch = gitops and chart_source_patch(gitops)
     charts = sorted({release.chart.name for release in tree.releases if not release.chart.mirror})
@@ -132,8 +134,8 @@ def unmirrored_chart(tree: Tree) -> Iterator[Finding]:
 
 @check("local-diff", NOTE)
 def local_diff(tree: Tree) -> Iterator[Finding]:
-    """Under Argo CD, a synced Job rules out the server-side diff that a custom resource beside it may
-    need to reach Synced."""
+    """Under Argo CD, a synced Job turns off server-side diff for its Application. A custom resource
+    in the same Application may then never reach Synced."""
     gitops, synced = (
         tree.cluster.spec.gitops,
         [manifest for manifest in tree.manifests if manifest.is_synced],
@@ -145,7 +147,7 @@ def local_diff(tree: Tree) -> Iterator[Finding]:
         if "." in group and not group.endswith(".k8s.io"):
             yield Finding(
                 document.position,
-                f"Argo CD may show {title_of(document)} as OutOfSync for good, because {tree.cluster} "
+                f"Argo CD may show {title_of(document)} as OutOfSync for ever, because {tree.cluster} "
                 "has a workload with `sync: true`, and so cannot use a server-side diff",
                 "if it does, write the server's defaults into this object, or remove `sync: true`",
             )

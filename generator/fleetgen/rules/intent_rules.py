@@ -21,7 +21,7 @@ def placement_keys(subject: UnplacedPodSet) -> Iterator[Finding]:
         yield CONFLICTING_KEYS.at(
             at("borrowGpuNodes"),
             f"{intent.subject} asks for a GPU, and `borrowGpuNodes` is for pods that need none",
-            "remove one; `borrowGpuNodes: false` undoes a profile's",
+            "remove one; `borrowGpuNodes: false` overrides a profile",
         )
     is_switched_off = subject.pods.max == 0 and not subject.pods.must_fit
     if not is_switched_off or not cluster.pools:  # or else `switched-off-misfit` warns
@@ -64,6 +64,6 @@ def gpu_keys(subject: UnplacedPodSet) -> Iterator[Finding]:
         stated = [*keys, "allocator"] if spec.allocator else keys
         yield CONFLICTING_KEYS.at(
             spec.at(stated[-1]),
-            f"no allocator serves {' and '.join(f'gpu.{key}' for key in stated)} together",
+            f"no allocator supports {' and '.join(f'gpu.{key}' for key in stated)} together",
             "remove one; `null` removes a key that a profile sets",
         )

@@ -25,13 +25,15 @@ def restarts_suit_the_kind(pods: PodSet) -> Iterator[Finding]:
     restarts = pods.spec.get("restartPolicy", "Always") == "Always"
     if restarts and "Always" not in allowed:
         yield Finding(
-            position, f"a {kind}'s pods must end", f"set `restartPolicy` to {' or '.join(allowed)}"
+            position,
+            f"a {kind}'s pods cannot have `restartPolicy: Always`",
+            f"set `restartPolicy` to {' or '.join(allowed)}",
         )
     if "Always" in allowed and not restarts:
-        yield Finding(position, f"a {kind}'s pods restart always", "remove it")
+        yield Finding(position, f"a {kind}'s pods must have `restartPolicy: Always`", "remove it")
     if "Always" in allowed and "activeDeadlineSeconds" in pods.spec:
         position = pods.at("spec", "activeDeadlineSeconds")
-        yield Finding(position, f"a {kind}'s pods have no deadline", "remove it")
+        yield Finding(position, f"a {kind}'s pods cannot have `activeDeadlineSeconds`", "remove it")
 
 
 def _requirements(selector: Node) -> Iterator[tuple[Node, Requirement]]:
@@ -56,7 +58,7 @@ def selector_matches_the_pods(pods: PodSet) -> Iterator[Finding]:
         if not requirement.admits(labels.get(requirement.key)):
             yield INVALID_VALUE.at(
                 node.position,
-                f"the {kind} selects {requirement}, which its pods do not meet",
+                f"the {kind} selects {requirement}, which its pods do not match",
                 "give the pod template that label",
             )
 
@@ -75,8 +77,8 @@ def strategy_is_one_of_two(pods: PodSet) -> Iterator[Finding]:
 
 @check("rollout-deadlock", WARNING)
 def rollout_deadlock(cluster: PlacedCluster) -> Iterator[Finding]:
-    """An update starts new pods before it stops old ones, and the pools have no room for them. It
-    waits for ever."""
+    """A rolling update starts new pods before it stops old ones, and the pools have no capacity for
+    the new pods. The update never finishes."""
     surging = [placed for placed in cluster.pod_sets if placed.pods.surge and placed.pods.min]
     if not surging or not cluster.pools:
         return
@@ -96,7 +98,7 @@ def rollout_deadlock(cluster: PlacedCluster) -> Iterator[Finding]:
             yield Finding(
                 pods.surge.position,
                 f"an update of {pods.subject} would wait for ever: it starts new pods first, and "
-                f"the old ones leave no {'room' if is_full else 'GPU'} for them",
+                f"the old ones leave no {'capacity' if is_full else 'GPU'} for them",
                 f"{pods.parent.how_to_set(pods.surge.cure)}, or add a node",
                 also_about=[pods.owner],
             )
@@ -115,8 +117,8 @@ def _is_queued(pods: PodSet) -> bool:
 
 @check("misplaced-queue-label", WARNING)
 def misplaced_queue_label(pods: PodSet) -> Iterator[Finding]:
-    """Kueue's queue is named where Kueue does not look: on the pod template of an object, or in an
-    annotation."""
+    """Kueue's queue name is set where Kueue does not read it: on the pod template of an object, or
+    in an annotation."""
     parent = pods.parent
     fields = f"{{metadata: {{labels: {{{QUEUE_LABEL}: ...}}}}}}"
     if not parent or parent.kind == "Pod":
@@ -135,8 +137,8 @@ def misplaced_queue_label(pods: PodSet) -> Iterator[Finding]:
 
 @check("kueue-ignores-preference", WARNING)
 def kueue_ignores_preference(placed: PlacedPodSet) -> Iterator[Finding]:
-    """A queued pod prefers some nodes. Kueue pins it to the queue's first flavor that has quota,
-    whatever it prefers."""
+    """A pod that Kueue admits has a preferred node affinity. Kueue ignores the preference, and pins
+    the pod to the queue's first flavor that has quota."""
     pods = placed.pods
     if (
         placed.needs.preferred
@@ -147,7 +149,7 @@ def kueue_ignores_preference(placed: PlacedPodSet) -> Iterator[Finding]:
         key = ("gpu", "prefer") if placed.intent.gpu else ("borrowGpuNodes",)
         yield Finding(
             placed.intent.source.at(*key) if is_generated else pods.at("spec", "affinity"),
-            f"{pods.subject} is queued, and Kueue takes no notice of the nodes that it prefers",
-            "list the ClusterQueue's flavors in that order and ignore this, or make the choice hard "
+            f"{pods.subject} is queued, and Kueue ignores its preferred node affinity",
+            "list the ClusterQueue's flavors in that order and ignore this, or require the nodes "
             "with `pools` or gpu.types",
         )

@@ -17,7 +17,8 @@ from fleetgen.scheduling.filters import Fit, fit_pool, how_to_state
 
 @check("unasked-gpu-nodes", WARNING)
 def unasked_gpu_nodes(workload: PlacedWorkload) -> Iterator[Finding]:
-    """A pod without a GPU can land on GPU nodes, and nothing steers it away or hides the cards."""
+    """A pod that asks for no GPU can land on GPU nodes, and nothing steers it away or hides the
+    GPUs from it."""
     on_gpu_nodes = [placed for placed in workload.scheduled if _can_land_on_gpu_nodes(placed)]
     for subject, group in groupby(on_gpu_nodes, lambda placed: placed.intent.subject):
         first, *others = alike = list(group)
@@ -44,7 +45,8 @@ def _can_land_on_gpu_nodes(placed: PlacedPodSet) -> bool:
 
 @check("no-room-for-job", WARNING)
 def no_room_for_job(workload: PlacedWorkload) -> Iterator[Finding]:
-    """A pod can land on a pool where the pod that must join it, such as a pinned job, cannot run."""
+    """A pod can land on a pool where a pod that must share its node, such as a pinned job, cannot
+    run."""
     for host in filter(workload.colocated_with, workload.scheduled):
         placed_colocated = workload.colocated_with(host)[0]
         colocated = placed_colocated.pods
@@ -59,7 +61,7 @@ def no_room_for_job(workload: PlacedWorkload) -> Iterator[Finding]:
                     host.pods.owner.at(),
                     f'{host.pods.subject} can land on pool "{pool.name}", where its {colocated.name} pod '
                     f"would fail: {fit.failures[0].reason}",
-                    f"steer both with `pools: [{pool_names(host.pools)}]`",
+                    f"restrict both pods with `pools: [{pool_names(host.pools)}]`",
                 )
                 break
 
@@ -70,7 +72,7 @@ def _label_advice(placed: PlacedPodSet, pools: Iterable[Pool]) -> str:
 
 @check("nothing-to-borrow", WARNING)
 def nothing_to_borrow(placed: PlacedPodSet) -> Iterator[Finding]:
-    """`borrowGpuNodes` has no effect, because the pod can reach no GPU pool."""
+    """`borrowGpuNodes` has no effect, because the pod cannot run on any GPU pool."""
     if placed.intent.borrow and placed.pools and not any(p.gpu_types for p in placed.pools):
         fits = {pool: placed.fits[pool] for pool in placed.cluster.gpu_pools}
         yield Finding(
@@ -125,7 +127,8 @@ def unreachable_pool(placed: PlacedPodSet) -> Iterator[Finding]:
 
 @check("unstated-label", WARNING)
 def unstated_label(placed: PlacedPodSet) -> Iterator[Finding]:
-    """Only a label's value keeps a pod off a pool, and that pool does not state its own."""
+    """Only the value of a node label keeps a pod off a pool, and that pool does not state its value
+    for the label."""
     for pool, fit in placed.fits.items():
         if not fit.failures:
             continue
@@ -143,7 +146,8 @@ def unstated_label(placed: PlacedPodSet) -> Iterator[Finding]:
 
 @check("barred-from-selected-pool", WARNING)
 def barred_from_selected_pool(placed: PlacedPodSet) -> Iterator[Finding]:
-    """A pod cannot run on the pool that has the label it selects, which leaves pools that may lack it."""
+    """A pod selects a node label, but cannot run on the pool that has the label. The remaining
+    pools may not have it."""
     needed = dict(label for pool in placed.pools for label in placed.fits[pool].needed_labels)
     if not needed or placed.pods.same_node_as:
         return
@@ -180,8 +184,8 @@ def unreachable_preference(placed: PlacedPodSet) -> Iterator[Finding]:
 
 @check("memory-near-miss", WARNING)
 def memory_near_miss(placed: PlacedPodSet) -> Iterator[Finding]:
-    """`gpu.memory` rules a type out by under 10%. Cards have less than their name says: `80Gi`
-    excludes an H100."""
+    """`gpu.memory` excludes a GPU type by less than 10%. GPUs have less memory than their names
+    say: `80Gi` excludes an H100."""
     request = placed.request
     if not request or not (asked := request.spec.memory):
         return
@@ -195,8 +199,8 @@ def memory_near_miss(placed: PlacedPodSet) -> Iterator[Finding]:
             yield Finding(
                 request.spec.at("memory"),
                 f"{near[0].gpu.name} misses gpu.memory narrowly: "
-                f"it has {show_bytes(near[0].memory)}, {show_bytes(asked)} asked",
-                f'lower gpu.memory if pool "{pool.name}" would do',
+                f"it has {show_bytes(near[0].memory)}, and the policy asks for {show_bytes(asked)}",
+                f'lower gpu.memory if pool "{pool.name}" is good enough',
             )
 
 
@@ -211,6 +215,6 @@ def shared_suffix(placed: PlacedPodSet) -> Iterator[Finding]:
         if product not in named and product.endswith("-SHARED") and product[:-7] in named:
             yield Finding(
                 placed.pods.at("spec", "nodeSelector" if selected else "affinity"),
-                f'sharing makes the product label of pool "{pool.name}" {product}',
+                f'GPU sharing changes the product label of pool "{pool.name}" to {product}',
                 "select with gpu.types, which follows the label",
             )

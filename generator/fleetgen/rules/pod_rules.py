@@ -38,7 +38,7 @@ def template_is_whole(pods: PodSet) -> Iterator[Finding]:
             message = f"a pod template here cannot carry metadata.{key}"
             yield UNSUPPORTED_FIELD.at(pods.at("metadata", key), message, "remove it")
     if not pods.main and not pods.is_helper:
-        message = f'the container "{pods.main_container}" is gone'
+        message = f'the container "{pods.main_container}" is missing from the pod'
         yield RUNNER_CONTAINER.at(pods.at("spec", "containers"), message, "keep it")
 
 
@@ -58,7 +58,8 @@ def sidecars_are_supported(subject: UnplacedPodSet) -> Iterator[Finding]:
                 pods.at(*path, "restartPolicy"),
                 f'sidecar "{container["name"]}" needs Kubernetes 1.29, and {cluster} is '
                 f"{cluster.spec.kubernetes}",
-                "upgrade, or make it an ordinary container under `pod`; for Docker, with `mode: plain`",
+                "upgrade, or make it an ordinary container under `pod`; "
+                "for Docker, also set `mode: plain`",
             )
 
 
@@ -83,7 +84,8 @@ def gpu_conflicts(subject: UnplacedPodSet) -> Iterator[Finding]:
 
 @check("borrower-with-gpu", WARNING)
 def borrower_with_gpu(subject: UnplacedPodSet) -> Iterator[Finding]:
-    """A second container of a borrower asks for a GPU, so the pod can run on GPU nodes only."""
+    """A pod has `borrowGpuNodes`, but one of its other containers asks for a GPU, so the pod can
+    run on GPU nodes only."""
     pods, cluster = subject
     if not pods.intent.borrow:
         return
@@ -91,7 +93,8 @@ def borrower_with_gpu(subject: UnplacedPodSet) -> Iterator[Finding]:
         if container is not pods.main and cluster.holds_gpu(container):
             yield Finding(
                 pods.at(*path, "resources"),
-                f'container "{container["name"]}" holds a GPU, and `borrowGpuNodes` is for pods without',
+                f'container "{container["name"]}" asks for a GPU, '
+                "and `borrowGpuNodes` is for pods that need none",
                 "remove the GPU, or replace `borrowGpuNodes` with `tolerate`",
             )
 
@@ -99,7 +102,7 @@ def borrower_with_gpu(subject: UnplacedPodSet) -> Iterator[Finding]:
 @check("visible-devices", ERROR)
 def visible_devices(subject: UnplacedPodSet) -> Iterator[Finding]:
     """NVIDIA_VISIBLE_DEVICES on a container that has a GPU overrides the allocation: the kubelet
-    books one card while the container uses another."""
+    allocates one GPU while the container uses another."""
     for path, container in subject.pods.containers:
         if (found := env_value(container, VISIBLE_DEVICES)) and _gets_gpu(container, *subject):
             yield Finding(
@@ -111,8 +114,8 @@ def visible_devices(subject: UnplacedPodSet) -> Iterator[Finding]:
 
 @check("unaccounted-gpus", WARNING)
 def unaccounted_gpus(subject: UnplacedPodSet) -> Iterator[Finding]:
-    """A container that asks for no GPU sets NVIDIA_VISIBLE_DEVICES, and so can use cards that are
-    booked to other pods."""
+    """A container that asks for no GPU sets NVIDIA_VISIBLE_DEVICES, and so can use GPUs that are
+    allocated to other pods."""
     for path, container in subject.pods.containers:
         found = env_value(container, VISIBLE_DEVICES)
         is_open = found and found[1].get("value") not in ("", "void", "none")
@@ -120,7 +123,7 @@ def unaccounted_gpus(subject: UnplacedPodSet) -> Iterator[Finding]:
             yield Finding(
                 subject.pods.at(*path, "env", found[0]),
                 f'container "{container["name"]}" would see GPUs that it did not ask for',
-                "remove the variable, or ask with `gpu`",
+                "remove the variable, or request a GPU with `gpu`",
             )
 
 
@@ -163,8 +166,8 @@ def tiny_memory(pods: PodSet) -> Iterator[Finding]:
 
 @check("sidecar-without-requests", WARNING)
 def sidecar_without_requests(pods: PodSet) -> Iterator[Finding]:
-    """A borrower's sidecar requests no CPU or memory, so what it uses is taken from the GPU pods
-    without the scheduler knowing."""
+    """A sidecar of a pod with `borrowGpuNodes` lacks a CPU or memory request, so it takes resources
+    from GPU pods without the scheduler knowing."""
     if not pods.intent.borrow:
         return
     for path, container in pods.containers:
@@ -201,7 +204,7 @@ def claims_are_declared_once(placed: PlacedPodSet) -> Iterator[Finding]:
     declared = [claim["name"] for claim in pods.spec.get("resourceClaims", ())]
     for name in sorted({name for name in declared if declared.count(name) > 1}):
         message = f'the claim "{name}" appears twice'
-        yield INVALID_POD.at(pods.at("spec", "resourceClaims"), message, "rename yours")
+        yield INVALID_POD.at(pods.at("spec", "resourceClaims"), message, "rename your own claim")
     for path, container in pods.containers:
         for index, claim in enumerate(container.get("resources", {}).get("claims", ())):
             if claim["name"] not in declared:

@@ -67,12 +67,12 @@ def _container(path: KeyPath, container: Json, pod: PodSet, at: At) -> Iterator[
     security = container.get("securityContext", {})
     for index, mount in enumerate(container.get("volumeMounts", ())):
         if mount.get("mountPropagation") == "Bidirectional" and not security.get("privileged"):
-            message = "only a privileged container may propagate mounts both ways"
+            message = "only a privileged container may use Bidirectional mount propagation"
             yield Finding(at("volumeMounts", index), message, "use HostToContainer")
     for index, port in enumerate(container.get("ports", ())):
         host_port = port.get("hostPort") or port["containerPort"]
         if pod.spec.get("hostNetwork") and host_port != port["containerPort"]:
-            message = "on the host's network `hostPort` must equal `containerPort`"
+            message = "with `hostNetwork`, `hostPort` must equal `containerPort`"
             yield Finding(at("ports", index), message, "remove `hostPort`")
     if security.get("privileged") and security.get("allowPrivilegeEscalation") is False:
         message = "a privileged container cannot forbid privilege escalation"
@@ -90,7 +90,7 @@ def valid_spec(pod: PodSet) -> Iterator[Finding]:
             "remove them",
         )
     if spec.get("hostPID") and spec.get("shareProcessNamespace"):
-        message = "a pod shares the host's processes or its own, not both"
+        message = "a pod cannot have both `hostPID` and `shareProcessNamespace`"
         yield Finding(pod.at("spec", "shareProcessNamespace"), message, "remove one of the two")
     if spec.get("dnsPolicy") == "None" and not dig(spec, "dnsConfig", "nameservers"):
         yield Finding(

@@ -44,10 +44,14 @@ def unused_pool(checked: CheckedTree) -> Iterator[Finding]:
                 if t.blocks_scheduling and t.key not in (cluster.spec.gpu_taint, v.ARCH)
             ]
             way_in = (
-                f"add `tolerate: [{', '.join(reserved)}]` to an entry" if reserved else "use it"
+                f"add `tolerate: [{', '.join(reserved)}]` to a runner or workload"
+                if reserved
+                else "use it"
             )
             if any(taint.key == v.ARCH for taint in pool.taints):
-                way_in = f"give an entry `arch: any`{f' and {way_in}' if reserved else ''}"
+                way_in = (
+                    f"give a runner or workload `arch: any`{f' and {way_in}' if reserved else ''}"
+                )
             to_state = max(each.fits[pool].label_advice for each in cluster.pod_sets)
             yield Finding(
                 spec.at(),
@@ -78,7 +82,8 @@ def _hosts_of_unplaced_pods(tree: Tree, used: set[Pool]) -> set[Pool]:
 
 @check("overstated-gpu", WARNING)
 def overstated_gpu(cluster: PlacedCluster) -> Iterator[Finding]:
-    """A pool's provider, instance type or other `labels` show a smaller card than its `gpus` name."""
+    """A pool's provider, instance type or other `labels` show a GPU with less memory than the type
+    in its `gpus`."""
     catalogue, providers = cluster.catalogue, cluster.catalogue.providers
     for pool in (pool for pool in cluster.gpu_pools if not pool.is_mixed):
         spec = cluster.spec_of(pool)
@@ -88,7 +93,7 @@ def overstated_gpu(cluster: PlacedCluster) -> Iterator[Finding]:
         if is_part or real.memory < stated.memory * NEARLY:
             yield Finding(
                 spec.gpus[0].at("type"),
-                f'the nodes of pool "{pool.name}" have {"a part of a card" if is_part else real.name}, '
+                f'the nodes of pool "{pool.name}" have {"a part of a GPU" if is_part else real.name}, '
                 f"not {stated.name}",
                 "describe that part under `gpuTypes`" if is_part else f"write `type: {real.name}`",
                 also_about=[spec],
@@ -97,7 +102,8 @@ def overstated_gpu(cluster: PlacedCluster) -> Iterator[Finding]:
 
 @check("omitted-taint", WARNING)
 def omitted_taint(cluster: PlacedCluster) -> Iterator[Finding]:
-    """A pool's `taints` replace the provider's, and leave out one that it puts on such nodes."""
+    """A pool's `taints` replace the provider's defaults, and omit a taint that the provider puts on
+    such nodes."""
     for pool in cluster.pools:
         spec, keys = cluster.spec_of(pool), {taint.key for taint in pool.taints}
         for taint in cluster.provider.taints_added_to(pool.labels, pool.largest.allocatable):
@@ -132,10 +138,12 @@ def pool_keys(pool: StatedPool) -> Iterator[Finding]:
         if resource in ("cpu", "memory") or cluster.is_gpu_resource(resource):
             yield CONFLICTING_KEYS.at(
                 spec.at("resources", resource),
-                f"{resource} follows from the pool's own keys",
+                f"{resource} cannot be set under `resources`",
                 "state it through `cpu`, `memory` or `gpus`",
             )
     if len({(taint.key, taint.effect) for taint in spec.taints or ()}) < len(spec.taints or ()):
         yield INVALID_VALUE.at(
-            spec.at("taints"), "a node has one taint for each key and effect", "remove the repeat"
+            spec.at("taints"),
+            "a node has one taint for each key and effect",
+            "remove the duplicate",
         )

@@ -16,8 +16,9 @@ UNSTATED_TOPOLOGY = "unstated-topology"
 
 @check(UNSTATED_TOPOLOGY, WARNING)
 def unstated_topology(cluster: PlacedCluster) -> Iterator[Finding]:
-    """Pods are spread or kept apart by a label, such as the zone, that their pools do not state. Their
-    room is then unknown, and a spread leaves them Pending if the nodes lack the label."""
+    """A topology spread or pod anti-affinity uses a node label, such as the zone, that the pods'
+    pools do not state. Their capacity is then unknown, and a spread leaves the pods Pending if the
+    nodes lack the label."""
     by_key: dict[str, list[tuple[PlacedPodSet, TopologyRule, Pool]]] = {}
     for placed in (placed for placed in cluster.pod_sets if placed.spacing):
         for pool in placed.pools:
@@ -30,13 +31,15 @@ def unstated_topology(cluster: PlacedCluster) -> Iterator[Finding]:
         placed, rule, _ = (barred or found)[0]
         users = list(dict.fromkeys(user for user, _, _ in found))
         pools = list(dict.fromkeys(pool for _, _, pool in found))
-        effect = "its pods cannot run on nodes without it" if barred else "its room is not known"
+        effect = (
+            "its pods cannot run on nodes without it" if barred else "its capacity is not known"
+        )
         yield Finding(
             placed.pods.at(*rule.path, "topologyKey"),
-            f"the {rule.title} of {placed.pods.subject} counts by {key}, which is not stated for "
+            f"the {rule.title} of {placed.pods.subject} uses the label {key}, which is not stated for "
             f"{pool_names(pools)}; {effect}",
             f"{how_to_state(key)} for each of those pools"
-            + (", or keep the pods off those that lack it" if barred else ""),
+            + (", or keep the pods off the pools that lack it" if barred else ""),
             tuple(unique(f"also {user.pods.subject}" for user in users if user is not placed))[:5],
             also_about=[*(user.pods.owner for user in users), *map(cluster.spec_of, pools)],
             listed=pools,

@@ -66,7 +66,7 @@ def _expression(expression: Json, at: At) -> Iterator[Finding]:
 
 def _node_field(expression: Json, at: At) -> Iterator[Finding]:
     if len(expression.get("values", ())) != 1:
-        yield Finding(at(), "a field of a node is matched with one value", "give each its own term")
+        yield Finding(at(), "`matchFields` takes exactly one value", "give each value its own term")
 
 
 def _pod_term(term: Json, at: At) -> Iterator[Finding]:
@@ -102,7 +102,9 @@ def _volume(volume: Json, at: At) -> Iterator[Finding]:
 
 def _mount(mount: Json, at: At) -> Iterator[Finding]:
     if mount.get("subPath") and mount.get("subPathExpr"):
-        yield Finding(at("subPathExpr"), "a mount has `subPath` or `subPathExpr`", "remove one")
+        yield Finding(
+            at("subPathExpr"), "a mount cannot have both `subPath` and `subPathExpr`", "remove one"
+        )
     if mount.get("recursiveReadOnly") in ("Enabled", "IfPossible") and not mount.get("readOnly"):
         yield Finding(at("recursiveReadOnly"), "this needs `readOnly: true`", "add it")
 
@@ -203,7 +205,9 @@ def _liveness_or_startup_probe(probe: Json, at: At) -> Iterator[Finding]:
     yield from _handler(probe, at)
     if probe.get("successThreshold", 1) > 1:
         yield Finding(
-            at("successThreshold"), "only a readiness probe may need more successes", "remove it"
+            at("successThreshold"),
+            "only a readiness probe may have a `successThreshold` above 1",
+            "remove it",
         )
 
 

@@ -83,7 +83,7 @@ def unstated_version(subject: UnplacedPodSet) -> Iterator[Finding]:
         yield Finding(
             pods.at(*path),
             f"`{_name(path)}` of {pods.subject} needs {_needs(field)}, "
-            f"and {cluster} is taken to be {cluster.spec.kubernetes}",
+            f"and {cluster} is assumed to be {cluster.spec.kubernetes}",
             "state the cluster's `kubernetes` and `featureGates`, or remove the field",
         )
 
