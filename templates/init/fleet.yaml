@@ -17,12 +17,12 @@ clusters:
     provider: generic  # or gke, eks, eks-auto, karpenter-aws, aks, oke
     kubernetes: "1.34"
     devicePlugin: {install: helm, version: 0.20.0, namespace: nvidia-device-plugin}
-    # For Argo CD. The patch lets a fix overtake a bad commit, and needs 3.2:
+    # For Argo CD. With the patch (Argo CD 3.2 or later), a failing sync retries with the newest commit:
     # gitops:
     #   tool: argocd
     #   repo: https://github.com/my-org/fleet.git
     #   patch: {spec: {syncPolicy: {retry: {refresh: true}}}}
-    # For Flux. The patch undoes edits and deletions by hand:
+    # For Flux. With the patch, Flux reverts manual edits and deletions:
     # gitops:
     #   tool: flux
     #   repo: https://github.com/my-org/fleet.git
