@@ -1,4 +1,4 @@
-"""Tells which chart some Helm values are for."""
+"""Works out which Helm chart a set of values is for."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -11,20 +11,22 @@ from fleetgen.render.schema import known_keys
 
 
 def by_chart(values: Values, importers: Sequence[Importer], log: Log) -> list[Values]:
-    """The values with their chart; or, if they are a parent chart's, those of each subchart."""
+    """Identify the chart of the values. Split a parent chart's values into its enabled subcharts."""
     whole = _with_chart(values, importers)
     is_parent = whole.chart not in _known_charts(importers)
-    is_parent |= any(chart in values.node.entries for each in importers for chart in each.charts)
+    is_parent |= any(
+        chart in values.node.entries for importer in importers for chart in importer.charts
+    )
     found = list(_subcharts(values.node, importers)) if is_parent else []
     if not found:
         return [whole]
     log.note(values.node.position, "of this parent chart only the subcharts' values are imported")
     enabled = []
-    for each in found:
-        if each.node.child("enabled").plain() is False:
-            log.note(each.node.position, "this subchart is not enabled, and is left out")
+    for subchart in found:
+        if subchart.node.child("enabled").plain() is False:
+            log.note(subchart.node.position, "this subchart is not enabled, and is left out")
         else:
-            enabled.append(replace(each, node=each.node.without("enabled", "global")))
+            enabled.append(replace(subchart, node=subchart.node.without("enabled", "global")))
     shares_release = len(enabled) > 1
     if values.release and shares_release:
         log.loss(
@@ -34,16 +36,17 @@ def by_chart(values: Values, importers: Sequence[Importer], log: Log) -> list[Va
     named = (values.chart or "").rpartition("/")[2]
     return [
         replace(
-            each,
+            subchart,
             release=None if shares_release else values.release,
             namespace=values.namespace,
-            version=values.version if each.chart == named else None,  # or else it is the parent's
+            version=values.version if subchart.chart == named else None,  # not the parent's version
         )
-        for each in enabled
+        for subchart in enabled
     ]
 
 
 def _subcharts(owner: Node, importers: Sequence[Importer]) -> Iterator[Values]:
+    """Yield the values of each known subchart, at any depth in a parent chart's values."""
     for key, node in owner.without("global").entries.items():
         if chart := _subchart(key, node, importers):
             yield Values(node, chart=chart, alias=None if key == chart else key)
@@ -57,21 +60,27 @@ def _subchart(key: str, node: Node, importers: Sequence[Importer]) -> str | None
 
     if key in _known_charts(importers) and key not in node.entries:
         return key
-    return next(filter(None, (each.subchart_of(node, guess) for each in importers)), None)
+    return next(filter(None, (importer.subchart_of(node, guess) for importer in importers)), None)
 
 
 def _known_charts(importers: Sequence[Importer]) -> list[str]:
-    return [chart for each in importers for chart in (*each.skipped_charts, *each.charts)]
+    return [
+        chart for importer in importers for chart in (*importer.skipped_charts, *importer.charts)
+    ]
 
 
 def _with_chart(values: Values, importers: Sequence[Importer]) -> Values:
-    """The chart that the wrapper names, or else the one that knows the most of the keys."""
+    """Return the values with `chart` set.
+
+    Use the chart that the HelmRelease or Application names. Otherwise guess from a key that is
+    unique to one chart, or take the chart that knows the most top-level keys.
+    """
     node, named = values.node, (values.chart or "").rpartition("/")[2]
     charts = _known_charts(importers)
-    if named in charts or any(each.is_config(node) for each in importers):
+    if named in charts or any(importer.is_config(node) for importer in importers):
         return replace(values, chart=named)
-    for each in importers:
-        if chart := each.chart_of(node):
+    for importer in importers:
+        if chart := importer.chart_of(node):
             return replace(values, chart=chart)
     known = {chart: len(node.entries.keys() & known_keys(chart)) for chart in charts}
     best = max(known, key=known.__getitem__)

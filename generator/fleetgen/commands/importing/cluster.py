@@ -1,4 +1,4 @@
-"""The imported cluster: its keys, and the pools of its nodes."""
+"""Builds the imported cluster's policy keys, including the pools for its nodes."""
 
 from collections.abc import Iterator, Sequence
 
@@ -14,6 +14,10 @@ from fleetgen.pipeline import Registry
 
 
 def cluster_keys(described: Described, registry: Registry) -> Json:
+    """Return the cluster's policy keys, with one pool for each group of nodes.
+
+    A draft policy is compiled first, to learn which node labels need not be written out.
+    """
     cluster, groups = described.cluster, described.groups
     if not groups:
         return present(cluster)
@@ -27,23 +31,28 @@ def cluster_keys(described: Described, registry: Registry) -> Json:
 def _with_unexpected_labels(
     cluster: Cluster, groups: Sequence[Group], platforms: Platforms
 ) -> Iterator[tuple[str, Json]]:
-    """The policy states what provider and discovery would not set, or would set otherwise."""
+    """Yield each pool's name and keys, with the `labels` that the policy must state.
+
+    These are the labels that the provider and GPU Feature Discovery would not set, or would set to
+    another value.
+    """
     for pool, group in zip(cluster.pools, groups, strict=True):
         unknown = {
             k: x for k, x in group.platform_labels(platforms).items() if k not in pool.labels
         }
         labels = group.keys.get("labels", {}) | dict(_unexpected(pool, group, cluster))
-        said = key_labels(pool.name, cluster.spec_of(pool), cluster.spec, cluster.provider)
+        implied = key_labels(pool.name, cluster.spec_of(pool), cluster.spec, cluster.provider)
         labels = {
             key: value
             for key, value in sorted((unknown | labels).items())
-            if key not in said or value not in said[key].values
+            if key not in implied or value not in implied[key].values
         }
         keys = {key: value for key, value in group.keys.items() if key != "labels"}
         yield pool.name, keys | present({"labels": labels})
 
 
 def _unexpected(pool: Pool, group: Group, cluster: Cluster) -> Iterator[tuple[str, str]]:
+    """Yield each label whose value on the real nodes differs from that in the compiled pool."""
     keys = {*pool.labels, *((cluster.type_label, cluster.node_label) if pool.gpu_types else ())}
     for key in sorted(keys - {v.MEMORY, *pool.labels.set_by(Origin.REQUIRED)}):
         if (actual := group.label(key)) is not None and actual != pool.labels.get(key):

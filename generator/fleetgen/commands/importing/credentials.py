@@ -1,4 +1,4 @@
-"""Takes credentials out of the input before anything else reads it, and reports each one."""
+"""Removes credentials from the input before anything else reads it, and reports each removal."""
 
 from collections.abc import Collection
 
@@ -8,31 +8,39 @@ from fleetgen.core.source import Node, Position
 
 GITHUB_SECRET = "github-app"
 ENV_SECRET = "runner-credentials"
-REDACTED = "REDACTED"  # takes the place of a whole value, so that no second secret stays beside it
+REDACTED = "REDACTED"  # replaces the whole value, which may hold a second secret
 
 
 class Scrubber:
+    """Replaces credentials with Secret references or REDACTED, except those named by `--keep`."""
+
     def __init__(self, log: Log, kept_names: Collection[str]) -> None:
         self._log = log
         self._kept_names = kept_names
         self._numbers: dict[str, dict[str, int]] = {}
 
     def learn(self, document: Node) -> bool:
-        """Remember its credentials, to know them under other names too. False if it has none."""
-        found = [each for each in find_credentials(document) if each.name not in self._kept_names]
+        """Record the document's credentials, and return whether it has any.
+
+        A recorded value is then also recognised under other keys.
+        """
+        found = [
+            secret for secret in find_credentials(document) if secret.name not in self._kept_names
+        ]
         self._log.mask.learn(found)
         return bool(found)
 
     def scrub(self, document: Node) -> Node:
+        """Return the document with its credentials replaced, and log each replacement."""
         self.learn(document)
         return self._scrub(document, "", self._log)
 
     def scrub_quietly(self, document: Node) -> Node:
-        """For a Node, of which little reaches the policy."""
+        """Replace credentials without logging. This suits a Node, as little of it is imported."""
         return self._scrub(document, "", Log()) if self.learn(document) else document
 
     def is_clean(self, document: Node) -> bool:
-        """For what can be left where it is, rather than be copied in part."""
+        """Return whether the document has no credentials, and so can be used unchanged."""
         self.learn(document)
         return bool(self._scrub(document, "", Log()).plain() == document.plain())
 
@@ -73,6 +81,7 @@ class Scrubber:
         return REDACTED
 
     def _from_secret(self, name: str, variable: Node, log: Log) -> Node:
+        """Return the environment variable with a `secretKeyRef` in place of its literal value."""
         reference = {"name": ENV_SECRET, "key": self._name_for(name, variable.child("value"))}
         log.loss(
             variable.at("value"),
@@ -82,7 +91,7 @@ class Scrubber:
         return Node.of({"name": name, "valueFrom": {"secretKeyRef": reference}}, variable.position)
 
     def _name_for(self, name: str, value: Node) -> str:
-        """Different values of one name must not end up in one place."""
+        """Return a Secret name or key for the value, numbered if another value already has `name`."""
         numbers = self._numbers.setdefault(name, {})
         number = numbers.setdefault(repr(value.plain()), len(numbers) + 1)
         return name if number == 1 else f"{name}-{number}"

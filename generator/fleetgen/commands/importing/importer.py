@@ -15,15 +15,15 @@ from fleetgen.render.tree import Tree
 
 
 class Importer:
-    """One integration's part in one import. It keeps what it reads until the import ends.
+    """One integration's part in one import. An instance keeps its input until the import ends.
 
     The methods are listed in the order in which they are called, and each does nothing by default.
     """
 
-    input_name: ClassVar[str]  # what it reads, for the error that nothing was found
-    charts: ClassVar[Sequence[str]] = ()  # whose values it imports
-    skipped_charts: ClassVar[Mapping[str, str]] = {}  # each with the note that says so
-    value_types: ClassVar[Mapping[str, str]] = {}  # the paths that it interprets, by their type
+    input_name: ClassVar[str]  # names its input in the "found no ..." error
+    charts: ClassVar[Sequence[str]] = ()  # the Helm charts whose values it imports
+    skipped_charts: ClassVar[Mapping[str, str]] = {}  # chart name -> the note to log for it
+    value_types: ClassVar[Mapping[str, str]] = {}  # type -> the value paths of that type
 
     def __init__(self, registry: Registry, scrubber: Scrubber, log: Log) -> None:
         self.registry, self.scrubber, self.log = registry, scrubber, log
@@ -31,68 +31,71 @@ class Importer:
     # Recognise the input.
 
     def recognises(self, document: Node) -> bool:
-        """Return whether it turns this object into policy keys."""
+        """Return whether this importer turns the Kubernetes object into policy keys."""
         return False
 
     def adopt_files(self, documents: Sequence[Node], recognised: Sequence[Node]) -> Iterable[Node]:
-        """Take whole files for the policy to point at, and return their documents."""
+        """Claim whole files for the policy to reference by path, and return their documents."""
         return ()
 
     def add_document(self, document: Node) -> Iterable[Values]:
-        """Take an object that it recognises, unscrubbed. Return any Helm values it stands for."""
+        """Accept a recognised object, credentials included. Return its equivalent Helm values."""
         return ()
 
     def add_leftover(self, document: Node) -> bool:
-        """Take an object that no importer recognises. Return False to have it noted as left out."""
+        """Accept an object that no importer recognises, or return False to leave it out."""
         return False
 
     def chart_of(self, values: Node) -> str | None:
-        """Return its chart, if these values have a key that only that chart has."""
+        """Return this importer's chart if the values have a key that is unique to that chart."""
         return None
 
     def subchart_of(self, values: Node, guess: Callable[[Node], str | None]) -> str | None:
-        """Return its chart, if this part of a parent chart's values is for that chart."""
+        """Return this importer's chart if this section of a parent chart's values configures it."""
         return None
 
     def is_config(self, document: Node) -> bool:
-        """Return whether this is its own configuration file, and not Helm values."""
+        """Return whether the document is this integration's config file, and not Helm values."""
         return False
 
     def add_config(self, config: Values) -> None:
-        """Take a configuration file, unscrubbed."""
+        """Accept a config file, whose credentials have not been removed yet."""
 
     def add_values(self, values: Values) -> None:
-        """Take the scrubbed values of one of its `charts`."""
+        """Accept the Helm values for one of `charts`, with credentials already removed."""
 
-    # Contribute to the policy. After `read_pods`, only those that found something are called.
+    # Contribute to the policy. After `read_pods`, only importers that found something are called.
 
     def read(self) -> bool:
-        """Interpret all that it took. Return whether it has anything to import."""
+        """Interpret all accepted input, and return whether there is anything to import."""
         return False
 
     def read_pods(self) -> Iterable[Json | None]:
-        """Return its pod templates, so that pools are split by the labels that they select on."""
+        """Return the imported pod templates, so that pools are split by the labels they select."""
         return ()
 
     def adjust_nodes(self, described: Described, is_alone: bool) -> Described:
-        """Correct what the nodes say. `is_alone` means that no other importer found anything."""
+        """Correct the description of the nodes, using this importer's input.
+
+        `is_alone` means that no other importer found anything.
+        """
         return described
 
     def extend_cluster(self, cluster: Json) -> Json:
-        """Return the cluster with its keys and pools added."""
+        """Return the cluster with this integration's keys and pools added."""
         return cluster
 
     def extend_policy(self, policy: Json) -> Json:
-        """Return the policy with its top-level keys added. Any path in them is absolute."""
+        """Return the policy with this integration's top-level keys added, using absolute paths."""
         return policy
 
     # Compare the render with the input.
 
     def compare(self, tree: Tree) -> None:
-        """Log each way in which its rendered objects differ from the input."""
+        """Log each way in which this integration's rendered objects differ from the input."""
 
     def suggest(self, tree: Tree) -> None:
-        """Log the policy keys that could replace what its placed pods say by hand."""
+        """Log the policy keys that could replace hand-written scheduling fields in the pods."""
 
     def compare_node_settings(self, tree: Tree) -> None:
         """Log each way in which the render would configure the nodes differently."""
@@ -102,4 +105,4 @@ class Importer:
         return policy
 
     def finish(self, destination: Path) -> None:
-        """Log its last notes, whether or not the policy rendered."""
+        """Log any final notes. This is called whether or not the policy rendered."""

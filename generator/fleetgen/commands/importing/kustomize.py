@@ -1,4 +1,4 @@
-"""Tells Kustomize's patches, which look like objects and are only parts of them."""
+"""Finds Kustomize patch files, which look like Kubernetes objects but are incomplete."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -11,7 +11,7 @@ _NAMES = ("kustomization.yaml", "kustomization.yml")
 
 
 def patches_among(files: Iterable[Path]) -> set[Path]:
-    """Those that a kustomization lists as patches, in their folder or the one above."""
+    """Return the files that a kustomization in their folder, or its parent, lists as patches."""
     real = {file: file.resolve() for file in files}
     folders = {folder for path in real.values() for folder in path.parents[:2]}
     listed = {patch for folder in folders for name in _NAMES for patch in _patches(folder / name)}

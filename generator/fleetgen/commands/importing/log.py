@@ -1,4 +1,4 @@
-"""What an import has to tell its user."""
+"""Collects the notes, suggestions and differences that `fleetgen import` prints."""
 
 from dataclasses import dataclass, field
 
@@ -9,16 +9,16 @@ from fleetgen.core.source import Position
 @dataclass
 class Log:
     lines: dict[str, None] = field(default_factory=dict)
-    first_loss: str | None = None  # its message, without its position
+    first_loss: str | None = None  # the first difference's message, without its position
     has_left_out_pods: bool = False
-    mask: Mask = field(default_factory=Mask)  # of the credentials met so far
+    mask: Mask = field(default_factory=Mask)  # hides the credentials found so far
 
     def note(self, position: Position, message: str) -> None:
-        """Something assumed or dropped that changes nothing in the cluster."""
+        """Log an assumption or omission that changes nothing in the cluster."""
         self._add(position, "note", message)
 
     def leave_out(self, position: Position, message: str) -> None:
-        """Pods that stay the user's to apply."""
+        """Log pods that are not imported, and that the user must keep applying."""
         self.note(position, message)
         self.has_left_out_pods = True
 
@@ -26,7 +26,7 @@ class Log:
         self._add(position, "suggestion", message)
 
     def loss(self, position: Position, message: str) -> None:
-        """The policy does not say what the input did."""
+        """Log a difference between the input and what the imported policy renders."""
         self._add(position, "differs", message)
         if self.first_loss is None:
             self.first_loss = self.mask.message(message, position)

@@ -1,4 +1,4 @@
-"""The merge rule backwards: the layer that makes one thing of another, and what layers share."""
+"""Inverts the merge of policy layers: computes patches, and the part that layers share."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,18 +8,21 @@ from fleetgen.policy.merge import PATCH, POD_KEYS, ItemRule, item_rule
 
 
 def _rule(key: str, in_pod: bool, *lists: Any) -> ItemRule | None:
-    """How these lists merge, unless they replace or have items that cannot be told apart."""
+    """Return the rule by which these lists merge item by item.
+
+    Return None if the lists replace each other, or if their items cannot be told apart.
+    """
     rule = item_rule(key, in_pod)
     if not rule or not all(isinstance(items, list) for items in lists):
         return None
     if not all(isinstance(item, dict) for items in lists for item in items):
         return None
     names = [[str(item.get(rule.identity or "", item)) for item in items] for items in lists]
-    return rule if all(len(set(each)) == len(each) for each in names) else None
+    return rule if all(len(set(ids)) == len(ids) for ids in names) else None
 
 
 def patch_to(defaults: Json, target: Json) -> Json:
-    """The layer that turns generated defaults into `target`."""
+    """Return the layer that turns the generated `defaults` into `target` when it is merged."""
     patch: Json = {}
     for key, value in target.items():
         old = defaults.get(key)
@@ -38,6 +41,7 @@ def patch_to(defaults: Json, target: Json) -> Json:
 
 
 def _patch_items(defaults: list[Json], target: list[Json], identity: str, deep: bool) -> list[Json]:
+    """Return the list items to merge into `defaults` to get `target`, deletions included."""
     old, new = ({item.get(identity): item for item in items} for items in (defaults, target))
     natural_order = [name for name in old | new if name in new]
     patch = [{identity: name, PATCH: "delete"} for name in old if name not in new]
@@ -51,7 +55,10 @@ def _patch_items(defaults: list[Json], target: list[Json], identity: str, deep: 
 
 
 def common(layers: Sequence[Json], in_pod: bool = False) -> Json:
-    """What a profile could hold for all of them. Of a list, only its start, so that order is kept."""
+    """Return the settings that all layers share, which a profile could hold.
+
+    Only the leading items of a list can be shared, so that merging keeps the list's order.
+    """
     shared: Json = {}
     for key, first in layers[0].items():
         values = [layer.get(key, ...) for layer in layers]
@@ -65,6 +72,7 @@ def common(layers: Sequence[Json], in_pod: bool = False) -> Json:
 
 
 def _common_start(lists: Sequence[list[Json]], rule: ItemRule) -> list[Json]:
+    """Return the leading items that all lists share, or nothing if they share only names."""
     start = []
     for items in zip(*lists, strict=False):
         if all(item == items[0] for item in items):
@@ -77,7 +85,7 @@ def _common_start(lists: Sequence[list[Json]], rule: ItemRule) -> list[Json]:
 
 
 def beyond(shared: Json, layer: Json) -> Json:
-    """What `layer` has beyond `shared`, which `common` made from it."""
+    """Return the part of `layer` that is not in `shared`, which must come from `common`."""
     rest: Json = {}
     for key, value in layer.items():
         if key not in shared:

@@ -22,15 +22,15 @@ class Platforms:
         self.providers, self.allocators = registry.providers, registry.allocators
         providers = self.providers.values()
         self.catalogue = Catalogue({}, providers)
-        self.sharings = [each.own_sharing for each in providers if each.own_sharing]
-        self.type_labels = [each.type_label for each in providers if each.gpu_labels]
+        self.sharings = [provider.own_sharing for provider in providers if provider.own_sharing]
+        self.type_labels = [provider.type_label for provider in providers if provider.gpu_labels]
         self.resources = tuple(x for a in self.allocators.values() for x in a.resource_prefixes)
         domains = (
             *("kubernetes.io", "k8s.io", "nvidia.com", "amd.com"),
             *(domain for provider in providers for domain in provider.domains),
             *(resource.partition("/")[0] for resource in self.resources),
         )
-        # Labels that the platform sets. Any other was set by a person, most likely to select on.
+        # Matches the platform's labels. A person set any other label, most likely to select on it.
         self.label = re.compile(rf"(?!node-role\.).*({'|'.join(map(re.escape, domains))})/.*")
 
 
@@ -43,13 +43,16 @@ def _label(node: LiveNode, *keys: str) -> str | None:
 
 
 def gpu_keys(node: LiveNode, new_types: dict[str, Json], platforms: Platforms, log: Log) -> Json:
-    """The pool keys `gpus`, `sharing`, `mig` and `allocator`. Adds to `new_types` as needed."""
+    """Return the pool keys `gpus`, `sharing`, `mig` and `allocator` for a node.
+
+    A GPU type that is not in the catalogue is added to `new_types`.
+    """
     advertised = {k: n // ONE for k, n in node.allocatable.items() if v.is_gpu_resource(k)}
     advertised = {k: n for k, n in advertised.items() if not k.startswith(platforms.resources)}
     serving = {
         name: n
-        for name, each in platforms.allocators.items()
-        if (n := each.gpus_on(node)) is not None
+        for name, candidate in platforms.allocators.items()
+        if (n := candidate.gpus_on(node)) is not None
     }
     if not advertised and not serving:
         if any(key in node.labels for key in (v.PRODUCT, *platforms.type_labels)):
@@ -70,7 +73,7 @@ def gpu_keys(node: LiveNode, new_types: dict[str, Json], platforms: Platforms, l
     devices = {
         k.removesuffix(".shared"): n // sharing.get("replicas", 1) for k, n in advertised.items()
     }
-    count, layout = _cards_and_slices(node, devices, known, platforms)
+    count, layout = _gpus_and_slices(node, devices, known, platforms)
     if not layout and _number(node.labels.get(v.COUNT)) not in (0, count):
         log.note(
             node.position, f"{node.name} has {node.labels[v.COUNT]} GPUs, but advertises {count}"
@@ -87,6 +90,7 @@ def is_nvidia(type_name: str, new_types: dict[str, Json], platforms: Platforms) 
 def _new_type(
     node: LiveNode, resource: str | None, new_types: dict[str, Json], platforms: Platforms, log: Log
 ) -> str:
+    """Define a GPU type in `new_types` from the node's labels, and return its name."""
     labels = node.labels
     product = bare_product(labels.get(v.PRODUCT, ""))
     keys = (f"{resource}.product-name", *platforms.type_labels, v.INSTANCE_TYPE)
@@ -104,29 +108,29 @@ def _new_type(
 
 
 def _sharing(node: LiveNode, advertised: dict[str, int], platforms: Platforms) -> Json:
+    """Return the pool's `sharing` key, which is empty unless the node advertises GPU replicas."""
     labels, first = node.labels, next(iter(advertised)).removesuffix(".shared")
     is_renamed = any(name.endswith(".shared") for name in advertised)
     replicas = _number(
-        _label(node, f"{first}.replicas", *(each.replicas_label for each in platforms.sharings))
+        _label(node, f"{first}.replicas", *(own.replicas_label for own in platforms.sharings))
     )
     if replicas < 2 and is_renamed:
         replicas = sum(advertised.values()) // (_number(labels.get(v.COUNT)) or 1)
-    strategy = _label(
-        node, v.SHARING_STRATEGY, *(each.strategy_label for each in platforms.sharings)
-    )
+    strategy = _label(node, v.SHARING_STRATEGY, *(own.strategy_label for own in platforms.sharings))
     sharing = {"strategy": "mps" if strategy == "mps" else "time-slicing", "replicas": replicas}
     return sharing | {"rename": is_renamed} if replicas > 1 else {}
 
 
 def single_profile(node: LiveNode, platforms: Platforms) -> str | None:
-    """The MIG profile of a node that advertises its slices as plain GPUs."""
+    """Return the MIG profile of a node that advertises its slices as plain GPUs."""
     found = re.search(r"-MIG-([0-9]g\.[0-9]+gb)", node.labels.get(v.PRODUCT, ""))
-    return found[1] if found else _label(node, *(each.profile_label for each in platforms.sharings))
+    return found[1] if found else _label(node, *(own.profile_label for own in platforms.sharings))
 
 
-def _cards_and_slices(
+def _gpus_and_slices(
     node: LiveNode, devices: dict[str, int], gpu: GpuType | None, platforms: Platforms
 ) -> tuple[int, Json]:
+    """Return the node's number of physical GPUs, and the MIG slices on each GPU by profile."""
     slices = {k.partition("/mig-")[2]: n for k, n in devices.items() if "/mig-" in k}
     if profile := single_profile(node, platforms):
         slices = {profile: devices.get(v.GPU, 1)}

@@ -24,27 +24,30 @@ def import_policy(
     registry: Registry,
     log: Log,
 ) -> str:
-    """`destination` is where the policy will be saved, which the paths of manifests start from."""
-    found = [each for each in importers if each.read()]
-    pods = [pod for each in importers for pod in each.read_pods()]
+    """Return the text of a policy for the importers' input and the nodes, and log any differences.
+
+    `destination` is where the policy will be saved. Manifest paths are made relative to it.
+    """
+    found = [importer for importer in importers if importer.read()]
+    pods = [pod for importer in importers for pod in importer.read_pods()]
     if not (found or nodes):
-        names = ", ".join(each.input_name for each in importers)
+        names = ", ".join(importer.input_name for importer in importers)
         raise Unavailable("\n  ".join([f"found no {names} or Node", *log.lines]))
 
     described = describe_nodes(nodes, selected_labels(pods), registry, log)
-    for each in found:
-        described = each.adjust_nodes(described, is_alone=len(found) == 1)
+    for importer in found:
+        described = importer.adjust_nodes(described, is_alone=len(found) == 1)
     cluster = cluster_keys(described, registry)
-    for each in found:
-        cluster = each.extend_cluster(cluster)
+    for importer in found:
+        cluster = importer.extend_cluster(cluster)
     policy: Json = {"gpuTypes": described.gpu_types, "clusters": {cluster_name: cluster}}
-    for each in found:
-        policy = each.extend_policy(policy)
+    for importer in found:
+        policy = importer.extend_policy(policy)
 
     text = policy_text(policy)
     verify(text, found, nodes, registry, log)
     saved = policy
-    for each in found:
-        saved = each.relocate(saved, destination)
-        each.finish(destination)
+    for importer in found:
+        saved = importer.relocate(saved, destination)
+        importer.finish(destination)
     return text if saved is policy else policy_text(saved)

@@ -30,22 +30,24 @@ _DISK = "ephemeral-storage"
 
 @dataclass(frozen=True)
 class Group:
+    """The real nodes that become one pool."""
+
     name: str
     nodes: list[LiveNode]
     keys: Json  # the pool, as the policy will have it
 
     def label(self, key: str) -> str | None:
-        """The label's value if all the group's nodes agree on it."""
+        """Return the label's value if all the group's nodes agree on it, or else None."""
         values = {node.labels.get(key) for node in self.nodes}
         return values.pop() if len(values) == 1 else None
 
     def values_of(self, key: str) -> list[str]:
-        """Each value that its nodes have for the label, or none if any node lacks it."""
+        """Return the label's distinct values across the nodes, or none if any node lacks it."""
         values = {node.labels.get(key) for node in self.nodes}
         return [] if None in values else sorted(filter(None, values))
 
     def platform_labels(self, platforms: Platforms) -> dict[str, str]:
-        """What the platform says of all its nodes, such as their region or machine family."""
+        """Return the platform's labels that all the nodes share, such as region or machine family."""
         first = self.nodes[0]
         return {
             key: value
@@ -59,6 +61,8 @@ class Group:
 
 @dataclass(frozen=True)
 class Described:
+    """What the nodes reveal: the cluster's keys, its pools, and GPU types not in the catalogue."""
+
     cluster: Json
     groups: list[Group]
     gpu_types: dict[str, Json]
@@ -68,7 +72,11 @@ class Described:
 def describe_nodes(
     documents: Sequence[Node], selected_keys: set[str], registry: Registry, log: Log
 ) -> Described:
-    """`selected_keys` are the labels that pods select on; pools must agree on those."""
+    """Group Node objects into pools, and infer the cluster's provider and settings.
+
+    `selected_keys` are the labels that pods select on. Nodes that differ in one of these labels go
+    to different pools.
+    """
     nodes, platforms = live_nodes(documents, TRANSIENT_TAINTS), Platforms(registry)
     if repeats := len(documents) - len(nodes):
         message = f"{repeats} nodes appear more than once, and the last of each counts"
@@ -84,11 +92,11 @@ def describe_nodes(
     ]
     provider_name = _provider(list(nodes.values()), nvidia, platforms)
     provider = platforms.providers[provider_name]
-    telling = {*selected_keys, v.PLUGIN_CONFIG, provider.pool_label or v.INSTANCE_TYPE}
+    split_by = {*selected_keys, v.PLUGIN_CONFIG, provider.pool_label or v.INSTANCE_TYPE}
     alike: dict[str, list[LiveNode]] = {}
     for name, node in nodes.items():
         if node.allocatable.keys() >= {"cpu", "memory"}:
-            alike.setdefault(_identity(node, physical_gpus[name], telling, provider), []).append(
+            alike.setdefault(_identity(node, physical_gpus[name], split_by, provider), []).append(
                 node
             )
         else:
@@ -98,13 +106,13 @@ def describe_nodes(
     for members in alike.values():
         keys = physical_gpus[members[0].name]
         group = Group(names.take(_pool_name(members[0], keys, provider)), members, {})
-        labels = present({"labels": _labels(group, telling, platforms)})
+        labels = present({"labels": _labels(group, split_by, platforms)})
         group.keys.update(
-            _sizes(members, platforms) | _whereabouts(group, provider) | keys | labels
+            _sizes(members, platforms) | _arch_zones_spot(group, provider) | keys | labels
         )
         usual = provider.taints if members[0].name in nvidia_names else ()
         added = provider.taints_added_to(members[0].labels, members[0].allocatable)
-        if added or members[0].taints != set(usual):  # the pool may lack the label that adds one
+        if added or members[0].taints != set(usual):  # the pool may lack the taint's label
             group.keys["taints"] = sorted(map(str, members[0].taints))
         if REDACTED.lower() in json.dumps([group.name, group.keys]).lower():
             message = f'a label or taint of pool "{group.name}" seems to hold a credential'
@@ -117,7 +125,10 @@ def describe_nodes(
 
 
 def _provider(nodes: Sequence[LiveNode], nvidia: Sequence[LiveNode], platforms: Platforms) -> str:
-    """The provider that marks the nodes, if the GPU nodes have the labels that it should set."""
+    """Return the name of the provider whose labels the nodes carry, or "generic".
+
+    A provider is skipped if an NVIDIA node lacks the label that it should set on GPU nodes.
+    """
     keys = {key for node in nodes for key in node.labels}
     for name, provider in platforms.providers.items():
         is_marked = provider.mark and any(re.fullmatch(provider.mark, key) for key in keys)
@@ -129,14 +140,15 @@ def _provider(nodes: Sequence[LiveNode], nvidia: Sequence[LiveNode], platforms: 
     return "generic"
 
 
-def _identity(node: LiveNode, physical_gpus: Json, telling: set[str], provider: Provider) -> str:
-    is_one_pool = provider.pool_label in node.labels  # which may hold nodes of many sizes
+def _identity(node: LiveNode, physical_gpus: Json, split_by: set[str], provider: Provider) -> str:
+    """Return a key that is equal for nodes that belong in the same pool."""
+    is_one_pool = provider.pool_label in node.labels  # a cloud's pool may mix node sizes
     size = [] if is_one_pool else [node.allocatable["cpu"], node.allocatable["memory"] // GIB]
-    telling = {*telling, v.ARCH} if is_one_pool else {*telling, v.ARCH, v.OS}
+    split_by = {*split_by, v.ARCH} if is_one_pool else {*split_by, v.ARCH, v.OS}
     if provider.spot and not provider.provisioner:
-        telling.add(provider.spot.label)
+        split_by.add(provider.spot.label)
     keys = {
-        *telling,
+        *split_by,
         *((provider.type_label, v.PRODUCT, v.SHARING_STRATEGY) if physical_gpus else ()),
     }
     labels = {key: node.labels.get(key) for key in sorted(keys)}
@@ -145,7 +157,11 @@ def _identity(node: LiveNode, physical_gpus: Json, telling: set[str], provider: 
 
 
 def _pool_name(node: LiveNode, physical_gpus: Json, provider: Provider) -> str:
-    """A shared pool is named after its plugin config, so that its nodes keep their label."""
+    """Choose a pool name from the node's labels, its GPU type or its role.
+
+    A pool with shared GPUs is named after its device plugin config, so that its nodes keep their
+    config label.
+    """
     is_shared = "sharing" in physical_gpus or "mig" in physical_gpus
     candidates = (
         node.labels.get(v.PLUGIN_CONFIG) if is_shared else None,
@@ -158,12 +174,13 @@ def _pool_name(node: LiveNode, physical_gpus: Json, provider: Provider) -> str:
 
 
 def most_allocatable(nodes: Sequence[LiveNode]) -> dict[str, int]:
-    """Of each resource, the most that any of the nodes has."""
+    """Return the largest allocatable amount of each resource among the nodes."""
     names = dict.fromkeys(name for node in nodes for name in node.allocatable)
     return {name: max(node.allocatable.get(name, 0) for node in nodes) for name in names}
 
 
 def _sizes(nodes: Sequence[LiveNode], platforms: Platforms) -> Json:
+    """Return the pool keys `nodes`, `cpu`, `memory` and `resources`."""
     largest = most_allocatable(nodes)
     others = {
         name: format_quantity(amount)
@@ -179,8 +196,8 @@ def _sizes(nodes: Sequence[LiveNode], platforms: Platforms) -> Json:
     return present({"nodes": len(nodes), "cpu": cpu, "memory": memory, "resources": others})
 
 
-def _whereabouts(group: Group, provider: Provider) -> Json:
-    """The pool's `arch`, `zones` and `spot`."""
+def _arch_zones_spot(group: Group, provider: Provider) -> Json:
+    """Return the pool keys `arch`, `zones` and `spot`."""
     arch, zones = group.label(v.ARCH), group.values_of(v.ZONE)
     kinds = group.values_of(provider.spot.label) if provider.spot else []
     has_spot = provider.spot and provider.spot.value in kinds
@@ -193,13 +210,14 @@ def _whereabouts(group: Group, provider: Provider) -> Json:
     )
 
 
-def _labels(group: Group, telling: set[str], platforms: Platforms) -> dict[str, str]:
+def _labels(group: Group, split_by: set[str], platforms: Platforms) -> dict[str, str]:
+    """Return the labels to state for a pool: those that define it, and those that a person set."""
     first = group.nodes[0].labels
-    is_lone = len(group.nodes) == 1  # then a label that names the node would pass for the pool's
+    is_lone = len(group.nodes) == 1  # then a per-node label looks like a pool label
     keys = [
         key
         for key, value in first.items()
-        if key in telling
+        if key in split_by
         or key == v.INSTANCE_TYPE
         or (key, value) == ("kubernetes.io/os", "windows")
         or not (platforms.label.fullmatch(key) or (is_lone and group.nodes[0].name in value))
@@ -214,6 +232,7 @@ def _cluster_keys(
     groups: Sequence[Group],
     platforms: Platforms,
 ) -> Json:
+    """Infer the cluster's Kubernetes version, GPU taint, device plugin and allocator keys."""
     kubelets = (d.child("status", "nodeInfo", "kubeletVersion").text or "" for d in documents)
     versions = sorted(
         found[1] for text in kubelets if (found := re.match(r"v?(1\.[0-9]{2})\b", text))

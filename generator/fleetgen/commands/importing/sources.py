@@ -23,25 +23,29 @@ def gather(
     """Give each importer its documents and values, and return the Nodes."""
     documents, nodes = list(_documents(files, node_dumps, log)), []
     _learn_credentials(documents, scrubber)
-    owners = {d: next((each for each in importers if each.recognises(d)), None) for d in documents}
+    owners = {
+        d: next((importer for importer in importers if importer.recognises(d)), None)
+        for d in documents
+    }
     recognised = [
         d for d in documents if owners[d] or d.child("kind").text in (None, "Node", *WRAPPERS)
     ]
-    adopted = {d for each in importers for d in each.adopt_files(documents, recognised)}
-    for document in (each for each in documents if each not in adopted):
+    adopted = {d for importer in importers for d in importer.adopt_files(documents, recognised)}
+    for document in (d for d in documents if d not in adopted):
         kind, owner = document.child("kind").text, owners[document]
         if kind == "Node":
             nodes.append(scrubber.scrub_quietly(document))
         elif owner or kind is None or kind in WRAPPERS:
             for values in owner.add_document(document) if owner else unwrapped(document, log):
-                for each in by_chart(values, importers, log):
-                    _hand_over(each, importers, scrubber, log)
-        elif not any(each.add_leftover(document) for each in importers):
+                for chart_values in by_chart(values, importers, log):
+                    _hand_over(chart_values, importers, scrubber, log)
+        elif not any(importer.add_leftover(document) for importer in importers):
             log.note(document.position, f"this {kind} is not imported, and stays yours to apply")
     return nodes
 
 
 def _learn_credentials(documents: Sequence[Node], scrubber: Scrubber) -> None:
+    """Record the credentials in all documents first, so that copies elsewhere are found too."""
     for document in documents:
         if document.child("kind").text != "Node":
             scrubber.learn(document)
@@ -50,7 +54,10 @@ def _learn_credentials(documents: Sequence[Node], scrubber: Scrubber) -> None:
 
 
 def _documents(files: Sequence[str], node_dumps: Sequence[str], log: Log) -> Iterator[Node]:
-    """Each file is read once, so standard input can be both a dump of nodes and a source of values."""
+    """Yield the documents of all input files.
+
+    Each file is read once, so that standard input can hold both a node dump and Helm values.
+    """
     for name in dict.fromkeys([*node_dumps, *files]):
         documents = read_input(name)
         if name in node_dumps:
@@ -61,6 +68,7 @@ def _documents(files: Sequence[str], node_dumps: Sequence[str], log: Log) -> Ite
 
 
 def _hand_over(values: Values, importers: Sequence[Importer], scrubber: Scrubber, log: Log) -> None:
+    """Give the values to the importer for their chart or config file, or log that they are skipped."""
     for importer in importers:
         if importer.is_config(values.node):
             importer.add_config(values)
@@ -76,7 +84,7 @@ def _hand_over(values: Values, importers: Sequence[Importer], scrubber: Scrubber
 
 
 def _checked(values: Values, importers: Sequence[Importer], scrubber: Scrubber, log: Log) -> Values:
-    """Scrub the values, and report what a policy cannot carry."""
+    """Return the Helm values without credentials, and log what a policy cannot express."""
     is_exact = re.fullmatch(r"v?[0-9]+\.[0-9]+\.[0-9]+", values.version or "")
     if values.version and not is_exact:
         log.loss(
@@ -87,7 +95,7 @@ def _checked(values: Values, importers: Sequence[Importer], scrubber: Scrubber, 
         for text in (values.release, values.namespace, values.alias)
     )
     node = scrubber.scrub(values.node)
-    check_values(node, [each.value_types for each in importers], log)
+    check_values(node, [importer.value_types for importer in importers], log)
     report_placeholders(Node.of([release, namespace], node.position), log)
     return Values(
         node, release, namespace, values.chart, values.version if is_exact else None, alias

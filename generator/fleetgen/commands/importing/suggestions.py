@@ -1,4 +1,4 @@
-"""The placement keys that could replace what a pod's author wrote by hand."""
+"""Suggests placement keys to replace a pod's hand-written GPU limits, selectors and tolerations."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -20,22 +20,26 @@ def suggestion_text(subject: str, keys: Json, replaced: str) -> str:
 def suggestions(
     spec: Json, main: Json, catalogue: Catalogue, registry: Registry, gets_replicas: bool = False
 ) -> Iterator[tuple[Json, str]]:
+    """Yield policy keys for a pod spec, each with a phrase for the fields that they would replace.
+
+    `main` is the pod's main container.
+    """
     labels = {PRODUCT, *(provider.type_label for provider in registry.providers.values())}
     asked = {name: amount // ONE for name, amount in gpus_of(main).items()}
     for resource, count in asked.items():
         own = PodRequirements.of(spec)
-        best_first = sorted(own.preferred, key=lambda each: -each[0])
+        best_first = sorted(own.preferred, key=lambda preference: -preference[0])
         keys = present(
             {
                 "count": count if count > 1 else None,
                 "shared": gets_replicas or resource.endswith(".shared") or None,
                 "mig": resource.removesuffix(".shared").partition("/mig-")[2] or None,
-                "types": _in_all(
-                    _in_any(each, catalogue, labels)
-                    for each in ([own.node_selector], *own.required)
+                "types": _types_in_all(
+                    _types_in_any(terms, catalogue, labels)
+                    for terms in ([own.node_selector], *own.required)
                 ),
                 "prefer": unique(
-                    t for _, term in best_first for t in _in_any([term], catalogue, labels)
+                    t for _, term in best_first for t in _types_in_any([term], catalogue, labels)
                 ),
             }
         )
@@ -44,29 +48,37 @@ def suggestions(
             replaced += ", and the selectors that name those types"
         yield {"gpu": count if keys.keys() <= {"count"} else keys}, replaced
     has_gpu = any(map(is_gpu_resource, pod_requests(spec)))
-    if not has_gpu and any(each.get("key") == GPU for each in spec.get("tolerations", ())):
+    if not has_gpu and any(
+        toleration.get("key") == GPU for toleration in spec.get("tolerations", ())
+    ):
         yield (
             {"borrowGpuNodes": True},
             "its GPU toleration, and would make it fill the CPU nodes first",
         )
 
 
-def _in_any(terms: Sequence[Term], catalogue: Catalogue, type_labels: set[str]) -> list[str]:
-    """The GPU types that alternative terms allow. Empty unless every term names types."""
-    each = [
-        _in_all(_named_by(requirement, catalogue, type_labels) for requirement in term)
+def _types_in_any(terms: Sequence[Term], catalogue: Catalogue, type_labels: set[str]) -> list[str]:
+    """Return the GPU types that any of the selector terms allows, or none if a term names no type."""
+    by_term = [
+        _types_in_all(_types_named_by(requirement, catalogue, type_labels) for requirement in term)
         for term in terms
     ]
-    return unique(name for names in each for name in names) if all(each) else []
+    return unique(name for names in by_term for name in names) if all(by_term) else []
 
 
-def _in_all(lists: Iterable[list[str]]) -> list[str]:
+def _types_in_all(lists: Iterable[list[str]]) -> list[str]:
+    """Return the GPU types that are in every list, ignoring empty lists."""
     naming = list(filter(None, lists))
-    return [name for name in naming[0] if all(name in each for each in naming)] if naming else []
+    return [name for name in naming[0] if all(name in names for names in naming)] if naming else []
 
 
-def _named_by(requirement: Requirement, catalogue: Catalogue, type_labels: set[str]) -> list[str]:
-    """Empty unless it lists values of a type label, and all of them are known."""
+def _types_named_by(
+    requirement: Requirement, catalogue: Catalogue, type_labels: set[str]
+) -> list[str]:
+    """Return the GPU types that an `In` requirement on a GPU type label selects.
+
+    Return none for any other requirement, or if one of its values is unknown.
+    """
     key, operator, values = requirement
     physical_gpus = [gpu for gpu in catalogue.types.values() if not gpu.covers]
     found = [

@@ -1,4 +1,4 @@
-"""A policy as text that people will go on to edit."""
+"""Writes a policy as YAML that is easy to edit by hand, and compiles such text."""
 
 from typing import Any
 
@@ -21,6 +21,7 @@ def policy_text(policy: Json) -> str:
 
 
 def compile_text(text: str, registry: Registry) -> Build:
+    """Compile policy text that is not saved yet, by way of a temporary file."""
     with scratch_folder() as folder:
         (path := folder / SCRATCH_NAME).write_text(text, encoding="utf-8")
         return build_policy(path, folder.anchor, registry)  # its manifests may be anywhere

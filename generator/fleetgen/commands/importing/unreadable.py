@@ -6,7 +6,7 @@ from fleetgen.commands.importing.log import Log
 from fleetgen.core.placeholders import has_certain_placeholder, placeholder_in
 from fleetgen.core.source import Node
 
-# A shell, or some other program in the cluster, may be the one to fill these in.
+# Under these keys, a shell or another program in the cluster may fill in a placeholder.
 _FREE_TEXT = ("command", "args", "annotations", "podAnnotations", "data", "map", "extraObjects")
 
 _TYPES: dict[str, Callable[[Node], bool]] = {
@@ -24,7 +24,7 @@ def is_placeholder(node: Node) -> bool:
 
 
 def scalars(node: Node, key: str = "") -> Iterator[tuple[str, Node]]:
-    """Each one outside free text, with the key that it is under."""
+    """Yield each scalar with its key, skipping free-text fields such as `command` and `args`."""
     if node.text is not None:
         yield key, node
     for item in node.items:
@@ -35,8 +35,9 @@ def scalars(node: Node, key: str = "") -> Iterator[tuple[str, Node]]:
 
 
 def report_placeholders(document: Node, log: Log) -> None:
+    """Log each template placeholder that was left unfilled in the document."""
     for key, node in scalars(document):
-        if key == "value":  # a variable may hold a script
+        if key == "value":  # an environment variable may hold a script
             if placeholder_in(node.text) == node.text:
                 log.note(node.position, f"{node.shape} looks like a placeholder; it is copied")
         elif is_placeholder(node):
@@ -44,7 +45,10 @@ def report_placeholders(document: Node, log: Log) -> None:
 
 
 def check_values(values: Node, value_types: Sequence[Mapping[str, str]], log: Log) -> None:
-    """Check the keys that importers interpret. They copy all others, and the render checks those."""
+    """Log placeholders, and wrong types in the Helm values that importers interpret.
+
+    Importers copy all other values as they are, and rendering checks them later.
+    """
     report_placeholders(values, log)
     for expected in _TYPES:
         for path in (x for paths in value_types for x in paths.get(expected, "").split()):

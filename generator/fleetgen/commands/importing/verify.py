@@ -1,4 +1,4 @@
-"""Renders the imported policy, and reports whatever is not as the input was."""
+"""Renders the imported policy, and reports where the output differs from the input."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -21,13 +21,14 @@ from fleetgen.render.tree import Tree
 def verify(
     text: str, importers: Sequence[Importer], nodes: Sequence[Node], registry: Registry, log: Log
 ) -> None:
+    """Render the policy text, and log each difference from the imported objects and nodes."""
     for tree in trees_of(text, registry, log):
-        for each in importers:
-            each.compare(tree)
-        for each in importers:
-            each.suggest(tree)
-        for each in importers:
-            each.compare_node_settings(tree)
+        for importer in importers:
+            importer.compare(tree)
+        for importer in importers:
+            importer.suggest(tree)
+        for importer in importers:
+            importer.compare_node_settings(tree)
         if nodes and tree.cluster.pools:
             _verify_nodes(nodes, tree, log)
 
@@ -48,6 +49,7 @@ def trees_of(text: str, registry: Registry, log: Log) -> Iterable[Tree]:
 
 
 def _verify_nodes(documents: Sequence[Node], tree: Tree, log: Log) -> None:
+    """Log as a difference all that `fleetgen drift` would report about the imported nodes."""
     nodes, report = live_nodes(documents, TRANSIENT_TAINTS), DriftReport()
     compare_nodes(tree.cluster, list(nodes.values()), report)
     for drift in report.drifts:

@@ -1,4 +1,4 @@
-"""Takes Helm values out of a HelmRelease or an Application, and YAML out of a string."""
+"""Extracts Helm values from a Flux HelmRelease or Argo CD Application, and YAML from a string."""
 
 import re
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from fleetgen.policy.merge import merge
 
 WRAPPERS = ("HelmRelease", "Application")
 
-# What the chart, the controller and the tools put on an object, as against its author.
+# Labels and annotations that a chart, controller or tool sets, and not the object's author.
 _MANAGED_METADATA = re.compile(
     r"(.*\.)?(kubernetes\.io|helm\.sh|github\.com|argoproj\.io|fluxcd\.io)/.*|runner-.*"
 )
@@ -23,7 +23,7 @@ _MANAGED_METADATA = re.compile(
 
 @dataclass(frozen=True)
 class Values:
-    """Helm values, with what their wrapper says about the release."""
+    """Helm values, with the release details from their HelmRelease or Application, if any."""
 
     node: Node
     release: str | None = None
@@ -34,14 +34,14 @@ class Values:
 
     @property
     def file_name(self) -> str:
-        """A name for what has none: the file's, or its folder's if that says more."""
+        """Derive a fallback name from the file's name, or from its folder for a bare `values.yaml`."""
         path = Path(self.node.position.file)
         words = [word for word in slug(path.stem).split("-") if word not in ("values", "")]
         return "-".join(words) or slug(path.absolute().parent.name) or "default"
 
 
 def parsed(node: Node) -> Node:
-    """YAML that is held in a string, with positions in the file that holds it."""
+    """Parse the YAML inside a string value, keeping line numbers relative to the outer file."""
     try:
         documents = read_documents(node.text or "", node.position.file)
     except Refusal as refusal:
@@ -52,7 +52,7 @@ def parsed(node: Node) -> Node:
 
 
 def pod_templates(document: Node) -> dict[str, Node]:
-    """The entries of a ConfigMap that are pod templates, parsed."""
+    """Parse a ConfigMap's data, and return the values that are pod templates, by key."""
     found = {}
     for key, node in document.child("data").entries.items():
         with suppress(Refusal):  # a ConfigMap may hold any text
@@ -61,6 +61,7 @@ def pod_templates(document: Node) -> dict[str, Node]:
 
 
 def _moved(node: Node, lines: int) -> Node:
+    """Return a copy of the YAML node with every position shifted down by `lines`."""
     position = node.position._replace(line=node.position.line + lines)
     if isinstance(node.value, dict):
         return Node({key: _moved(child, lines) for key, child in node.value.items()}, position)
@@ -70,6 +71,7 @@ def _moved(node: Node, lines: int) -> Node:
 
 
 def unwrapped(document: Node, log: Log) -> Iterator[Values]:
+    """Yield the Helm values in a values file, a HelmRelease, or each source of an Application."""
     kind, spec = document.child("kind").text, document.child("spec")
     name = document.child("metadata", "name").text
     if kind is None:
@@ -100,6 +102,7 @@ def unwrapped(document: Node, log: Log) -> Iterator[Values]:
 
 
 def _argo_values(helm: Node, log: Log) -> Node:
+    """Return the inline values of an Argo CD Helm source, with its `parameters` merged in."""
     values = (
         helm.child("valuesObject")
         if "valuesObject" in helm.entries
@@ -127,5 +130,6 @@ def _report_outside_values(owner: Node, keys: list[str], log: Log) -> None:
 
 
 def own_metadata(document: Node, key: str) -> dict[str, Node]:
+    """Return the labels or annotations that the object's author wrote, and not a tool."""
     entries = document.child("metadata", key).entries
     return {name: value for name, value in entries.items() if not _MANAGED_METADATA.fullmatch(name)}
