@@ -1,1 +1,1 @@
-"""`fleetgen fit`: where the pods of manifests that fleetgen did not write can land."""
+"""`fleetgen fit`: finds the pools where the pods of any manifest can be scheduled."""

@@ -1,4 +1,4 @@
-"""Reads the objects to judge from files, folders and standard input."""
+"""Reads the Kubernetes objects to check from files, folders and standard input."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -22,8 +22,12 @@ def read_objects_of(names: Sequence[str], registry: Registry, report: Report) ->
         with report.collecting():
             documents += read_input(name) if is_named else _unless_a_template(name, report)
     objects = list(filter(is_object, documents))
-    nameless = (each for each in documents if registry.layout_of(each) and not is_object(each))
-    report.add(*(finding for each in nameless for finding in barred_from_manifests(each)))
+    nameless = (
+        document
+        for document in documents
+        if registry.layout_of(document) and not is_object(document)
+    )
+    report.add(*(finding for document in nameless for finding in barred_from_manifests(document)))
     if not objects and not report.findings:
         sources = ", ".join("standard input" if name == "-" else name for name in names)
         raise Unavailable(f"found no Kubernetes object in {sources}")
@@ -31,13 +35,14 @@ def read_objects_of(names: Sequence[str], registry: Registry, report: Report) ->
 
 
 def _files(names: Sequence[str]) -> dict[str, bool]:
-    """Each file once, with whether it was named itself and not found in a folder."""
+    """Map each input file to whether the user named it, and it was not just found in a folder."""
     folders = [Path(name) for name in names if name != "-" and Path(name).is_dir()]
     found = dict.fromkeys((str(path) for folder in folders for path in _files_in(folder)), False)
     return found | {str(Path(name)): True for name in names if Path(name) not in folders}
 
 
 def _files_in(folder: Path) -> list[Path]:
+    """List the YAML and JSON files under a folder, except hidden files and Kustomize patches."""
     paths = [
         path
         for path in sorted(folder.rglob("*"))
@@ -50,6 +55,7 @@ def _files_in(folder: Path) -> list[Path]:
 
 
 def _unless_a_template(name: str, report: Report) -> list[Node]:
+    """Read a file's documents. If the file is an unrendered template, warn and return none."""
     try:
         return read_input(name)
     except IsTemplate as template:
@@ -58,8 +64,8 @@ def _unless_a_template(name: str, report: Report) -> list[Node]:
 
 
 def excusing_placeholders(findings: Iterable[Finding], objects: Iterable[Node]) -> list[Finding]:
-    """Turn each error about a value that is yet to be filled in into a warning that says so."""
-    written = dict(found for each in objects for found in _placeholders(each))
+    """Replace each error about an unfilled placeholder with a warning that it was not checked."""
+    written = dict(found for document in objects for found in _placeholders(document))
 
     def excused(finding: Finding) -> Finding:
         own = written.get(finding.position) if finding.rule in _ABOUT_A_VALUE else None
@@ -72,9 +78,12 @@ def excusing_placeholders(findings: Iterable[Finding], objects: Iterable[Node]) 
 
 
 def _placeholders(node: Node, key: str | None = None) -> Iterator[tuple[Position, str]]:
-    """Yield each with its position. One in a `name` also stands for the item that it names."""
+    """Yield each placeholder in the YAML node, with its position.
+
+    A placeholder in a `name` is also yielded at the position of the item that has the name.
+    """
     for text in filter(None, (key, node.text, None if key else node.child("name").text)):
-        # No value would make a command line a list, a number or a name.
+        # Skip text with spaces: a command line is no list, number or name, however it is filled in.
         if (found := placeholder_in(text)) and " " not in text.replace(found, ""):
             yield node.position, found
     for item in node.items:

@@ -1,4 +1,4 @@
-"""Runs the pods of objects through fit and the rules, as the roles of a manifest that no policy changes."""
+"""Checks the pods of Kubernetes objects, unmodified, against a cluster's pools and the rules."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -29,7 +29,7 @@ from fleetgen.scheduling.spacing import topology_keys
 
 
 def workloads_of(objects: Iterable[Node], registry: Registry, report: Report) -> list[Workload]:
-    """One for each object that can be read."""
+    """Wrap each Kubernetes object in a workload, and report the objects that cannot be read."""
     workloads = []
     for document in objects:
         report.mask.learn(find_credentials(document))
@@ -37,16 +37,20 @@ def workloads_of(objects: Iterable[Node], registry: Registry, report: Report) ->
         entry = Entry("object", "", spec, document.position, None, (document,), title_of(document))
         with report.collecting():
             pod_sets = {
-                each.name: replace(each, must_fit=False)
-                for each in registry.kinds["manifest"].pod_sets(entry)
+                pods.name: replace(pods, must_fit=False)
+                for pods in registry.kinds["manifest"].pod_sets(entry)
             }
             workloads.append(Workload(entry, pod_sets, None))
     return workloads
 
 
 def selected_keys(workloads: Iterable[Workload]) -> set[str]:
-    """The labels in which the nodes of one pool must agree. Each is its own host in any pool."""
-    pod_sets = [pods for each in workloads for pods in each.pod_sets.values()]
+    """Return the node labels that the pods select on or use as topology keys.
+
+    The nodes of one pool must agree on these labels. The hostname is left out as a topology key,
+    because it differs for every node.
+    """
+    pod_sets = [pods for workload in workloads for pods in workload.pod_sets.values()]
     counted_by = {key for pods in pod_sets for key in topology_keys(pods.spec)} - {HOSTNAME}
     return selected_labels(pods.template for pods in pod_sets) | counted_by
 
@@ -57,32 +61,41 @@ def judge(
     report: Report,
     are_nodes_exact: bool = False,
 ) -> list[PlacedPodSet]:
+    """Find the pools that each pod set fits, and add the rules' findings to the report.
+
+    `are_nodes_exact` means that the pools come from real nodes, so all their labels are known.
+    """
     placed, checks = [], WorkloadChecks(report, [cluster.spec])
     for workload in workloads:
         with report.collecting():
             pod_sets = list(workload.pod_sets.values())
-            by_name = place(pod_sets, _for(workload, cluster), is_rendered=False)
+            by_name = place(pod_sets, _cluster_for(workload, cluster), is_rendered=False)
             if are_nodes_exact:
-                by_name = {name: off_unlabelled_nodes(each) for name, each in by_name.items()}
+                by_name = {name: off_unlabelled_nodes(pods) for name, pods in by_name.items()}
             placed.append(result := PlacedWorkload(workload.entry, cluster, by_name))
             checks.before_placement(workload, cluster)
             checks.after_placement(result)
-            report.add(*_without_a_pool(result))
+            report.add(*_no_fit_findings(result))
             if pod_sets and not is_ignored(LITERAL_CREDENTIAL.name, cluster.spec):
                 report.add(*map(credential_finding, find_credentials(workload.entry.objects[0])))
 
-    # Each file by itself, as a folder may hold alternatives. Findings on the pools are left out.
-    for file, own in groupby(placed, lambda each: each.entry.position.file):
+    # Check each file alone, as a folder may hold alternatives. Drop findings about the pools.
+    for file, own in groupby(placed, lambda checked: checked.entry.position.file):
         alone = replace(cluster, workloads=tuple(own))
-        found = (each for each in findings_on(alone, cluster.spec) if each.position.file == file)
+        found = (
+            finding for finding in findings_on(alone, cluster.spec) if finding.position.file == file
+        )
         report.add(
             *(f for f in found if not (are_nodes_exact and f.rule.name == UNSTATED_TOPOLOGY))
         )
     return [pods for workload in placed for pods in workload.pod_sets.values()]
 
 
-def _for(workload: Workload, cluster: PlacedCluster) -> PlacedCluster:
-    """A live Pod has passed admission, so its provider will add no toleration to it."""
+def _cluster_for(workload: Workload, cluster: PlacedCluster) -> PlacedCluster:
+    """Return the cluster to check the workload against.
+
+    A live Pod has already passed admission, so for it the provider adds no tolerations.
+    """
     [document] = workload.entry.objects
     if not is_live(document) or group_and_kind(document) != ("", "Pod"):
         return cluster
@@ -90,17 +103,19 @@ def _for(workload: Workload, cluster: PlacedCluster) -> PlacedCluster:
     return replace(cluster, provider=provider)
 
 
-def _without_a_pool(workload: PlacedWorkload) -> Iterator[Finding]:
-    for placed in (each for each in workload.scheduled if not each.pools):
+def _no_fit_findings(workload: PlacedWorkload) -> Iterator[Finding]:
+    for placed in (pods for pods in workload.scheduled if not pods.pools):
         group = PodGroup(placed.pods, (), placed.cluster)
         yield from no_fit(group, _with_fixes_by_hand(placed.fits)).findings
 
 
 def _with_fixes_by_hand(fits: Mapping[Pool, Fit]) -> dict[Pool, Fit]:
+    """Replace each fix that names a policy key with the equivalent edit to the manifest."""
     return {
         pool: fit._replace(
             failures=tuple(
-                m if m.by_hand is None else m._replace(fix=m.by_hand) for m in fit.failures
+                failure if failure.by_hand is None else failure._replace(fix=failure.by_hand)
+                for failure in fit.failures
             )
         )
         for pool, fit in fits.items()

@@ -1,4 +1,7 @@
-"""Affinity to a node by its name, as a DaemonSet's pods have. Fit knows only labels, so it becomes one."""
+"""Supports node affinity by node name (`matchFields`), which a DaemonSet's pods have.
+
+The scheduling filters know only labels, so the node's name is turned into a label.
+"""
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
@@ -20,17 +23,28 @@ def _terms(pods: PodSet) -> list[Json]:
 
 
 def names_nodes(pods: PodSet) -> bool:
+    """Return whether the pods' required node affinity selects nodes by name."""
     return any(term.get("matchFields") for term in _terms(pods))
 
 
 def node_names(workloads: Iterable[Workload]) -> set[str]:
-    terms = (term for each in workloads for pods in each.pod_sets.values() for term in _terms(pods))
+    """Return the node names that the workloads' required node affinities mention."""
+    terms = (
+        term
+        for workload in workloads
+        for pods in workload.pod_sets.values()
+        for term in _terms(pods)
+    )
     return {
-        name for t in terms for each in t.get("matchFields", ()) for name in each.get("values", ())
+        name
+        for t in terms
+        for field in t.get("matchFields", ())
+        for name in field.get("values", ())
     }
 
 
 def selecting_by_label(workload: Workload) -> Workload:
+    """Return the workload with each required `matchFields` rewritten as `matchExpressions`."""
     pod_sets = {
         name: _by_label(p) if names_nodes(p) else p for name, p in workload.pod_sets.items()
     }
@@ -49,7 +63,10 @@ def _by_label(pods: PodSet) -> PodSet:
 
 
 def labelled_with_its_name(node: Node, names: Collection[str]) -> Node:
-    """Only if it is among `names`, so that all other nodes stay in their pools."""
+    """Add the Node's name as a label, if it is among `names`.
+
+    Other nodes get no such label, so that they still group into pools.
+    """
     metadata = node.child("metadata")
     if metadata.child("name").text not in names:
         return node

@@ -1,4 +1,4 @@
-"""A cluster whose pools are the nodes of a dump, with exactly their labels, taints and resources."""
+"""Builds a cluster from a node dump, with exactly the nodes' labels, taints and resources."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -27,14 +27,18 @@ def cluster_of_nodes(
     name: str,
     registry: Registry,
 ) -> PlacedCluster:
-    """Nodes that differ in a label among `selected_keys` go to different pools, as do the `named`."""
+    """Build a cluster whose pools are the nodes in the dump files.
+
+    Nodes that differ in a label among `selected_keys` go to different pools. Each node in `named`
+    gets a pool of its own.
+    """
     nodes = (node for dump in dumps for node in nodes_among(read_input(dump), dump))
-    documents = [labelled_with_its_name(each, named) for each in nodes]
+    documents = [labelled_with_its_name(node, named) for node in nodes]
     described = describe_nodes(documents, selected_keys, registry, Log())
     if not (groups := list(_of_one_size(described.groups))):
         raise Unavailable("no node reports its CPU and memory; save them with their `status`")
 
-    # The description gives what no node says outright, such as its provider and its GPU types.
+    # Compiling a policy adds what no node states outright, such as the provider and GPU types.
     full = described.cluster | {"pools": {group.name: group.keys for group in groups}}
     bare = {"pools": {g.name: {key: g.keys[key] for key in _BARE_KEYS} for g in groups}}
     policies: list[Json] = [
@@ -45,11 +49,12 @@ def cluster_of_nodes(
         if tree := (build := compile_text(policy_text(policy), registry)).trees.get(name):
             pools = with_contested_keys(list(map(_as_its_nodes, tree.cluster.pools, groups)))
             return replace(tree.cluster, pools=pools)
-    problem = next(each.message for each in build.findings if each.is_error)
+    problem = next(finding.message for finding in build.findings if finding.is_error)
     raise Unavailable(f"cannot make pools of these nodes: {problem}")
 
 
 def _of_one_size(groups: Sequence[Group]) -> Iterator[Group]:
+    """Split each group so that its nodes have the same CPU and the same whole GiB of memory."""
     names = UniqueNames()
     for group in groups:
         by_size: dict[tuple[int, int], list[LiveNode]] = {}
@@ -61,6 +66,7 @@ def _of_one_size(groups: Sequence[Group]) -> Iterator[Group]:
 
 
 def _as_its_nodes(pool: Pool, group: Group) -> Pool:
+    """Return the pool with the labels, taints and allocatable resources of its real nodes."""
     first = group.nodes[0]
     values = {key: group.label(key) for key in first.labels}
     facts = {

@@ -1,4 +1,4 @@
-"""What `fleetgen fit` reports of each pod set."""
+"""Builds the JSON that `fleetgen fit` reports for each pod set."""
 
 from collections.abc import Iterator
 
@@ -11,6 +11,7 @@ from fleetgen.policy.clusters import DEFAULT_SCHEDULER
 
 
 def _unjudged(placed: PlacedPodSet) -> Iterator[str]:
+    """Yield a phrase for each scheduling constraint of the pod that `fit` does not check."""
     spec = placed.pods.as_run()
     if spec.get("resourceClaims"):
         yield "its resource claims"
@@ -30,7 +31,7 @@ def _unjudged(placed: PlacedPodSet) -> Iterator[str]:
 
 
 def pod_set_json(placed: PlacedPodSet) -> Json:
-    """The keys of `fleetgen explain`, and what tells this pod set from the others."""
+    """Return the JSON of `fleetgen explain` for a pod set, plus the keys that identify its object."""
     pods = placed.pods
     assert pods.parent
     about = {

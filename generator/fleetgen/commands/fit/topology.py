@@ -1,4 +1,7 @@
-"""Exact nodes are known to lack a label, where a policy's pools may only have left it unstated."""
+"""Applies topology spread constraints to real nodes.
+
+A real node is known to lack a label, whereas a policy's pool may only have left it unstated.
+"""
 
 from dataclasses import replace
 
@@ -8,7 +11,7 @@ from fleetgen.scheduling.filters import FilterFailure, Fit
 
 
 def off_unlabelled_nodes(placed: PlacedPodSet) -> PlacedPodSet:
-    """The scheduler passes over a node that lacks the key of a spread."""
+    """Rule out each pool that lacks a spread constraint's `topologyKey`, as the scheduler does."""
     keys = [rule.key for rule in placed.spacing if rule.is_spread]
     fits = dict(placed.fits)
     for pool, fit in placed.fits.items():
