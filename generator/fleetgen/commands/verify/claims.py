@@ -1,4 +1,4 @@
-"""The claims that Kubernetes makes for a pod's ephemeral volumes. Quotas and LimitRanges judge them."""
+"""Builds the PersistentVolumeClaims for ephemeral volumes, which quotas and LimitRanges check."""
 
 from collections.abc import Iterator
 
@@ -8,6 +8,7 @@ from fleetgen.render.kind import Created
 
 
 def claims_of(pod: Created) -> Iterator[Created]:
+    """Yield the PersistentVolumeClaim that Kubernetes would create for each ephemeral volume."""
     if pod.body["kind"] != "Pod":
         return
     name, namespace = (pod.body["metadata"][key] for key in ("name", "namespace"))

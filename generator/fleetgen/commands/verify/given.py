@@ -1,4 +1,4 @@
-"""Reads the cluster's own objects that decide what its API server admits."""
+"""Reads the objects given by `--with`, which decide what the cluster's API server admits."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,7 +12,8 @@ from fleetgen.kube.objects import read_objects
 
 CRD, POLICY = "CustomResourceDefinition", "ValidatingAdmissionPolicy"
 _PARAMETERS = "parameters of a policy"
-# In the order of loading, each with its API. Policies come last, so that they refuse none of the rest.
+# The kinds to load, in order, each with its default apiVersion. Admission policies come last, so
+# that they cannot reject the other objects.
 _LOADED = {
     CRD: "apiextensions.k8s.io/v1",
     "Namespace": "v1",
@@ -24,12 +25,14 @@ _LOADED = {
     POLICY: "admissionregistration.k8s.io/v1",
     f"{POLICY}Binding": "admissionregistration.k8s.io/v1",
 }
-# With one of these the server would call out to another.
+# These kinds would make the API server call another server.
 _NEVER_LOADED = ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration", "APIService")
 _SUFFIXES = (".yaml", ".yml", ".json")
 
 
 class Given(NamedTuple):
+    """An object from `--with`, to be loaded into the throwaway API server."""
+
     body: Json
     source: Node
     replaces: tuple[Position, ...] = ()  # earlier objects of the same kind and name
@@ -44,24 +47,24 @@ class Given(NamedTuple):
 
 
 def read_given(paths: Sequence[str]) -> tuple[list[Given], list[str]]:
-    """The objects to load, in order, and the other kinds that the files hold."""
+    """Read the `--with` files. Return the objects to load, in order, and the ignored kinds."""
     files = dict.fromkeys(file for path in paths for file in _files(path))
-    found = [each for file in files for each in read_objects(file)]
+    found = [document for file in files for document in read_objects(file)]
     if paths and not found:
         raise Unavailable(f"--with gives no object: there is none in {', '.join(paths)}")
-    policies = (each for each in found if _kind(each) == POLICY)
-    parameters = {each.child("spec", "paramKind", "kind").text for each in policies}
+    policies = (document for document in found if _kind(document) == POLICY)
+    parameters = {policy.child("spec", "paramKind", "kind").text for policy in policies}
     wanted = {*_LOADED, *parameters} - {*_NEVER_LOADED}
     alike: dict[tuple[str | None, ...], list[Node]] = {}
-    for each in found:
-        if _kind(each) in wanted:
-            alike.setdefault(_identity(each), []).append(each)
+    for document in found:
+        if _kind(document) in wanted:
+            alike.setdefault(_identity(document), []).append(document)
     order = list(_LOADED)
     loaded = [
-        Given(_as_new(last), last, tuple(each.position for each in earlier))
+        Given(_as_new(last), last, tuple(document.position for document in earlier))
         for *earlier, last in alike.values()
     ]
-    loaded.sort(key=lambda each: order.index(each.kind if each.kind in order else _PARAMETERS))
+    loaded.sort(key=lambda given: order.index(given.kind if given.kind in order else _PARAMETERS))
     return loaded, sorted(set(map(_kind, found)) - wanted)
 
 
@@ -70,11 +73,11 @@ def _files(path: str) -> Iterator[str]:
         yield path
         return
     files = sorted(
-        each for each in Path(path).rglob("*") if each.suffix in _SUFFIXES and each.is_file()
+        file for file in Path(path).rglob("*") if file.suffix in _SUFFIXES and file.is_file()
     )
     if not files:
         raise Unavailable(f"{path} holds no YAML or JSON file")
-    yield from (str(each) for each in files if each.name != "kustomization.yaml")
+    yield from (str(file) for file in files if file.name != "kustomization.yaml")
 
 
 def _kind(found: Node) -> str:
@@ -86,7 +89,7 @@ def _identity(found: Node) -> tuple[str | None, ...]:
 
 
 def _as_new(found: Node) -> Json:
-    """The object without what its own server and controllers gave it."""
+    """Return the object ready to be created, without `status` and server-assigned metadata."""
     kind, metadata = _kind(found), found.child("metadata")
     if not (version := found.child("apiVersion").text or _LOADED.get(kind)):
         raise MISSING_KEY.refuse(found.position, "`apiVersion` is required", "add it")

@@ -11,20 +11,20 @@ from fleetgen.core.source import Position
 from fleetgen.core.text import some
 from fleetgen.render.kind import Created
 
-ALREADY_EXISTS = 409  # the server says so only after it has accepted the object
+ALREADY_EXISTS = 409  # returned only after the object has passed validation and admission
 _MOST_NAMED = 3
 _PREAMBLE = re.compile(r'^[\w.]+ "[^"]*" is (forbidden|invalid): ')
 _UNKNOWN_FIELD = re.compile(r'unknown field "([^"]+)"')
-_SIZE_IT = (
+_SET_RESOURCES = (
     "set that in each container's `resources`; a generated one takes them by its name, as in "
     "`pod: {spec: {initContainers: [{name: init-dind-externals, resources: ...}]}}`, and a listener "
     "or job pod under its own key. Or give the namespace a LimitRange with defaults"
 )
-# By words of the server's message.
+# The fix to suggest, keyed by a phrase in the API server's message.
 _FIXES = {
     "violates PodSecurity": "change the pod, or let its namespace allow it: "
     "see the label pod-security.kubernetes.io/enforce",
-    "failed quota": _SIZE_IT,
+    "failed quota": _SET_RESOURCES,
     "exceeded quota": "ask for less, or raise the quota",
     "ValidatingAdmissionPolicy": "meet that policy, or have it changed",
     "no PriorityClass": "correct the name, or add that class to --with",
@@ -41,11 +41,12 @@ class Cause(NamedTuple):
 
 
 def causes_of(status: Json) -> list[Cause]:
-    fields = [each for each in dig(status, "details", "causes", default=()) if each.get("field")]
+    """Split the API server's error Status into its causes, each with a field path if it has one."""
+    fields = [cause for cause in dig(status, "details", "causes", default=()) if cause.get("field")]
     if fields:
         return [
-            Cause(parse_path(each["field"]), f"{each['field']}: {each['message']}")
-            for each in fields
+            Cause(parse_path(cause["field"]), f"{cause['field']}: {cause['message']}")
+            for cause in fields
         ]
     text = _PREAMBLE.sub("", status["message"])
     unknown = _UNKNOWN_FIELD.search(text)
@@ -53,7 +54,7 @@ def causes_of(status: Json) -> list[Cause]:
 
 
 def findings_of(refused: Iterable[tuple[Created, Json]]) -> Iterator[Finding]:
-    """One for each line and reason, however many objects share it through a profile."""
+    """Yield one finding for each policy line and reason, even if many objects share that line."""
     subjects: dict[tuple[Position, str], dict[str, None]] = {}
     for trial, status in refused:
         for cause in causes_of(status):
@@ -66,7 +67,10 @@ def findings_of(refused: Iterable[tuple[Created, Json]]) -> Iterator[Finding]:
 
 
 def _position(trial: Created, cause: Cause) -> Position:
-    """Admission names no field, but may name a container."""
+    """Return the policy line to blame: that of the field, the container, or else the owner.
+
+    An admission error names no field, but its message may name a container.
+    """
     if cause.path:
         return trial.source.at(*cause.path)
     named = re.search(r'containers? "([\w-]+)"|must specify \S+ for: ([\w-]+)', cause.text)

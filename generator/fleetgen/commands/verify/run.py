@@ -1,4 +1,4 @@
-"""Sends every object to the API server as a dry run, and collects what it says."""
+"""Sends every object to the API server as a dry run, and collects the rejections."""
 
 import json
 import time
@@ -30,7 +30,7 @@ RuntimeClassSource = Callable[[Tree], Iterable[str]]
 @dataclass
 class Verdict:
     checked: int = 0
-    # Each with the server's status.
+    # Each rejected object, with the API server's error Status.
     refused: list[tuple[Created, Json]] = field(default_factory=list)
     unknown_kinds: set[str] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
@@ -43,9 +43,10 @@ def verify(
     registry: Registry,
     class_sources: Sequence[RuntimeClassSource],
 ) -> Verdict:
+    """Dry-run each cluster's rendered objects and pods on a throwaway API server."""
     verdict = Verdict()
-    # Only an admission policy can judge a pod by its name, or by that of its account.
-    has_policy = any(each.kind == POLICY for each in given)
+    # Only an admission policy can reject a pod for its name or its ServiceAccount's name.
+    has_policy = any(loaded.kind == POLICY for loaded in given)
     key_of: Callable[[Json], str] = json.dumps if has_policy else _without_name
     gates = {tree: gates_for(tree.cluster.spec, programs) for tree in trees}
     classes = {tree: [name for source in class_sources for name in source(tree)] for tree in trees}
@@ -60,11 +61,11 @@ def verify(
                 verdict.notes += differences(tree.cluster, gates[tree], plane.minor_version)
             verdict.notes += [n for n in _given_notes(plane, given) if n not in verdict.notes]
             _wait_for_parameters(plane, given, trials)
-            # An owner's other objects would only repeat what is wrong with its pod.
-            _try(plane, [each for each in trials if each.body["kind"] == "Pod"], key_of, verdict)
+            # Skip the other objects of an owner whose pod failed: they would repeat the error.
+            _check(plane, [t for t in trials if t.body["kind"] == "Pod"], key_of, verdict)
             failed = {trial.owner for trial, _ in verdict.refused}
-            others = (each for each in trials if each.body["kind"] != "Pod")
-            _try(plane, [each for each in others if each.owner not in failed], key_of, verdict)
+            others = (t for t in trials if t.body["kind"] != "Pod")
+            _check(plane, [t for t in others if t.owner not in failed], key_of, verdict)
     return verdict
 
 
@@ -74,9 +75,13 @@ def _able_to_share_a_server(
     gates: Mapping[Tree, Gates],
     runtime_classes: Mapping[Tree, Sequence[str]],
 ) -> Iterable[dict[Tree, list[Created]]]:
-    """Clusters are judged together, unless their gates, a given namespace or the classes would differ."""
-    names = [each.name for each in given if each.kind == "Namespace"]
-    lists_classes = any(each.kind == "RuntimeClass" for each in given)
+    """Group the clusters that can be checked on one API server.
+
+    Clusters must agree on their feature gates and on the labels that they render for `--with`
+    namespaces. If `--with` lists RuntimeClasses, they must also agree on those that they create.
+    """
+    names = [loaded.name for loaded in given if loaded.kind == "Namespace"]
+    lists_classes = any(loaded.kind == "RuntimeClass" for loaded in given)
     groups: dict[str, dict[Tree, list[Created]]] = {}
     for tree, own in trials.items():
         labels, classes = rendered_namespaces(own), runtime_classes[tree] if lists_classes else []
@@ -86,27 +91,31 @@ def _able_to_share_a_server(
 
 
 def _given_notes(plane: ControlPlane, given: Sequence[Given]) -> Iterator[str]:
-    for each in given:
-        subject = f'{each.kind} "{each.name}" at {each.source.position}'
-        if each.replaces:
-            yield f"{subject} replaces that at {', '.join(map(str, each.replaces))}"
-        has_none = each.kind != CRD and "namespace" not in each.body["metadata"]
-        if has_none and "/namespaces/default/" in plane.api.collection_of(each.body):
+    """Yield a note for each `--with` object that replaces another, or that has no namespace."""
+    for loaded in given:
+        subject = f'{loaded.kind} "{loaded.name}" at {loaded.source.position}'
+        if loaded.replaces:
+            yield f"{subject} replaces that at {', '.join(map(str, loaded.replaces))}"
+        has_none = loaded.kind != CRD and "namespace" not in loaded.body["metadata"]
+        if has_none and "/namespaces/default/" in plane.api.collection_of(loaded.body):
             yield f"{subject} has no namespace, and was put in `default`"
 
 
 def _wait_for_parameters(
     plane: ControlPlane, given: Sequence[Given], trials: Sequence[Created]
 ) -> None:
-    """Admission may list the server's kinds before a CRD is among them, and then refuses all that a
-    policy with such parameters matches until it lists them again, 30 s later."""
+    """Wait until admission knows each CRD that an admission policy uses as its `paramKind`.
+
+    Admission may list the server's kinds before the CRD is among them. It then rejects everything
+    that the policy matches until it lists the kinds again, 30 s later.
+    """
     defined = {
-        each.source.child("spec", "names", "kind").text for each in given if each.kind == CRD
+        loaded.source.child("spec", "names", "kind").text for loaded in given if loaded.kind == CRD
     }
-    wanted = {each.source.child("spec", "paramKind", "kind").text for each in given}
+    wanted = {loaded.source.child("spec", "paramKind", "kind").text for loaded in given}
     if not (kinds := (defined & wanted) - {None}):
         return
-    bodies = {str(index): each.body for index, each in enumerate(trials)}
+    bodies = {str(index): trial.body for index, trial in enumerate(trials)}
     deadline = time.monotonic() + _PARAMETERS_TIMEOUT
     while bodies and time.monotonic() < deadline:
         messages = {key: status["message"] for key, status in _dry_runs(plane, bodies).items()}
@@ -119,18 +128,19 @@ def _wait_for_parameters(
         time.sleep(1 if bodies else 0)
 
 
-def _try(
+def _check(
     plane: ControlPlane, trials: Sequence[Created], key_of: Callable[[Json], str], verdict: Verdict
 ) -> None:
+    """Dry-run the objects, once for each distinct key, and record the results in `verdict`."""
     unknown = set()
-    for version, kind in {(each.body["apiVersion"], each.body["kind"]) for each in trials}:
+    for version, kind in {(trial.body["apiVersion"], trial.body["kind"]) for trial in trials}:
         try:
             plane.api.collection_of({"apiVersion": version, "kind": kind})
         except UnknownKind:
             unknown.add(kind)
-    trials = [each for each in trials if each.body["kind"] not in unknown]
-    keys = [key_of(each.body) for each in trials]
-    statuses = _dry_runs(plane, {key: each.body for key, each in zip(keys, trials, strict=True)})
+    trials = [trial for trial in trials if trial.body["kind"] not in unknown]
+    keys = [key_of(trial.body) for trial in trials]
+    statuses = _dry_runs(plane, {key: trial.body for key, trial in zip(keys, trials, strict=True)})
     verdict.unknown_kinds |= unknown
     verdict.checked += len(trials)
     verdict.refused += [
@@ -139,14 +149,14 @@ def _try(
 
 
 def _without_name(body: Json) -> str:
-    """A key that pods share if they differ only in their name, as most listeners do."""
+    """Return a key that is equal for pods that differ only in name, as most listener pods do."""
     if body["kind"] != "Pod":
         return json.dumps(body)
     metadata, name = body["metadata"], body["metadata"]["name"]
     labels = {k: "" if v == name else v for k, v in metadata.get("labels", {}).items()}
     owners = [
-        each | {"name": each["name"].removeprefix(name)}
-        for each in metadata.get("ownerReferences", ())
+        owner | {"name": owner["name"].removeprefix(name)}
+        for owner in metadata.get("ownerReferences", ())
     ]
     account = {"serviceAccountName": body["spec"]["serviceAccountName"].replace(name, "*", 1)}
     nameless = metadata | {"name": "", "labels": labels, "ownerReferences": owners}
@@ -154,7 +164,7 @@ def _without_name(body: Json) -> str:
 
 
 def _dry_runs(plane: ControlPlane, bodies: Mapping[str, Json]) -> dict[str, Json]:
-    """The status of each that is refused."""
+    """Dry-run the objects in parallel, and return the error Status of each rejected one by key."""
     waiting, refused = deque(bodies.items()), {}
 
     def work() -> None:
@@ -164,7 +174,7 @@ def _dry_runs(plane: ControlPlane, bodies: Mapping[str, Json]) -> dict[str, Json
                 try:
                     api.create(body, dryRun="All", fieldValidation="Strict")
                 except UnknownKind:
-                    continue  # `_try` lists these
+                    continue  # `_check` lists these
                 except Rejected as refusal:
                     if refusal.status["code"] != ALREADY_EXISTS:
                         refused[key] = refusal.status

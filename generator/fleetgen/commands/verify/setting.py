@@ -1,4 +1,4 @@
-"""Fills a throwaway API server with all that must exist before it can judge a cluster's output."""
+"""Loads a throwaway API server with the objects that must exist before the dry runs."""
 
 import json
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -13,7 +13,7 @@ from fleetgen.core.errors import INVALID_VALUE
 from fleetgen.core.findings import Refusal
 from fleetgen.render.kind import Created
 
-# What a pod may name, and what stands in for one that nobody gave.
+# The pod fields that name a class, each with a stand-in to create if `--with` gives no such class.
 _CLASSES: dict[str, Json] = {
     "priorityClassName": {
         "apiVersion": "scheduling.k8s.io/v1",
@@ -31,55 +31,59 @@ _CLASSES: dict[str, Json] = {
 def prepare(
     plane: ControlPlane, given: Sequence[Given], trials: Sequence[Created], made: Collection[str]
 ) -> list[str]:
-    """Returns the classes that pods name, and that were only assumed to exist.
+    """Create the namespaces, classes and `--with` objects that the dry runs depend on.
 
-    `made` has the runtime classes that a rendered controller creates.
+    Return the PriorityClasses and RuntimeClasses that pods name and that were only assumed to
+    exist. `made` names the RuntimeClasses that a rendered controller creates.
     """
-    ours = [each.body for each in trials if each.body["kind"] == "PriorityClass"]
-    named = {dig(each.body, "spec", "runtimeClassName") for each in trials}
-    named -= {each.name for each in given if each.kind == "RuntimeClass"}
+    ours = [trial.body for trial in trials if trial.body["kind"] == "PriorityClass"]
+    named = {dig(trial.body, "spec", "runtimeClassName") for trial in trials}
+    named -= {loaded.name for loaded in given if loaded.kind == "RuntimeClass"}
     ours += [_CLASSES["runtimeClassName"] | {"metadata": {"name": n}} for n in made if n in named]
-    assumed = list(_assumed_classes(trials, [*ours, *(each.body for each in given)], given))
+    assumed = list(_assumed_classes(trials, [*ours, *(loaded.body for loaded in given)], given))
     for namespace in _namespaces(given, trials):
         _load(plane, namespace)
     for body in (*ours, *assumed):
-        with suppress(Rejected):  # a class that cannot exist shows in the refusal of its pod
+        with suppress(Rejected):  # an invalid class is reported when its pod is rejected
             plane.api.create(body)
-    used = {each.body["kind"] for each in trials} | {each.kind for each in given}
-    for each in given:
-        # A cluster's CRDs can take a minute to load, and few of them are of use here.
-        is_unused = each.kind == CRD and each.source.child("spec", "names", "kind").text not in (
+    used = {trial.body["kind"] for trial in trials} | {loaded.kind for loaded in given}
+    for loaded in given:
+        # A cluster's CRDs can take a minute to load, and few of them are needed here.
+        is_unused = loaded.kind == CRD and loaded.source.child(
+            "spec", "names", "kind"
+        ).text not in (
             None,
             *used,
         )
-        if each.kind != "Namespace" and not is_unused:
-            _load(plane, each)
+        if loaded.kind != "Namespace" and not is_unused:
+            _load(plane, loaded)
     if given or ours or assumed:
         plane.restart_api_server()
-    return [f'{each["kind"]} "{each["metadata"]["name"]}"' for each in assumed]
+    return [f'{stand_in["kind"]} "{stand_in["metadata"]["name"]}"' for stand_in in assumed]
 
 
 def _assumed_classes(
     trials: Sequence[Created], known: Sequence[Json], given: Sequence[Given]
 ) -> Iterator[Json]:
+    """Yield a stand-in for each PriorityClass or RuntimeClass that pods name and nothing defines."""
     for field, stand_in in _CLASSES.items():
-        if any(each.kind == stand_in["kind"] for each in given):
-            continue  # then these are all that the cluster has
-        named = {dig(each.body, "spec", field, default="") for each in trials}
-        named -= {each["metadata"]["name"] for each in known if each["kind"] == stand_in["kind"]}
+        if any(loaded.kind == stand_in["kind"] for loaded in given):
+            continue  # `--with` is then taken to list every class of this kind
+        named = {dig(trial.body, "spec", field, default="") for trial in trials}
+        named -= {body["metadata"]["name"] for body in known if body["kind"] == stand_in["kind"]}
         for name in sorted(named - {"", "system-node-critical", "system-cluster-critical"}):
             yield stand_in | {"metadata": {"name": name}}
 
 
 def _namespaces(given: Sequence[Given], trials: Sequence[Created]) -> Iterator[Given]:
-    """Each that is in use, with the labels that it will have once ours are applied over its own."""
+    """Yield each namespace in use, with the rendered labels applied over its `--with` labels."""
     found: dict[str, Given] = {}
     users: list[Given | Created] = [*trials, *given]
     for user in users:
         if name := user.body["metadata"].get("namespace"):
             body = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
             found.setdefault(name, Given(body, user.source))
-    found |= {each.name: each for each in given if each.kind == "Namespace"}
+    found |= {loaded.name: loaded for loaded in given if loaded.kind == "Namespace"}
     for name, labels in rendered_namespaces(trials).items():
         if (own := found.get(name)) and isinstance(
             theirs := own.body["metadata"].get("labels", {}), dict
@@ -90,9 +94,9 @@ def _namespaces(given: Sequence[Given], trials: Sequence[Created]) -> Iterator[G
 
 
 def rendered_namespaces(trials: Sequence[Created]) -> dict[str, Json]:
-    """The labels of each, by name."""
-    metadata = (each.body["metadata"] for each in trials if each.body["kind"] == "Namespace")
-    return {each["name"]: each.get("labels") or {} for each in metadata}
+    """Return the labels of each rendered Namespace, by its name."""
+    metadata = (trial.body["metadata"] for trial in trials if trial.body["kind"] == "Namespace")
+    return {meta["name"]: meta.get("labels") or {} for meta in metadata}
 
 
 def _load(plane: ControlPlane, given: Given) -> None:
@@ -123,7 +127,7 @@ def _create_or_replace(plane: ControlPlane, body: Json) -> None:
     except Rejected as refusal:
         if refusal.status["code"] != ALREADY_EXISTS:
             raise
-        # A class that exists is the server's own, or ours, which the sync would restore.
+        # Keep an existing PriorityClass: it is built in, or rendered and a sync would restore it.
         if body["kind"] != "PriorityClass":
             plane.api.replace(body)
 
@@ -131,7 +135,9 @@ def _create_or_replace(plane: ControlPlane, body: Json) -> None:
 def _wait_until_served(plane: ControlPlane, crd: Given) -> None:
     spec, path = crd.body["spec"], f"{plane.api.collection_of(crd.body)}/{crd.name}"
     versions = [
-        f"{spec['group']}/{each['name']}" for each in spec["versions"] if each.get("served")
+        f"{spec['group']}/{version['name']}"
+        for version in spec["versions"]
+        if version.get("served")
     ]
 
     def is_served() -> bool:
@@ -147,7 +153,10 @@ def _wait_until_served(plane: ControlPlane, crd: Given) -> None:
 
 
 def _enforce(plane: ControlPlane, quota: Json) -> None:
-    """A quota counts only once it has a status. Nothing is in use, so that each pod is judged alone."""
+    """Give a ResourceQuota a status, without which the API server does not enforce it.
+
+    Usage is set to zero, so that each pod is checked against the whole quota.
+    """
     hard = dig(quota, "spec", "hard", default={})
     plane.api.replace(
         quota | {"status": {"hard": hard, "used": dict.fromkeys(hard, "0")}}, "/status"

@@ -1,4 +1,4 @@
-"""Lists all that a cluster's API server would be asked to accept."""
+"""Lists the objects that a cluster's API server would be asked to accept."""
 
 from collections.abc import Iterator
 
@@ -14,15 +14,19 @@ from fleetgen.render.tree import Tree
 
 
 def trials_of(tree: Tree, registry: Registry) -> list[Created]:
+    """List the objects to dry-run: the rendered ones, and the pods and claims made from them."""
     created = [
-        each for kind in dict.fromkeys(registry.kinds.values()) for each in kind.created(tree)
+        trial for kind in dict.fromkeys(registry.kinds.values()) for trial in kind.created(tree)
     ]
-    created += [claim for each in created for claim in claims_of(each)]
-    return [_with_account(each) for each in (*created, *_rendered(tree))]
+    created += [claim for trial in created for claim in claims_of(trial)]
+    return [_with_account(trial) for trial in (*created, *_rendered(tree))]
 
 
 def _with_account(trial: Created) -> Created:
-    """A real server names the default account, which a projected token needs. Ours has no accounts."""
+    """Set a pod's `serviceAccountName` to `default` if it has none, as a real API server does.
+
+    A projected token needs the name, and the throwaway server runs no ServiceAccount admission.
+    """
     if trial.body["kind"] != "Pod" or trial.body["spec"].get("serviceAccountName"):
         return trial
     return trial._replace(
@@ -31,13 +35,14 @@ def _with_account(trial: Created) -> Created:
 
 
 def _rendered(tree: Tree) -> Iterator[Created]:
+    """Yield the rendered objects, and a pod for each generated DaemonSet and scheduler Deployment."""
     adopted = {manifest.file.path for manifest in tree.manifests if manifest.is_adopted}
     for file in (*(manifest.file for manifest in tree.manifests), *tree.other_files):
         is_object = file.path.endswith(".yaml") and not file.path.endswith("/kustomization.yaml")
         for body in load(file.text, file.path) if is_object else ():
             name = body["metadata"].get("name") or body["metadata"]["generateName"]
             subject, owner = f'{body["kind"]} "{name}"', file.source.position
-            if body["kind"] != "Pod":  # its kind has listed it, with the lines of its fields
+            if body["kind"] != "Pod":  # its workload kind already lists a Pod, with field positions
                 yield Created(subject, body, file.source, owner)
             is_daemon_set = body["kind"] == "DaemonSet" and file.path not in adopted
             is_scheduler = body["kind"] == "Deployment" and file.path.startswith(f"{SCHEDULER}/")
