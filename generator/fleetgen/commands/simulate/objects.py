@@ -1,4 +1,4 @@
-"""The objects that stand for a fleet on a control plane that has no kubelet."""
+"""Builds the Nodes and Pods that represent a fleet on a control plane with no kubelet."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
@@ -14,7 +14,7 @@ from fleetgen.placement.scheduler import is_packed, scheduler_of
 from fleetgen.policy.clusters import DEFAULT_SCHEDULER
 from fleetgen.scheduling.selectors import UNNAMED_VALUE, term_json
 
-# What the scheduler's filters and scores read. Volumes are left out: nothing here would bind them.
+# The fields that the scheduler's filters and scores read, except volumes: nothing would bind them.
 _POD_FIELDS = (
     "affinity hostNetwork nodeSelector resources schedulingGates topologySpreadConstraints".split()
 )
@@ -26,10 +26,10 @@ def node_name(pool: Pool, index: int) -> str:
 
 
 def assumed_labels(pool: Pool, pod_sets: Iterable[PlacedPodSet]) -> dict[str, str]:
-    """Values for the labels that pods select on, and that the pool leaves open."""
-    users = [each for each in pod_sets if pool in each.pools]
-    selected = {requirement.key for each in users for requirement in each.needs.required_labels}
-    needed = (label for each in reversed(users) for label in each.fits[pool].needed_labels)
+    """Choose values for the node labels that pods select on and that the pool does not state."""
+    users = [placed for placed in pod_sets if pool in placed.pools]
+    selected = {requirement.key for placed in users for requirement in placed.needs.required_labels}
+    needed = (label for placed in reversed(users) for label in placed.fits[pool].needed_labels)
     unnamed = dict.fromkeys(sorted(selected & pool.labels.unstated - {HOSTNAME}), UNNAMED_VALUE)
     return unnamed | dict(needed)
 
@@ -49,10 +49,13 @@ def node(pool: Pool, name: str, assumed: Mapping[str, str]) -> Json:
 def pod(
     placed: PlacedPodSet, colocated: Sequence[PlacedPodSet], name: str, home: str | None = None
 ) -> Json:
-    """`home` is the one node that a DaemonSet's pod is for."""
+    """Build the Pod to simulate, with only the fields that affect scheduling.
+
+    `home` names the node that a DaemonSet's pod is pinned to.
+    """
     rendered = placed.pods.as_run()
     spec = {key: rendered[key] for key in _POD_FIELDS if key in rendered}
-    spec["tolerations"] = list(placed.needs.tolerations)  # with those that the provider would add
+    spec["tolerations"] = list(placed.needs.tolerations)  # including those the provider adds
     spec["terminationGracePeriodSeconds"] = 0  # or an evicted pod would wait for a kubelet
     if _keeps_priority(placed):
         spec["priorityClassName"] = rendered["priorityClassName"]
@@ -73,7 +76,7 @@ def pod(
 
 
 def simulated_scheduler(placed: PlacedPodSet) -> str:
-    """The default one stands in for any that fleetgen does not render."""
+    """Return the pod's scheduler if fleetgen renders it, or else the default scheduler."""
     return (
         scheduler_of(placed.pods) if is_packed(placed.pods, placed.cluster) else DEFAULT_SCHEDULER
     )
@@ -82,7 +85,11 @@ def simulated_scheduler(placed: PlacedPodSet) -> str:
 def _stand_in_for_colocated(
     spec: Json, host: PlacedPodSet, colocated: Sequence[PlacedPodSet]
 ) -> None:
-    """No kubelet would turn away a guest that has no room, so its host asks for that room too."""
+    """Add the requests, host ports and node affinity of colocated pods to their host's spec.
+
+    The simulation has no kubelet to reject a colocated pod that does not fit, so the host pod
+    reserves the capacity for all of them.
+    """
     amounts = {name: format_quantity(asked) for name, asked in host.node_needs.requests.items()}
     ports = [
         {"protocol": protocol, "containerPort": number, "hostPort": number}
@@ -91,8 +98,8 @@ def _stand_in_for_colocated(
     spec.pop("resources", None)
     spec["initContainers"] = []
     spec["containers"] = [_container({"resources": {"limits": amounts}, "ports": ports}, "all")]
-    for guest in colocated:
-        for terms in (*guest.needs.required, *([[s]] for s in guest.needs.node_selector)):
+    for placed in colocated:
+        for terms in (*placed.needs.required, *([[s]] for s in placed.needs.node_selector)):
             require(spec, [term_json(term) for term in terms])
 
 
@@ -103,6 +110,7 @@ def _container(rendered: Json, name: str) -> Json:
 
 
 def _keeps_priority(placed: PlacedPodSet) -> bool:
+    """Return whether the pod's PriorityClass exists in the simulation, so that it can be kept."""
     name = placed.pods.spec.get("priorityClassName", "")
     return name.startswith("system-") or (
         name == BORROWER_PRIORITY_CLASS and placed.patch.preemptible
@@ -112,7 +120,7 @@ def _keeps_priority(placed: PlacedPodSet) -> bool:
 def approximations(
     placed: PlacedPodSet, assumed: Mapping[Pool, Mapping[str, str]]
 ) -> Iterator[str]:
-    """Where the simulated pod is not the rendered one."""
+    """Yield a note for each way in which the simulated pod differs from the rendered pod."""
     spec, subject = placed.pods.as_run(), placed.pods.subject
     if (scheduler := scheduler_of(placed.pods)) != simulated_scheduler(placed):
         yield f"{subject} is meant for {scheduler}; on kube-scheduler this is an approximation"

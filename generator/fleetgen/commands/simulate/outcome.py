@@ -1,4 +1,4 @@
-"""Where the pods of a simulation ended up, and how that compares with `expect`."""
+"""Records where the pods of a simulation were scheduled, and compares that with `expect`."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -25,6 +25,8 @@ class Outcome:
 
 
 class Miss(NamedTuple):
+    """A count in a scenario's `expect` that the simulation did not match."""
+
     name: str
     what: str
     expected: int
@@ -41,10 +43,11 @@ class Result:
     notes: list[str]
     unexpected_pending: Mapping[str, int]  # by row, where `expect` gives no `pending`
     fullness: Mapping[str, Fullness]  # by pool
-    subjects: Subjects = field(default_factory=Subjects)  # those that the notes can name
+    subjects: Subjects = field(default_factory=Subjects)  # what the notes can be grouped by
 
 
 def misses(name: str, expected: Expectation, seen: Outcome, catalogue: Catalogue) -> Iterator[Miss]:
+    """Yield each count in `expect` that differs from the simulated outcome."""
     checks: list[tuple[tuple[str, ...], int | None, int]] = [
         *((("pools", pool), count, seen.pools[pool]) for pool, count in expected.pools.items()),
         *(

@@ -35,12 +35,12 @@ MAX_PODS = 50_000
 _SCHEDULING_KINDS = ("PriorityClass", "ResourceClaim", "ResourceClaimTemplate")
 
 Progress = Callable[[str], None]
-SchedulerStarter = Callable[[ControlPlane, Tree], None]  # starts all that the cluster would have
-Assumed = Mapping[Pool, Mapping[str, str]]  # for each pool, the labels that it leaves open
+SchedulerStarter = Callable[[ControlPlane, Tree], None]  # starts the cluster's schedulers
+Assumed = Mapping[Pool, Mapping[str, str]]  # for each pool, values for its unstated labels
 
 
 class _Batch(NamedTuple):
-    row: str  # in the outcome
+    row: str  # the row of the result table that counts these pods
     placed: PlacedPodSet
     colocated: Sequence[PlacedPodSet]
     pods: int
@@ -48,6 +48,8 @@ class _Batch(NamedTuple):
 
 @dataclass(frozen=True)
 class Run:
+    """One scenario to simulate on one cluster."""
+
     name: str
     tree: Tree
     steps: Sequence[Mapping[str, int]]
@@ -79,6 +81,7 @@ class Run:
 
 
 def plan_runs(policy: Policy, trees: Mapping[str, Tree], only: Sequence[str]) -> list[Run]:
+    """Return a run for each selected scenario, or full-scale runs if the policy has no scenarios."""
     for name in only:
         if name not in policy.scenarios:
             raise Unavailable(f'there is no scenario "{name}"; {suggest(name, policy.scenarios)}')
@@ -93,6 +96,7 @@ def plan_runs(policy: Policy, trees: Mapping[str, Tree], only: Sequence[str]) ->
 
 
 def _full_scale(tree: Tree) -> Run:
+    """Return a run that launches every runner and workload of the cluster at its `max`."""
     step, notes = {}, []
     for workload in tree.cluster.workloads:
         for placed in workload.scheduled if workload.has_roles else workload.scheduled[:1]:
@@ -115,8 +119,11 @@ def _peak(least: int, most: int | None) -> int:
 
 
 def _batches(cluster: PlacedCluster, step: Mapping[str, int]) -> Iterator[_Batch]:
-    """What a step launches. The bare name of a workload with several roles means whole copies of it."""
-    workloads = {each.entry.name: each for each in cluster.workloads}
+    """Yield the batches of pods that a scenario step launches.
+
+    A workload with several roles that is named without a role is launched as whole copies.
+    """
+    workloads = {w.entry.name: w for w in cluster.workloads}
     for key, count in step.items():
         name, _, role = key.partition("/")
         workload = workloads[name]
@@ -128,17 +135,18 @@ def _batches(cluster: PlacedCluster, step: Mapping[str, int]) -> Iterator[_Batch
             if role and placed is workload.role(role):
                 yield _Batch(row, placed, colocated, count)
             elif not role:
-                each = _peak(pods.min, pods.max) if workload.has_roles else 1
-                yield _Batch(row, placed, colocated, count * each)
+                per_copy = _peak(pods.min, pods.max) if workload.has_roles else 1
+                yield _Batch(row, placed, colocated, count * per_copy)
 
 
 def simulate(
     run: Run, programs: Mapping[str, str], progress: Progress, start_schedulers: SchedulerStarter
 ) -> Result:
+    """Run one scenario on a new control plane, and compare the outcome with its `expect`."""
     cluster = run.tree.cluster
     steps = [list(_batches(cluster, step)) for step in run.steps]
     launched = [
-        each for step in steps for batch in step for each in (*batch.colocated, batch.placed)
+        placed for step in steps for batch in step for placed in (*batch.colocated, batch.placed)
     ]
     assumed = {pool: objects.assumed_labels(pool, launched) for pool in cluster.pools}
     progress("starting a control plane")
@@ -164,9 +172,13 @@ def simulate(
         notes=[
             *run.notes,
             *unlike,
-            *unique(note for each in launched for note in objects.approximations(each, assumed)),
+            *unique(
+                note for placed in launched for note in objects.approximations(placed, assumed)
+            ),
         ],
-        subjects=Subjects(subjects_of([cluster], (each.entry for each in cluster.workloads))),
+        subjects=Subjects(
+            subjects_of([cluster], (workload.entry for workload in cluster.workloads))
+        ),
         unexpected_pending={
             row: seen.pending
             for row, seen in outcomes.items()
@@ -207,13 +219,16 @@ class _Simulation:
                 name = objects.node_name(pool, len(self._nodes))
                 self._nodes[name] = pool
                 yield objects.node(pool, name, labels | zone)
-                labels.pop(HOSTNAME, None)  # it names one node
+                labels.pop(HOSTNAME, None)  # only one node can have this hostname
         for allocator in dict.fromkeys(pool.allocator for pool in assumed):
             own = {name: p.largest for name, p in self._nodes.items() if p.allocator is allocator}
             yield from self._allocators[allocator.name].simulated_objects(own)
 
     def launch(self, step: Sequence[_Batch]) -> None:
-        """Two schedulers take turns: no kubelet would turn a pod away if both booked the same room."""
+        """Create a step's pods, and let one scheduler finish before the next starts.
+
+        Two schedulers could book the same capacity, and there is no kubelet to reject either pod.
+        """
         for _, batches in groupby(step, lambda batch: objects.simulated_scheduler(batch.placed)):
             self._launch(batches)
 
@@ -237,6 +252,7 @@ class _Simulation:
         settle(self._plane, self._may_retry)
 
     def outcomes(self) -> dict[str, Outcome]:
+        """Read the pods back, and count the scheduled, pending and evicted pods of each row."""
         api = self._plane.api
         found = {pod["metadata"]["name"]: pod for pod in api.items("/api/v1/pods")}
         claims = api.items("/apis/resource.k8s.io/v1/resourceclaims") if self._uses_claims else []
@@ -257,14 +273,13 @@ class _Simulation:
                 if name in device_by_pod:
                     index = int(device_by_pod[name].removeprefix("gpu-"))
                     outcome.types[pool.largest.devices[index].gpu.name] += 1
-                elif any(
-                    map(gpu_ask, launched)
-                ):  # without a kubelet, nothing picks a card inside a node
+                elif any(map(gpu_ask, launched)):
+                    # Without a kubelet, nothing picks a GPU within the node.
                     outcome.types[" or ".join(gpu.name for gpu in pool.gpu_types)] += 1
         return dict(self._outcomes)
 
     def fullness(self) -> dict[str, Fullness]:
-        """As `outcomes` found the nodes."""
+        """Return each pool's utilization. Call `outcomes` first, which finds each node's pods."""
         return {
             pool.name: fullness(pool.largest, (self._on_node[name] for name in names))
             for pool, names in groupby(self._nodes, self._nodes.__getitem__)
@@ -272,6 +287,7 @@ class _Simulation:
 
 
 def _invites_retries(placed: PlacedPodSet) -> bool:
+    """Return whether these pods can make the scheduler place a pod that it first rejected."""
     spec = placed.pods.spec
     depends_on_others = (
         "podAffinity" in spec.get("affinity", {}) or "topologySpreadConstraints" in spec
@@ -283,10 +299,11 @@ def _invites_retries(placed: PlacedPodSet) -> bool:
 
 
 def _supporting_objects(tree: Tree) -> Iterator[Json]:
+    """Yield the Namespaces, PriorityClasses and DRA claims that the simulated pods need."""
     namespaces = {placed.pods.namespace for placed in tree.cluster.pod_sets}
     for name in sorted(namespaces - {"default", "kube-system", "kube-public", "kube-node-lease"}):
         yield {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
-    for manifest in (each for each in tree.manifests if not each.is_adopted):
+    for manifest in (m for m in tree.manifests if not m.is_adopted):
         [document] = load(manifest.file.text)
         if document["kind"] in _SCHEDULING_KINDS:
             yield document

@@ -1,4 +1,4 @@
-"""Waits until the scheduler has done all that it is going to."""
+"""Waits until the scheduler has finished with every pod."""
 
 import time
 
@@ -12,7 +12,11 @@ _STUCK_SECONDS = 120
 
 
 def settle(plane: ControlPlane, may_retry: bool) -> None:
-    """`may_retry`: evictions, claims or pod affinity can still free a pod that was turned down."""
+    """Wait until every pod is bound to a node or marked unschedulable.
+
+    `may_retry` means that an eviction, a claim or pod affinity can still make a rejected pod
+    schedulable. The pending pods must then also stay unchanged for a short time.
+    """
     state, since = None, time.monotonic()
     while unbound := plane.api.items("/api/v1/pods?fieldSelector=spec.nodeName%3D"):
         plane.check()
@@ -28,11 +32,13 @@ def settle(plane: ControlPlane, may_retry: bool) -> None:
 
 
 def pending_reason(pod: Json) -> str | None:
+    """Return the message of the pod's PodScheduled condition, or None if it has none yet."""
     conditions = dig(pod, "status", "conditions", default=())
     return next((c.get("message", "") for c in conditions if c["type"] == "PodScheduled"), None)
 
 
 def _is_decided(pod: Json) -> bool:
+    """Return whether an unbound pod was rejected, and is not waiting for a claim or a preemption."""
     templates = [
         c for c in pod["spec"].get("resourceClaims", ()) if "resourceClaimTemplateName" in c
     ]
