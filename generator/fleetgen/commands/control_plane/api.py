@@ -27,7 +27,7 @@ class UnknownKind(Unavailable):
 
 class Api:
     def __init__(self, port: int, certificate: Path, token: str) -> None:
-        # Only the server that we started has this certificate's key, which proves the port is its.
+        # Only the server that we started has this certificate's key, so no other can answer.
         context = ssl.create_default_context(cafile=certificate)
         context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         self._connection = http.client.HTTPSConnection(LOOPBACK, port, context=context, timeout=120)
@@ -66,7 +66,7 @@ class Api:
         self.request("PUT", f"{self.collection_of(manifest)}/{name}{part}", manifest)
 
     def collection_of(self, manifest: Json) -> str:
-        """The path under which objects like this one are created."""
+        """Return the API path under which objects of this kind and namespace are created."""
         version, kind = manifest["apiVersion"], manifest["kind"]
         group = quote(f"/apis/{version}" if "/" in version else f"/api/{version}")
         if (group, kind) not in self._resources:

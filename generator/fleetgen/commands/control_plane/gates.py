@@ -17,11 +17,11 @@ _HELP_SECONDS = 60
 
 class Gates(NamedTuple):
     on: tuple[str, ...] = ()
-    unknown: tuple[str, ...] = ()  # those of `featureGates` that the programs cannot turn on
+    unknown: tuple[str, ...] = ()  # gates in `featureGates` that the programs cannot turn on
 
 
 def differences(cluster: Cluster, gates: Gates, minor: int) -> Iterator[str]:
-    """Yield a note for each way in which programs of that minor version differ from the cluster."""
+    """Yield a note for each way in which the control plane, at 1.`minor`, differs from the cluster."""
     if cluster.spec.minor_version != minor:
         yield f"{cluster} is Kubernetes {cluster.spec.kubernetes}, and was judged by 1.{minor}"
     if gates.unknown:
@@ -32,7 +32,11 @@ def differences(cluster: Cluster, gates: Gates, minor: int) -> Iterator[str]:
 
 
 def gates_for(cluster: ClusterSpec, programs: Mapping[str, str]) -> Gates:
-    """Match the cluster's `featureGates`, and the newer defaults of its version, to the programs."""
+    """Choose the feature gates to turn on in the installed Kubernetes programs.
+
+    These are the cluster's `featureGates`, and the gates that are on by default in the cluster's
+    version but not in the installed version.
+    """
     usual = {name for name in GATES if is_on_by_default(name, INSTALLED_MINOR)}
     wanted = {*cluster.feature_gates, *filter(cluster.has_gate, GATES.keys() - usual)}
     if not wanted:

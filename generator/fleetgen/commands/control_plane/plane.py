@@ -49,13 +49,16 @@ class ControlPlane:
         return int(json.loads(self.api.request("GET", "/version"))["minor"].removesuffix("+"))
 
     def restart_api_server(self) -> None:
-        """Admission reads from caches that lag behind, and that are sure to be full only at start."""
+        """Restart the API server, so that admission sees every object created so far.
+
+        Admission reads from caches that lag behind, and that are sure to be complete only at start.
+        """
         self.api.close()
         self._processes.restart(self._programs["kube-apiserver"])
         self._wait_for_api_server()
 
     def start_scheduler(self, profiles: Sequence[Json] = ()) -> None:
-        """Call it once the nodes exist: it reads them all before it places a pod."""
+        """Start kube-scheduler. Create the nodes first, so that it sees them all from the start."""
         config = {
             "apiVersion": "kubescheduler.config.k8s.io/v1",
             "kind": "KubeSchedulerConfiguration",
@@ -66,7 +69,7 @@ class ControlPlane:
         self._wait_for_scheduler(DEFAULT_SCHEDULER)
 
     def start_second_scheduler(self, config: Json, account: Json) -> None:
-        """Run a KubeSchedulerConfiguration with only the rights of a ServiceAccount that exists."""
+        """Start another scheduler with `config`, and only an existing ServiceAccount's rights."""
         path = f"{self.api.collection_of(account)}/{account['metadata']['name']}/token"
         granted = self.api.request("POST", path, {"spec": {"expirationSeconds": _TOKEN_SECONDS}})
         access = self._kubeconfig_for(json.loads(granted)["status"]["token"])
@@ -75,18 +78,21 @@ class ControlPlane:
         self._wait_for_scheduler(config["profiles"][0]["schedulerName"])
 
     def _run_scheduler(self, name: str, config: Json, kubeconfig: Path) -> None:
-        haste = {
+        speed_ups = {
             "clientConnection": {"kubeconfig": str(kubeconfig), "qps": 1000, "burst": 2000},
             "podMaxBackoffSeconds": 1,
         }
-        path = self._write(f"{name}.json", json.dumps(config | haste))
+        path = self._write(f"{name}.json", json.dumps(config | speed_ups))
         program = self._programs["kube-scheduler"]
         self._processes.start(
             program, f"--config={path}", "--secure-port=0", *self._gate_flags, name=name
         )
 
     def _wait_for_scheduler(self, name: str) -> None:
-        """Pods that exist before it runs are queued in no set order, so let it turn one down first."""
+        """Wait until the scheduler has rejected a probe pod, which shows that it is running.
+
+        Pods that are created before the scheduler runs would be queued in no set order.
+        """
         spec = {
             "schedulerName": name,
             "nodeSelector": {"no-such": "node"},
@@ -99,6 +105,7 @@ class ControlPlane:
         self.api.request("DELETE", path)
 
     def start_claim_controller(self) -> None:
+        """Start the controller that creates ResourceClaims from templates."""
         self._processes.start(
             self._programs[CLAIM_CONTROLLER],
             f"--kubeconfig={self.kubeconfig}",
@@ -111,6 +118,7 @@ class ControlPlane:
         )
 
     def check(self) -> None:
+        """Raise `Died` if a control plane process has exited."""
         self._processes.check()
 
     def log_of(self, name: str) -> str:
@@ -122,6 +130,7 @@ class ControlPlane:
         return path
 
     def wait_for(self, what: str, is_ready: Callable[[], bool]) -> None:
+        """Poll `is_ready` until it returns True. Fail on a timeout, or if a process exits."""
         deadline = time.monotonic() + _START_SECONDS
         while time.monotonic() < deadline:
             self.check()
@@ -143,7 +152,7 @@ class ControlPlane:
         )
 
         def answers_by_our_name() -> bool:
-            # An API server would write into whichever etcd holds the port.
+            # Check the member name: the API server would write into any etcd on this port.
             with closing(
                 http.client.HTTPConnection(LOOPBACK, client_port, timeout=5)
             ) as connection:
@@ -170,7 +179,7 @@ class ControlPlane:
             # Nothing here creates service accounts, or reports that a node is ready.
             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
             *self._gate_flags,
-            # Some gates wait for an alpha or beta API, which is off by default.
+            # Some gates need an alpha or beta API, which is off by default.
             *(["--runtime-config=api/all=true"] if self._gate_flags else []),
         )
         self._wait_for_api_server()
@@ -188,6 +197,7 @@ class ControlPlane:
 
 @contextmanager
 def control_plane(programs: Mapping[str, str], gates: Sequence[str] = ()) -> Iterator[ControlPlane]:
+    """Run etcd and an API server for the length of the block, retrying if a port is taken."""
     for attempt in range(1, _ATTEMPTS + 1):
         with scratch_folder() as folder, Processes(folder) as processes:
             try:
@@ -204,11 +214,14 @@ def control_plane(programs: Mapping[str, str], gates: Sequence[str] = ()) -> Ite
 def _free_ports(count: int) -> list[int]:
     with ExitStack() as stack:
         sockets = [stack.enter_context(socket.create_server((LOOPBACK, 0))) for _ in range(count)]
-        return [each.getsockname()[1] for each in sockets]
+        return [server.getsockname()[1] for server in sockets]
 
 
 def _signing_key() -> str:
-    """The API server will not start without one. A P-256 key is a random number in a fixed frame."""
+    """Generate the service account signing key that the API server needs to start.
+
+    A P-256 key is a random number in a fixed DER frame, so no crypto library is needed.
+    """
     number = b"\x01" + secrets.token_bytes(31)  # below the curve's order
     der = bytes.fromhex("30310201010420") + number + bytes.fromhex("a00a06082a8648ce3d030107")
     label = "EC PRIVATE KEY"

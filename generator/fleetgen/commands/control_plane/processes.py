@@ -1,4 +1,4 @@
-"""Child processes that work in one folder. Leaving the block ends them all."""
+"""Runs child processes in one folder, and kills them all when the `with` block ends."""
 
 import ctypes
 import signal
@@ -14,7 +14,7 @@ _PR_SET_PDEATHSIG = 1
 
 
 class Died(Unavailable):
-    """A child ended by itself."""
+    """A child process exited unexpectedly."""
 
 
 def _prepare_child() -> None:
@@ -34,12 +34,12 @@ class Processes:
     def __exit__(self, *_: object) -> None:
         with uninterrupted():
             for child in self._children.values():
-                child.kill()  # they hold nothing worth a graceful end
+                child.kill()  # their state is throwaway, so no graceful shutdown is needed
             for child in self._children.values():
                 child.wait()
 
     def start(self, program: str, *arguments: str, name: str = "") -> None:
-        """`name` tells two runs of one program apart."""
+        """Start a program and log its output. Pass `name` to tell two runs of one program apart."""
         name = name or Path(program).name
         # No inherited environment: no KUBECONFIG, no proxy, no ETCD_* setting.
         environment = {
@@ -74,6 +74,7 @@ class Processes:
         return (self.folder / f"{name}.log").read_text(errors="replace")
 
     def check(self) -> None:
+        """Raise `Died`, with the end of its log, if a child process has exited."""
         for name, child in self._children.items():
             if child.poll() is not None:
                 lines = self.log_of(name).splitlines()

@@ -15,7 +15,10 @@ INSTALL_COMMAND = (
 
 
 def find_programs(names: Iterable[str], folder: Path | None = None) -> dict[str, str]:
-    """In `folder` alone if given; otherwise in KUBEBUILDER_ASSETS, ./.tools/bin and PATH."""
+    """Return the absolute path of each program, or fail with instructions to install it.
+
+    Search only `folder` if it is given, and otherwise KUBEBUILDER_ASSETS, ./.tools/bin and PATH.
+    """
     places = [os.environ.get("KUBEBUILDER_ASSETS"), ".tools/bin", os.environ.get("PATH")]
     search_path = str(folder) if folder else os.pathsep.join(filter(None, places))
     found = {name: shutil.which(name, path=search_path) for name in names}
