@@ -1,4 +1,4 @@
-"""The files of a new repository."""
+"""`fleetgen init`: provides the starter files of a new repository."""
 
 import json
 import re
@@ -18,7 +18,7 @@ _COPIED = {
 
 
 def installed_from() -> str | None:
-    """Where pip got this copy of fleetgen, in pip's own words."""
+    """Return the URL that pip installed fleetgen from, without credentials, if pip recorded one."""
     record = json.loads(metadata.distribution("fleetgen").read_text("direct_url.json") or "{}")
     url = re.sub(r"^(https?://)[^/@]*@", r"\1", record.get("url", ""))
     if vcs := record.get("vcs_info"):
@@ -27,6 +27,7 @@ def installed_from() -> str | None:
 
 
 def starter_files() -> dict[str, str]:
+    """Return the text of each starter file, by its path in the new repository."""
     folder = resources.files("fleetgen.templates") / "init"
     source = installed_from() or "git+https://example.com/fleetgen.git@main"
     return {path: (folder / name).read_text(encoding="utf-8") for path, name in _COPIED.items()} | {
@@ -36,7 +37,7 @@ def starter_files() -> dict[str, str]:
 
 
 def write_whole(path: Path, text: str) -> None:
-    """The file appears complete or not at all, as a later `init` keeps whatever it finds."""
+    """Write a file atomically, because a later `init` would keep a half-written file."""
     part = path.with_name(f".{path.name}.fleetgen-part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
