@@ -26,7 +26,7 @@ _SIZES = {
 PROVIDER = Provider(
     node_label=_ACCELERATOR,
     fixed_labels={_ACCELERATOR: "nvidia", "accelerator": "nvidia"},
-    instance_gpus={f"Standard_{size}": card for size, card in _SIZES.items()},
+    instance_gpus={f"Standard_{size}": gpu for size, gpu in _SIZES.items()},
     pool_label="kubernetes.azure.com/agentpool",
     usual_labels=(
         *under(

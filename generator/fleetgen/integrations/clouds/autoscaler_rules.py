@@ -1,4 +1,4 @@
-"""Warns where an autoscaler may add GPU nodes for borrowers, or no node for pods that need one."""
+"""Warns when an autoscaler may add GPU nodes for CPU-only pods, or add no node for GPU pods."""
 
 from collections.abc import Iterator
 
@@ -32,12 +32,12 @@ def borrowers_add_gpu_nodes(cluster: PlacedCluster) -> Iterator[Finding]:
     ]
     if not borrowers:
         return
-    pools = [pool.name for pool in growing if any(pool in each.pools for each in borrowers)]
-    who = "Karpenter" if cluster.provider.provisioner else "cluster-autoscaler"
+    pools = [pool.name for pool in growing if any(pool in placed.pools for placed in borrowers)]
+    autoscaler = "Karpenter" if cluster.provider.provisioner else "cluster-autoscaler"
     yield Finding(
         borrowers[0].intent.source.at("borrowGpuNodes"),
-        f"{who} may add GPU nodes{f' to {some(pools)}' if pools else ''} for "
-        f"{some(unique(each.intent.subject for each in borrowers))}, which only borrow them",
+        f"{autoscaler} may add GPU nodes{f' to {some(pools)}' if pools else ''} for "
+        f"{some(unique(placed.intent.subject for placed in borrowers))}, which only borrow them",
         f"{_way_to_stop(cluster)}; or borrow only pools of a fixed size, through `pools`",
     )
 
@@ -59,18 +59,22 @@ def scale_from_zero(placed: PlacedPodSet) -> Iterator[Finding]:
     discovery on a running node sets, so the autoscaler sees no reason to add one."""
     if placed.intent.borrow:
         return  # no GPU node should be added for it
-    keys = dict.fromkeys(each.key for each in placed.needs.required_labels if not each.admits(None))
-    for pool in placed.pools if keys else ():
+    keys = dict.fromkeys(
+        label.key for label in placed.needs.required_labels if not label.admits(None)
+    )
+    if not keys:
+        return
+    for pool in placed.pools:
         discovered = pool.labels.set_by(Origin.DISCOVERY)
         missing = ", ".join(f"{key}={discovered[key]}" for key in keys if key in discovered)
-        if missing and (blindness := _blindness(pool, placed.cluster)):
-            spec, (grows, fix) = placed.cluster.spec_of(pool), blindness
+        if missing and (advice := _growth_and_fix(pool, placed.cluster)):
+            spec, (grows, fix) = placed.cluster.spec_of(pool), advice
             message = f'pool "{pool.name}" {grows}, and pods select it by {missing}'
             yield Finding(spec.at("nodes"), message, fix, also_about=[spec])
 
 
-def _blindness(pool: Pool, cluster: Cluster) -> tuple[str, str] | None:
-    """When the autoscaler cannot learn a pool's labels from a running node, and how to tell it."""
+def _growth_and_fix(pool: Pool, cluster: Cluster) -> tuple[str, str] | None:
+    """Return how the pool grows and the fix, if its autoscaler cannot see a running node's labels."""
     state = "state it in the pool's `labels`"
     if cluster.provider.provisioner:
         fix = f"{state}, and in the labels of its NodePool if that is your own"

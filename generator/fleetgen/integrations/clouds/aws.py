@@ -2,8 +2,8 @@
 
 from fleetgen.inventory.provider import PARTIAL_GPU, Spot, under
 
-# The name and the MiB that EC2's API gives. Several spellings are set apart by spaces.
-_CARDS = {
+# Each GPU type's name and memory in MiB, as EC2's API gives them. Spaces separate alternatives.
+_GPUS = {
     "t4": ("t4", "16384"),
     "t4g": ("t4g", "16384"),
     "v100-16gb": ("v100", "16384"),
@@ -43,18 +43,19 @@ _FAMILIES = {
 ZONE_ID = "topology.k8s.aws/zone-id"
 KARPENTER_NODE_POOL = "karpenter.sh/nodepool"
 KARPENTER_SPOT = Spot("karpenter.sh/capacity-type", "spot", ("on-demand", "reserved"))
-INSTANCE_CARDS = {rf"{family}\..*": card for family, card in _FAMILIES.items()}
+INSTANCE_CARDS = {rf"{family}\..*": gpu for family, gpu in _FAMILIES.items()}
 
 
 def gpu_labels(name_label: str, memory_label: str) -> dict[str, dict[str, str]]:
+    """Return the value that each GPU type has for a provider's GPU name and GPU memory labels."""
     return {
-        name_label: {gpu: name for gpu, (name, _) in _CARDS.items()},
-        memory_label: {gpu: mebibytes for gpu, (_, mebibytes) in _CARDS.items()},
+        name_label: {gpu: name for gpu, (name, _) in _GPUS.items()},
+        memory_label: {gpu: mebibytes for gpu, (_, mebibytes) in _GPUS.items()},
     }
 
 
 def karpenter_labels(prefix: str) -> tuple[str, ...]:
-    """Those that Karpenter puts on every node, with its own under `prefix`."""
+    """Return the label keys that Karpenter sets on every node, with instance labels under `prefix`."""
     of_the_instance = """category family generation size cpu cpu-manufacturer memory hypervisor
         cpu-sustained-clock-speed-mhz encryption-in-transit-supported ebs-bandwidth network-bandwidth
         local-nvme capability-flex"""

@@ -1,4 +1,4 @@
-"""EC2's instance types, with what Karpenter expects a node of each to have allocatable."""
+"""EC2's instance types, with the allocatable resources that Karpenter expects of each."""
 
 import csv
 import math
@@ -11,15 +11,15 @@ from fleetgen.integrations.clouds.aws import INSTANCE_CARDS
 from fleetgen.inventory.provider import InstanceType
 from fleetgen.kube.quantity import MIB, ONE
 
-_HYPERVISOR_SHARE = 0.075  # Karpenter's guess, until it has seen such a node
+_HYPERVISOR_SHARE = 0.075  # Karpenter's estimate of VM memory overhead, until it sees a real node
 _GRAVITON_MEBIBYTES = 64
 _EVICTION_MEBIBYTES = 100
-# The kubelet keeps these shares of the first core, the second, the next two, and the rest.
+# The kubelet reserves these shares of the first core, the second, the next two, and the rest.
 _RESERVED_CPU = ((0, 1, 0.06), (1, 2, 0.01), (2, 4, 0.005), (4, 2**31, 0.0025))
 
 
 class InstanceTypes(Mapping[str, InstanceType]):
-    """By name. The table is read only if a policy asks for one."""
+    """EC2 instance types by name. The CSV table is read only when a policy needs it."""
 
     def __init__(self, label_prefix: str | None = None) -> None:
         self._label_prefix = label_prefix
@@ -47,9 +47,7 @@ def _table() -> Mapping[str, Mapping[str, str]]:
 def _instance_type(name: str, label_prefix: str | None) -> InstanceType:
     row = _table()[name]
     cores, pods = int(row["cores"]), int(row["pods"])
-    physical_gpus = (
-        card for pattern, card in INSTANCE_CARDS.items() if re.fullmatch(pattern, name)
-    )
+    physical_gpus = (gpu for pattern, gpu in INSTANCE_CARDS.items() if re.fullmatch(pattern, name))
     own_labels = _karpenters_labels(row).items() if label_prefix else ()
     return InstanceType(
         name=name,

@@ -1,4 +1,7 @@
-"""EKS Auto Mode: AWS's own Karpenter, and a device plugin that cannot be seen, set or turned off."""
+"""EKS Auto Mode: AWS's managed Karpenter, with a hidden device plugin that is always on.
+
+The plugin cannot be configured or turned off.
+"""
 
 from collections.abc import Iterator
 

@@ -31,8 +31,8 @@ _ON_ARM = {
     ACCELERATOR: "nvidia-gb[23]00",
 }
 _MOST_REPLICAS = 48
-# Profiles that a card has, and that GKE does not cut.
-_NOT_CUT = {
+# MIG profiles that the GPU supports, but that GKE does not offer.
+_NOT_OFFERED = {
     "a100-40gb": ("1g.10gb", "4g.20gb"),
     "a100-80gb": ("1g.20gb", "4g.40gb"),
     "h100-80gb": ("4g.40gb",),
@@ -124,10 +124,8 @@ def own_partitions(pool: StatedPool) -> Iterator[Finding]:
     if plugin.mig_strategy not in (None, "single"):
         message = f"GKE's plugin advertises slices as {GPU}, whatever the strategy"
         yield Finding(plugin.at("migStrategy"), message, f"remove `migStrategy`{_IF_NOT_GKES}")
-    for card in dict.fromkeys(
-        each for each in pool.physical_gpus if layout.keys() <= each.mig.keys()
-    ):
-        offered = {p: n for p, n in card.mig.items() if p not in _NOT_CUT.get(card.name, ())}
+    for gpu in dict.fromkeys(g for g in pool.physical_gpus if layout.keys() <= g.mig.keys()):
+        offered = {p: n for p, n in gpu.mig.items() if p not in _NOT_OFFERED.get(gpu.name, ())}
         if len(layout) > 1 or not layout.items() <= offered.items():
             choices = ", ".join(f"{{{profile}: {most}}}" for profile, most in offered.items())
             yield Finding(
@@ -141,8 +139,8 @@ def own_partitions(pool: StatedPool) -> Iterator[Finding]:
 def gke_mps_without_host_ipc(placed: PlacedPodSet) -> Iterator[Finding]:
     """Under GKE's own MPS, a pod reaches the control daemon only with `hostIPC`."""
     specs = (placed.cluster.spec_of(pool) for pool in placed.pools)
-    under_mps = (each for each in specs if each.sharing and each.sharing.strategy == "mps")
-    is_affected = any(_runs_gkes_plugin(each, placed.cluster) for each in under_mps)
+    under_mps = (spec for spec in specs if spec.sharing and spec.sharing.strategy == "mps")
+    is_affected = any(_runs_gkes_plugin(spec, placed.cluster) for spec in under_mps)
     if is_affected and gpu_ask(placed) and not placed.pods.spec.get("hostIPC"):
         yield Finding(
             placed.intent.source.at("gpu"),

@@ -27,7 +27,7 @@ PROVIDER = Provider(
     node_label=GPU,
     fixed_labels={GPU: "true"},
     taints=(Taint(GPU, "present", "NoSchedule"),),
-    instance_gpus={rf"[BV]M\.GPU({shape})\.[0-9]+": card for shape, card in _SHAPES.items()},
+    instance_gpus={rf"[BV]M\.GPU({shape})\.[0-9]+": gpu for shape, gpu in _SHAPES.items()},
     usual_labels=(
         "oci.oraclecloud.com/fault-domain",
         "name",
