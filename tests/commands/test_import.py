@@ -225,7 +225,7 @@ def test_a_set_that_is_named_by_its_release_and_has_more_role_rules_stays_so(run
     [
         ({"gfd": {"enabled": True}, "config": {"name": "mine"}}, "this ConfigMap would be lost"),
         ({"maxRunners": 9}, "needs arc.url"),
-        ({"ingress": {}}, "no runner or device-plugin values"),
+        ({"ingress": {}}, "not runner or device-plugin values"),
     ],
 )
 def test_nothing_is_left_out_in_silence(document, message, run_import):

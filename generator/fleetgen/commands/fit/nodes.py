@@ -50,7 +50,7 @@ def cluster_of_nodes(
             pools = with_contested_keys(list(map(_as_its_nodes, tree.cluster.pools, groups)))
             return replace(tree.cluster, pools=pools)
     problem = next(finding.message for finding in build.findings if finding.is_error)
-    raise Unavailable(f"cannot make pools of these nodes: {problem}")
+    raise Unavailable(f"cannot group these nodes into pools: {problem}")
 
 
 def _of_one_size(groups: Sequence[Group]) -> Iterator[Group]:

@@ -20,7 +20,9 @@ def by_chart(values: Values, importers: Sequence[Importer], log: Log) -> list[Va
     found = list(_subcharts(values.node, importers)) if is_parent else []
     if not found:
         return [whole]
-    log.note(values.node.position, "of this parent chart only the subcharts' values are imported")
+    log.note(
+        values.node.position, "this is a parent chart, so only its subcharts' values are imported"
+    )
     enabled = []
     for subchart in found:
         if subchart.node.child("enabled").plain() is False:
@@ -31,7 +33,7 @@ def by_chart(values: Values, importers: Sequence[Importer], log: Log) -> list[Va
     if values.release and shares_release:
         log.loss(
             values.node.position,
-            "each subchart becomes a release of its own; move it out of this one before the sync",
+            "each subchart becomes a release of its own; move it out of this release before you sync",
         )
     named = (values.chart or "").rpartition("/")[2]
     return [

@@ -76,7 +76,7 @@ class Scrubber:
         return Node(entries, node.position)
 
     def _redact(self, node: Node, key: str, log: Log) -> str:
-        keep = f"; if it is none, add `--keep {key}`" if key else ""
+        keep = f"; if it is not a credential, add `--keep {key}`" if key else ""
         log.loss(node.position, f"a value that seems to hold a credential is {REDACTED}{keep}")
         return REDACTED
 

@@ -79,7 +79,7 @@ def describe_nodes(
     """
     nodes, platforms = live_nodes(documents, TRANSIENT_TAINTS), Platforms(registry)
     if repeats := len(documents) - len(nodes):
-        message = f"{repeats} nodes appear more than once, and the last of each counts"
+        message = f"{repeats} nodes appear more than once, so the last copy of each is used"
         log.note(documents[0].position, message)
     gpu_types: dict[str, Json] = {}
     physical_gpus = {

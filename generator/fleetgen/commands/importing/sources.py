@@ -40,7 +40,7 @@ def gather(
                 for chart_values in by_chart(values, importers, log):
                     _hand_over(chart_values, importers, scrubber, log)
         elif not any(importer.add_leftover(document) for importer in importers):
-            log.note(document.position, f"this {kind} is not imported, and stays yours to apply")
+            log.note(document.position, f"this {kind} is not imported; keep applying it yourself")
     return nodes
 
 
@@ -63,7 +63,7 @@ def _documents(files: Sequence[str], node_dumps: Sequence[str], log: Log) -> Ite
         if name in node_dumps:
             nodes_among(documents, name)
         if not documents:
-            log.note(Position(name), "this holds nothing to import")
+            log.note(Position(name), "this file has nothing to import")
         yield from documents
 
 
@@ -80,7 +80,10 @@ def _hand_over(values: Values, importers: Sequence[Importer], scrubber: Scrubber
         if values.chart in importer.charts:
             importer.add_values(_checked(values, importers, scrubber, log))
             return
-    log.loss(values.node.position, "these are no runner or device-plugin values, and are left out")
+    log.loss(
+        values.node.position,
+        "these are not runner or device-plugin values, so they are not imported",
+    )
 
 
 def _checked(values: Values, importers: Sequence[Importer], scrubber: Scrubber, log: Log) -> Values:
@@ -88,7 +91,8 @@ def _checked(values: Values, importers: Sequence[Importer], scrubber: Scrubber, 
     is_exact = re.fullmatch(r"v?[0-9]+\.[0-9]+\.[0-9]+", values.version or "")
     if values.version and not is_exact:
         log.loss(
-            values.node.position, f"a policy pins one version; choose one for {values.version}"
+            values.node.position,
+            f"a policy needs an exact chart version; choose one for {values.version}",
         )
     release, namespace, alias = (
         scrubber.scrub_text(text, values.node.position)

@@ -56,7 +56,7 @@ def _verify_nodes(documents: Sequence[Node], tree: Tree, log: Log) -> None:
         first = nodes.get(next(iter(drift.nodes), drift.name))
         position = first.position if first else documents[0].position
         if not drift.changes:
-            log.loss(position, f"`drift` would call {drift.kind} {drift.name} {drift.status}")
+            log.loss(position, f"`drift` would report {drift.kind} {drift.name} as {drift.status}")
         for change in drift.changes:
             stated, actual = show_value(change.before), show_value(change.after)
             log.loss(

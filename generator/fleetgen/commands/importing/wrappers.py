@@ -110,7 +110,7 @@ def _argo_values(helm: Node, log: Log) -> Node:
     )
     for parameter in helm.child("parameters").items:
         if not re.fullmatch(r"\w+(\.\w+){0,9}", path := parameter.child("name").text or ""):
-            log.loss(parameter.position, "this Helm parameter is not carried")
+            log.loss(parameter.position, "this Helm parameter is not imported")
             continue
         is_text = parameter.child("forceString").plain() is True
         value = Node(parameter.child("value").text, parameter.position, quoted=is_text)
@@ -125,7 +125,7 @@ def _report_outside_values(owner: Node, keys: list[str], log: Log) -> None:
         if owner.child(key).items:
             log.loss(
                 owner.at(key),
-                f"`{key}` is not followed; merge what it does into the values, and import those",
+                f"`{key}` is not imported; merge its effect into the values, and import again",
             )
 
 
