@@ -35,7 +35,7 @@ def test_a_policy_with_errors_gets_lints_findings(verify, write_policy):
     ("content", "code", "words"),
     [
         (None, 2, "given.yaml"),
-        (b"", 2, "there is none in given.yaml"),
+        (b"", 2, "no Kubernetes object in given.yaml"),
         (b"\x00\xff\xfe", 1, "given.yaml:1:"),
         (b"kind: Namespace\nmetadata: {name: [", 1, "given.yaml:2:"),
         (b"just words", 1, "given.yaml:1:1: error[invalid-value]: this is not a Kubernetes object"),

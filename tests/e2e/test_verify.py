@@ -114,7 +114,7 @@ def test_the_claims_of_ephemeral_volumes_meet_limit_ranges_and_quotas(verify):
     )
     claim = 'the claim for volume "work" of the runner pod of runner'
     assert {subject: each["fix"] for subject, each in refusals(report).items()} == {
-        f'{claim} "middle"': "ask for less, or raise the quota",
+        f'{claim} "middle"': "request less, or raise the quota",
         f'{claim} "large"': "keep within the namespace's LimitRange",
     }
 
@@ -244,7 +244,7 @@ def test_a_class_is_assumed_unless_the_cluster_lists_its_own(verify):
     assumed = verify(text)
     assert assumed["findings"] == []
     assert 'PriorityClass "hihg"' in assumed["notes"][0]
-    assert "is Kubernetes 1.31, and was judged by 1.34" in assumed["notes"][1]
+    assert "is Kubernetes 1.31, but was checked with 1.34" in assumed["notes"][1]
     classes = [
         given("PriorityClass", "high", value=9),
         given("PriorityClass", "system-node-critical", value=2000001000),
@@ -263,7 +263,7 @@ def test_a_given_object_without_a_namespace_or_with_anothers_name_gets_a_note(ve
     lost, twice = report["notes"]
     assert report["findings"] == []
     assert ('"lost"' in lost, "has no namespace" in lost) == (True, True)
-    assert ('"twice"' in twice, "replaces that at" in twice) == (True, True)
+    assert ('"twice"' in twice, "replaces the one at" in twice) == (True, True)
 
 
 def test_the_operators_runtime_class_exists_only_in_the_cluster_that_renders_it(verify):

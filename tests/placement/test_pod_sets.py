@@ -268,7 +268,7 @@ def test_simulate_gives_an_open_label_one_value_and_says_who_loses():
     runners = {arch: spec(nodeSelector={ARCH: arch}) for arch in ("amd64", "arm64")}
     cluster = build(policy({"cpu": CPU}, runners=runners)).trees["prod"].cluster
     assumed = {pool: objects.assumed_labels(pool, cluster.pod_sets) for pool in cluster.pools}
-    taken = f'pool "cpu" is taken to have {ARCH}=amd64'
+    taken = f'pool "cpu" is assumed to have {ARCH}=amd64'
     assert [
         note for each in cluster.pod_sets for note in objects.approximations(each, assumed)
     ] == [

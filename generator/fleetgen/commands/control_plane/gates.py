@@ -23,10 +23,10 @@ class Gates(NamedTuple):
 def differences(cluster: Cluster, gates: Gates, minor: int) -> Iterator[str]:
     """Yield a note for each way in which the control plane, at 1.`minor`, differs from the cluster."""
     if cluster.spec.minor_version != minor:
-        yield f"{cluster} is Kubernetes {cluster.spec.kubernetes}, and was judged by 1.{minor}"
+        yield f"{cluster} is Kubernetes {cluster.spec.kubernetes}, but was checked with 1.{minor}"
     if gates.unknown:
         yield (
-            f"{cluster} was judged without these `featureGates`, which Kubernetes 1.{minor} "
+            f"{cluster} was checked without these `featureGates`, which Kubernetes 1.{minor} "
             f"does not offer: {', '.join(gates.unknown)}"
         )
 

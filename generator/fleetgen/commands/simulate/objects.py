@@ -132,10 +132,10 @@ def approximations(
         yield f"{subject} runs without its volumes, which may tie it to a node or zone"
     for pool in placed.pools:
         for key, value in placed.fits[pool].needed_labels:
-            taken = f'pool "{pool.name}" is taken to have {key}={assumed[pool][key]}'
+            taken = f'pool "{pool.name}" is assumed to have {key}={assumed[pool][key]}'
             if assumed[pool][key] == value:
                 yield f"{taken}, which the policy does not state"
             else:
                 yield f"{taken} for another pod, although {subject} selects {value}"
     if host := placed.pods.same_node_as:
-        yield f"{subject} runs as one pod with its {host}; in a cluster nothing reserves its share"
+        yield f"{subject} is simulated as one pod with its {host}; a real cluster reserves no capacity for it"

@@ -51,7 +51,7 @@ def read_given(paths: Sequence[str]) -> tuple[list[Given], list[str]]:
     files = dict.fromkeys(file for path in paths for file in _files(path))
     found = [document for file in files for document in read_objects(file)]
     if paths and not found:
-        raise Unavailable(f"--with gives no object: there is none in {', '.join(paths)}")
+        raise Unavailable(f"--with found no Kubernetes object in {', '.join(paths)}")
     policies = (document for document in found if _kind(document) == POLICY)
     parameters = {policy.child("spec", "paramKind", "kind").text for policy in policies}
     wanted = {*_LOADED, *parameters} - {*_NEVER_LOADED}

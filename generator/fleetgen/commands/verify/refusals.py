@@ -16,17 +16,17 @@ _MOST_NAMED = 3
 _PREAMBLE = re.compile(r'^[\w.]+ "[^"]*" is (forbidden|invalid): ')
 _UNKNOWN_FIELD = re.compile(r'unknown field "([^"]+)"')
 _SET_RESOURCES = (
-    "set that in each container's `resources`; a generated one takes them by its name, as in "
-    "`pod: {spec: {initContainers: [{name: init-dind-externals, resources: ...}]}}`, and a listener "
-    "or job pod under its own key. Or give the namespace a LimitRange with defaults"
+    "set those `resources` on every container. Refer to a generated container by its name, as in "
+    "`pod: {spec: {initContainers: [{name: init-dind-externals, resources: ...}]}}`; a listener "
+    "or job pod is set under its own key. Or give the namespace a LimitRange with defaults"
 )
 # The fix to suggest, keyed by a phrase in the API server's message.
 _FIXES = {
     "violates PodSecurity": "change the pod, or let its namespace allow it: "
     "see the label pod-security.kubernetes.io/enforce",
     "failed quota": _SET_RESOURCES,
-    "exceeded quota": "ask for less, or raise the quota",
-    "ValidatingAdmissionPolicy": "meet that policy, or have it changed",
+    "exceeded quota": "request less, or raise the quota",
+    "ValidatingAdmissionPolicy": "satisfy that admission policy, or have the policy changed",
     "no PriorityClass": "correct the name, or add that class to --with",
     "RuntimeClass": "correct the name, or add that class to --with",
     " per Container": "keep within the namespace's LimitRange",

@@ -56,7 +56,9 @@ def verify(
         with control_plane(programs, gates[next(iter(group))].on) as plane:
             made = {name for tree in group for name in classes[tree]}
             if assumed := prepare(plane, given, trials, made):
-                verdict.notes.append(f"taken to exist, as --with gives none: {', '.join(assumed)}")
+                verdict.notes.append(
+                    f"assumed to exist, as --with has none of their kind: {', '.join(assumed)}"
+                )
             for tree in group:
                 verdict.notes += differences(tree.cluster, gates[tree], plane.minor_version)
             verdict.notes += [n for n in _given_notes(plane, given) if n not in verdict.notes]
@@ -95,7 +97,7 @@ def _given_notes(plane: ControlPlane, given: Sequence[Given]) -> Iterator[str]:
     for loaded in given:
         subject = f'{loaded.kind} "{loaded.name}" at {loaded.source.position}'
         if loaded.replaces:
-            yield f"{subject} replaces that at {', '.join(map(str, loaded.replaces))}"
+            yield f"{subject} replaces the one at {', '.join(map(str, loaded.replaces))}"
         has_none = loaded.kind != CRD and "namespace" not in loaded.body["metadata"]
         if has_none and "/namespaces/default/" in plane.api.collection_of(loaded.body):
             yield f"{subject} has no namespace, and was put in `default`"
