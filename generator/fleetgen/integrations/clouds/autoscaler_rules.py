@@ -17,8 +17,8 @@ _RULE = "borrowers-add-gpu-nodes"
 
 @check(_RULE, WARNING)
 def borrowers_add_gpu_nodes(cluster: PlacedCluster) -> Iterator[Finding]:
-    """An autoscaler may add a GPU node for a pod that only borrows one. cluster-autoscaler ignores the
-    preference for CPU nodes, and Karpenter drops it once they are at their limit."""
+    """An autoscaler may add a GPU node for a CPU-only pod that has `borrowGpuNodes`. cluster-autoscaler
+    ignores the pod's preference for CPU nodes, and Karpenter drops it once CPU nodes are at their limit."""
     growing = [
         p for p in cluster.gpu_pools if p.can_grow and not is_ignored(_RULE, cluster.spec_of(p))
     ]
@@ -46,17 +46,17 @@ def _way_to_stop(cluster: PlacedCluster) -> str:
     if not cluster.provider.provisioner:
         return (
             "have the autoscaler grow the CPU pools first (--expander=priority), keep `max` within "
-            "their room, and ignore this"
+            "their capacity, and ignore this rule"
         )
     if not cluster.plugin.gfd:
-        return "run GPU feature discovery, and set `devicePlugin.gfd: true`"
-    return f"leave {v.COUNT} to GPU feature discovery: state it in no pool, NodePool or pod"
+        return "run GPU Feature Discovery, and set `devicePlugin.gfd: true`"
+    return f"leave {v.COUNT} to GPU Feature Discovery: do not set it in any pool, NodePool or pod"
 
 
 @check("scale-from-zero", WARNING)
 def scale_from_zero(placed: PlacedPodSet) -> Iterator[Finding]:
-    """A pool that scales from zero, or that Karpenter grows, is selected by a label that only
-    discovery on a running node sets, so the autoscaler sees no reason to add one."""
+    """Pods select a pool by a label that GPU Feature Discovery sets only on running nodes. The pool
+    scales from zero or is provisioned by Karpenter, so the autoscaler sees no reason to add a node."""
     if placed.intent.borrow:
         return  # no GPU node should be added for it
     keys = dict.fromkeys(
@@ -77,9 +77,9 @@ def _growth_and_fix(pool: Pool, cluster: Cluster) -> tuple[str, str] | None:
     """Return how the pool grows and the fix, if its autoscaler cannot see a running node's labels."""
     state = "state it in the pool's `labels`"
     if cluster.provider.provisioner:
-        fix = f"{state}, and in the labels of its NodePool if that is your own"
-        return ("grows by Karpenter", fix) if pool.can_grow else None
+        fix = f"{state}, and in the labels of its NodePool if you manage that yourself"
+        return ("is provisioned by Karpenter", fix) if pool.can_grow else None
     if not pool.min_nodes == 0 < pool.max_nodes:
         return None
     how = ", with the tags in the cluster's README" if needs_tags(pool, cluster) else ""
-    return "scales from zero", f"put that in the node template{how}, and {state}"
+    return "scales from zero", f"add that label to the node template{how}, and {state}"

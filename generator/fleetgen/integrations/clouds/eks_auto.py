@@ -39,7 +39,7 @@ def no_second_plugin(cluster: Cluster) -> Iterator[Finding]:
     if cluster.provider is PROVIDER and cluster.plugin.install != "none":
         yield Finding(
             cluster.spec.device_plugin.at("install"),
-            "EKS Auto Mode runs a plugin that cannot be turned off, and this would add a second",
+            "EKS Auto Mode runs a device plugin that cannot be turned off, and this would add a second",
             "remove `install`, or use `provider: karpenter-aws` for nodes of your own",
         )
 
@@ -53,6 +53,6 @@ def whole_gpus_only(pool: StatedPool) -> Iterator[Finding]:
     for key in filter(stated.get, stated):
         yield Finding(
             spec.at(key),
-            f"on EKS Auto Mode `{key}` has no effect: its own plugin hands out whole GPUs",
+            f"on EKS Auto Mode `{key}` has no effect: its device plugin allocates only whole GPUs",
             "remove it, or use `provider: karpenter-aws` for nodes of your own",
         )

@@ -130,14 +130,14 @@ def own_partitions(pool: StatedPool) -> Iterator[Finding]:
             choices = ", ".join(f"{{{profile}: {most}}}" for profile, most in offered.items())
             yield Finding(
                 pool.spec.at("mig"),
-                "GKE cuts a card into one of its own profiles, as many times as that fits",
+                "GKE partitions a GPU with only one of its supported MIG profiles, repeated to fill the GPU",
                 f"use one of {choices}{_IF_NOT_GKES}",
             )
 
 
 @check("gke-mps-without-host-ipc", WARNING)
 def gke_mps_without_host_ipc(placed: PlacedPodSet) -> Iterator[Finding]:
-    """Under GKE's own MPS, a pod reaches the control daemon only with `hostIPC`."""
+    """A pod lacks `hostIPC: true`, which it needs to reach the control daemon of GKE's own MPS."""
     specs = (placed.cluster.spec_of(pool) for pool in placed.pools)
     under_mps = (spec for spec in specs if spec.sharing and spec.sharing.strategy == "mps")
     is_affected = any(_runs_gkes_plugin(spec, placed.cluster) for spec in under_mps)
