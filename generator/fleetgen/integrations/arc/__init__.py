@@ -12,9 +12,10 @@ __all__ = ["created", "pod_sets", "render"]
 
 
 def render(cluster: PlacedCluster) -> Iterator[Part]:
-    runners = ((each.entry.namespace, each.entry.runner) for each in cluster.workloads)
+    """Render a cluster's scale sets and RunnerDeployments, and list the Secrets that they need."""
+    runners = ((placed.entry.namespace, placed.entry.runner) for placed in cluster.workloads)
     secrets = {(namespace, spec.arc.secret) for namespace, spec in runners if spec}
-    for namespace, name in sorted(each for each in secrets if each[1]):
+    for namespace, name in sorted(secret for secret in secrets if secret[1]):
         yield Prerequisite(
             "The Secret {} in namespace {}, with GitHub credentials.", (name, namespace)
         )

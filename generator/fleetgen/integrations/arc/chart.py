@@ -1,4 +1,4 @@
-"""What ARC's scale-set chart makes of its values."""
+"""Predicts the AutoscalingRunnerSet that ARC's scale-set chart renders from its values."""
 
 import json
 from functools import cache
@@ -9,10 +9,10 @@ from fleetgen.integrations.arc.pods import WORK_MOUNT
 from fleetgen.policy.fields import minor_of
 from fleetgen.render.parts import Release
 
-CHART_ACCOUNT_SUFFIXES = ("-gha-rs-no-permission", "-gha-rs-kube-mode")  # the chart makes these
+CHART_ACCOUNT_SUFFIXES = ("-gha-rs-no-permission", "-gha-rs-kube-mode")  # the chart's own accounts
 CONTROLLER_IMAGE = "ghcr.io/actions/gha-runner-scale-set-controller"
-SCALE_SET = "AutoscalingRunnerSet"  # the object that the chart makes
-# Its spec's fields, by the chart value that each comes from.
+SCALE_SET = "AutoscalingRunnerSet"  # the kind of object that the chart renders
+# Maps each chart value to the field that it sets in the AutoscalingRunnerSet's spec.
 SCALE_SET_FIELDS = {
     **{
         key: key
@@ -26,24 +26,30 @@ SCALE_SET_FIELDS = {
 
 @cache
 def deletes_sets_of(controller_version: str, chart_version: str) -> bool:
-    """Whether a controller deletes the scale sets of a chart version. Before 0.12 a patch was enough."""
+    """Return whether an ARC controller deletes the scale sets of a chart version.
+
+    The controller deletes scale sets of another minor version. Before 0.12 it also deleted those of
+    another patch version.
+    """
     if minor_of(controller_version) < (0, 12):
         return controller_version.removeprefix("v") != chart_version.removeprefix("v")
     return minor_of(controller_version) != minor_of(chart_version)
 
 
 def scale_set_name(release: Release) -> str:
+    """Return the name that the chart gives to the release's AutoscalingRunnerSet."""
     return str(release.values.get("runnerScaleSetName", release.name)).replace("_", "-")
 
 
 def runner_account(release: Release) -> str:
-    """The account that the chart makes for runners whose template names none."""
+    """Return the name of the ServiceAccount that the chart creates if the pod template names none."""
     stem = f"{scale_set_name(release)}-gha-rs"[:63].removesuffix("-")
     return f"{stem}-{'kube-mode' if release.values.get('containerMode') else 'no-permission'}"
 
 
 def scale_set_spec(values: Json) -> Json:
-    values = json.loads(json.dumps(values))  # a copy that may be changed
+    """Build the AutoscalingRunnerSet spec that the chart renders from these values."""
+    values = json.loads(json.dumps(values))  # a mutable deep copy
     spec = {field: values[key] for key, field in SCALE_SET_FIELDS.items() if key in values}
     spec["githubConfigUrl"] = spec["githubConfigUrl"].removesuffix("/")
     spec.get("githubServerTLS", {}).pop("runnerMountPath", None)
@@ -53,7 +59,11 @@ def scale_set_spec(values: Json) -> Json:
 
 
 def _add_hooks(pod: Json, mode: Json) -> None:
-    """What the chart adds in the kubernetes modes, unless the values have it."""
+    """Add the variables, mount and work volume that the chart adds to `pod` in the kubernetes
+    modes.
+
+    A variable or mount that the values already set is kept.
+    """
     runner, has_volume = pod["containers"][0], mode["type"] == "kubernetes"
     variables: Json = {
         "CONTAINER_HOOKS": {"value": HOOKS[mode["type"]].path},

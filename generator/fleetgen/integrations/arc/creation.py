@@ -1,4 +1,6 @@
-"""The pods that ARC's controllers and hooks create, as far as the API server would judge them."""
+"""Predicts the pods that ARC's controllers and hooks create, in the fields that the API server
+checks.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -38,21 +40,27 @@ _LEGACY_CONTAINERS: dict[str, Json] = {
 
 
 def created(tree: Tree) -> Iterator[Created]:
+    """Yield the pods and AutoscalingRunnerSets that ARC will create from a cluster's rendered files."""
     releases = {(r.namespace, r.name): r for r in tree.releases if is_scale_set(r)}
     for placed in tree.cluster.workloads:
         entry, spec = placed.entry, placed.entry.runner
         if spec and (release := releases.get((entry.namespace, entry.release_name))):
-            yield from _of_a_scale_set(placed, spec, release)
+            yield from _created_for_scale_set(placed, spec, release)
         if spec and (legacy := placed.pod_sets.get(LEGACY_RUNNER)):
-            template = _completed(legacy.pods, legacy.pods.template, _LEGACY_CONTAINERS)
+            template = _with_arc_defaults(legacy.pods, legacy.pods.template, _LEGACY_CONTAINERS)
             template["metadata"] |= owned_by("Runner", entry.object_name)
             yield created_pod(entry, legacy.pods, template, "the RunnerDeployment's pod")
 
 
-def _of_a_scale_set(
+def _created_for_scale_set(
     placed: PlacedWorkload, spec: RunnerSpec, release: Release
 ) -> Iterator[Created]:
-    entry, runner, made = placed.entry, placed.pod_sets[RUNNER].pods, scale_set_spec(release.values)
+    """Yield the runner pod, listener pod, job pod and AutoscalingRunnerSet of one scale set."""
+    entry, runner, set_spec = (
+        placed.entry,
+        placed.pod_sets[RUNNER].pods,
+        scale_set_spec(release.values),
+    )
     labels = {
         **release.values.get("labels", {}),
         "app.kubernetes.io/part-of": "gha-runner-scale-set",
@@ -62,14 +70,14 @@ def _of_a_scale_set(
     }
     labels = {key: str(value) for key, value in labels.items()}
 
-    template = _completed(runner, made["template"], {}, labels | _component("runner"))
+    template = _with_arc_defaults(runner, set_spec["template"], {}, labels | _component("runner"))
     template["metadata"] |= owned_by("EphemeralRunner", entry.object_name)
     template["spec"].setdefault("serviceAccountName", runner_account(release))
     yield created_pod(entry, runner, template, "the runner pod")
 
-    listener = _pod_set(placed, LISTENER, "listener", spec.arc.controller.namespace)
+    listener = _pod_set_or_default(placed, LISTENER, "listener", spec.arc.controller.namespace)
     supplied = {"listener": {"image": _controller_image(placed)}}
-    template = _completed(
+    template = _with_arc_defaults(
         listener, listener.template, supplied, labels | _component("runner-scale-set-listener")
     )
     name = f"{scale_set_name(release)}-00000000-listener"  # the digits stand for a hash
@@ -81,7 +89,7 @@ def _of_a_scale_set(
         runner, JOB_TEMPLATE_VARIABLE
     )
     if spec.has_job_pod and not has_unknown_template:
-        job = _pod_set(placed, JOB, JOB_CONTAINER, entry.namespace)
+        job = _pod_set_or_default(placed, JOB, JOB_CONTAINER, entry.namespace)
         yield created_pod(entry, job, _job_pod(spec, job, runner), "the job pod")
 
     body = {
@@ -92,7 +100,7 @@ def _of_a_scale_set(
             "namespace": entry.namespace,
             "labels": labels,
         },
-        "spec": made,
+        "spec": set_spec,
     }
     source = Node.of({"spec": {"template": runner.source}}, entry.position)
     yield Created(f"the {SCALE_SET} of {entry}", body, source, entry.position)
@@ -108,8 +116,12 @@ def _controller_image(placed: PlacedWorkload) -> str:
     return f"{image.child('repository').text or CONTROLLER_IMAGE}:{image.child('tag').text or arc.version}"
 
 
-def _pod_set(placed: PlacedWorkload, name: str, container: str, namespace: str) -> PodSet:
-    """The policy's pod set, or else the bare pod that ARC makes without a template."""
+def _pod_set_or_default(
+    placed: PlacedWorkload, name: str, container: str, namespace: str
+) -> PodSet:
+    """Return the policy's pod set of this name, or else the default pod that ARC creates without a
+    template.
+    """
     if name in placed.pod_sets:
         return placed.pod_sets[name].pods
     return replace(
@@ -122,15 +134,21 @@ def _pod_set(placed: PlacedWorkload, name: str, container: str, namespace: str) 
     )
 
 
-def _completed(
+def _with_arc_defaults(
     pods: PodSet, template: Json, supplied: dict[str, Json], labels: Json | None = None
 ) -> Json:
-    """`template` over what ARC supplies: fields by container, and volumes. Paths into it still hold."""
+    """Return `template` with the container fields, volumes and labels that ARC supplies.
+
+    The template's own values win. Its lists keep their order, so field paths into the template stay
+    valid.
+    """
     spec, metadata = template["spec"], template.get("metadata", {})
     volumes = list(spec.get("volumes", ()))
     missing = [name for name in pods.supplied_volumes if all(v["name"] != name for v in volumes)]
     completed = {
-        "containers": [supplied.get(each["name"], {}) | each for each in spec["containers"]],
+        "containers": [
+            supplied.get(container["name"], {}) | container for container in spec["containers"]
+        ],
         "volumes": volumes + [{"name": name, "emptyDir": {}} for name in missing],
     }
     return {
@@ -140,9 +158,12 @@ def _completed(
 
 
 def _job_pod(spec: RunnerSpec, job: PodSet, runner: PodSet) -> Json:
-    """The job's image comes from the workflow, so the runner's stands in for it."""
+    """Build the job pod that the container hooks create.
+
+    The real image comes from the workflow, so the runner's image is used as a placeholder.
+    """
     image, labels = runner.main["image"], {"runner-pod": runner.intent.name}
-    template = _completed(
+    template = _with_arc_defaults(
         job, hooks.job_template(spec, job, runner), {JOB_CONTAINER: {"image": image}}, labels
     )
     pod = template["spec"]

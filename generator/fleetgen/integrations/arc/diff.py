@@ -1,4 +1,4 @@
-"""Changes that ARC does not carry out as one would expect, and what to do about each."""
+"""What `fleetgen diff` reports about runners: how ARC applies a change, and what to do by hand."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -77,6 +77,8 @@ class ArcDiffer(Differ):
 
 
 class _ScaleSet(NamedTuple):
+    """A scale set's Helm release, and the cluster that it is rendered for."""
+
     cluster: str
     release: Release
 
@@ -94,11 +96,14 @@ class _ScaleSet(NamedTuple):
 
     @property
     def on_github(self) -> tuple[str, str, str]:
+        """Return the URL, runner group and name by which GitHub identifies the scale set."""
         return _github_id(self.release.values["githubConfigUrl"], self.group, self.name)
 
     @property
     def chart_account(self) -> str | None:
-        """Which of its accounts the chart makes, unless the pod names its own."""
+        """Return the suffix of the ServiceAccount that the chart creates, or None if the pod names
+        one.
+        """
         values = self.release.values
         if dig(values, "template", "spec", "serviceAccountName"):
             return None
@@ -106,8 +111,14 @@ class _ScaleSet(NamedTuple):
 
 
 def _scale_sets(trees: Mapping[str, Tree]) -> dict[tuple[str, str], _ScaleSet]:
-    found = (_ScaleSet(n, r) for n, tree in trees.items() for r in tree.releases if is_scale_set(r))
-    return {(each.cluster, each.release.file.path): each for each in found}
+    """Index a fleet's scale sets by cluster and by the path of their values file."""
+    found = (
+        _ScaleSet(cluster, release)
+        for cluster, tree in trees.items()
+        for release in tree.releases
+        if is_scale_set(release)
+    )
+    return {(scale_set.cluster, scale_set.release.file.path): scale_set for scale_set in found}
 
 
 def _set_name(path: str, values: Node) -> str:
@@ -115,6 +126,7 @@ def _set_name(path: str, values: Node) -> str:
 
 
 def _values_effects(diff: FileDiff, change: ClusterChange) -> Iterator[Consequence]:
+    """Report what ARC does when a scale set's values file is added, removed or changed."""
     subject = f'runner set "{_set_name(diff.path, diff.document)}"'
     if diff.status == "removed":
         yield _scale_set_removal(diff, subject, change)
@@ -132,11 +144,13 @@ def _values_effects(diff: FileDiff, change: ClusterChange) -> Iterator[Consequen
         yield Consequence(Kind.ROLLOUT, f"{subject} replaces its idle runners and its listener")
     elif diff.changes:
         yield Consequence(Kind.ROLLOUT, f"{subject} restarts its listener; its runners stay")
-    for each in diff.changes:
-        if each.field in ("minRunners", "maxRunners"):
-            before, after = ("unset" if n is None else n for n in (each.before, each.after))
-            text = f"{subject}: {each.field} goes from {before} to {after}"
-            yield count_change(text, each.field, each.before, each.after)
+    for edit in diff.changes:
+        if edit.field in ("minRunners", "maxRunners"):
+            before, after = (
+                "unset" if count is None else count for count in (edit.before, edit.after)
+            )
+            text = f"{subject}: {edit.field} goes from {before} to {after}"
+            yield count_change(text, edit.field, edit.before, edit.after)
 
 
 def _scale_set_removal(diff: FileDiff, subject: str, change: ClusterChange) -> Consequence:
@@ -153,77 +167,96 @@ def _is_renamed(diff: FileDiff) -> bool:
 
 
 def _kills_jobs(diff: FileDiff, change: ClusterChange) -> bool:
-    """Tell whether the set's committed Application still deletes in the foreground."""
+    """Return whether deleting the scale set kills its running jobs.
+
+    That happens if its committed Argo CD Application still has the finalizer that deletes in the
+    foreground.
+    """
     release = change.stays_synced and old_release(diff, change)
     documents = change.old.documents(release.installer) if release else ()
-    lists = (each.child("metadata", "finalizers") for each in documents)
-    return any(item.text == FINALIZER for each in lists for item in each.items)
+    finalizer_lists = (document.child("metadata", "finalizers") for document in documents)
+    return any(
+        item.text == FINALIZER for finalizers in finalizer_lists for item in finalizers.items
+    )
 
 
 def _fate_of_jobs(name: str, values: Node, fleet: Mapping[str, Tree]) -> str:
-    """Say what becomes of the jobs that ask for a removed scale set: who serves them, or that they wait."""
+    """Describe which runners still serve the labels of a removed scale set, and which jobs will
+    wait.
+    """
     url, group = (values.child(key).text or "" for key in ("githubConfigUrl", "runnerGroup"))
-    labels = [name, *(each.text or "" for each in values.child("scaleSetLabels").items)]
+    labels = [name, *(item.text or "" for item in values.child("scaleSetLabels").items)]
     servers: dict[str, list[str]] = {}
-    for entry in (each.entry for tree in fleet.values() for each in tree.cluster.workloads):
+    for entry in (placed.entry for tree in fleet.values() for placed in tree.cluster.workloads):
         if not (spec := entry.runner) or spec.max == 0:
             continue
         own, removed = (
             _github_id(spec.arc.url or "", spec.group, entry.label),
             _github_id(url, group, name),
         )
-        # A set with the removed one's id on GitHub never gets a runner.
+        # A scale set with the same GitHub id as the removed scale set never gets a runner.
         runs_a_set = "scale-set" in spec.formats and spec.arc.scale_sets and own != removed
         if own[0] == removed[0] and (runs_a_set or "runner-deployment" in spec.formats):
-            offered = {each.lower() for each in (entry.label, *spec.more_labels)}
-            for label in (each for each in labels if each.lower() in offered):
+            offered = {label.lower() for label in (entry.label, *spec.more_labels)}
+            for label in (label for label in labels if label.lower() in offered):
                 where = f" (in group {spec.group})" if spec.group else ""
                 servers.setdefault(label, []).append(f"{entry.cluster}{where}")
     if not servers:
         return "jobs that ask for it will then wait in the queue"
-    fates = [f"{label} is still served by {some(each)}" for label, each in servers.items()]
+    fates = [f"{label} is still served by {some(clusters)}" for label, clusters in servers.items()]
     if lost := [label for label in labels if label not in servers]:
         fates.append(f"jobs that ask for {', '.join(lost)} will wait in the queue")
     return "; ".join(fates)
 
 
 def _github_id(url: str, group: str | None, name: str) -> tuple[str, str, str]:
+    """Return the key by which GitHub identifies a scale set: its URL, runner group and name."""
     return url.rstrip("/").lower(), (group or "default").lower(), name
 
 
 def _fleet_effects(before: Mapping[str, Tree], after: Mapping[str, Tree]) -> Iterator[Consequence]:
+    """Report controller upgrades and takeovers, and scale sets that are moved, renamed or edited."""
     for name in filter(before.__contains__, after):
-        effects = (*_upgrade(before[name], after[name]), *_take_over(before[name], after[name]))
+        effects = (
+            *_upgrade_effects(before[name], after[name]),
+            *_takeover_effects(before[name], after[name]),
+        )
         yield from in_cluster(name, effects)
     old, new = _scale_sets(before), _scale_sets(after)
-    by_identity = {each.on_github: each for each in old.values()}
+    by_identity = {scale_set.on_github: scale_set for scale_set in old.values()}
     for key, now in new.items():
         was = by_identity.get(now.on_github) or old.get(key)
         if was:
             yield from (
-                each._replace(cluster=now.cluster, releases=(key[1],))
-                for each in _changes(was, now)
+                effect._replace(cluster=now.cluster, releases=(key[1],))
+                for effect in _scale_set_effects(was, now)
             )
 
 
 def _installed_controller(tree: Tree) -> Release | None:
-    return next((each for each in tree.releases if each.chart.name == CONTROLLER_CHART), None)
+    return next(
+        (release for release in tree.releases if release.chart.name == CONTROLLER_CHART), None
+    )
 
 
-def _upgrade(old: Tree, new: Tree) -> Iterator[Consequence]:
+def _upgrade_effects(old: Tree, new: Tree) -> Iterator[Consequence]:
+    """Report an ARC upgrade after which the controller deletes the existing scale sets."""
     was, now = old.cluster.spec.arc.version, new.cluster.spec.arc.version
-    has_sets = any(is_scale_set(each) for each in (*old.releases, *new.releases))
+    has_sets = any(is_scale_set(release) for release in (*old.releases, *new.releases))
     if scale_sets_in(old.cluster) and has_sets and deletes_sets_of(now, was):
         yield Consequence(
             Kind.RECREATION,
             f"every runner set: ARC goes from {was} to {now}, and its controller deletes sets of the "
             "other version. Take three merges: set `arc.scaleSets: false` and wait until the sets are "
             "gone; change the version and wait for the controller; then remove `arc.scaleSets`",
-            releases=tuple(each.file.path for each in new.releases if is_scale_set(each)),
+            releases=tuple(release.file.path for release in new.releases if is_scale_set(release)),
         )
 
 
-def _take_over(old: Tree, new: Tree) -> Iterator[Consequence]:
+def _takeover_effects(old: Tree, new: Tree) -> Iterator[Consequence]:
+    """Warn when fleetgen starts to install the ARC controller in a cluster that already has scale
+    sets.
+    """
     controller = _installed_controller(new)
     if controller and scale_sets_in(old.cluster) and not _installed_controller(old):
         yield Consequence(
@@ -233,10 +266,11 @@ def _take_over(old: Tree, new: Tree) -> Iterator[Consequence]:
         )
 
 
-def _changes(was: _ScaleSet, now: _ScaleSet) -> Iterator[Consequence]:
-    places = [f"{each.cluster}/{each.release.namespace}" for each in (was, now)]
+def _scale_set_effects(was: _ScaleSet, now: _ScaleSet) -> Iterator[Consequence]:
+    """Report the effects of changing a scale set's cluster, namespace, release, name or settings."""
+    places = [f"{scale_set.cluster}/{scale_set.release.namespace}" for scale_set in (was, now)]
     if places[0] != places[1]:
-        yield Consequence(Kind.RECREATION, _move(was, now, places))
+        yield Consequence(Kind.RECREATION, _describe_move(was, now, places))
     elif was.release.name != now.release.name:
         text = f'{now} passes from release "{was.release.name}" to "{now.release.name}"'
         yield Consequence(
@@ -248,10 +282,11 @@ def _changes(was: _ScaleSet, now: _ScaleSet) -> Iterator[Consequence]:
             Kind.RECREATION, f"{text}; jobs that ask for the old label will wait in the queue"
         )
     else:
-        yield from _edits(was, now)
+        yield from _edit_effects(was, now)
 
 
-def _move(was: _ScaleSet, now: _ScaleSet, places: list[str]) -> str:
+def _describe_move(was: _ScaleSet, now: _ScaleSet, places: list[str]) -> str:
+    """Describe the move of a scale set to another cluster or namespace."""
     text = f"{now} moves from {places[0]} to {places[1]}"
     if was.on_github != now.on_github:
         return text
@@ -261,7 +296,8 @@ def _move(was: _ScaleSet, now: _ScaleSet, places: list[str]) -> str:
     )
 
 
-def _edits(was: _ScaleSet, now: _ScaleSet) -> Iterator[Consequence]:
+def _edit_effects(was: _ScaleSet, now: _ScaleSet) -> Iterator[Consequence]:
+    """Report changes of mode, ServiceAccount, group or URL that ARC does not complete by itself."""
     if was.chart_account not in (None, now.chart_account):
         yield Consequence(
             Kind.RECREATION,
@@ -287,7 +323,8 @@ def _dispatch(workflows: Workflows, build: Build) -> Dispatch:
     )
 
 
-def _hardware(workload: PlacedWorkload) -> str:
+def _describe_hardware(workload: PlacedWorkload) -> str:
+    """Describe the CPU, memory, GPUs and architecture that a runner gives its jobs."""
     placed, main = workload.main, workload.main.pods.main
     requests, limits = placed.needs.requests, dig(main, "resources", "limits", default={})
     parts = [
@@ -305,17 +342,19 @@ def _hardware(workload: PlacedWorkload) -> str:
 
 
 def _hardware_by_job(dispatch: Dispatch) -> dict[str, set[str]]:
+    """Map the title of each workflow job to the hardware of the runners that could take the job."""
     found: dict[str, set[str]] = {}
     for job in dispatch.jobs:
         labels = ", ".join(label.text or "" for label in job.labels)
         elsewhere = labels if dispatch.is_served_elsewhere(job) else f"no runner ({labels})"
         found.setdefault(job.title, set()).update(
-            set(map(_hardware, dispatch.runners_for(job))) or {elsewhere}
+            set(map(_describe_hardware, dispatch.runners_for(job))) or {elsewhere}
         )
     return found
 
 
 def _job_effects(before: Dispatch, after: Dispatch) -> Iterator[Consequence]:
+    """Report the workflow jobs that will run on different hardware after the change."""
     old = _hardware_by_job(before)
     for job, new in _hardware_by_job(after).items():
         if job in old and old[job] != new:

@@ -1,4 +1,4 @@
-"""ARC's scale sets in a dump, against what the chart makes of our values."""
+"""Detects drift between the AutoscalingRunnerSets in a cluster dump and the rendered Helm values."""
 
 from collections.abc import Iterable, Iterator
 
@@ -18,7 +18,7 @@ from fleetgen.render.parts import Release
 
 class ArcDetector(Detector):
     exclusive_kinds = (SCALE_SET, "RunnerDeployment")
-    short_lived_labels = ("runner-pod",)  # on job pods, which the hooks make without an owner
+    short_lived_labels = ("runner-pod",)  # on job pods, which the hooks create without an owner
     owned_keys = ("listenerTemplate", "proxy", "githubServerTLS")
     injected_items = ("NODE_EXTRA_CA_CERTS", "RUNNER_UPDATE_CA_CERTS", "github-server-tls-cert")
 
@@ -38,6 +38,7 @@ class ArcDetector(Detector):
 
 
 def _scale_set_changes(expected: Expected, live: Json, kept: Json) -> Iterator[Change]:
+    """Compare a live AutoscalingRunnerSet's chart version and spec with the expected values."""
     found = dig(live, "metadata", "labels", "app.kubernetes.io/version")
     if found not in (None, expected.version):
         yield Change(("chart version",), expected.version, found)

@@ -16,12 +16,12 @@ from fleetgen.policy.entries import NodeChoice, RunnerSpec
 from fleetgen.policy.merge import merge, over_defaults, settle
 from fleetgen.render.kind import intent_of, pod_source, template_of
 
-# The names of its pod sets.
+# The names of a runner's pod sets.
 RUNNER, JOB, LISTENER, LEGACY_RUNNER = "runner", "job", "listener", "runner-deployment"
 
 JOB_CONTAINER = "$job"
 LISTENER_VOLUME = "listener-config"
-# GitHub stops serving runners that are a few releases old, so this tag cannot be pinned for good.
+# GitHub stops serving runners that are a few releases old, so the default tag is not pinned.
 RUNNER_IMAGE = "ghcr.io/actions/actions-runner:latest"
 RUNNER_COMMAND = FrozenList(["/home/runner/run.sh"])
 JOB_TEMPLATE_VARIABLE = "ACTIONS_RUNNER_CONTAINER_HOOK_TEMPLATE"
@@ -34,17 +34,21 @@ _SOCKET_MOUNT = FrozenDict(name="dind-sock", mountPath="/var/run")
 
 
 def job_template_name(entry: Entry) -> str:
+    """Return the name of the ConfigMap that holds a runner's job pod template."""
     return f"{entry.object_name}-job-template"
 
 
 def pod_sets(entry: Entry) -> Iterator[PodSet]:
+    """Yield a runner's pod sets: its runner pods, and its job pod and listener if the policy
+    configures them.
+    """
     spec = entry.runner
     assert spec
     if "scale-set" in spec.formats:
         runner = _runner(entry, spec)
         if not spec.has_job_pod:
             runner = sized_by_gpus(runner, spec.resources_per_gpu)
-        yield from _with_job(entry, spec, runner) if spec.customizes_job_pod else [runner]
+        yield from _job_and_runner(entry, spec, runner) if spec.customizes_job_pod else [runner]
     if "runner-deployment" in spec.formats:
         yield sized_by_gpus(_legacy_runner(entry, spec), spec.resources_per_gpu)
     if "scale-set" in spec.formats and (spec.listener or _listener_template(spec)):
@@ -71,21 +75,27 @@ def _scaled_runner(entry: Entry, spec: RunnerSpec, name: str, source: Node) -> P
 
 
 def _runner(entry: Entry, spec: RunnerSpec) -> PodSet:
+    """Build a scale set's runner pods, from the defaults of its mode and the policy's `pod`."""
     dind = spec.dind if spec.mode == "dind" else None
     source = pod_source(
         _defaults(spec.mode, _runner_image(spec), dind, spec.at("mode")),
-        Node.of(_job_template(entry, spec), spec.at("mode")) if spec.customizes_job_pod else None,
+        Node.of(_job_template_mount(entry, spec), spec.at("mode"))
+        if spec.customizes_job_pod
+        else None,
         spec.pod,
     )
-    labels = _arcs_labels(entry, spec, "runner")
+    labels = _arc_labels(entry, spec, "runner")
     labels["actions.github.com/scale-set-namespace"] = entry.namespace
     return replace(_scaled_runner(entry, spec, RUNNER, source), supplied_labels=labels)
 
 
-def _with_job(entry: Entry, spec: RunnerSpec, runner: PodSet) -> Iterator[PodSet]:
-    """In the kubernetes modes the steps run in a second pod, which an idle runner does not have."""
+def _job_and_runner(entry: Entry, spec: RunnerSpec, runner: PodSet) -> Iterator[PodSet]:
+    """Yield the job pod set and then the runner pod set, with the GPU request moved to the job pod.
+
+    In the kubernetes modes the steps run in a second pod, which an idle runner does not have.
+    """
     source = pod_source(
-        _lone(JOB_CONTAINER, spec.job.source),
+        _pod_with_container(JOB_CONTAINER, spec.job.source),
         spec.job.pod,
         _hooks_fs_group(spec) if stock_hooks(spec, runner) else None,
     )
@@ -111,7 +121,7 @@ def _with_job(entry: Entry, spec: RunnerSpec, runner: PodSet) -> Iterator[PodSet
     if spec.pinned:
         yield replace(runner, intent=intent)
     else:
-        if spec.gpu:  # then the pools are the job's, unless that has its own
+        if spec.gpu:  # the runner's pools then apply to the job pod, unless `job` sets its own
             pools = intent.pools if spec.job.states("pools") else ()
             order = intent.prefer_pools if spec.job.states("preferPools") else ()
             intent = replace(intent, pools=pools, prefer_pools=order, waits_for=JOB)
@@ -119,6 +129,9 @@ def _with_job(entry: Entry, spec: RunnerSpec, runner: PodSet) -> Iterator[PodSet
 
 
 def _job_intent(entry: Entry, spec: RunnerSpec, of_runner: PlacementIntent) -> PlacementIntent:
+    """Return the job pod's placement intent: the runner's, overridden by the placement keys under
+    `job`.
+    """
     own = {
         key: spec.job.source.child(key) for key in NodeChoice.known_keys() if spec.job.states(key)
     }
@@ -131,7 +144,12 @@ def _job_intent(entry: Entry, spec: RunnerSpec, of_runner: PlacementIntent) -> P
 
 
 def _hooks_fs_group(spec: RunnerSpec) -> Node | None:
-    """A template's `securityContext` replaces that of hooks 0.8, so it must repeat their group."""
+    """Return a pod layer that restores the hooks' `fsGroup`, or None if the job pod needs no such
+    layer.
+
+    In `kubernetes-novolume` mode, a template's `securityContext` replaces the one that hooks 0.8
+    set.
+    """
     own = spec.job.source.child("pod", "spec", "securityContext")
     if spec.mode != "kubernetes-novolume" or own.value is None or "fsGroup" in own.entries:
         return None
@@ -139,7 +157,9 @@ def _hooks_fs_group(spec: RunnerSpec) -> Node | None:
 
 
 def _legacy_runner(entry: Entry, spec: RunnerSpec) -> PodSet:
-    """The legacy controller brings its own image, command and Docker sidecar."""
+    """Build a RunnerDeployment's pods. The legacy controller supplies the image, command and Docker
+    sidecar.
+    """
     containers = [Node.of({"name": "runner"}, spec.at())]
     if spec.mode == "dind":
         containers.append(_named("docker", spec.source.child("dind")))
@@ -154,10 +174,11 @@ def _legacy_runner(entry: Entry, spec: RunnerSpec) -> PodSet:
 
 
 def _listener(entry: Entry, spec: RunnerSpec) -> PodSet:
+    """Build the listener pod, from the runner's `listener` key and `values.listenerTemplate`."""
     subject, own = f"the listener of {entry}", spec.listener
     choice = own or NodeChoice.parse(Node({}, spec.at("listener")))
     source = pod_source(
-        _lone("listener", spec.source),  # the CRD demands a container
+        _pod_with_container("listener", spec.source),  # the CRD demands a container
         _listener_template(spec),
         own.pod if own else None,
     )
@@ -166,7 +187,7 @@ def _listener(entry: Entry, spec: RunnerSpec) -> PodSet:
         owner=spec,
         template=template_of(source),
         source=source,
-        supplied_labels=_arcs_labels(entry, spec, "runner-scale-set-listener"),
+        supplied_labels=_arc_labels(entry, spec, "runner-scale-set-listener"),
         keeps_its_scheduler=not choice.prefer_pools,
         subject=subject,
         namespace=spec.arc.controller.namespace,
@@ -180,7 +201,8 @@ def _listener(entry: Entry, spec: RunnerSpec) -> PodSet:
     )
 
 
-def _arcs_labels(entry: Entry, spec: RunnerSpec, component: str) -> Json:
+def _arc_labels(entry: Entry, spec: RunnerSpec, component: str) -> Json:
+    """Return the labels that ARC adds to a runner pod or a listener pod."""
     return {
         "app.kubernetes.io/part-of": "gha-runner-scale-set",
         "app.kubernetes.io/component": component,
@@ -194,12 +216,14 @@ def _listener_template(spec: RunnerSpec) -> Node | None:
 
 
 def _chart_volumes(spec: RunnerSpec) -> tuple[str, ...]:
+    """Return the names of the volumes that the chart adds to the runner pod."""
     has_certificate = spec.source.child("values", "githubServerTLS", "runnerMountPath").text
     added = {"work": spec.mode == "kubernetes", "github-server-tls-cert": has_certificate}
     return tuple(name for name, is_added in added.items() if is_added)
 
 
 def work_volume_claim(spec: RunnerSpec) -> Json:
+    """Build the work volume's PersistentVolumeClaim spec, from `workVolume` and the defaults."""
     given = spec.work_volume or Node({}, spec.at())
     size = given.entries.get("size", "10Gi")
     defaults = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}}
@@ -207,7 +231,8 @@ def work_volume_claim(spec: RunnerSpec) -> Json:
     return coerce_to_model(settle(claim), "V1PersistentVolumeClaimSpec")
 
 
-def _lone(container: str, owner: Node) -> Node:
+def _pod_with_container(container: str, owner: Node) -> Node:
+    """Build a pod template that holds only a container of this name."""
     return Node.of({"spec": {"containers": [{"name": container}]}}, owner.position)
 
 
@@ -226,7 +251,10 @@ def _defaults(mode: str, image: str, dind: Node | None, position: Position) -> N
 
 
 def default_pod(mode: str, image: str) -> Json:
-    """What lies beneath a runner's own layers. `image` is the one that those give the runner."""
+    """Build the default runner pod of a mode, on top of which the policy's settings are merged.
+
+    `image` is the runner image that the policy sets. The dind init container runs the same image.
+    """
     runner: Json = {"name": "runner", "image": RUNNER_IMAGE, "command": RUNNER_COMMAND}
     pod: Json = {"containers": [runner]}
     if mode == "dind":
@@ -235,7 +263,10 @@ def default_pod(mode: str, image: str) -> Json:
 
 
 def _add_dind(pod: Json, runner: Json, image: str) -> None:
-    """Written out, because the chart's own dind mode discards every setting of its sidecar."""
+    """Add the Docker sidecar, and its init container, volumes and variables, to `pod`.
+
+    The chart's own dind mode is not used, because it discards every setting of the sidecar.
+    """
     runner["env"] = [
         {"name": "DOCKER_HOST", "value": _DOCKER_SOCKET},
         {"name": "RUNNER_WAIT_FOR_DOCKER_IN_SECONDS", "value": "120"},
@@ -277,8 +308,11 @@ def _runner_image(spec: RunnerSpec) -> str:
     return next(filter(None, images), RUNNER_IMAGE)
 
 
-def _job_template(entry: Entry, spec: RunnerSpec) -> Json:
-    """The job pod takes nothing from the runner: the hooks read its settings from this file."""
+def _job_template_mount(entry: Entry, spec: RunnerSpec) -> Json:
+    """Build the pod layer that mounts the job pod's template in the runner container.
+
+    The job pod inherits nothing from the runner pod: the hooks read its settings from that file.
+    """
     env = [{"name": JOB_TEMPLATE_VARIABLE, "value": JOB_TEMPLATE_PATH}]
     if spec.mode == "kubernetes" and not spec.pinned:
         env.append({"name": USE_SCHEDULER, "value": "true"})

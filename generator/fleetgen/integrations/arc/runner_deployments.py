@@ -1,4 +1,4 @@
-"""Legacy ARC: a RunnerDeployment and its autoscaler."""
+"""Renders runners for legacy ARC, each as a RunnerDeployment and a HorizontalRunnerAutoscaler."""
 
 from collections.abc import Iterator
 from urllib.parse import urlsplit
@@ -10,14 +10,14 @@ from fleetgen.placement.pod_set import PodSet
 from fleetgen.policy.entries import RunnerSpec
 from fleetgen.render.parts import Lifecycle, Part, Prerequisite, manifest, metadata
 
-# The pod fields that a RunnerDeployment has. Its CRD refuses the others.
+# The pod fields that a RunnerDeployment has. Its CRD rejects any other field.
 POD_FIELDS = frozenset(
     """affinity automountServiceAccountToken containers dnsConfig dnsPolicy enableServiceLinks
     ephemeralContainers hostAliases imagePullSecrets initContainers nodeSelector priorityClassName
     runtimeClassName securityContext serviceAccountName terminationGracePeriodSeconds tolerations
     topologySpreadConstraints volumes""".split()
 )
-# Container fields that it has at the top level, under these names.
+# The container fields that a RunnerDeployment keeps at the top level of its spec, and their names there.
 LIFTED = {
     "runner": {
         k: k for k in ("image", "imagePullPolicy", "env", "envFrom", "resources", "volumeMounts")
@@ -59,6 +59,7 @@ def render(cluster: PlacedCluster) -> Iterator[Part]:
 
 
 def github_scope(spec: RunnerSpec) -> dict[str, str]:
+    """Convert `arc.url` to a RunnerDeployment's `enterprise`, `organization` or `repository` field."""
     path = urlsplit(spec.arc.url or "").path.strip("/")
     if path.startswith("enterprises/"):
         return {"enterprise": path.removeprefix("enterprises/")}
@@ -66,15 +67,18 @@ def github_scope(spec: RunnerSpec) -> dict[str, str]:
 
 
 def _runner_fields(pod: PodSet, spec: RunnerSpec) -> Json:
+    """Convert a pod spec to the fields of a RunnerDeployment's runner template."""
     fields: Json = {"dockerEnabled": spec.mode == "dind"}
-    own, sidecars = [], []
+    built_in, sidecars = [], []
     for container in pod.spec["containers"]:
         if container["name"] == "runner" or (container["name"] == "docker" and spec.mode == "dind"):
             lifted = LIFTED[container["name"]]
             fields |= {lifted[k]: value for k, value in container.items() if k in lifted}
-            own.append({k: value for k, value in container.items() if k not in lifted})
+            built_in.append({k: value for k, value in container.items() if k not in lifted})
         else:
             sidecars.append(container)
-    says_more = any(len(container) > 1 for container in own)
-    fields |= present({"containers": own if says_more else [], "sidecarContainers": sidecars})
+    has_other_fields = any(len(container) > 1 for container in built_in)
+    fields |= present(
+        {"containers": built_in if has_other_fields else [], "sidecarContainers": sidecars}
+    )
     return fields | {key: value for key, value in pod.spec.items() if key != "containers"}

@@ -1,4 +1,4 @@
-"""ARC: the controller's release, and one scale-set release per runner."""
+"""Renders the Helm release of ARC's controller, and one scale-set release per runner."""
 
 from collections.abc import Iterator
 
@@ -38,7 +38,7 @@ REPOSITORY = "oci://ghcr.io/actions/actions-runner-controller-charts"
 SCALE_SET_CHART = "gha-runner-scale-set"
 CONTROLLER_CHART = f"{SCALE_SET_CHART}-controller"
 ROLE_RULES = "kubernetesModeAdditionalRoleRules"
-# With either label copied to a listener, Argo CD would claim it and prune it, over and over.
+# If ARC copied either label to a listener, Argo CD would prune the listener over and over.
 ARGO_TRACKING_LABELS = ("argocd.argoproj.io/instance", "app.kubernetes.io/instance")
 _VAULT_KEY = UndeclaredField(
     "actions.github.com/v1alpha1",
@@ -48,7 +48,10 @@ _VAULT_KEY = UndeclaredField(
 
 
 def scale_sets_in(cluster: PlacedCluster) -> list[PlacedWorkload]:
-    return [each for each in cluster.workloads if each.entry.runner and RUNNER in each.pod_sets]
+    """Return the cluster's runners that have the `scale-set` format."""
+    return [
+        placed for placed in cluster.workloads if placed.entry.runner and RUNNER in placed.pod_sets
+    ]
 
 
 def is_scale_set(release: Release) -> bool:
@@ -56,6 +59,7 @@ def is_scale_set(release: Release) -> bool:
 
 
 def render(cluster: PlacedCluster) -> Iterator[Part]:
+    """Render the ARC controller's release, and each scale set's release and job-template ConfigMap."""
     arc, scale_sets = cluster.spec.arc, scale_sets_in(cluster)
     if scale_sets and arc.controller.install:
         values = {
@@ -89,7 +93,7 @@ def render(cluster: PlacedCluster) -> Iterator[Part]:
     for placed in scale_sets:
         assert placed.entry.runner
         if placed.entry.runner.arc.scale_sets:
-            yield _scale_set(placed, placed.entry.runner)
+            yield _scale_set_release(placed, placed.entry.runner)
         if job := placed.pod_sets.get(JOB):
             name = job_template_name(placed.entry)
             template = job_template(placed.entry.runner, job.pods, placed.pod_sets[RUNNER].pods)
@@ -102,7 +106,8 @@ def render(cluster: PlacedCluster) -> Iterator[Part]:
             )
 
 
-def _scale_set(placed: PlacedWorkload, spec: RunnerSpec) -> Release:
+def _scale_set_release(placed: PlacedWorkload, spec: RunnerSpec) -> Release:
+    """Build the Helm release and values file of one runner's scale set."""
     entry, arc, own = placed.entry, spec.arc, spec.source.child("values")
     account = {"name": arc.controller.account, "namespace": arc.controller.namespace}
     listener, installed = placed.pod_sets.get(LISTENER), placed.cluster.spec.arc.controller
@@ -136,6 +141,7 @@ def _scale_set(placed: PlacedWorkload, spec: RunnerSpec) -> Release:
 
 
 def _container_mode(placed: PlacedWorkload, spec: RunnerSpec) -> Json:
+    """Build the chart's `containerMode` value, which is empty outside the kubernetes modes."""
     if not spec.has_job_pod:
         return {}
     volumes = placed.pod_sets[RUNNER].pods.spec.get("volumes", ())

@@ -33,8 +33,8 @@ from fleetgen.policy.arc import Arc
 from fleetgen.render.tree import Tree
 
 _DEPLOYMENT, _AUTOSCALER = "RunnerDeployment", "HorizontalRunnerAutoscaler"
-# Among another chart's values, keys such as `image` and `template` say nothing.
-_ONLY_OF_A_SCALE_SET = frozenset(
+# The keys that identify a scale set among a parent chart's values. `image` and `template` are too common.
+_SCALE_SET_ONLY_KEYS = frozenset(
     ["githubConfigUrl", "githubConfigSecret", "runnerScaleSetName", "minRunners", "maxRunners"]
 )
 _ARC_DEFAULTS = {
@@ -78,24 +78,26 @@ class ArcImporter(Importer):
         return ()
 
     def add_leftover(self, document: Node) -> bool:
-        """Keep each ConfigMap, as a runner's hooks may find their job template in it."""
+        """Keep each ConfigMap, because it may hold a runner's job pod template."""
         if is_config_map := document.child("kind").text == "ConfigMap":
             self._leftovers.append(document)
         return is_config_map
 
     def chart_of(self, values: Node) -> str | None:
-        telling = {"githubConfigUrl", "template", "minRunners", "maxRunners"}
-        return SCALE_SET_CHART if values.entries.keys() & telling else None
+        typical_keys = {"githubConfigUrl", "template", "minRunners", "maxRunners"}
+        return SCALE_SET_CHART if values.entries.keys() & typical_keys else None
 
     def subchart_of(self, values: Node, guess: Callable[[Node], str | None]) -> str | None:
-        return SCALE_SET_CHART if values.entries.keys() & _ONLY_OF_A_SCALE_SET else None
+        return SCALE_SET_CHART if values.entries.keys() & _SCALE_SET_ONLY_KEYS else None
 
     def add_values(self, values: Values) -> None:
         self._scale_sets.append(values)
 
     def read(self) -> bool:
         log, objects = self.log, self._objects
-        self._config_maps = [read_config_map(each, self.scrubber) for each in self._leftovers]
+        self._config_maps = [
+            read_config_map(document, self.scrubber) for document in self._leftovers
+        ]
         found = [read_scale_set(values, log) for values in self._scale_sets]
         found += read_runner_deployments(objects[_DEPLOYMENT], objects[_AUTOSCALER], log)
         runners: dict[str, Runner] = {}
@@ -109,12 +111,12 @@ class ArcImporter(Importer):
     def read_pods(self) -> Iterable[Json | None]:
         self._jobs = read_jobs(self._runners, self._config_maps, self.log)
         runners = (*self._runners, *(job.runner for job in self._jobs))
-        return [pod for each in runners for pod in _pods_of(each)]
+        return [pod for runner in runners for pod in _pods_of(runner)]
 
     def extend_policy(self, policy: Json) -> Json:
-        def difference(some: Sequence[Runner]) -> str | None:
-            text = policy_text(_with_runners(policy, some, Log()))
-            return first_difference(text, some, self.registry)
+        def difference(runners: Sequence[Runner]) -> str | None:
+            text = policy_text(_with_runners(policy, runners, Log()))
+            return first_difference(text, runners, self.registry)
 
         self._runners = with_jobs(self._runners, self._jobs, difference, self.log)
         return _with_runners(policy, self._runners, self.log)
@@ -128,8 +130,11 @@ class ArcImporter(Importer):
 
 
 def _with_runners(policy: Json, runners: Sequence[Runner], log: Log) -> Json:
+    """Return the policy with the `arc`, `profiles` and `runners` sections for the imported runners."""
     arc = _shared_arc(runners, log)
-    profiles, entries = with_profiles({runner.name: _entry(runner, arc) for runner in runners})
+    profiles, entries = with_profiles(
+        {runner.name: _runner_keys(runner, arc) for runner in runners}
+    )
     return {
         "arc": arc,
         **policy,
@@ -144,7 +149,11 @@ def _pods_of(runner: Runner) -> list[Json | None]:
 
 
 def _shared_arc(runners: Sequence[Runner], log: Log) -> Json:
-    """The most common value of each setting. Defaults are written out, for the user to check."""
+    """Build the top-level `arc` section from the most common value of each setting among the
+    runners.
+
+    Defaults are written out, so that the user can check them.
+    """
     arc: Json = {}
     for key in Arc.known_keys():
         values = {repr(v): v for r in runners if (v := r.arc.get(key)) is not None}
@@ -158,17 +167,21 @@ def _shared_arc(runners: Sequence[Runner], log: Log) -> Json:
     return present(arc)
 
 
-def _entry(runner: Runner, shared_arc: Json) -> Json:
+def _runner_keys(runner: Runner, shared_arc: Json) -> Json:
+    """Build a runner's policy keys, with only the `arc` settings that differ from the top-level
+    `arc`.
+    """
     unstated = {key: value for key, value in shared_arc.items() if key in _ARC_DEFAULTS}
     own = patch_to(shared_arc, unstated | runner.arc)
     return present(policy_entry(runner) | {"arc": own})
 
 
 def _suggest_for_runner(runner: Runner, registry: Registry, log: Log) -> None:
+    """Suggest policy keys that could replace hand-written fields of the runner's pod."""
     try:
         spec = coerce_to_model(Node.of(dig(runner.pod, "spec"), runner.position), "V1PodSpec")
     except Refusal:
-        return  # it is reported as a pod that does not render
+        return  # the invalid pod is reported when the policy is rendered
     catalogue = Catalogue({}, registry.providers.values())
     for keys, replaced in suggestions(spec, runner.main, catalogue, registry):
         log.suggest(runner.position, suggestion_text(f'runner "{runner.name}"', keys, replaced))

@@ -1,4 +1,4 @@
-"""The ConfigMaps among the input, in which a runner's hooks may find the job pod's template."""
+"""Reads the ConfigMaps in the input, which may hold a runner's job pod template."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,11 +14,15 @@ class ConfigMap:
     namespace: str | None
     position: Position
     keys: frozenset[str]
-    templates: Mapping[str, Node | None]  # None for one that seems to hold a credential
+    templates: Mapping[str, Node | None]  # None for a template that seems to hold a credential
 
 
 def read_config_map(document: Node, scrubber: Scrubber | None) -> ConfigMap:
-    """`scrubber` is None for one that fleetgen rendered."""
+    """Read a ConfigMap's name, keys and pod templates.
+
+    Pass None as `scrubber` for a ConfigMap that fleetgen rendered, to skip the check for
+    credentials.
+    """
     metadata = document.child("metadata")
     namespace = metadata.child("namespace")
     return ConfigMap(

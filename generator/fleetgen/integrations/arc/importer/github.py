@@ -1,4 +1,4 @@
-"""Stands in for the GitHub settings that a runner's files leave to the command line."""
+"""Supplies placeholders for the GitHub settings that a runner's files leave to the command line."""
 
 from dataclasses import replace
 
@@ -10,7 +10,11 @@ _URL = "https://github.com/replace-me"
 
 
 def with_github_settings(runner: Runner, log: Log) -> Runner:
-    """Without them the policy would not render, and nothing else would be compared."""
+    """Return the runner with placeholders for a missing `arc.url` or `arc.secret`.
+
+    Without those keys the policy would not render, so nothing else could be compared with the
+    input.
+    """
     arc = runner.arc
     if not arc.get("url"):
         arc["url"] = _URL

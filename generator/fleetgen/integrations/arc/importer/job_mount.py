@@ -1,4 +1,4 @@
-"""Follows the hooks' variable through a runner's volume to a ConfigMap, and takes that wiring out."""
+"""Finds the ConfigMap from which a runner mounts its job pod template, and removes that mount."""
 
 from posixpath import normpath
 from typing import NamedTuple
@@ -9,6 +9,8 @@ from fleetgen.integrations.arc.pods import JOB_TEMPLATE_VARIABLE
 
 
 class JobMount(NamedTuple):
+    """How the job pod template gets from a ConfigMap into the runner container."""
+
     path: str  # of the template, in the runner container
     mount: Json
     volume: Json
@@ -20,30 +22,45 @@ class JobMount(NamedTuple):
         return name
 
     def other_files(self, keys: frozenset[str]) -> list[str]:
-        """What else the runner gets through this mount, if the ConfigMap has these keys."""
+        """Return the ConfigMap keys, other than the template, that this mount exposes to the
+        runner.
+
+        `keys` holds all of the ConfigMap's keys.
+        """
         items = self.volume["configMap"].get("items", ())
         shown = {str(item.get("key")) for item in items} or keys
         return [] if self.mount.get("subPath") else sorted(shown - {self.key})
 
 
 def variable(runner: Runner, name: str) -> str | None:
-    values = [each.get("value") for each in runner.main.get("env", ()) if each.get("name") == name]
+    """Return the literal value of an environment variable of the runner container, or None."""
+    values = [
+        env_var.get("value")
+        for env_var in runner.main.get("env", ())
+        if env_var.get("name") == name
+    ]
     return values[-1] if values else None
 
 
 def job_mount(runner: Runner) -> JobMount | None:
+    """Follow ACTIONS_RUNNER_CONTAINER_HOOK_TEMPLATE through the runner's mounts to a ConfigMap key.
+
+    Return None if the variable is not set, or its path is not in a ConfigMap volume.
+    """
     if not (stated := variable(runner, JOB_TEMPLATE_VARIABLE)):
         return None
     path = normpath(stated)
     mounts = {
-        normpath(each.get("mountPath", "")): each for each in runner.main.get("volumeMounts", ())
+        normpath(mount.get("mountPath", "")): mount for mount in runner.main.get("volumeMounts", ())
     }
     folder = max(
-        (each for each in mounts if f"{path}/".startswith(f"{each}/")), key=len, default=""
+        (mount_path for mount_path in mounts if f"{path}/".startswith(f"{mount_path}/")),
+        key=len,
+        default="",
     )
     mount = mounts.get(folder, {})
     volumes = dig(runner.pod, "spec", "volumes", default=())
-    volume = next((each for each in volumes if each.get("name") == mount.get("name")), None)
+    volume = next((volume for volume in volumes if volume.get("name") == mount.get("name")), None)
     if not mount or not volume or "configMap" not in volume:
         return None
     file = f"{mount.get('subPath', '')}{path.removeprefix(folder)}".strip("/")
@@ -53,19 +70,23 @@ def job_mount(runner: Runner) -> JobMount | None:
 
 
 def unwired(runner: Runner, variables: list[str], mounted: JobMount | None) -> Json:
-    """The runner's pod without these variables, this mount, and a volume that is then unused."""
+    """Return the runner's pod without `variables`, the template's mount, and its volume if now
+    unused.
+    """
     spec, main = runner.pod["spec"], runner.main
     lists = {
-        "env": [each for each in main["env"] if each.get("name") not in variables],
-        "volumeMounts": [x for x in main["volumeMounts"] if not mounted or x is not mounted.mount],
+        "env": [env_var for env_var in main["env"] if env_var.get("name") not in variables],
+        "volumeMounts": [
+            mount for mount in main["volumeMounts"] if not mounted or mount is not mounted.mount
+        ],
     }
     rest = {key: value for key, value in main.items() if key not in lists} | present(lists)
-    containers = [rest if each is main else each for each in spec["containers"]]
+    containers = [rest if container is main else container for container in spec["containers"]]
     used = {
         mount.get("name")
         for container in (*containers, *spec.get("initContainers", ()))
         for mount in container.get("volumeMounts", ())
     }
     unused = mounted.volume if mounted and mounted.volume.get("name") not in used else None
-    volumes = [each for each in spec["volumes"] if each is not unused]
+    volumes = [volume for volume in spec["volumes"] if volume is not unused]
     return runner.pod | {"spec": present(spec | {"containers": containers, "volumes": volumes})}

@@ -1,4 +1,4 @@
-"""Makes a runner's `job` keys of the hook template that it mounts from a ConfigMap."""
+"""Converts the hook template that a runner mounts from a ConfigMap into the runner's `job` keys."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -16,21 +16,31 @@ from fleetgen.integrations.arc.pods import JOB_CONTAINER, JOB_TEMPLATE_PATH, JOB
 
 
 class Job(NamedTuple):
-    runner: Runner  # with `job` keys, and without the wiring that the render adds for those
+    """A runner's job pod template, and the ConfigMap and mount that it came from."""
+
+    runner: (
+        Runner  # with `job` keys, and without the variables and mount that `render` adds for them
+    )
     source: ConfigMap
     mounted: JobMount
 
 
 def read_jobs(runners: Sequence[Runner], config_maps: Sequence[ConfigMap], log: Log) -> list[Job]:
+    """Find each runner's job pod template among the ConfigMaps, and convert the template to `job`
+    keys.
+
+    Log a note for each template that cannot be converted, and for each unused ConfigMap.
+    """
     jobs, used = [], set()
     for runner in runners:
         if runner.is_legacy or not (mounted := job_mount(runner)):
             continue
         namespace = runner.arc.get("namespace")
         sources = [
-            each
-            for each in config_maps
-            if each.name == mounted.config_map and namespace in (None, each.namespace or namespace)
+            config_map
+            for config_map in config_maps
+            if config_map.name == mounted.config_map
+            and namespace in (None, config_map.namespace or namespace)
         ]
         used.update(sources)
         if not sources:
@@ -43,21 +53,27 @@ def read_jobs(runners: Sequence[Runner], config_maps: Sequence[ConfigMap], log: 
         job = Job(runner, sources[0], mounted)
         pod = _job_pod(job, problems)
         if reason := problems.first_loss:
-            _note_left(job, reason, log)
+            _note_not_imported(job, reason, log)
         else:
             jobs.append(job._replace(runner=_with_job(job, pod)))
-    for each in config_maps:
-        if each not in used:
-            log.note(each.position, "this ConfigMap is not imported, and stays yours to apply")
+    for config_map in config_maps:
+        if config_map not in used:
+            log.note(
+                config_map.position, "this ConfigMap is not imported, and stays yours to apply"
+            )
     return jobs
 
 
 def _rendered_name(runner: Runner) -> str:
+    """Return the name of the job-template ConfigMap that fleetgen renders for the runner."""
     return f"{runner.name.replace('_', '-')}-job-template"
 
 
 def _job_pod(job: Job, problems: Log) -> Json:
-    """The template as the hooks read it: its labels, its annotations and its spec."""
+    """Return the parts of the job pod template that the hooks read: labels, annotations and spec.
+
+    Log in `problems` each reason why the template cannot be imported.
+    """
     runner, source, mounted = job
     template = source.templates.get(mounted.key)
     if runner.settings.get("mode") not in HOOKS:
@@ -77,8 +93,9 @@ def _job_pod(job: Job, problems: Log) -> Json:
 
 
 def _with_job(job: Job, pod: Json) -> Runner:
+    """Return the runner with `pod` under its `job` key, and without the hand-written template mount."""
     runner, source, mounted = job
-    # Hooks 0.7 leave the runner's node only if the template's affinity replaces theirs.
+    # Hooks 0.7 let the job pod leave the runner's node only if the template has its own affinity.
     is_unpinned = (
         runner.settings.get("mode") == "kubernetes"
         and variable(runner, USE_SCHEDULER) == "true"
@@ -86,7 +103,8 @@ def _with_job(job: Job, pod: Json) -> Runner:
     )
     variables = [JOB_TEMPLATE_VARIABLE, *([USE_SCHEDULER] if is_unpinned else [])]
     settings = {
-        "arc": present({"namespace": source.namespace}) | runner.arc,  # a pod mounts no other's
+        # A pod can only mount a ConfigMap from its own namespace.
+        "arc": present({"namespace": source.namespace}) | runner.arc,
         "job": present({"pinned": False if is_unpinned else None, "pod": pod}),
     }
     rest = unwired(runner, variables, None if mounted.other_files(source.keys) else mounted)
@@ -99,24 +117,28 @@ def with_jobs(
     difference: Callable[[Sequence[Runner]], str | None],
     log: Log,
 ) -> list[Runner]:
-    """The runners, each with its `job` keys if those render back without a `difference`."""
+    """Return the runners, each with its `job` keys if those keys render back without a difference.
 
-    def tried(some: Sequence[Job]) -> Iterator[Job]:
-        if not some or not (reason := difference([job.runner for job in some])):
-            yield from some
-        elif len(some) == 1:
-            _note_left(some[0], reason, log)
+    `difference` renders some runners and returns their first difference from the input. A batch
+    that differs is bisected to find the runners at fault.
+    """
+
+    def verified(batch: Sequence[Job]) -> Iterator[Job]:
+        if not batch or not (reason := difference([job.runner for job in batch])):
+            yield from batch
+        elif len(batch) == 1:
+            _note_not_imported(batch[0], reason, log)
         else:
-            yield from tried(some[: len(some) // 2])
-            yield from tried(some[len(some) // 2 :])
+            yield from verified(batch[: len(batch) // 2])
+            yield from verified(batch[len(batch) // 2 :])
 
-    taken = {job.runner.name: job for job in tried(jobs)}
+    taken = {job.runner.name: job for job in verified(jobs)}
     for job in taken.values():
-        _note_taken(job, log)
-    return [taken[each.name].runner if each.name in taken else each for each in runners]
+        _note_imported(job, log)
+    return [taken[runner.name].runner if runner.name in taken else runner for runner in runners]
 
 
-def _note_left(job: Job, reason: str, log: Log) -> None:
+def _note_not_imported(job: Job, reason: str, log: Log) -> None:
     log.note(
         job.source.position,
         f'runner "{job.runner.name}" goes on mounting this ConfigMap, which stays yours to apply, '
@@ -124,7 +146,7 @@ def _note_left(job: Job, reason: str, log: Log) -> None:
     )
 
 
-def _note_taken(job: Job, log: Log) -> None:
+def _note_imported(job: Job, log: Log) -> None:
     runner, source, mounted = job
     message = f'{mounted.key} becomes the `job` keys of runner "{runner.name}"'
     if (source.name, mounted.path) != (_rendered_name(runner), JOB_TEMPLATE_PATH):

@@ -1,4 +1,4 @@
-"""Moves what runners have in common into profiles."""
+"""Moves the settings that imported runners have in common into profiles."""
 
 import json
 from collections import Counter, defaultdict
@@ -10,11 +10,12 @@ from fleetgen.core.data import Json
 from fleetgen.kube.names import UniqueNames
 
 _OWN_KEYS = ("min", "max", "release", "runsOn")  # clearer on each runner, even when equal
-_LEAST_SAVING = 4  # values no longer repeated, for a profile to be worth its name
+_LEAST_SAVING = 4  # a profile must remove at least this many repeated values
 _MAX_DEPTH = 3
 
 
 def _facts(data: Any, path: str = "") -> Iterator[str]:
+    """Flatten data into one `path=value` string per leaf, so that shared values can be counted."""
     if isinstance(data, dict) and data:
         for key, value in data.items():
             yield from _facts(value, f"{path}.{key}")
@@ -29,37 +30,46 @@ def _facts(data: Any, path: str = "") -> Iterator[str]:
 
 
 def with_profiles(runners: Mapping[str, Json]) -> tuple[dict[str, Json], dict[str, Json]]:
-    """The profiles, and the runners that extend them."""
+    """Factor shared settings into profiles, and return the profiles and the runners that extend
+    them.
+    """
     profiles: dict[str, Json] = {}
     free_names = UniqueNames()
-    rests = {
-        name: {k: v for k, v in each.items() if k not in _OWN_KEYS}
-        for name, each in runners.items()
+    remaining = {
+        name: {k: v for k, v in settings.items() if k not in _OWN_KEYS}
+        for name, settings in runners.items()
     }
     parents: dict[str, Json] = {name: {} for name in runners}
 
     def factor(names: list[str], depth: int) -> None:
         while depth <= _MAX_DEPTH and (
-            members := _most_alike({name: rests[name] for name in names})
+            members := _most_alike({name: remaining[name] for name in names})
         ):
-            shared = common([rests[name] for name in members])
+            shared = common([remaining[name] for name in members])
             profile = free_names.take(_name_for(members, len(members) == len(runners)))
             profiles[profile] = parents[members[0]] | shared
             for name in members:
-                rests[name], parents[name] = beyond(shared, rests[name]), {"extends": [profile]}
+                remaining[name], parents[name] = (
+                    beyond(shared, remaining[name]),
+                    {"extends": [profile]},
+                )
             factor(members, depth + 1)
             taken = set(members)
             names = [name for name in names if name not in taken]
 
     factor(list(runners), 1)
     own = {
-        name: {key: each[key] for key in _OWN_KEYS if key in each} for name, each in runners.items()
+        name: {key: settings[key] for key in _OWN_KEYS if key in settings}
+        for name, settings in runners.items()
     }
-    return profiles, {name: parents[name] | own[name] | rests[name] for name in runners}
+    return profiles, {name: parents[name] | own[name] | remaining[name] for name in runners}
 
 
 def _most_alike(layers: Mapping[str, Json]) -> list[str]:
-    """All of them if they share enough, or else the group that would save the most repetition."""
+    """Choose the runners that will share the next profile, or none if no profile saves enough.
+
+    Choose all runners if they share enough, or else the group that saves the most repetition.
+    """
     holders = defaultdict(list)
     for name, layer in layers.items():
         for fact in _facts(layer):
@@ -73,6 +83,9 @@ def _most_alike(layers: Mapping[str, Json]) -> list[str]:
 
 
 def _name_for(members: list[str], is_everyone: bool) -> str:
+    """Name a profile `base` if every runner extends it, or else after the words common to its
+    runners' names.
+    """
     words = [member.split("-") for member in members]
-    shared = [word for word in words[0] if all(word in each for each in words)]
+    shared = [word for word in words[0] if all(word in member_words for member_words in words)]
     return "base" if is_everyone else "-".join(shared) or "shared"

@@ -1,4 +1,6 @@
-"""A runner as its files describe it, whatever their format and spelling, and its policy entry."""
+"""An imported runner in a form that is independent of its input format, and its conversion to
+policy keys.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,11 +21,11 @@ class Runner:
     position: Position
     settings: Json  # under their policy keys
     pod: Json  # the whole template
-    beside: Json  # compared, but not carried
+    beside: Json  # compared with the rendered runner, but not written to the policy
 
     @property
     def facts(self) -> Json:
-        """The runner in a form that is equal for two descriptions of the same objects."""
+        """Return the runner as data that is equal for any two descriptions of the same objects."""
         return self.settings | {"pod": self.pod} | self.beside
 
     @property
@@ -36,6 +38,7 @@ class Runner:
 
     @property
     def main(self) -> Json:
+        """Return the container named `runner`, or an empty map."""
         return container_named("runner", self.pod)
 
 
@@ -44,14 +47,21 @@ def container_named(name: str, pod: Json, kind: str = "containers") -> Json:
 
 
 def with_first(name: str, pod: Json) -> Json:
-    """For a template whose reader finds this container by name, and appends the others to it."""
+    """Return the pod with the container `name` first, adding that container if it is missing.
+
+    Use this only where ARC finds the container by name and appends the others, so that their order
+    in the template does not matter.
+    """
     spec = pod.get("spec", {})
-    others = [each for each in spec.get("containers", ()) if each.get("name") != name]
+    others = [
+        container for container in spec.get("containers", ()) if container.get("name") != name
+    ]
     main = container_named(name, pod) or {"name": name}
     return pod | {"spec": spec | {"containers": [main, *others]}}
 
 
 def carried(node: Node, model: str, log: Log) -> Json:
+    """Convert `node` to data of the Kubernetes type `model`, and log each invalid field as a loss."""
     if node.value is None:
         return {}
     data, findings = coerce_leniently(settle(node), model)
@@ -61,7 +71,11 @@ def carried(node: Node, model: str, log: Log) -> Json:
 
 
 def policy_entry(runner: Runner) -> Json:
-    """In long form, but with the Docker sidecar under `dind`, where it may be shared more easily."""
+    """Build a runner's policy keys, with `pod` as a patch to the default pod of its mode.
+
+    No shorthands are used, except that the Docker sidecar goes under `dind`, where a profile can
+    share it more easily.
+    """
     is_legacy, mode = runner.is_legacy, runner.settings.get("mode", "plain")
     defaults = default_pod(mode, runner.main.get("image", RUNNER_IMAGE))
     if is_legacy:
@@ -83,14 +97,14 @@ def _names(pod: Json, kind: str) -> list[str]:
 
 
 def _without(spec: Json, kind: str, container: Json) -> Json:
-    rest = [each for each in spec[kind] if each is not container]
+    rest = [other for other in spec[kind] if other is not container]
     return (
         spec | {kind: rest} if rest else {key: value for key, value in spec.items() if key != kind}
     )
 
 
 def with_shorthands(layer: Json) -> Json:
-    """`image`, `env` and the like in place of the main container's fields."""
+    """Move fields of the main container out of `pod`, into shorthand keys such as `image` and `env`."""
     layer = dict(layer)
     if "dind" in layer:
         layer["dind"] = _with_env_map(layer["dind"])
@@ -100,6 +114,7 @@ def with_shorthands(layer: Json) -> Json:
 
 
 def _shortened(layer: Json, name: str, keys: Sequence[str]) -> Json:
+    """Move `keys` of the container `name` from the layer's `pod` to the top level of the layer."""
     layer, pod = dict(layer), layer.get("pod", {})
     main = container_named(name, pod)
     if not main or PATCH in main:
@@ -113,6 +128,7 @@ def _shortened(layer: Json, name: str, keys: Sequence[str]) -> Json:
 
 
 def _with_env_map(container: Json) -> Json:
+    """Rewrite a container's `env` list as a map, unless that would lose information."""
     variables = container.get("env") or []
     names = {variable.get("name") for variable in variables}
     if (

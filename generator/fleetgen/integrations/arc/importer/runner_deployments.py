@@ -1,4 +1,4 @@
-"""Reads a legacy RunnerDeployment, with its autoscaler."""
+"""Imports a runner from a legacy RunnerDeployment and its HorizontalRunnerAutoscaler."""
 
 from collections.abc import Sequence
 
@@ -25,6 +25,9 @@ _DEFAULTS = {"ephemeral": True, "dockerdWithinRunnerContainer": False}
 def read_runner_deployments(
     documents: Sequence[Node], autoscalers: Sequence[Node], log: Log
 ) -> list[Runner]:
+    """Pair each RunnerDeployment with the autoscaler that targets it, and convert each pair to a
+    runner.
+    """
     by_target: dict[str | None, Node] = {}
     for autoscaler in autoscalers:
         target = autoscaler.child("spec", "scaleTargetRef", "name").text
@@ -43,6 +46,9 @@ def read_runner_deployments(
 
 
 def _read(document: Node, autoscaler: Node, taken: set[str], log: Log) -> Runner:
+    """Convert one RunnerDeployment and its autoscaler to a runner. `taken` holds the runner names
+    in use.
+    """
     metadata, template = document.child("metadata"), document.child("spec", "template")
     own_name, spec = metadata.child("name").text or "runner", template.child("spec")
     for key, node in spec.entries.items():
@@ -56,7 +62,7 @@ def _read(document: Node, autoscaler: Node, taken: set[str], log: Log) -> Runner
         if spec.child(key).text
     )
     labels = [label.text for label in spec.child("labels").items]
-    # A runner's name is one of its labels.
+    # A runner's name is also one of its labels, so prefer an existing label as the name.
     first = next((label for label in labels if (label or "").lower() not in GENERIC_LABELS), None)
     name = (
         first if first and first not in taken and not dns_subdomain(first, limit=45) else own_name
@@ -81,23 +87,28 @@ def _read(document: Node, autoscaler: Node, taken: set[str], log: Log) -> Runner
     rest = scaling.without(
         "scaleTargetRef", "minReplicas", "maxReplicas", "githubAPICredentialsFrom"
     )
-    own = {
+    own_meta = {
         key: Node(own_metadata(document, key), document.position).plain()
         for key in ("labels", "annotations")
     }
-    about = (
+    autoscaler_fields = (
         rest.with_entries({"name": autoscaler.child("metadata", "name")})
         if scaling.entries
         else rest
     )
     beside = present(
-        {"labels": sorted(map(str, labels)), "metadata": present(own), "autoscaler": about.plain()}
+        {
+            "labels": sorted(map(str, labels)),
+            "metadata": present(own_meta),
+            "autoscaler": autoscaler_fields.plain(),
+        }
     )
     pod = carried(_as_pod(template, has_docker), "V1PodTemplateSpec", log)
     return Runner(name, document.position, present(settings), present(pod), beside)
 
 
 def _as_pod(template: Node, has_docker: bool) -> Node:
+    """Convert a RunnerDeployment's runner template to an ordinary pod template."""
     spec = template.child("spec")
     listed = {
         container.child("name").text: container for container in spec.child("containers").items

@@ -1,4 +1,4 @@
-"""Reads the values of ARC's scale-set chart, as that chart would."""
+"""Imports a runner from the values of ARC's scale-set chart, reading them as the chart does."""
 
 from fleetgen.commands.importing.log import Log
 from fleetgen.commands.importing.unreadable import is_placeholder
@@ -16,6 +16,7 @@ from fleetgen.render.schema import known_keys
 
 
 def read_scale_set(values: Values, log: Log) -> Runner:
+    """Convert the Helm values of one scale set to a runner."""
     node = values.node
     name = node.child("runnerScaleSetName").text or values.release
     name = name or slug(values.alias or "") or values.file_name
@@ -49,6 +50,7 @@ def read_scale_set(values: Values, log: Log) -> Runner:
 
 
 def _arc(values: Values, log: Log) -> Json:
+    """Build a runner's `arc` settings from the scale set's values."""
     node, account = values.node, values.node.child("controllerServiceAccount")
     controller = {
         "namespace": account.child("namespace").text,
@@ -70,7 +72,8 @@ def _arc(values: Values, log: Log) -> Json:
 
 
 def _count(node: Node, log: Log) -> int | str | None:
-    if is_placeholder(node):  # dropping it would lift the limit
+    """Read `minRunners` or `maxRunners`. Drop a value that is not a number, as the chart does."""
+    if is_placeholder(node):  # dropping a placeholder would remove the limit
         return node.text
     count = node.plain()
     if isinstance(count, int | float) and not isinstance(count, bool):
@@ -83,6 +86,7 @@ def _count(node: Node, log: Log) -> int | str | None:
 
 
 def _other_values(node: Node, log: Log) -> Json:
+    """Return the chart values that have no policy key, which go under the runner's `values`."""
     values, known = {}, known_keys(SCALE_SET_CHART)
     for key, child in node.without(*OWNED_VALUES).entries.items():
         if key == "listenerTemplate":
@@ -95,13 +99,14 @@ def _other_values(node: Node, log: Log) -> Json:
     mode = node.child("containerMode")
     if (mode.child("type").text or "").startswith("kubernetes"):
         values["containerMode"] = present({ROLE_RULES: mode.child(ROLE_RULES).plain()})
-    # ARC hashes the name, so stating one that was left to the release would replace the runners.
+    # ARC hashes runnerScaleSetName, so setting it where the input did not would replace the runners.
     return present(values) | (
         {} if node.child("runnerScaleSetName").text else {"runnerScaleSetName": None}
     )
 
 
 def _mode_and_pod(node: Node, log: Log) -> tuple[str, Json]:
+    """Return the runner's mode and pod template, with the chart's dind mode written out in the pod."""
     template = carried(node.child("template"), "V1PodTemplateSpec", log)
     metadata = present({key: dig(template, "metadata", key) for key in ("labels", "annotations")})
     spec = present(template.get("spec", {}))
@@ -121,12 +126,15 @@ def _mode_and_pod(node: Node, log: Log) -> tuple[str, Json]:
     if stated.text:
         log.note(stated.position, f"the chart takes {stated.shape} for no mode; so does this")
     has_sidecar = container_named("dind", pod, "initContainers").get("restartPolicy") == "Always"
-    is_as_ours = has_sidecar and container_named("init-dind-externals", pod, "initContainers")
-    return "dind" if is_as_ours else "plain", pod
+    matches_our_dind = has_sidecar and container_named("init-dind-externals", pod, "initContainers")
+    return "dind" if matches_our_dind else "plain", pod
 
 
 def _with_dind(pod: Json) -> Json:
-    """The chart's dind mode, in the chart's order: any other order would replace every runner."""
+    """Return the pod spec with the containers, variables and volumes of the chart's dind mode.
+
+    Lists keep the chart's order, because any other order would make ARC replace every runner.
+    """
     spec, runner = pod["spec"], container_named("runner", pod)
     ours = default_pod("dind", runner.get("image", RUNNER_IMAGE))["spec"]
     for key in ("env", "volumeMounts"):
@@ -148,7 +156,7 @@ def _with_dind(pod: Json) -> Json:
 
 
 def values_behind(scale_set: Node, log: Log) -> Values:
-    """The values from which the chart makes this object."""
+    """Reconstruct the Helm values from which the chart rendered an AutoscalingRunnerSet."""
     metadata, spec = scale_set.child("metadata"), scale_set.child("spec")
     for key, node in spec.without(*SCALE_SET_FIELDS.values()).entries.items():
         log.loss(node.position, f"`{key}` is not carried; set it under the runner's `values`")
@@ -168,12 +176,13 @@ def values_behind(scale_set: Node, log: Log) -> Values:
         mode = {"type": "kubernetes" if has_work else "kubernetes-novolume"}
         values["containerMode"] = Node.of(mode, pod.position)
     labels = metadata.child("labels")
-    # The chart fills the instance label with the set's name. Argo CD may put its Application's there.
+    # The chart sets the instance label to the scale set's name. Argo CD may overwrite the label with
+    # the Application's name.
     instance = labels.child("app.kubernetes.io/instance").text
-    is_the_releases = (
+    names_the_release = (
         "runnerScaleSetName" in values and instance != values["runnerScaleSetName"].text
     )
-    by_label = instance if is_the_releases else metadata.child("name").text
+    by_label = instance if names_the_release else metadata.child("name").text
     return Values(
         Node(values, scale_set.position),
         release=metadata.child("annotations", "meta.helm.sh/release-name").text or by_label,

@@ -1,4 +1,4 @@
-"""Compares rendered runners with those that were imported."""
+"""Checks that an imported policy renders the same runners as the input files describe."""
 
 from collections.abc import Iterable, Sequence
 
@@ -18,33 +18,40 @@ from fleetgen.render.tree import Tree
 
 
 def verify_runners(runners: Sequence[Runner], tree: Tree, log: Log) -> None:
+    """Log each difference between the imported runners and the runners rendered in `tree`."""
     rendered = {runner.name: runner for runner in _rendered_runners(tree)}
     for runner in runners:
         if runner.name not in rendered:
             log.loss(runner.position, f'runner "{runner.name}" renders under another name')
             continue
         now = rendered[runner.name].facts
-        now["arc"] = _as_far_as_stated(now["arc"], runner.arc) or None
+        now["arc"] = _only_stated_keys(now["arc"], runner.arc) or None
         report_changes(runner.position, f'runner "{runner.name}"', compare(runner.facts, now), log)
 
 
 def first_difference(text: str, runners: Sequence[Runner], registry: Registry) -> str | None:
+    """Render the policy `text`, and return the first loss found against `runners`, or None."""
     log = Log()
     for tree in trees_of(text, registry, log):
         verify_runners(runners, tree, log)
     return log.first_loss
 
 
-def _as_far_as_stated(rendered: Json, stated: Json) -> Json:
-    """A plain values file has no version or namespace; those are noted, not compared."""
+def _only_stated_keys(rendered: Json, stated: Json) -> Json:
+    """Keep only the rendered keys that the input also states.
+
+    A plain values file has no version or namespace, so the import notes them and does not compare
+    them.
+    """
     return {
-        key: _as_far_as_stated(value, stated[key]) if isinstance(value, dict) else value
+        key: _only_stated_keys(value, stated[key]) if isinstance(value, dict) else value
         for key, value in rendered.items()
         if key in stated
     }
 
 
 def _rendered_runners(tree: Tree) -> Iterable[Runner]:
+    """Read the runners back from the rendered files, in the same way as the input was read."""
     scale_sets = []
     for release in tree.releases:
         if is_scale_set(release):
@@ -59,10 +66,12 @@ def _rendered_runners(tree: Tree) -> Iterable[Runner]:
         parsed_file(manifest.file) for manifest in tree.manifests if not manifest.is_adopted
     ]
     deployments, autoscalers, config_maps = (
-        [each for each in documents if each.child("kind").text == kind]
+        [document for document in documents if document.child("kind").text == kind]
         for kind in ("RunnerDeployment", "HorizontalRunnerAutoscaler", "ConfigMap")
     )
-    jobs = read_jobs(scale_sets, [read_config_map(each, None) for each in config_maps], Log())
+    jobs = read_jobs(
+        scale_sets, [read_config_map(document, None) for document in config_maps], Log()
+    )
     with_job = {job.runner.name: job.runner for job in jobs}
     yield from (with_job.get(runner.name, runner) for runner in scale_sets)
     yield from read_runner_deployments(deployments, autoscalers, Log())

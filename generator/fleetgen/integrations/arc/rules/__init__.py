@@ -1,1 +1,1 @@
-"""The rules of this integration. The registry imports each module, which registers its own."""
+"""ARC's lint rules. The registry imports each module, and the import registers that module's rules."""

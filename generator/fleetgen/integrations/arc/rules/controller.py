@@ -18,21 +18,28 @@ from fleetgen.render.parts import unused_chart_keys
 
 @check()
 def controller_values(cluster: Cluster) -> Iterator[Finding]:
+    """Report controller chart settings that have no effect when fleetgen does not install the
+    controller.
+    """
     controller = cluster.spec.arc.controller
     return unused_chart_keys("controller", controller, controller.install)
 
 
 @check()
 def served_by_the_controller(entry: Entry) -> Iterator[Finding]:
+    """Reject a scale set whose version, controller or namespace does not match the cluster's ARC
+    controller.
+    """
     if (spec := entry.runner) and "scale-set" in spec.formats and entry.cluster_spec:
-        clusters = entry.cluster_spec.arc
-        yield from _version(spec.arc, clusters)
-        if spec.arc.controller.install and clusters.controller.install:
-            yield from _identity(spec.arc, clusters)
-            yield from _watched_namespace(entry.namespace, clusters)
+        cluster_arc = entry.cluster_spec.arc
+        yield from _version_conflicts(spec.arc, cluster_arc)
+        if spec.arc.controller.install and cluster_arc.controller.install:
+            yield from _account_conflicts(spec.arc, cluster_arc)
+            yield from _watched_namespace(entry.namespace, cluster_arc)
 
 
 def _tagged_version(arc: Arc) -> str | None:
+    """Return the ARC version in the controller's image tag, or None if the tag is not a version."""
     tag = arc.controller.source.child("values", "image", "tag").text
     found = re.match(r"v?[0-9]{1,9}\.[0-9]{1,9}\.[0-9]{1,9}(?=@|$)", tag or "")
     return found[0] if found else None
@@ -43,14 +50,19 @@ def _has_own_image(arc: Arc) -> bool:
     return repository not in (None, CONTROLLER_IMAGE)
 
 
-def _version(own: Arc, clusters: Arc) -> Iterator[Finding]:
-    """The controller compares with the version that its image was built as."""
-    by_tag = None if _has_own_image(clusters) else _tagged_version(clusters)
-    running = by_tag or clusters.version
-    if deletes_sets_of(running, own.version):
+def _version_conflicts(runner_arc: Arc, cluster_arc: Arc) -> Iterator[Finding]:
+    """Reject a scale set whose chart version the controller would delete.
+
+    The controller compares the chart version with the version that its own image was built as.
+    """
+    by_tag = None if _has_own_image(cluster_arc) else _tagged_version(cluster_arc)
+    running = by_tag or cluster_arc.version
+    if deletes_sets_of(running, runner_arc.version):
         yield UNSUPPORTED_VERSION.at(
-            clusters.controller.at("values", "image", "tag") if by_tag else own.at("version"),
-            f"the controller ({running}) would delete a scale set of {own.version}",
+            cluster_arc.controller.at("values", "image", "tag")
+            if by_tag
+            else runner_arc.at("version"),
+            f"the controller ({running}) would delete a scale set of {runner_arc.version}",
             "remove the tag, and set arc.version"
             if by_tag
             else "use one version in the whole cluster",
@@ -70,12 +82,15 @@ def controller_image_version(cluster: PlacedCluster) -> Iterator[Finding]:
         )
 
 
-def _identity(own: Arc, clusters: Arc) -> Iterator[Finding]:
-    """A scale set gives its rights to one account, which must be the controller's."""
-    meant, installed = own.controller, clusters.controller
-    if (meant.namespace, meant.account) != (installed.namespace, installed.account):
+def _account_conflicts(runner_arc: Arc, cluster_arc: Arc) -> Iterator[Finding]:
+    """Reject settings under which a scale set grants its Role to the wrong ServiceAccount.
+
+    A scale set grants permissions to one ServiceAccount, which must be the controller's.
+    """
+    referenced, installed = runner_arc.controller, cluster_arc.controller
+    if (referenced.namespace, referenced.account) != (installed.namespace, installed.account):
         yield CONFLICTING_KEYS.at(
-            own.at("controller"),
+            runner_arc.at("controller"),
             "this is not the controller that fleetgen installs in the cluster",
             "move the setting to the cluster's `arc`, or add `install: false` to it",
         )
@@ -92,9 +107,10 @@ def _identity(own: Arc, clusters: Arc) -> Iterator[Finding]:
             )
 
 
-def _watched_namespace(namespace: str, clusters: Arc) -> Iterator[Finding]:
-    watched = clusters.controller.source.child("values", "flags", "watchSingleNamespace")
-    # In its own namespace the controller may then only list scale sets, and not update them.
+def _watched_namespace(namespace: str, cluster_arc: Arc) -> Iterator[Finding]:
+    """Reject a `watchSingleNamespace` flag that excludes the scale set's namespace."""
+    watched = cluster_arc.controller.source.child("values", "flags", "watchSingleNamespace")
+    # The controller's own namespace is no exception: there it may list scale sets, but not update them.
     if watched.text and namespace != watched.text:
         yield CONFLICTING_KEYS.at(
             watched.position,
@@ -130,11 +146,7 @@ def label_propagation(cluster: PlacedCluster) -> Iterator[Finding]:
             "the ARC controller is managed elsewhere, and may copy Argo CD's label to listeners",
             f"add Argo CD's label to its flags.{key}, then ignore this",
         )
-    elif release_of(cluster.spec.arc.version) == (
-        0,
-        9,
-        2,
-    ):  # it copies labels, and has no such flag
+    elif release_of(cluster.spec.arc.version) == (0, 9, 2):  # copies labels, but lacks the flag
         yield Finding(
             cluster.spec.arc.at("version"),
             "ARC 0.9.2 copies Argo CD's label to listeners, and cannot be told not to",

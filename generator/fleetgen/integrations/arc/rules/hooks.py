@@ -1,4 +1,4 @@
-"""Rules for the kubernetes modes, in which ARC's container hooks make a second pod."""
+"""Rules for the kubernetes modes, in which ARC's container hooks run each job in a second pod."""
 
 import re
 from collections.abc import Iterator
@@ -29,17 +29,20 @@ _LONGEST_NAME = 35
 
 
 def _at_variable(runner: PodSet, name: str) -> Position:
+    """Return the position in the policy of one of the runner container's environment variables."""
     found = env_value(runner.main, name)
     return runner.at_main("env", found[0]) if found else runner.owner.at("env")
 
 
 def _own_work_volume(runner: PodSet) -> tuple[int, Json] | None:
+    """Return the index and definition of the `work` volume that the pod declares, or None."""
     volumes = enumerate(runner.spec.get("volumes", ()))
-    return next(((index, each) for index, each in volumes if each["name"] == "work"), None)
+    return next(((index, volume) for index, volume in volumes if volume["name"] == "work"), None)
 
 
 @check(CONFLICTING_KEYS)
 def generated_variables(workload: Workload) -> Iterator[Finding]:
+    """Reject overrides of the hook variables that fleetgen sets for the job pod."""
     if not (spec := workload.entry.runner) or JOB not in workload.pod_sets:
         return
     runner = workload.pod_sets[RUNNER]
@@ -60,7 +63,11 @@ def generated_variables(workload: Workload) -> Iterator[Finding]:
 
 @check()
 def hooks_keep_their_parts(workload: Workload) -> Iterator[Finding]:
-    """The hooks append a template's volumes, mounts and containers. Its other fields replace theirs."""
+    """Reject a job pod template that duplicates or replaces something that the hooks add.
+
+    The hooks append the template's volumes, mounts and containers to their own. Every other field
+    of the template replaces the hooks' value.
+    """
     spec, job = workload.entry.runner, workload.pod_sets.get(JOB)
     if not spec or not job or not (stock := hooks.stock_hooks(spec, workload.pod_sets[RUNNER])):
         return
@@ -88,6 +95,7 @@ def hooks_keep_their_parts(workload: Workload) -> Iterator[Finding]:
 
 @check(INVALID_VALUE)
 def work_volume(workload: Workload) -> Iterator[Finding]:
+    """Reject a work volume that is invalid, is declared twice, or cannot be mounted by the job pod."""
     runner, spec = workload.pod_sets.get(RUNNER), workload.entry.runner
     if not runner or not spec or spec.mode != "kubernetes":
         return
@@ -109,6 +117,7 @@ def work_volume(workload: Workload) -> Iterator[Finding]:
 
 
 def _is_the_jobs_claim(volume: Json, runner: PodSet) -> bool:
+    """Return whether the volume is backed by the PersistentVolumeClaim that the job pod mounts."""
     is_named = hooks.setting(runner, hooks.CLAIM_NAME) is not None
     return "ephemeral" in volume or (is_named and "persistentVolumeClaim" in volume)
 
@@ -128,13 +137,14 @@ def failing_hooks(workload: Workload) -> Iterator[Finding]:
         yield from _volume_hooks_without_a_volume(spec, runner)
 
 
-def _fatal(finding: Finding, spec: RunnerSpec, runner: PodSet) -> Finding:
-    """As an error, if every job needs the hooks."""
+def _error_if_hooks_required(finding: Finding, spec: RunnerSpec, runner: PodSet) -> Finding:
+    """Turn the finding into a `conflicting-keys` error if every job needs the hooks."""
     is_needed = hooks.requires_job_container(spec, runner)
     return replace(finding, rule=CONFLICTING_KEYS) if is_needed else finding
 
 
 def _missing_token(runner: PodSet) -> Iterator[Finding]:
+    """Report a runner pod that has no credentials with which the hooks could create the job pod."""
     paths = (mount["mountPath"] for mount in runner.main.get("volumeMounts", ()))
     is_mounted = any("/secrets/kubernetes.io" in path or "/.kube" in path for path in paths)
     has_own = is_mounted or hooks.setting(runner, "KUBECONFIG") is not None
@@ -147,18 +157,20 @@ def _missing_token(runner: PodSet) -> Iterator[Finding]:
 
 
 def _fixed_pod_name(spec: RunnerSpec, runner: PodSet) -> Iterator[Finding]:
+    """Report a constant ACTIONS_RUNNER_POD_NAME, which the hooks take for the runner pod's name."""
     name = hooks.setting(runner, hooks.POD_NAME)
     if not name or "$(" in name:
         return
     position, fix = _at_variable(runner, hooks.POD_NAME), "remove it: the chart sets it"
     if spec.mode == "kubernetes":
         message = f'the hooks would look for a runner pod named "{name}", and find none'
-        yield _fatal(Finding(position, message, fix), spec, runner)
+        yield _error_if_hooks_required(Finding(position, message, fix), spec, runner)
     elif spec.max not in (0, 1):
         yield Finding(position, "all job pods would get one name, and only one can exist", fix)
 
 
 def _single_pod_volume(spec: RunnerSpec, runner: PodSet) -> Iterator[Finding]:
+    """Report a ReadWriteOncePod work volume, which the runner pod and job pod cannot share."""
     if spec.mode != "kubernetes" or hooks.setting(runner, hooks.CLAIM_NAME) is not None:
         return
     if own := _own_work_volume(runner):
@@ -168,10 +180,15 @@ def _single_pod_volume(spec: RunnerSpec, runner: PodSet) -> Iterator[Finding]:
         claim, position = work_volume_claim(spec), spec.at("workVolume", "accessModes")
     if "ReadWriteOncePod" in claim.get("accessModes", ()):
         message = "the runner holds a ReadWriteOncePod volume, so the job pod cannot mount it"
-        yield _fatal(Finding(position, message, "use ReadWriteOnce"), spec, runner)
+        yield _error_if_hooks_required(
+            Finding(position, message, "use ReadWriteOnce"), spec, runner
+        )
 
 
 def _volume_hooks_without_a_volume(spec: RunnerSpec, runner: PodSet) -> Iterator[Finding]:
+    """Report a runner that uses the hooks of `kubernetes` mode without the work volume that they
+    need.
+    """
     own = _own_work_volume(runner)
     if hooks.setting(runner, hooks.HOOKS_PATH) != hooks.HOOKS["kubernetes"].path:
         return
@@ -182,9 +199,9 @@ def _volume_hooks_without_a_volume(spec: RunnerSpec, runner: PodSet) -> Iterator
         f"the stock hooks at this path mount a work volume, which `mode: {spec.mode}` lacks",
         "remove the variable, or use `mode: kubernetes`",
     )
-    # Another image may have other hooks there.
+    # A custom image may have different hooks at the same path.
     is_official = re.split("[:@]", runner.main.get("image", ""))[0] == RUNNER_IMAGE.split(":")[0]
-    yield _fatal(finding, spec, runner) if is_official else finding
+    yield _error_if_hooks_required(finding, spec, runner) if is_official else finding
 
 
 @check("work-volume-owner", WARNING)
@@ -215,12 +232,12 @@ def job_pod_name_clash(workload: Workload) -> Iterator[Finding]:
     if not (spec := entry.runner) or not runner or not hooks.stock_hooks(spec, runner):
         return
     if (excess := len(entry.label) - _LONGEST_NAME) > 0 and spec.max not in (0, 1):
-        room = max(_LONGEST_NAME - len(spec.arc.prefix), 1)
+        max_length = max(_LONGEST_NAME - len(spec.arc.prefix), 1)
         yield Finding(
             entry.position,
             f"the job pods of {entry} {'all get one name' if excess >= 5 else 'may get one name'}, "
             "as the hooks cut its random end off",
-            f"shorten the name to {room} characters, and keep this one in `runsOn`",
+            f"shorten the name to {max_length} characters, and keep this one in `runsOn`",
         )
 
 
@@ -249,7 +266,7 @@ def unshareable_work_volume(placed: PlacedWorkload) -> Iterator[Finding]:
     if not spec or not job or spec.mode != "kubernetes":
         return
     runner = placed.pod_sets[RUNNER].pods
-    if _may_follow_the_job(spec, runner):
+    if _work_volume_may_span_nodes(spec, runner):
         return
     fix = "set workVolume.accessModes to [ReadWriteMany], or use `mode: kubernetes-novolume`"
     problem = "the job pod may leave the runner's node, and the work volume cannot follow"
@@ -264,16 +281,20 @@ def unshareable_work_volume(placed: PlacedWorkload) -> Iterator[Finding]:
         )
 
 
-def _may_follow_the_job(spec: RunnerSpec, runner: PodSet) -> bool:
+def _work_volume_may_span_nodes(spec: RunnerSpec, runner: PodSet) -> bool:
+    """Return whether a job pod on another node might be able to mount the work volume."""
     if not (own := _own_work_volume(runner)):
         return "ReadWriteMany" in work_volume_claim(spec).get("accessModes", ())
     modes = dig(own[1], "ephemeral", "volumeClaimTemplate", "spec", "accessModes", default=())
-    return "ReadWriteMany" in modes or "ephemeral" not in own[1]  # another claim's are not known
+    return "ReadWriteMany" in modes or "ephemeral" not in own[1]  # other volumes' modes are unknown
 
 
 @check(CONFLICTING_KEYS)
 def pinned_job_needs_no_scheduler(placed: PlacedWorkload) -> Iterator[Finding]:
-    """For what is written by hand. `allocator_conflicts` judges what `gpu` asks for."""
+    """Reject hand-written claims or resources that need a scheduler, which a pinned job pod skips.
+
+    `allocator_conflicts` makes the same check for GPUs that are requested with `gpu`.
+    """
     job = placed.pod_sets.get(JOB) if placed.entry.runner else None
     if not job or not job.pods.same_node_as or job.request:
         return
@@ -285,6 +306,6 @@ def pinned_job_needs_no_scheduler(placed: PlacedWorkload) -> Iterator[Finding]:
     if any("resourceClaimTemplateName" in claim for claim in claims):
         message = "a pinned job pod skips the scheduler, so nothing would allocate its claims"
         yield Finding(job.pods.at("spec", "resourceClaims"), message, fix)
-    elif name := next((each for each in job.needs.requests if each.startswith(prefixes)), None):
+    elif name := next((key for key in job.needs.requests if key.startswith(prefixes)), None):
         message = f"a pinned job pod skips the scheduler, which {name} needs"
         yield Finding(job.pods.at_main("resources"), message, fix)

@@ -1,4 +1,4 @@
-"""Validates a merged runner against its cluster."""
+"""Rules on a runner's policy keys, after its profiles and cluster overrides are merged."""
 
 from collections.abc import Iterator
 
@@ -42,18 +42,20 @@ OWNED_VALUES = {
 
 @check()
 def runner_keys(entry: Entry) -> Iterator[Finding]:
+    """Validate a runner's name, mode, formats, chart version, `values`, `min` and `max`."""
     if (spec := entry.runner) and entry.cluster_spec:
-        yield from _name(entry, spec)
-        yield from _mode(spec)
-        yield from _formats(spec)
-        yield from _versions(spec)
-        yield from _values(spec)
+        yield from _check_name(entry, spec)
+        yield from _check_mode(spec)
+        yield from _check_formats(spec)
+        yield from _check_versions(spec)
+        yield from _check_values(spec)
         if spec.max is not None and (spec.min or 0) > spec.max:
             message = f"{entry} has `min` above `max`"
             yield INVALID_VALUE.at(spec.at("min"), message, "lower `min` or raise `max`")
 
 
-def _name(entry: Entry, spec: RunnerSpec) -> Iterator[Finding]:
+def _check_name(entry: Entry, spec: RunnerSpec) -> Iterator[Finding]:
+    """Reject a name or label that ARC cannot use, and a missing `arc.url` or `arc.secret`."""
     for name in dict.fromkeys([entry.name, entry.label]):
         rule = names.dns_subdomain(name.replace("_", "-"), limit=45)
         if rule or not reads_as_text(name):
@@ -75,7 +77,8 @@ def _name(entry: Entry, spec: RunnerSpec) -> Iterator[Finding]:
             )
 
 
-def _mode(spec: RunnerSpec) -> Iterator[Finding]:
+def _check_mode(spec: RunnerSpec) -> Iterator[Finding]:
+    """Reject keys that have no effect in the runner's mode."""
     applies = {
         "dind": spec.mode == "dind",
         "job": spec.has_job_pod,
@@ -88,12 +91,13 @@ def _mode(spec: RunnerSpec) -> Iterator[Finding]:
                 f"`{key}` has no effect under `mode: {spec.mode}`",
                 f"set `mode: {'dind' if key == 'dind' else 'kubernetes'}`, or `{key}: null`",
             )
-    for key in filter(spec.job.states, NodeChoice.known_keys() if spec.pinned else ()):
-        yield CONFLICTING_KEYS.at(
-            spec.at("job", key),
-            f"job.{key} has no effect, as the job pod is pinned to its runner's node",
-            f"move `{key}` to the runner, or set `job.pinned: false`",
-        )
+    if spec.pinned:
+        for key in filter(spec.job.states, NodeChoice.known_keys()):
+            yield CONFLICTING_KEYS.at(
+                spec.at("job", key),
+                f"job.{key} has no effect, as the job pod is pinned to its runner's node",
+                f"move `{key}` to the runner, or set `job.pinned: false`",
+            )
     if spec.mode == "kubernetes-novolume" and spec.pinned:
         yield CONFLICTING_KEYS.at(
             spec.at("job", "pinned"),
@@ -102,7 +106,8 @@ def _mode(spec: RunnerSpec) -> Iterator[Finding]:
         )
 
 
-def _formats(spec: RunnerSpec) -> Iterator[Finding]:
+def _check_formats(spec: RunnerSpec) -> Iterator[Finding]:
+    """Reject settings that the `runner-deployment` format does not support, and a missing `max`."""
     if "runner-deployment" not in spec.formats:
         return
     if spec.has_job_pod:
@@ -121,7 +126,8 @@ def _formats(spec: RunnerSpec) -> Iterator[Finding]:
             yield UNSUPPORTED_FIELD.at(spec.at(key), message, f"set `{key}: null`")
 
 
-def _versions(spec: RunnerSpec) -> Iterator[Finding]:
+def _check_versions(spec: RunnerSpec) -> Iterator[Finding]:
+    """Reject settings that the pinned chart version is too old to read."""
     if "scale-set" not in spec.formats:
         return
     version = minor_of(spec.arc.version)
@@ -138,12 +144,16 @@ def _versions(spec: RunnerSpec) -> Iterator[Finding]:
             )
 
 
-def _values(spec: RunnerSpec) -> Iterator[Finding]:
+def _check_values(spec: RunnerSpec) -> Iterator[Finding]:
+    """Reject keys in `values` that fleetgen writes itself, and validate the rest against the
+    chart's schema.
+    """
     if spec.values is None:
         return
     given = spec.values.entries
     for key in OWNED_VALUES.keys() & given.keys():
-        # Without the name, the chart takes the release's. The mode's Role may be given more rules.
+        # Two exceptions: a null runnerScaleSetName makes the chart use the release name, and
+        # containerMode may add rules to the Role of the kubernetes modes.
         drops_name = key == "runnerScaleSetName" and given[key].value is None and not spec.release
         adds_rules = key == "containerMode" and given[key].entries.keys() == {ROLE_RULES}
         if drops_name and spec.arc.prefix:
@@ -162,6 +172,7 @@ def _values(spec: RunnerSpec) -> Iterator[Finding]:
 
 @check()
 def scale_set_name_clashes(stated: StatedPolicy) -> Iterator[Finding]:
+    """Reject scale sets that share a name in one cluster, or share a URL, group and name on GitHub."""
     in_cluster: dict[tuple[str, str], Entry] = {}
     scale_sets: dict[tuple[str, str, str], Entry] = {}
     for entry in stated.policy.entries:

@@ -1,4 +1,4 @@
-"""Rules on how a runner's mode, format and sidecars go together."""
+"""Rules on placed runners: whether the mode, formats and listener work with the cluster's pools."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,13 +14,18 @@ from fleetgen.placement.placed import PlacedWorkload
 from fleetgen.scheduling.filters import fit_pool
 from fleetgen.scheduling.requirements import PodRequirements
 
-# The controller gives a listener this selector, unless its template has one.
+# The controller gives a listener this selector, unless the listener's template has its own.
 _BARE_POD = PodRequirements.of({"nodeSelector": {"kubernetes.io/os": "linux"}})
 
 
 @check()
 def allocator_conflicts(placed: PlacedWorkload) -> Iterator[Finding]:
-    """Claims and other schedulers need pod fields, and a pod that is scheduled."""
+    """Reject a pinned job pod or a RunnerDeployment whose GPUs need a ResourceClaim or another
+    scheduler.
+
+    A pinned job pod skips the scheduler, and a RunnerDeployment has no `resourceClaims` or
+    `schedulerName`.
+    """
     if not (spec := placed.entry.runner):
         return
     grant = placed.main.patch.grant
@@ -86,10 +91,12 @@ def listener_fits_nowhere(placed: PlacedWorkload) -> Iterator[Finding]:
 @check("switched-off-misfit", WARNING)
 def switched_off_does_not_fit(placed: PlacedWorkload) -> Iterator[Finding]:
     """A runner fits no pool, and renders only because `max: 0` switches it off."""
-    stuck = (
-        each for each in placed.scheduled if each.pods.max == 0 and each.fits and not each.pools
+    unschedulable = (
+        pod_set
+        for pod_set in placed.scheduled
+        if pod_set.pods.max == 0 and pod_set.fits and not pod_set.pools
     )
-    if placed.entry.runner and (first := next(stuck, None)):
+    if placed.entry.runner and (first := next(unschedulable, None)):
         yield Finding(
             placed.entry.spec.at("max"),
             f"{first.pods.subject} is switched off, and would fit no pool of {placed.cluster}",

@@ -1,4 +1,4 @@
-"""Rules on a runner's pods as their author wrote them, for what ARC does with them."""
+"""Rules on fields of a runner's pod templates that ARC ignores, rejects or needs."""
 
 from collections.abc import Iterator
 
@@ -22,6 +22,7 @@ from fleetgen.render.kind import Workload
 
 @check()
 def dropped_fields(workload: Workload) -> Iterator[Finding]:
+    """Reject pod fields that a RunnerDeployment lacks, and an image on the job container."""
     if workload.entry.runner and (legacy := workload.pod_sets.get(LEGACY_RUNNER)):
         for key in legacy.spec.keys() - POD_FIELDS:
             message, fix = (
@@ -36,6 +37,9 @@ def dropped_fields(workload: Workload) -> Iterator[Finding]:
 
 @check()
 def runner_container(workload: Workload) -> Iterator[Finding]:
+    """Reject the official runner image without a command, and a runner in a container not named
+    `runner`.
+    """
     runner = workload.pod_sets.get(RUNNER)
     if not workload.entry.runner or not runner or not runner.main:
         return

@@ -1,4 +1,4 @@
-"""Rules on what each known version of ARC's charts does with our output."""
+"""Rules on rendered values that the pinned version of ARC's charts would ignore or break."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -17,7 +17,7 @@ from fleetgen.policy.versions import ARC
 from fleetgen.render.tree import Tree
 from fleetgen.rules.gated_fields import gated_fields_in
 
-# The first version that reads each key, for those that the oldest known version does not.
+# The first chart version that reads each key. Keys that the oldest known version reads are omitted.
 _SCALE_SET_KEYS = {
     **dict.fromkeys(("annotations", "labels", "listenerMetrics", "resourceMeta"), "0.11.0"),
     "keyVault": "0.12.0",
@@ -31,16 +31,16 @@ _CONTROLLER_KEYS = {
     "namespaceOverride": "0.11.0",
     **dict.fromkeys(("flags.healthProbeBindAddress", "flags.rateLimiter", "pprof"), "0.14.2"),
 }
-# The first version that no longer reads each.
+# The first chart version that no longer reads each key.
 _REMOVED_CONTROLLER_KEYS = {"flags.updateStrategy": "0.15.0"}
-# For each version, the minor version of Kubernetes whose pod fields it added to its CRDs.
+# For each ARC version, the minor version of Kubernetes whose pod fields were added to ARC's CRDs.
 _POD_SCHEMAS = {"0.7.0": 28, "0.11.0": 32, "0.13.0": 34, "0.14.0": 35}
 _FIRST_UNREAD_SCHEMA = "0.15.0"
 
 
 @check(UNSUPPORTED_VERSION)
 def scale_set_suits_its_chart(workload: PlacedWorkload) -> Iterator[Finding]:
-    """Refuse a scale set that its chart, or the CRD of that version, would spoil."""
+    """Reject a scale set that the pinned chart renders invalid, or whose pod fields ARC's CRDs drop."""
     entry, spec = workload.entry, workload.entry.runner
     if not spec or RUNNER not in workload.pod_sets or not ARC.covers(version := spec.arc.version):
         return
@@ -65,9 +65,12 @@ def scale_set_suits_its_chart(workload: PlacedWorkload) -> Iterator[Finding]:
 
 
 def _pruned_fields(pods: PodSet, version: str) -> Iterator[Finding]:
+    """Report pod fields that the API server prunes because this ARC version's CRDs lack them."""
     for path, field in gated_fields_in(pods.spec):
-        having = (first for first, minor in _POD_SCHEMAS.items() if field.since <= minor)
-        first = next(having, None)
+        supporting_versions = (
+            first for first, minor in _POD_SCHEMAS.items() if field.since <= minor
+        )
+        first = next(supporting_versions, None)
         if ARC.is_before(version, first or _FIRST_UNREAD_SCHEMA):
             yield Finding(
                 pods.at(*path),
@@ -78,13 +81,19 @@ def _pruned_fields(pods: PodSet, version: str) -> Iterator[Finding]:
 
 @check(UNSUPPORTED_VERSION)
 def controller_installs_under_flux(tree: Tree) -> Iterator[Finding]:
-    """Refuse a chart that puts its version in a label, where Flux adds `+` and the OCI digest to it."""
+    """Reject a controller chart before 0.11.0 that Flux installs from an OCI registry.
+
+    Flux appends `+` and the OCI digest to the chart version. Those charts use the version as a
+    label value, where `+` is invalid.
+    """
     spec = tree.cluster.spec
     if not spec.gitops or spec.gitops.tool != "flux":
         return
     if spec.gitops.source.child("patch", "spec", "postRenderers").items:
-        return  # one may mend the label
-    for chart in (each.chart for each in tree.releases if each.chart.name == CONTROLLER_CHART):
+        return  # a post-renderer may correct the label
+    for chart in (
+        release.chart for release in tree.releases if release.chart.name == CONTROLLER_CHART
+    ):
         if chart.is_oci and ARC.is_before(chart.version, "0.11.0"):
             yield Finding(
                 spec.arc.at("version"),
@@ -97,7 +106,7 @@ def controller_installs_under_flux(tree: Tree) -> Iterator[Finding]:
 @check("ignored-chart-key", WARNING)
 def ignored_chart_key(cluster: PlacedCluster) -> Iterator[Finding]:
     """A key in ARC's `values` is read by other versions of the chart, and dropped by the pinned one."""
-    runners = [each.entry.runner for each in scale_sets_in(cluster) if each.entry.runner]
+    runners = [placed.entry.runner for placed in scale_sets_in(cluster) if placed.entry.runner]
     for spec in runners:
         for finding in _too_new(spec.source.child("values"), _SCALE_SET_KEYS, spec.arc.version):
             yield replace(finding, also_about=[spec])
@@ -113,6 +122,7 @@ def ignored_chart_key(cluster: PlacedCluster) -> Iterator[Finding]:
 
 
 def _too_new(values: Node, first_versions: Mapping[str, str], version: str) -> Iterator[Finding]:
+    """Report each key in `values` that only a later chart version reads."""
     for key, first in first_versions.items():
         if (node := values.child(*key.split("."))).value and ARC.is_before(version, first):
             fix = f"remove it, or set arc.version to {first} or later"

@@ -43,11 +43,11 @@ def unserved_label(dispatch: Dispatch) -> Iterator[Finding]:
         unknown = [label for label in job.labels if (label.text or "").lower() not in known]
         culprit = unknown[-1] if unknown else job.group or job.labels[0]
         asked = ", ".join(label.text or "" for label in job.labels)
-        close = suggest(culprit.text or "", known, elsewhere) if unknown else elsewhere
+        suggestion = suggest(culprit.text or "", known, elsewhere) if unknown else elsewhere
         yield Finding(
             culprit.position,
             f"no runner serves [{asked}]" + (f' in group "{job.group.text}"' if job.group else ""),
-            elsewhere if close == elsewhere else f"{close} If not, {elsewhere}",
+            elsewhere if suggestion == elsewhere else f"{suggestion} If not, {elsewhere}",
             (f"used by `runs-on` at {job.runs_on}",)
             if job.runs_on[:2] != culprit.position[:2]
             else (),
@@ -87,7 +87,9 @@ def gpu_runner_for_cpu_job(dispatch: Dispatch) -> Iterator[Finding]:
 def job_without_container(dispatch: Dispatch) -> Iterator[Finding]:
     """A job has no `container`, and a runner in a kubernetes mode fails such jobs."""
     for job in dispatch.jobs:
-        strict = [each.entry for each in dispatch.runners_for(job) if _requires_container(each)]
+        strict = [
+            placed.entry for placed in dispatch.runners_for(job) if _requires_container(placed)
+        ]
         if strict and not job.body.child("container").value:
             yield Finding(
                 job.runs_on,
@@ -107,11 +109,15 @@ def docker_step_doubles_gpus(dispatch: Dispatch) -> Iterator[Finding]:
     """In the kubernetes modes a `docker://` step gets a second pod with the job's GPUs, while the
     job's pod still holds its own."""
     for job in dispatch.jobs:
-        steps = (step.child("uses") for step in job.body.child("steps").items)
-        uses = next((each for each in steps if (each.text or "").startswith("docker://")), None)
-        for placed in dispatch.runners_for(job) if uses else ():
+        actions = (step.child("uses") for step in job.body.child("steps").items)
+        uses = next(
+            (action for action in actions if (action.text or "").startswith("docker://")), None
+        )
+        if not uses:
+            continue
+        for placed in dispatch.runners_for(job):
             spec = placed.entry.runner
-            if uses and spec and spec.has_job_pod and gpu_ask(placed.main):
+            if spec and spec.has_job_pod and gpu_ask(placed.main):
                 yield Finding(
                     uses.position,
                     f"on {placed.entry} this step needs as many GPUs again, and fails without them",
@@ -133,6 +139,7 @@ def unreadable_workflow(dispatch: Dispatch) -> Iterator[Finding]:
 
 
 def _texts(node: Node) -> Iterator[str]:
+    """Yield every key and scalar under a YAML node."""
     yield node.text or ""
     yield from node.entries
     for child in (*node.entries.values(), *node.items):

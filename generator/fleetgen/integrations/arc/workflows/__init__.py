@@ -1,1 +1,1 @@
-"""Checks GitHub workflows against the runners that the policy has."""
+"""Reads GitHub Actions workflows, and matches their jobs to the policy's runners."""

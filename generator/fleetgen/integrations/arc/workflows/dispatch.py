@@ -1,4 +1,4 @@
-"""Matches jobs to runners."""
+"""Matches workflow jobs to runners, by `runs-on` labels and runner group."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +10,8 @@ from fleetgen.placement.placed import PlacedCluster, PlacedWorkload
 from fleetgen.policy.document import Workflows
 from fleetgen.policy.entries import GENERIC_LABELS
 
-# As actionlint 1.7.12 lists them. GitHub retires old ones, and their jobs then wait for ever.
+# The labels of GitHub-hosted runners, as actionlint 1.7.12 lists them. GitHub retires old labels,
+# and jobs that ask for a retired label wait for ever.
 _HOSTED = frozenset(
     """ubuntu-latest ubuntu-slim ubuntu-22.04 ubuntu-22.04-arm ubuntu-24.04 ubuntu-24.04-arm
     windows-latest windows-2022 windows-2025 windows-2025-vs2026 windows-11-arm
@@ -22,12 +23,13 @@ _LEGACY_LABELS = frozenset(["self-hosted", "linux", "x64"])  # a scale set has n
 
 
 def wanted_labels(job: Job) -> set[str]:
+    """Return a job's `runs-on` labels in lower case, because GitHub ignores their case."""
     return {(label.text or "").lower() for label in job.labels}
 
 
 @dataclass(frozen=True)
 class Dispatch:
-    """The jobs of the workflows, and the runners that could take each."""
+    """The jobs of the workflows, and the runners that could take each job."""
 
     settings: Workflows
     survey: Survey
@@ -35,6 +37,7 @@ class Dispatch:
 
     @cached_property
     def labels(self) -> dict[PlacedWorkload, set[str]]:
+        """Map each runner to the `runs-on` labels that it serves, in lower case."""
         return {
             placed: {label.lower() for label in (placed.entry.label, *spec.more_labels)}
             | (_LEGACY_LABELS if "runner-deployment" in spec.formats else set())
@@ -45,10 +48,13 @@ class Dispatch:
 
     @cached_property
     def jobs(self) -> list[Job]:
-        """The jobs whose `runs-on` is known."""
+        """Return the jobs whose `runs-on` is known before the workflow runs."""
         return [job for job in self.survey.jobs if (job.labels or job.group) and not job.unresolved]
 
     def runners_for(self, job: Job) -> list[PlacedWorkload]:
+        """Return the runners that have all of a job's labels, and are in its group if the job names
+        a group.
+        """
         wanted, group = wanted_labels(job), (job.group.text or "").lower() if job.group else None
         return [
             placed
@@ -58,9 +64,13 @@ class Dispatch:
         ]
 
     def is_external(self, label: str) -> bool:
+        """Return whether a label matches a pattern in `workflows.externalLabels`."""
         return any(fnmatchcase(label, pattern.lower()) for pattern in self.settings.external_labels)
 
     def is_served_elsewhere(self, job: Job) -> bool:
+        """Return whether a job runs on a GitHub-hosted runner, or on an external runner outside the
+        policy.
+        """
         if job.group and self.is_external((job.group.text or "").lower()):
             return True
         if len(job.labels) == 1 and wanted_labels(job) <= _HOSTED:

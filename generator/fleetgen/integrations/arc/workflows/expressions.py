@@ -1,6 +1,6 @@
-"""Evaluates the part of GitHub's expression language that can be known before a run.
+"""Evaluates GitHub Actions `${{ }}` expressions, as far as their values are known before a run.
 
-Values are nodes, so a label that came through a matrix or an input still knows where it was written.
+Values are YAML nodes, so a label that came through a matrix or an input keeps its file and line.
 """
 
 import re
@@ -15,15 +15,18 @@ Contexts = Mapping[str, Node]
 _EXPRESSION = re.compile(r"\$\{\{((?:'[^']*'|[^'])*?)\}\}", re.DOTALL)
 _TOKEN = re.compile(r"\s*('(?:[^']|'')*'|\|\||&&|[=!]=|[\w.-]+|\S)")
 _MAX_TOKENS = 200
-_MAX_LENGTH = 100_000  # of a value; text that is pasted into itself grows exponentially
+_MAX_LENGTH = 100_000  # of a value; repeated substitution can grow text exponentially
 
 
 class Unknown(Exception):
-    """The value depends on the run, or on something that is not evaluated here."""
+    """The value depends on the workflow run, or on syntax that this module does not evaluate."""
 
 
 def expand(node: Node, contexts: Contexts) -> Node:
-    """`node` with each expression replaced by its value. One that is unknown stays as it is."""
+    """Return `node` with each `${{ }}` expression replaced by its value.
+
+    A string that contains an expression of unknown value is left unchanged.
+    """
     if isinstance(node.value, dict):
         return Node({k: expand(v, contexts) for k, v in node.value.items()}, node.position)
     if isinstance(node.value, list):
@@ -44,10 +47,12 @@ def expand(node: Node, contexts: Contexts) -> Node:
 
 
 def is_unresolved(node: Node) -> bool:
+    """Return whether the node's text still contains a `${{ }}` expression."""
     return "${{" in (node.text or "")
 
 
 def _known(value: Node | None) -> Node:
+    """Return `value`, or raise `Unknown` if the value is missing or still contains an expression."""
     if value is None or is_unresolved(value):
         raise Unknown
     return value
@@ -64,7 +69,10 @@ def _is_true(value: Node) -> bool:
 
 
 class _Parser:
-    """Recursive descent. An unknown operand is None, and spoils the result only if it is needed."""
+    """A recursive-descent evaluator of one expression.
+
+    An unknown operand is None. The result is unknown only if it depends on that operand.
+    """
 
     def __init__(self, text: str, contexts: Contexts, position: Position) -> None:
         dotted = re.sub(r"\['([\w-]+)'\]", r".\1", text)  # matrix['runner'] is matrix.runner
@@ -73,20 +81,22 @@ class _Parser:
         self._position = position
 
     def whole(self) -> Node:
-        value = self._either() if len(self._tokens) <= _MAX_TOKENS else None
+        """Evaluate the whole expression, or raise `Unknown`."""
+        value = self._or() if len(self._tokens) <= _MAX_TOKENS else None
         return _known(None if self._tokens else value)
 
     def _take(self, token: str) -> bool:
+        """Consume the next token if it equals `token`, and return whether it did."""
         return bool(self._tokens) and self._tokens[-1] == token and bool(self._tokens.pop())
 
-    def _either(self) -> Node | None:
-        value = self._both()
+    def _or(self) -> Node | None:
+        value = self._and()
         while self._take("||"):
-            other = self._both()
+            other = self._and()
             value = other if value and not _is_true(value) else value
         return value
 
-    def _both(self) -> Node | None:
+    def _and(self) -> Node | None:
         value = self._comparison()
         while self._take("&&"):
             other = self._comparison()
@@ -124,7 +134,7 @@ class _Parser:
     def _arguments(self) -> list[Node | None]:
         arguments = []
         while not self._take(")"):
-            arguments.append(self._either())
+            arguments.append(self._or())
             self._take(",")
         return arguments
 
@@ -138,6 +148,7 @@ class _Parser:
         return None if value is None or is_unresolved(value) else value
 
     def _call(self, function: str, arguments: list[Node | None]) -> Node | None:
+        """Evaluate a call to `format` or `fromJSON`. Return None for any other function."""
         if function not in ("format", "fromjson") or not arguments or None in arguments:
             return None
         first, *others = map(_text, arguments)

@@ -1,4 +1,6 @@
-"""Finds what each job runs on, through matrices and the inputs of reusable workflows."""
+"""Resolves the `runs-on` of each workflow job, through matrices and the inputs of reusable
+workflows.
+"""
 
 import glob
 import itertools
@@ -17,44 +19,50 @@ from fleetgen.policy.extends import listed
 
 _MAX_CALL_DEPTH = 10  # GitHub's own limit
 _MAX_COMBINATIONS = 4096
-MAX_LEGS = 10_000  # of one workflow, with all that it calls
+MAX_LEGS = 10_000  # job combinations in one workflow, including the workflows that it calls
 
 
 @dataclass(frozen=True)
 class Job:
     """One job, under one combination of matrix values and inputs."""
 
-    name: str  # workflow and job, through every caller
+    name: str  # the workflow file and job id, after those of each calling job
     labels: tuple[Node, ...]
     group: Node | None
     runs_on: Position
-    body: Node  # with what is known filled in
-    leg: tuple[str, ...] = ()  # its matrix values
+    body: Node  # the job's definition, with known expressions evaluated
+    leg: tuple[str, ...] = ()  # the job's matrix values
 
     @property
     def title(self) -> str:
-        """The job's name, with those of its matrix values that do not choose the runner."""
+        """Return the job's name, followed by the matrix values that are not part of a runner label."""
         labels = [label.text or "" for label in self.labels]
         values = [value for value in self.leg if not any(value in label for label in labels)]
         return f"{self.name} ({', '.join(values)})" if values else self.name
 
     @property
     def unresolved(self) -> list[Node]:
+        """Return the `runs-on` labels and group whose values are not known before the run."""
         return [n for n in (*self.labels, self.group) if n and (is_unresolved(n) or n.text is None)]
 
 
 @dataclass
 class Survey:
+    """The jobs found in the workflows, and the places that could not be checked."""
+
     jobs: list[Job] = field(default_factory=list)
     unreadable: list[tuple[Position, str]] = field(default_factory=list)
     elsewhere: list[Node] = field(default_factory=list)  # calls to other repositories' workflows
-    too_large: list[Position] = field(default_factory=list)  # workflows past MAX_LEGS
+    too_large: list[Position] = field(default_factory=list)  # workflows that exceed MAX_LEGS
 
 
-Call = tuple[tuple[str, ...], str]  # the jobs that lead to a workflow, and its inputs
+Call = tuple[
+    tuple[str, ...], str
+]  # the chain of jobs that call a workflow, and a digest of the inputs
 
 
 def survey(settings: Workflows, root: Path) -> Survey:
+    """Read the workflows in `workflows.paths`, and expand each job over its matrix and inputs."""
     result, workflows = Survey(), {}
     for index, pattern in enumerate(settings.paths):
         if not (files := _files(pattern, root)):
@@ -81,7 +89,8 @@ def survey(settings: Workflows, root: Path) -> Survey:
         _check_calls(file, workflows, result)
         calls: set[Call] = set()
         runs = (
-            _legs(file, own, workflows, (), calls) for own in _own_inputs(workflow, file in called)
+            _expand_jobs(file, own, workflows, (), calls)
+            for own in _own_inputs(workflow, file in called)
         )
         legs = list(itertools.islice(itertools.chain.from_iterable(runs), MAX_LEGS + 1))
         result.jobs += filter(None, legs)
@@ -91,6 +100,7 @@ def survey(settings: Workflows, root: Path) -> Survey:
 
 
 def _check_calls(file: str, workflows: Mapping[str, Node], result: Survey) -> None:
+    """Record in `result` a workflow that has no jobs, and its calls to workflows that were not read."""
     jobs = workflows[file].child("jobs")
     if not jobs.entries:
         result.unreadable.append((jobs.position, "this workflow has no map of `jobs`"))
@@ -109,14 +119,21 @@ def _files(pattern: str, root: Path) -> list[str]:
 
 
 def _callee(caller: str, job: Node, workflows: Mapping[str, Node]) -> str | None:
-    """The local workflow that a job calls, which lies in the same folder as its caller."""
+    """Return the path of the local reusable workflow that a job calls, or None.
+
+    A reusable workflow is in the same folder as its caller.
+    """
     uses = job.child("uses").text or ""
     file = Path(caller).parent.joinpath(uses.rpartition("/")[2]).as_posix()
     return file if uses.startswith("./") and file in workflows else None
 
 
-def _defaults(workflow: Node, trigger: str, unknown: bool) -> dict[str, Node]:
-    """With `unknown`, an input without a default is whatever a person or an outside caller gives."""
+def _input_defaults(workflow: Node, trigger: str, unknown: bool) -> dict[str, Node]:
+    """Return the default value of each input of a workflow's trigger.
+
+    An input without a default is null. With `unknown` it is an unresolved expression instead,
+    because a person or an outside caller supplies the value.
+    """
     defaults = {}
     for name, spec in workflow.child("on", trigger, "inputs").entries.items():
         fallback = Node(f"${{{{ inputs.{name} }}}}" if unknown else None, spec.position)
@@ -125,15 +142,15 @@ def _defaults(workflow: Node, trigger: str, unknown: bool) -> dict[str, Node]:
 
 
 def _own_inputs(workflow: Node, is_called: bool) -> Iterator[dict[str, Node]]:
-    """The inputs with which a workflow runs when no other one here calls it."""
+    """Yield each set of inputs that a workflow can run with when no local workflow calls it."""
     on = workflow.child("on")
     triggers = {*on.entries, *(item.text for item in listed(on))}
     if triggers - {"workflow_call", "workflow_dispatch"}:
         yield {}
     if "workflow_call" in triggers and not is_called:
-        yield _defaults(workflow, "workflow_call", unknown=True)
+        yield _input_defaults(workflow, "workflow_call", unknown=True)
     if "workflow_dispatch" in triggers:
-        defaults = _defaults(workflow, "workflow_dispatch", unknown=True)
+        defaults = _input_defaults(workflow, "workflow_dispatch", unknown=True)
         declared = on.child("workflow_dispatch", "inputs").entries
         options = {
             n: spec.child("options").items
@@ -150,14 +167,17 @@ def _own_inputs(workflow: Node, is_called: bool) -> Iterator[dict[str, Node]]:
         yield from (defaults | {name: item} for name, items in options.items() for item in items)
 
 
-def _legs(
+def _expand_jobs(
     file: str,
     inputs: dict[str, Node],
     workflows: Mapping[str, Node],
     callers: tuple[str, ...],
     calls: set[Call],
 ) -> Iterator[Job | None]:
-    """One item for each combination of each job, so that all work counts; None if it needs no runner."""
+    """Yield a Job for each matrix combination of each job, following calls to reusable workflows.
+
+    Yield None for a combination that needs no runner, so that it still counts towards MAX_LEGS.
+    """
     given = Node(inputs, Position(file))
     if (call := (callers, digest(given.plain()))) in calls:
         return
@@ -172,9 +192,9 @@ def _legs(
             callee = _callee(file, job, workflows)
             if callee and trail[-1] not in callers and len(callers) < _MAX_CALL_DEPTH:
                 passed = expand(job.child("with"), contexts).entries
-                defaults = _defaults(workflows[callee], "workflow_call", unknown=False)
+                defaults = _input_defaults(workflows[callee], "workflow_call", unknown=False)
                 yield None
-                yield from _legs(callee, {**defaults, **passed}, workflows, trail, calls)
+                yield from _expand_jobs(callee, {**defaults, **passed}, workflows, trail, calls)
             else:
                 yield _job(" > ".join(trail), job, contexts) if "runs-on" in job.entries else None
 
@@ -193,12 +213,15 @@ def _job(name: str, job: Node, contexts: Contexts) -> Job:
     return Job(name, tuple(labels), group, job.at("runs-on"), body.without("runs-on"), leg)
 
 
-def _covers(row: Mapping[str, Node], pattern: Mapping[str, Node]) -> bool:
-    """Whether an `exclude` pattern matches a row. It may name only some fields of a map."""
+def _matches_exclude(row: Mapping[str, Node], pattern: Mapping[str, Node]) -> bool:
+    """Return whether a matrix `exclude` pattern matches a row.
+
+    The pattern may name only some fields of a nested map.
+    """
     return all(
         key in row
         and (
-            _covers(row[key].entries, part.entries)
+            _matches_exclude(row[key].entries, part.entries)
             if part.entries
             else row[key].plain() == part.plain()
         )
@@ -207,7 +230,10 @@ def _covers(row: Mapping[str, Node], pattern: Mapping[str, Node]) -> bool:
 
 
 def _combinations(matrix: Node) -> list[Node | None]:
-    """As GitHub expands a matrix. None stands for combinations that are made at run time."""
+    """Expand a matrix into its combinations as GitHub does, applying `exclude` and `include`.
+
+    None stands for combinations that are only known at run time, or are too many to list.
+    """
     axes = matrix.without("include", "exclude").entries
     values = [axis.items or [axis] for axis in axes.values()]
     if is_unresolved(matrix) or math.prod(map(len, values)) > _MAX_COMBINATIONS:
@@ -218,7 +244,7 @@ def _combinations(matrix: Node) -> list[Node | None]:
 
     excluded = [item.entries for item in matrix.child("exclude").items]
     rows = [dict(zip(axes, row, strict=True)) for row in itertools.product(*values) if axes]
-    rows = [row for row in rows if not any(_covers(row, other) for other in excluded)]
+    rows = [row for row in rows if not any(_matches_exclude(row, other) for other in excluded)]
     added = []
     for item in matrix.child("include").items:
         on_axes = {key: value for key, value in item.entries.items() if key in axes}
