@@ -290,7 +290,7 @@ def test_a_runner_deployment_and_its_autoscaler(run_import):
     assert files["main/manifests/runnerdeployment-old.yaml"]["spec"] == deployment["spec"]
     assert files["main/manifests/horizontalrunnerautoscaler-old.yaml"]["spec"] == autoscaler["spec"]
     runner["dockerMTU"] = 1400
-    assert "`dockerMTU` has no place in a policy" in run_import(deployment, autoscaler).stderr
+    assert "`dockerMTU` has no equivalent in a policy" in run_import(deployment, autoscaler).stderr
 
 
 def node(name, labels=(), taints=(), cpu="63500m", **advertised):
@@ -927,7 +927,7 @@ def test_a_config_map_with_other_files_stays_mounted_for_those(run_import):
     assert (result.exit_code, rendered_job(result, "a")) == (0, job_pod())
     volumes = rendered(result, "a")["template"]["spec"]["volumes"]
     assert [volume["configMap"]["name"] for volume in volumes] == ["a-job-template", "hooks-a"]
-    assert "stays yours to apply, for wrapper.js" in result.stderr
+    assert "Keep applying this ConfigMap yourself, for wrapper.js" in result.stderr
 
 
 def test_a_job_pod_that_leaves_the_runners_node_is_not_pinned(run_import):
@@ -946,7 +946,7 @@ def test_a_job_pod_that_leaves_the_runners_node_is_not_pinned(run_import):
     ("documents", "reason"),
     [
         (hooked("a", job_pod(), mode=None), "needs one of the chart's kubernetes modes"),
-        (hooked("a", "spec: ["), "is no pod template"),
+        (hooked("a", "spec: ["), "is not a pod template"),
         (hooked("a", job_pod("${CPU}")), "has a placeholder"),
         (hooked("a", job_pod(spec={"hostnetwork": True})), "`hostnetwork` is not a field"),
         (hooked("a", job_pod(spec={"securityContext": {"runAsUser": 5}})), "fsGroup was (none)"),
@@ -958,7 +958,7 @@ def test_a_template_that_would_not_render_back_stays_where_it_is(documents, reas
     result = run_import(*documents, *hooked("b", job_pod()))
     assert (result.exit_code, "LEAK" in result.output) == (0, False), result.stderr
     assert (rendered(result, "a"), rendered_job(result, "b")) == (documents[0], job_pod())
-    [line] = [each for each in result.stderr.splitlines() if "goes on mounting" in each]
+    [line] = [each for each in result.stderr.splitlines() if "still mounts" in each]
     assert line.startswith("1.yaml:1:1: note: ")
     assert reason in line
 
@@ -967,7 +967,7 @@ def test_a_hook_template_that_is_not_given_is_asked_for(run_import):
     original, config_map = hooked("a", job_pod())
     result = run_import(original, config_map | {"metadata": {"name": "other"}})
     assert (result.exit_code, rendered(result, "a")) == (0, original)
-    assert 'give ConfigMap "hooks-a" too' in result.stderr
+    assert 'add ConfigMap "hooks-a" to the input' in result.stderr
     assert "1.yaml:1:1: note: this ConfigMap is not imported" in result.stderr
 
 

@@ -26,11 +26,15 @@ def of_kind(kind, change, before, after):
         (
             {},
             {"clusters": "west"},
-            "moves from east/arc-runners to west/arc-runners. The new set would take",
+            "moves from east/arc-runners to west/arc-runners. The new scale set would reuse",
         ),
-        ({}, {"namespace": "ci"}, "moves from east/arc-runners to east/ci. The new set would take"),
-        ({"group": "A"}, {"group": "a", "clusters": "west"}, "The new set would take"),
-        ({}, {"release": "other"}, 'passes from release "ci" to "other"'),
+        (
+            {},
+            {"namespace": "ci"},
+            "moves from east/arc-runners to east/ci. The new scale set would reuse",
+        ),
+        ({"group": "A"}, {"group": "a", "clusters": "west"}, "The new scale set would reuse"),
+        ({}, {"release": "other"}, 'moves from release "ci" to "other"'),
         ({}, KUBERNETES, "*-no-permission Terminating"),
         ({"mode": "dind"}, NOVOLUME, "*-no-permission Terminating"),
         ({}, OWN_ACCOUNT, "*-no-permission Terminating"),
@@ -80,7 +84,7 @@ def test_taking_the_controller_over_names_the_release_that_it_must_be(change):
         fleet({"controller": {"install": install, "release": "gh"}}) for install in (False, True)
     )
     [text] = of_kind("sync", change, *sides)
-    assert "must be the release arc-systems/gh, or a second one is installed" in text
+    assert "as the release arc-systems/gh. If the running controller is another release" in text
 
 
 OLD, NEW, OFF = {"version": "0.13.1"}, {"version": "0.14.2"}, {"scaleSets": False}

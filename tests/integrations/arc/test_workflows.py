@@ -155,7 +155,7 @@ def test_calls_with_equal_inputs_are_followed_once(check):
 
 def test_matrices_that_multiply_through_calls_stop_at_a_limit(check):
     assert messages(check(**nested("${{ inputs.a }}-${{ matrix.n }}"))) == [
-        "matrices and calls make more than 10,000 jobs here; the rest were not checked",
+        "matrices and calls expand to over 10,000 jobs here; the rest were not checked",
         "no runner serves [nobody]",
     ]
 

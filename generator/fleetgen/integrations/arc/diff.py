@@ -29,7 +29,7 @@ from fleetgen.render.parts import Release
 from fleetgen.render.tree import Tree
 from fleetgen.scheduling.requirements import container_requests
 
-_TWO_MERGES = "Take two merges: remove it, wait until it is gone, then add it again"
+_TWO_MERGES = "Take two merges: remove the runner, wait until it is gone, then add it again"
 # Values that ARC hashes to decide whether a set's runners are current.
 _HASHED_VALUES = (
     "template",
@@ -41,8 +41,8 @@ _HASHED_VALUES = (
     "githubServerTLS",
 )
 _KILLED = (
-    "Its running jobs are killed, as an earlier fleetgen rendered its Application: "
-    "first merge only a fresh render"
+    "Its running jobs are killed, because its Application was rendered by an earlier fleetgen. "
+    "To avoid that, first merge a fresh render without this change"
 )
 _VALUES_FOLDER = "values/runners/"
 
@@ -133,10 +133,12 @@ def _values_effects(diff: FileDiff, change: ClusterChange) -> Iterator[Consequen
     elif diff.status == "added":
         yield Consequence(Kind.ADDITION, subject)
     elif _is_renamed(diff) and _kills_jobs(diff, change):
-        yield Consequence(Kind.RECREATION, f"{subject} replaces a set of another name. {_KILLED}")
+        yield Consequence(
+            Kind.RECREATION, f"{subject} replaces a scale set that had another name. {_KILLED}"
+        )
     elif diff.touches("scaleSetLabels"):
         yield Consequence(
-            Kind.RECREATION, f"{subject}: GitHub takes labels only when a set is created"
+            Kind.RECREATION, f"{subject}: GitHub accepts labels only when a scale set is created"
         )
     elif diff.touches("githubConfigUrl"):
         yield Consequence(Kind.RECREATION, f"{subject}: it is registered under another GitHub URL")
@@ -261,8 +263,9 @@ def _takeover_effects(old: Tree, new: Tree) -> Iterator[Consequence]:
     if controller and scale_sets_in(old.cluster) and not _installed_controller(old):
         yield Consequence(
             Kind.SYNC,
-            f"the ARC controller that runs now must be the release {controller.namespace}/{controller.name}, "
-            "or a second one is installed; if it is not, set arc.controller.release and namespace",
+            "fleetgen now installs the ARC controller as the release "
+            f"{controller.namespace}/{controller.name}. If the running controller is another release, "
+            "set arc.controller.release and namespace to match it, or a second controller is installed",
         )
 
 
@@ -272,9 +275,10 @@ def _scale_set_effects(was: _ScaleSet, now: _ScaleSet) -> Iterator[Consequence]:
     if places[0] != places[1]:
         yield Consequence(Kind.RECREATION, _describe_move(was, now, places))
     elif was.release.name != now.release.name:
-        text = f'{now} passes from release "{was.release.name}" to "{now.release.name}"'
+        text = f'{now} moves from release "{was.release.name}" to "{now.release.name}"'
         yield Consequence(
-            Kind.RECREATION, f"{text}, and uninstalling the old one deletes it. {_TWO_MERGES}"
+            Kind.RECREATION,
+            f"{text}, and uninstalling the old release deletes the scale set. {_TWO_MERGES}",
         )
     elif was.name != now.name:
         text = f'{was} is deleted, and "{now.name}" takes its place'
@@ -291,8 +295,8 @@ def _describe_move(was: _ScaleSet, now: _ScaleSet, places: list[str]) -> str:
     if was.on_github != now.on_github:
         return text
     return (
-        f"{text}. The new set would take the old one's id on GitHub, which the old one then "
-        f"deletes, and never get a runner. {_TWO_MERGES}"
+        f"{text}. The new scale set would reuse the old one's id on GitHub. Removing the old one "
+        f"deletes that id, so the new one would never get a runner. {_TWO_MERGES}"
     )
 
 
@@ -301,8 +305,8 @@ def _edit_effects(was: _ScaleSet, now: _ScaleSet) -> Iterator[Consequence]:
     if was.chart_account not in (None, now.chart_account):
         yield Consequence(
             Kind.RECREATION,
-            f"{now} changes its mode or account, which leaves its ServiceAccount "
-            f"*-{was.chart_account} Terminating, and a later removal hangs on that. {_TWO_MERGES}",
+            f"{now} changes its mode or ServiceAccount. That leaves the old ServiceAccount "
+            f"*-{was.chart_account} Terminating, which blocks a later removal. {_TWO_MERGES}",
         )
     if was.on_github[1] != "default" and not now.group:
         yield Consequence(

@@ -48,7 +48,7 @@ class ArcImporter(Importer):
     input_name = "runner values"
     charts = (SCALE_SET_CHART,)
     skipped_charts: ClassVar = {
-        CONTROLLER_CHART: "the ARC controller is not imported, and stays yours"
+        CONTROLLER_CHART: "the ARC controller is not imported; keep managing it yourself"
     }
     value_types: ClassVar = {
         "one value": """githubConfigUrl githubConfigSecret runnerScaleSetName runnerGroup
@@ -162,7 +162,7 @@ def _shared_arc(runners: Sequence[Runner], log: Log) -> Json:
         if not votes and key in ("version", "namespace"):
             log.note(
                 runners[0].position,
-                f"the files do not give arc.{key}; set it to yours, if not {arc[key]}",
+                f"the files do not give arc.{key}; change it if yours is not {arc[key]}",
             )
     return present(arc)
 

@@ -44,7 +44,9 @@ def read_jobs(runners: Sequence[Runner], config_maps: Sequence[ConfigMap], log: 
         ]
         used.update(sources)
         if not sources:
-            message = f'give ConfigMap "{mounted.config_map}" too, to import the job pod as `job`'
+            message = (
+                f'add ConfigMap "{mounted.config_map}" to the input, to import the job pod as `job`'
+            )
             log.note(runner.position, message)
             continue
         problems = Log()
@@ -59,7 +61,7 @@ def read_jobs(runners: Sequence[Runner], config_maps: Sequence[ConfigMap], log: 
     for config_map in config_maps:
         if config_map not in used:
             log.note(
-                config_map.position, "this ConfigMap is not imported, and stays yours to apply"
+                config_map.position, "this ConfigMap is not imported; keep applying it yourself"
             )
     return jobs
 
@@ -82,7 +84,9 @@ def _job_pod(job: Job, problems: Log) -> Json:
         problems.loss(source.position, "the render would overwrite its other keys")
     if template is None:
         is_template = mounted.key in source.templates
-        flaw = "seems to hold a credential" if is_template else "is missing, or is no pod template"
+        flaw = (
+            "seems to hold a credential" if is_template else "is missing, or is not a pod template"
+        )
         problems.loss(source.position, f"{mounted.key} {flaw}")
         return {}
     metadata = {key: template.child("metadata", key) for key in ("labels", "annotations")}
@@ -141,8 +145,8 @@ def with_jobs(
 def _note_not_imported(job: Job, reason: str, log: Log) -> None:
     log.note(
         job.source.position,
-        f'runner "{job.runner.name}" goes on mounting this ConfigMap, which stays yours to apply, '
-        f"and its job pod is not checked. It cannot become `job` keys: {reason}",
+        f'runner "{job.runner.name}" still mounts this ConfigMap, so keep applying it yourself. '
+        f"The job pod is not checked, because its template cannot become `job` keys: {reason}",
     )
 
 
@@ -154,5 +158,5 @@ def _note_imported(job: Job, log: Log) -> None:
             f'. It moves to ConfigMap "{_rendered_name(runner)}", so idle runners are replaced once'
         )
     if others := sorted(source.keys - {mounted.key}):
-        message += f". This ConfigMap stays yours to apply, for {', '.join(others)}"
+        message += f". Keep applying this ConfigMap yourself, for {', '.join(others)}"
     log.note(source.position, message)

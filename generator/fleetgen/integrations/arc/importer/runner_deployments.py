@@ -53,7 +53,7 @@ def _read(document: Node, autoscaler: Node, taken: set[str], log: Log) -> Runner
     own_name, spec = metadata.child("name").text or "runner", template.child("spec")
     for key, node in spec.entries.items():
         if key not in _READ and node.plain() != _DEFAULTS.get(key):
-            log.loss(node.position, f"`{key}` has no place in a policy")
+            log.loss(node.position, f"`{key}` has no equivalent in a policy, and is not imported")
     scaling = autoscaler.child("spec")
     replicas = document.child("spec").entries.get("replicas", Node("1", document.position))
     scopes = (

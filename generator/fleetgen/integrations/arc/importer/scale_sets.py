@@ -30,7 +30,8 @@ def read_scale_set(values: Values, log: Log) -> Runner:
     is_old = values.version and minor_of(values.version) < (0, 12)
     if is_old and node.child("containerMode", "type").text == "dind":
         log.loss(
-            node.at("containerMode"), "before chart 0.12 dind is a container; it becomes a sidecar"
+            node.at("containerMode"),
+            "charts before 0.12 run dind as a regular container; fleetgen renders it as a native sidecar",
         )
     claim = node.child("containerMode", "kubernetesModeWorkVolumeClaim")
     has_own_work = any(v.get("name") == "work" for v in pod["spec"].get("volumes", ()))
@@ -59,7 +60,8 @@ def _arc(values: Values, log: Log) -> Json:
     if not all(controller.values()):
         log.note(
             node.position,
-            "the chart looks its controller up; check that arc.controller describes yours",
+            "the values do not fully set controllerServiceAccount, so the chart looks the controller up; "
+            "check that arc.controller describes your controller",
         )
     arc = {
         "url": node.child("githubConfigUrl").text,
@@ -80,7 +82,8 @@ def _count(node: Node, log: Log) -> int | str | None:
         return int(count)
     if count is not None:
         log.note(
-            node.position, f"the chart ignores {node.shape} here, as it is no number; it is dropped"
+            node.position,
+            f"the chart ignores {node.shape} here, as it is not a number; it is dropped",
         )
     return None
 
@@ -118,13 +121,17 @@ def _mode_and_pod(node: Node, log: Log) -> tuple[str, Json]:
     if stated.text == "dind":
         if container_named("dind", pod):
             log.note(
-                stated.position, "in dind mode the chart discards your dind container; so does this"
+                stated.position,
+                "in dind mode the chart discards your dind container; so does the import",
             )
         return "dind", pod | {"spec": _with_dind(pod)}
     if stated.text and is_placeholder(stated):
         return stated.text, pod
     if stated.text:
-        log.note(stated.position, f"the chart takes {stated.shape} for no mode; so does this")
+        log.note(
+            stated.position,
+            f"the chart does not know the mode {stated.shape} and ignores it; so does the import",
+        )
     has_sidecar = container_named("dind", pod, "initContainers").get("restartPolicy") == "Always"
     matches_our_dind = has_sidecar and container_named("init-dind-externals", pod, "initContainers")
     return "dind" if matches_our_dind else "plain", pod
@@ -159,7 +166,7 @@ def values_behind(scale_set: Node, log: Log) -> Values:
     """Reconstruct the Helm values from which the chart rendered an AutoscalingRunnerSet."""
     metadata, spec = scale_set.child("metadata"), scale_set.child("spec")
     for key, node in spec.without(*SCALE_SET_FIELDS.values()).entries.items():
-        log.loss(node.position, f"`{key}` is not carried; set it under the runner's `values`")
+        log.loss(node.position, f"`{key}` is not imported; set it under the runner's `values`")
     values = {
         key: spec.entries[field] for key, field in SCALE_SET_FIELDS.items() if field in spec.entries
     }

@@ -71,8 +71,10 @@ def _version_conflicts(runner_arc: Arc, cluster_arc: Arc) -> Iterator[Finding]:
 
 @check("controller-image-version", WARNING)
 def controller_image_version(cluster: PlacedCluster) -> Iterator[Finding]:
-    """ARC's controller comes from another repository, with the tag of a version that deletes the
-    scale sets. A mirror would do so, but a fork's tags may mean something else."""
+    """The ARC controller's image comes from a custom repository, and its tag names a version that
+    would delete the cluster's scale sets. This is a warning because a mirror's tags are ARC
+    versions, but a fork's tags may not be.
+    """
     arc, tag = cluster.spec.arc, _tagged_version(cluster.spec.arc)
     if tag and _has_own_image(arc) and scale_sets_in(cluster) and deletes_sets_of(tag, arc.version):
         yield Finding(
@@ -102,7 +104,7 @@ def _account_conflicts(runner_arc: Arc, cluster_arc: Arc) -> Iterator[Finding]:
         if written.text and written.text != expected:
             yield OWNED_KEY.at(
                 written.position,
-                f"the scale sets would give their rights to {expected}, and not to this controller",
+                f"the scale sets would grant their permissions to {expected}, and not to this controller",
                 f"set it through arc.controller.{key}",
             )
 
@@ -121,20 +123,22 @@ def _watched_namespace(namespace: str, cluster_arc: Arc) -> Iterator[Finding]:
 
 @check("chart-owned-secret", WARNING)
 def chart_owned_secret(entry: Entry) -> Iterator[Finding]:
-    """`arc.secret` names a Secret that the chart made from inline credentials, and that its next
-    upgrade deletes."""
+    """`arc.secret` names a Secret that ARC's chart created from inline credentials. The chart's
+    next upgrade deletes that Secret.
+    """
     if (spec := entry.runner) and (spec.arc.secret or "").endswith("-gha-rs-github-secret"):
         yield Finding(
             spec.arc.at("secret"),
             "a Secret of this name belongs to ARC's chart, and the first sync deletes it",
-            "copy its data to a Secret of another name, and name that one",
+            "copy its data to a Secret with another name, and set arc.secret to that name",
         )
 
 
 @check("label-propagation", WARNING)
 def label_propagation(cluster: PlacedCluster) -> Iterator[Finding]:
-    """ARC copies Argo CD's tracking label to listeners, which Argo CD then prunes in a loop. fleetgen
-    prevents it only in a controller that it installs."""
+    """ARC copies Argo CD's tracking label to listeners, which Argo CD then prunes in a loop.
+    fleetgen can prevent this only when it installs the controller.
+    """
     gitops, controller = cluster.spec.gitops, cluster.spec.arc.controller
     if not gitops or gitops.tool != "argocd" or not scale_sets_in(cluster):
         return
@@ -149,7 +153,7 @@ def label_propagation(cluster: PlacedCluster) -> Iterator[Finding]:
     elif release_of(cluster.spec.arc.version) == (0, 9, 2):  # copies labels, but lacks the flag
         yield Finding(
             cluster.spec.arc.at("version"),
-            "ARC 0.9.2 copies Argo CD's label to listeners, and cannot be told not to",
+            "ARC 0.9.2 copies Argo CD's label to listeners, and has no flag to prevent it",
             "set arc.version to 0.9.3 or later",
         )
     elif key in flags.entries and not any(x.startswith(excluded) for x in ARGO_TRACKING_LABELS):

@@ -50,14 +50,15 @@ def generated_variables(workload: Workload) -> Iterator[Finding]:
         yield Finding(
             _at_variable(runner, JOB_TEMPLATE_VARIABLE),
             f"with {JOB_TEMPLATE_VARIABLE} changed, the job pod would not get its settings",
-            "leave the variable alone, and move your template under `job.pod`",
+            "remove your setting of the variable, and move your template under `job.pod`",
         )
     is_unpinned = spec.mode == "kubernetes" and not spec.pinned and hooks.stock_hooks(spec, runner)
     if is_unpinned and hooks.setting(runner, hooks.USE_SCHEDULER) not in ("true", ""):
         yield Finding(
             _at_variable(runner, hooks.USE_SCHEDULER),
-            f"without {hooks.USE_SCHEDULER}=true the hooks pin the job pod, despite `pinned: false`",
-            "leave the variable alone, or remove `job.pinned`",
+            f"without {hooks.USE_SCHEDULER}=true the hooks pin the job pod to the runner's node, "
+            "despite `pinned: false`",
+            "remove your setting of the variable, or remove `job.pinned`",
         )
 
 
@@ -76,8 +77,8 @@ def hooks_keep_their_parts(workload: Workload) -> Iterator[Finding]:
     if replaces and spec.mode == "kubernetes-novolume":
         yield UNSUPPORTED_FIELD.at(
             job.at("spec", "initContainers"),
-            f"these would replace the hooks' `{hooks.FS_INIT}`, without which no step can run",
-            f"do their work in a step, or write `{hooks.FS_INIT}` out among them",
+            f"these init containers would replace the hooks' `{hooks.FS_INIT}`, which every step needs",
+            f"do their work in a step, or add the full `{hooks.FS_INIT}` container to this list",
         )
     for owner, key, identity, taken in (
         (job.spec, "volumes", "name", stock.volumes),
@@ -106,7 +107,7 @@ def work_volume(workload: Workload) -> Iterator[Finding]:
             {"volumeClaimTemplate": {"spec": work_volume_claim(spec)}}, source.at
         )
     if spec.work_volume and own:
-        message = "the pod's own `work` volume takes the place of `workVolume`"
+        message = "`workVolume` has no effect, because the pod declares its own `work` volume"
         yield CONFLICTING_KEYS.at(spec.at("workVolume"), message, "remove one of them")
     elif own and hooks.stock_hooks(spec, runner) and not _is_the_jobs_claim(own[1], runner):
         yield CONFLICTING_KEYS.at(
@@ -124,8 +125,10 @@ def _is_the_jobs_claim(volume: Json, runner: PodSet) -> bool:
 
 @check("failing-hooks", WARNING)
 def failing_hooks(workload: Workload) -> Iterator[Finding]:
-    """A setting written by hand keeps the hooks from starting job pods, unless the runner's image
-    makes up for it or its jobs need no container. Where neither can be, it is `conflicting-keys`."""
+    """A hand-written setting stops ARC's container hooks from starting job pods. This is a warning
+    because the runner's image may compensate, or the jobs may need no container. When neither is
+    possible, fleetgen reports the error `conflicting-keys` instead.
+    """
     spec, runner = workload.entry.runner, workload.pod_sets.get(RUNNER)
     if not spec or not runner or not spec.has_job_pod:
         return
@@ -151,7 +154,7 @@ def _missing_token(runner: PodSet) -> Iterator[Finding]:
     if runner.spec.get("automountServiceAccountToken") is False and not has_own:
         yield Finding(
             runner.at("spec", "automountServiceAccountToken"),
-            "the hooks need the account's token to create the job pod",
+            "the hooks need the ServiceAccount token to create the job pod",
             "move this under `job.pod`, or ignore it if the image has a kubeconfig",
         )
 
@@ -166,7 +169,9 @@ def _fixed_pod_name(spec: RunnerSpec, runner: PodSet) -> Iterator[Finding]:
         message = f'the hooks would look for a runner pod named "{name}", and find none'
         yield _error_if_hooks_required(Finding(position, message, fix), spec, runner)
     elif spec.max not in (0, 1):
-        yield Finding(position, "all job pods would get one name, and only one can exist", fix)
+        yield Finding(
+            position, "all job pods would get the same name, so only one could exist at a time", fix
+        )
 
 
 def _single_pod_volume(spec: RunnerSpec, runner: PodSet) -> Iterator[Finding]:
@@ -206,7 +211,9 @@ def _volume_hooks_without_a_volume(spec: RunnerSpec, runner: PodSet) -> Iterator
 
 @check("work-volume-owner", WARNING)
 def work_volume_owner(workload: Workload) -> Iterator[Finding]:
-    """The runner is not root, and cannot write to a new work volume that no `fsGroup` opens to it."""
+    """The runner does not run as root, so without an `fsGroup` it usually cannot write to a new
+    work volume.
+    """
     runner, spec = workload.pod_sets.get(RUNNER), workload.entry.runner
     if runner and spec and spec.mode == "kubernetes" and not _can_write_work(runner):
         yield Finding(
@@ -226,8 +233,9 @@ def _can_write_work(runner: PodSet) -> bool:
 
 @check("job-pod-name-clash", WARNING)
 def job_pod_name_clash(workload: Workload) -> Iterator[Finding]:
-    """In the kubernetes modes a name above 35 characters leaves no room for the random part of the
-    job pods' names, and a job fails while another pod has its name."""
+    """In the kubernetes modes, a runner name longer than 35 characters truncates the random suffix
+    of its job pods' names. A job then fails if another job pod has the same name.
+    """
     entry, runner = workload.entry, workload.pod_sets.get(RUNNER)
     if not (spec := entry.runner) or not runner or not hooks.stock_hooks(spec, runner):
         return
@@ -235,9 +243,9 @@ def job_pod_name_clash(workload: Workload) -> Iterator[Finding]:
         max_length = max(_LONGEST_NAME - len(spec.arc.prefix), 1)
         yield Finding(
             entry.position,
-            f"the job pods of {entry} {'all get one name' if excess >= 5 else 'may get one name'}, "
-            "as the hooks cut its random end off",
-            f"shorten the name to {max_length} characters, and keep this one in `runsOn`",
+            f"the job pods of {entry} {'all' if excess >= 5 else 'may'} get the same name, "
+            "because the hooks truncate its random suffix",
+            f"shorten the name to {max_length} characters, and keep the long name as a label in `runsOn`",
         )
 
 
@@ -249,9 +257,9 @@ def gpu_on_runner(workload: Workload) -> Iterator[Finding]:
     if not cluster or not spec or not runner or not hooks.requires_job_container(spec, runner):
         return
     message = f"the jobs of {entry} run in another pod, which would get no GPU"
-    fix = "ask with `gpu` instead"
+    fix = "request the GPU with the `gpu` key instead"
     if not spec.has_job_pod:
-        fix = f"replace {hooks.HOOKS_PATH} with `mode: kubernetes`, and ask with `gpu`"
+        fix = f"replace {hooks.HOOKS_PATH} with `mode: kubernetes`, and use the `gpu` key"
     if runner.intent.gpu:
         yield Finding(spec.at("gpu"), message, fix)
     for path, container in runner.containers:
@@ -261,7 +269,9 @@ def gpu_on_runner(workload: Workload) -> Iterator[Finding]:
 
 @check("unshareable-work-volume", ERROR)
 def unshareable_work_volume(placed: PlacedWorkload) -> Iterator[Finding]:
-    """The job pod mounts the runner's work volume, and on another node it would never start."""
+    """The job pod may be scheduled on another node than its runner, where it cannot mount the
+    runner's work volume and so never starts.
+    """
     spec, job = placed.entry.runner, placed.pod_sets.get(JOB)
     if not spec or not job or spec.mode != "kubernetes":
         return
@@ -269,14 +279,14 @@ def unshareable_work_volume(placed: PlacedWorkload) -> Iterator[Finding]:
     if _work_volume_may_span_nodes(spec, runner):
         return
     fix = "set workVolume.accessModes to [ReadWriteMany], or use `mode: kubernetes-novolume`"
-    problem = "the job pod may leave the runner's node, and the work volume cannot follow"
+    problem = "the job pod may run on another node, where it cannot mount the runner's work volume"
     if not spec.pinned:
         position = spec.at("workVolume") if spec.work_volume else spec.at("job", "pinned")
         yield Finding(position, problem, fix)
     elif hooks.setting(runner, hooks.USE_SCHEDULER) == "true" and "affinity" in job.pods.spec:
         yield Finding(
             _at_variable(runner, hooks.USE_SCHEDULER),
-            f"with this variable and an affinity of its own, {problem}",
+            f"with this variable and an affinity in `job.pod`, {problem}",
             f"remove the variable, or {fix}",
         )
 

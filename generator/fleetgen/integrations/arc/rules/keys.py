@@ -63,7 +63,7 @@ def _check_name(entry: Entry, spec: RunnerSpec) -> Iterator[Finding]:
             yield INVALID_NAME.at(
                 entry.position,
                 f'ARC cannot use the name "{name}" ({len(name)} characters)',
-                f"{subject} {rule or 'is no number or boolean'}; more labels go in `runsOn`",
+                f"{subject} {rule or 'must not be a number or boolean'}; more labels go in `runsOn`",
             )
             break
     for index, label in enumerate(spec.more_labels):
@@ -139,7 +139,7 @@ def _check_versions(spec: RunnerSpec) -> Iterator[Finding]:
         if is_used and version < since:
             yield UNSUPPORTED_VERSION.at(
                 spec.at(*key.split(".")),
-                f"chart {spec.arc.version} ignores this `{key}` without a word",
+                f"chart {spec.arc.version} silently ignores this `{key}`",
                 f"set arc.version to {since[0]}.{since[1]}.0 or later",
             )
 
@@ -191,7 +191,7 @@ def scale_set_name_clashes(stated: StatedPolicy) -> Iterator[Finding]:
         elif (first := scale_sets.setdefault(identity, entry)) is not entry:
             yield DUPLICATE_KEY.at(
                 entry.position,
-                f'{entry} has one URL, group and name in clusters "{first.cluster}" and '
-                f'"{entry.cluster}", and GitHub allows one such scale set',
+                f'{entry} has the same URL, group and name in clusters "{first.cluster}" and '
+                f'"{entry.cluster}", and GitHub allows only one such scale set',
                 f"give it another group: `overrides: {{{entry.cluster}: {{group: ...}}}}`",
             )

@@ -60,7 +60,8 @@ def _misread(owner: Node, paths: Iterable[KeyPath]) -> Iterator[Finding]:
                 yield INVALID_NAME.at(
                     place.position,
                     f'the chart does not quote this, and would misread "{text}"',
-                    "rename it: no number or boolean, no `: ` or ` #`, and no symbol at its start",
+                    "rename it: it must not be a number or boolean, contain `: ` or ` #`, "
+                    "or start with a symbol",
                 )
 
 

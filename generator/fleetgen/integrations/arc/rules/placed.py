@@ -49,7 +49,9 @@ def allocator_conflicts(placed: PlacedWorkload) -> Iterator[Finding]:
 
 @check("gpu-with-dind", WARNING)
 def gpu_with_dind(placed: PlacedWorkload) -> Iterator[Finding]:
-    """The GPU goes to the runner container. Containers that the Docker sidecar starts do not get it."""
+    """In dind mode only the runner container gets the GPU. Containers that the Docker sidecar
+    starts do not.
+    """
     spec = placed.entry.runner
     if spec and spec.mode == "dind" and gpu_ask(placed.main):
         yield Finding(
@@ -61,8 +63,9 @@ def gpu_with_dind(placed: PlacedWorkload) -> Iterator[Finding]:
 
 @check("unreserved-job", WARNING)
 def unreserved_job(placed: PlacedWorkload) -> Iterator[Finding]:
-    """A pinned job pod skips the scheduler. Nothing holds its share of the node, so it fails rather
-    than waits when others got there first."""
+    """A job pod that is pinned to its runner's node skips the scheduler, so nothing reserves its
+    resources. If other pods have used the node's capacity, the job pod fails instead of waiting.
+    """
     spec, job = placed.entry.runner, placed.pod_sets.get(JOB)
     if spec and job and spec.pinned and (asked := job.needs.requests):
         yield Finding(
@@ -74,7 +77,9 @@ def unreserved_job(placed: PlacedWorkload) -> Iterator[Finding]:
 
 @check("listener-fits-nowhere", WARNING)
 def listener_fits_nowhere(placed: PlacedWorkload) -> Iterator[Finding]:
-    """A listener inherits no placement, and no pool takes it. Without one the set gets no jobs."""
+    """A scale set's listener pod fits no pool, so the scale set would get no jobs. A listener does
+    not inherit its runner's pools or tolerations.
+    """
     pools, listener = placed.cluster.pools, placed.pod_sets.get(LISTENER)
     needs = listener.needs if listener else _BARE_POD
     needs = replace(needs, node_selector=needs.node_selector or _BARE_POD.node_selector)
@@ -82,15 +87,15 @@ def listener_fits_nowhere(placed: PlacedWorkload) -> Iterator[Finding]:
     if has_listener and pools and all(fit_pool(needs, pool).failures for pool in pools):
         yield Finding(
             placed.entry.spec.at("listener"),
-            f"no pool of {placed.cluster} takes the listener of {placed.entry}",
+            f"no pool of {placed.cluster} can run the listener of {placed.entry}",
             "add `listener: {tolerate: [...]}`, and tolerations to arc.controller.values; "
-            "or describe the pool that runs them",
+            "or add the pool that runs the listener and controller to the policy",
         )
 
 
 @check("switched-off-misfit", WARNING)
 def switched_off_does_not_fit(placed: PlacedWorkload) -> Iterator[Finding]:
-    """A runner fits no pool, and renders only because `max: 0` switches it off."""
+    """A runner fits no pool. It still renders, but only because `max: 0` switches it off."""
     unschedulable = (
         pod_set
         for pod_set in placed.scheduled
@@ -118,8 +123,9 @@ def two_formats(placed: PlacedWorkload) -> Iterator[Finding]:
 
 @check("legacy-scale-from-zero", WARNING)
 def legacy_scale_from_zero(placed: PlacedWorkload) -> Iterator[Finding]:
-    """An organization's RunnerDeployment scales by its share of busy runners, so from zero it never
-    starts one."""
+    """An organization's RunnerDeployment scales by the percentage of its runners that are busy, so
+    it never scales up from zero.
+    """
     spec = placed.entry.runner
     is_legacy = LEGACY_RUNNER in placed.pod_sets
     if spec and is_legacy and not spec.min and "repository" not in github_scope(spec):

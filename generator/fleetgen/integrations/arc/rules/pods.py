@@ -57,7 +57,9 @@ def runner_container(workload: Workload) -> Iterator[Finding]:
 
 @check("ignored-listener-field", WARNING)
 def ignored_listener_field(workload: Workload) -> Iterator[Finding]:
-    """ARC copies a listener's template field by field, and leaves this field out."""
+    """ARC copies only certain fields of a listener's template to the listener pod, and ignores this
+    field.
+    """
     if workload.entry.runner and (listener := workload.pod_sets.get(LISTENER)):
         ignored = ("automountServiceAccountToken", "resources", "serviceAccountName")
         for key in filter(listener.spec.__contains__, ignored):

@@ -49,15 +49,15 @@ def scale_set_suits_its_chart(workload: PlacedWorkload) -> Iterator[Finding]:
     if adds_dind and runner.spec.get("initContainers"):
         yield Finding(
             spec.arc.at("version"),
-            f"chart {version} adds its own dind sidecar to {entry}, as to any pod with an init "
-            "container, and the pod is then not valid",
+            f"chart {version} adds its own dind sidecar to {entry}, as it does to any pod with an init "
+            "container, which makes the pod invalid",
             "set arc.version to 0.12.1 or later",
         )
     keeps_name = "runnerScaleSetName" not in spec.source.child("values").entries
     if keeps_name and "_" in entry.label and ARC.is_before(version, "0.13.0"):
         yield Finding(
             entry.position,
-            f'chart {version} names objects "{entry.label}", and Kubernetes refuses the `_`',
+            f'chart {version} names objects "{entry.label}", and Kubernetes rejects `_` in a name',
             "set arc.version to 0.13.0 or later, or rename the runner",
         )
     for name in workload.pod_sets.keys() & {RUNNER, LISTENER}:
@@ -105,7 +105,7 @@ def controller_installs_under_flux(tree: Tree) -> Iterator[Finding]:
 
 @check("ignored-chart-key", WARNING)
 def ignored_chart_key(cluster: PlacedCluster) -> Iterator[Finding]:
-    """A key in ARC's `values` is read by other versions of the chart, and dropped by the pinned one."""
+    """The pinned version of ARC's chart ignores a key in `values` that other versions read."""
     runners = [placed.entry.runner for placed in scale_sets_in(cluster) if placed.entry.runner]
     for spec in runners:
         for finding in _too_new(spec.source.child("values"), _SCALE_SET_KEYS, spec.arc.version):

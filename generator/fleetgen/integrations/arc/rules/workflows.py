@@ -35,7 +35,7 @@ def unserved_label(dispatch: Dispatch) -> Iterator[Finding]:
     elsewhere = "add a runner for it, or list it in workflows.externalLabels"
     for job in dispatch.survey.jobs:
         if not job.labels and not job.group:
-            message = f"`runs-on` of {job.name} comes out empty"
+            message = f"`runs-on` of {job.name} evaluates to an empty value"
             yield Finding(job.runs_on, message, "correct the name, or add a fallback: `|| 'label'`")
     for job in dispatch.jobs:
         if dispatch.is_served_elsewhere(job) or dispatch.runners_for(job):
@@ -68,7 +68,9 @@ def unresolved_runs_on(dispatch: Dispatch) -> Iterator[Finding]:
 
 @check("gpu-runner-for-cpu-job", NOTE)
 def gpu_runner_for_cpu_job(dispatch: Dispatch) -> Iterator[Finding]:
-    """A job holds a GPU runner, and nothing in its name, steps or container hints at using a GPU."""
+    """A job occupies a GPU runner, but nothing in its name, steps or container suggests that it
+    uses a GPU.
+    """
     for job in dispatch.jobs:
         runners = dispatch.runners_for(job)
         if not runners or not all(gpu_ask(placed.main) for placed in runners):
@@ -106,8 +108,9 @@ def _requires_container(placed: PlacedWorkload) -> bool:
 
 @check("docker-step-doubles-gpus", WARNING)
 def docker_step_doubles_gpus(dispatch: Dispatch) -> Iterator[Finding]:
-    """In the kubernetes modes a `docker://` step gets a second pod with the job's GPUs, while the
-    job's pod still holds its own."""
+    """In the kubernetes modes a `docker://` step runs in a second pod that requests the job's GPUs
+    again, while the job pod still holds its own.
+    """
     for job in dispatch.jobs:
         actions = (step.child("uses") for step in job.body.child("steps").items)
         uses = next(
@@ -120,7 +123,8 @@ def docker_step_doubles_gpus(dispatch: Dispatch) -> Iterator[Finding]:
             if spec and spec.has_job_pod and gpu_ask(placed.main):
                 yield Finding(
                     uses.position,
-                    f"on {placed.entry} this step needs as many GPUs again, and fails without them",
+                    f"on {placed.entry} this step needs a second set of the job's GPUs, "
+                    "and fails without them",
                     "run it as a `run` step in the job's container, or in a job on a CPU runner",
                     also_about=[spec],
                 )
@@ -128,10 +132,10 @@ def docker_step_doubles_gpus(dispatch: Dispatch) -> Iterator[Finding]:
 
 @check("unreadable-workflow", WARNING)
 def unreadable_workflow(dispatch: Dispatch) -> Iterator[Finding]:
-    """A workflow is missing, is not valid YAML, or has too many jobs, so they were not all checked."""
+    """A workflow is missing, is not valid YAML, or has too many jobs, so some jobs were not checked."""
     for position in dispatch.survey.too_large:
         message = (
-            f"matrices and calls make more than {MAX_LEGS:,} jobs here; the rest were not checked"
+            f"matrices and calls expand to over {MAX_LEGS:,} jobs here; the rest were not checked"
         )
         yield Finding(position, message, "check the rest by hand, and ignore this")
     for position, message in dispatch.survey.unreadable:
