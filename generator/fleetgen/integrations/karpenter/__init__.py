@@ -1,1 +1,1 @@
-"""Karpenter on AWS: the NodePools and NodeOverlays of a cluster, and what it would get wrong."""
+"""Karpenter on AWS: renders, checks, diffs and imports NodePools and NodeOverlays."""

@@ -29,11 +29,12 @@ class KarpenterDiffer(Differ):
         if diff.status == "added":
             text = "if one of that name exists and its template differs, its nodes are replaced"
             return [Consequence(Kind.ADDITION, f"{target}; {text}")]
-        return _edit(diff, str(target))
+        return _edit_consequences(diff, str(target))
 
 
-def _spares_the_nodes(change: Change, diff: FileDiff) -> bool:
-    """Whether it only states the default, or admits more than before."""
+def _replaces_no_node(change: Change, diff: FileDiff) -> bool:
+    """Return whether a NodePool change replaces no node, because it only states a default, reorders
+    the requirements or widens them."""
     *_, owner, field = change.path
     if field == "expireAfter":
         return {change.before, change.after} == {None, _DEFAULT_EXPIRY}
@@ -41,16 +42,17 @@ def _spares_the_nodes(change: Change, diff: FileDiff) -> bool:
         return False
     if field == "values" and isinstance(change.before, list) and isinstance(change.after, list):
         requirements = dig(diff.after.plain(), *REQUIREMENTS, default=())
-        listing = {f"[{each['key']}]" for each in requirements if each["operator"] == "In"}
-        return owner in listing and {*change.before} <= {*change.after}
+        keys_with_in = {f"[{item['key']}]" for item in requirements if item["operator"] == "In"}
+        return owner in keys_with_in and {*change.before} <= {*change.after}
     return field == "[order]" or (owner == "requirements" and change.after is None)
 
 
-def _edit(diff: FileDiff, subject: str) -> Iterator[Consequence]:
+def _edit_consequences(diff: FileDiff, subject: str) -> Iterator[Consequence]:
+    """Yield the consequences that editing a NodePool has for its running nodes."""
     in_template = [
-        each.path
-        for each in diff.changes
-        if each.path[:2] == ("spec", "template") and not _spares_the_nodes(each, diff)
+        change.path
+        for change in diff.changes
+        if change.path[:2] == ("spec", "template") and not _replaces_no_node(change, diff)
     ]
     if any(path[: len(REQUIREMENTS)] != REQUIREMENTS for path in in_template):
         yield Consequence(Kind.RECREATION, f"{subject}: all its nodes are replaced, {_ENDS_JOBS}")

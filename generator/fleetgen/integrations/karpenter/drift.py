@@ -1,4 +1,4 @@
-"""Karpenter's NodePools that fleetgen does not render, against the pools that describe them."""
+"""Compares live NodePools that fleetgen does not render with the pools that describe them."""
 
 from collections.abc import Iterator, Sequence
 
@@ -15,7 +15,7 @@ from fleetgen.inventory.pool import Origin, Pool
 from fleetgen.placement.placed import PlacedCluster
 
 _MOST_NAMED = 10
-# What the CRD adds unasked, by the key of the map that it appears in.
+# The CRD's default values, by the key of their parent map.
 _DEFAULTS: dict[str, Json] = {
     "spec": {"expireAfter": "720h"},
     "disruption": {
@@ -40,12 +40,14 @@ class KarpenterDetector(Detector):
 
 
 def _compare_node_pools(cluster: PlacedCluster, dump: Sequence[Node], report: DriftReport) -> None:
-    guards = _labels_that_guard(cluster)
-    for document in filter(is_node_pool, dump if cluster.pools else ()):
+    if not cluster.pools:
+        return
+    guards = _guard_labels(cluster)
+    for document in filter(is_node_pool, dump):
         name = document.child("metadata", "name").text or ""
         pools = [pool for pool in cluster.pools if pool.labels.get(NODE_POOL, pool.name) == name]
         if any(pool.name_label for pool in pools):
-            continue  # it is compared as an object of ours
+            continue  # fleetgen renders this NodePool, so the generic comparison covers it
         try:
             live = NodePool.of(document)
         except Refusal as refusal:
@@ -54,7 +56,7 @@ def _compare_node_pools(cluster: PlacedCluster, dump: Sequence[Node], report: Dr
         report.compared += 1
         changes = [
             *(_differences(cluster, live, pools) if pools else ()),
-            *_lost_guards(live, guards),
+            *_declared_guards(live, guards),
         ]
         if changes or not pools:
             status = "changed" if changes else "unmanaged"
@@ -62,27 +64,33 @@ def _compare_node_pools(cluster: PlacedCluster, dump: Sequence[Node], report: Dr
 
 
 def _differences(cluster: PlacedCluster, live: NodePool, pools: Sequence[Pool]) -> Iterator[Change]:
+    """Yield the taints, labels and instance types in which a live NodePool differs from its pools."""
     first = pools[0]
     if set(live.taints) != set(first.taints):
-        yield Change(("taints",), *(sorted(map(str, each.taints)) for each in (first, live)))
+        yield Change(("taints",), *(sorted(map(str, side.taints)) for side in (first, live)))
     needed = first.labels.set_by(Origin.REQUIRED)
     for key, value in {**needed, **cluster.spec_of(first).labels}.items():
         if (key in needed or key in live.labels) and live.labels.get(key) != value:
             yield Change(("labels", f"[{key}]"), value, live.labels.get(key))
     stated = {name for pool in pools for name in cluster.spec_of(pool).instance_types}
-    admitted = set(live.named_types or (each.name for each in live.instance_types))
+    admitted = set(live.named_types or (instance.name for instance in live.instance_types))
     known = stated if live.named_types else stated & cluster.provider.instance_types.keys()
     if known - admitted or (stated and live.named_types and admitted - stated):
         yield Change(("instanceTypes",), sorted(stated), some(sorted(admitted), _MOST_NAMED))
 
 
-def _labels_that_guard(cluster: PlacedCluster) -> set[str]:
-    """Those that no NodePool may declare, or Karpenter launches GPU nodes for borrowers."""
-    patches = (each.patch for each in cluster.pod_sets if each.patch.launches_no_gpu_node)
+def _guard_labels(cluster: PlacedCluster) -> set[str]:
+    """Return the labels that keep Karpenter from launching GPU nodes for pods that only borrow
+    them.
+
+    Such a label works only while no NodePool declares it.
+    """
+    patches = (placed.patch for placed in cluster.pod_sets if placed.patch.launches_no_gpu_node)
     return {r.key for patch in patches for t in patch.required for r in t if r.operator == "Exists"}
 
 
-def _lost_guards(live: NodePool, guards: set[str]) -> Iterator[Change]:
-    declared = {each.key: ", ".join(each.values) for each in live.requirements} | live.labels
+def _declared_guards(live: NodePool, guards: set[str]) -> Iterator[Change]:
+    """Yield a change for each guard label that the live NodePool declares."""
+    declared = {item.key: ", ".join(item.values) for item in live.requirements} | live.labels
     for key in sorted(guards & declared.keys()):
         yield Change(("labels", f"[{key}]"), None, declared[key])

@@ -21,9 +21,9 @@ from fleetgen.policy.merge import settle
 from fleetgen.render.schema import against_schema
 from fleetgen.scheduling.selectors import Requirement, is_integer
 
-_KNOWN_CARDS = frozenset(INSTANCE_CARDS.values()) - {PARTIAL_GPU}
+_KNOWN_GPUS = frozenset(INSTANCE_CARDS.values()) - {PARTIAL_GPU}
 _PROVIDERS = {"karpenter.k8s.aws": "karpenter-aws", "eks.amazonaws.com": "eks-auto"}
-_IN_THE_TABLE = (
+_LABELS_IN_TABLE = (
     "family size cpu memory category generation gpu-name gpu-manufacturer gpu-count gpu-memory"
 )
 
@@ -40,7 +40,7 @@ class NodePool:
 
     @staticmethod
     def of(document: Node) -> "NodePool":
-        """Refuses one that is not valid, or not for AWS."""
+        """Parse a NodePool document. Refuse it if it is invalid or is not for AWS."""
         document = settle(as_applied(document))
         body, name = typed(document), document.child("metadata", "name").text
         group = document.child("spec", "template", "spec", "nodeClassRef", "group")
@@ -49,8 +49,10 @@ class NodePool:
             raise UNSUPPORTED_FIELD.refuse(group.position, message, "describe its pool by hand")
         if not name:
             raise MISSING_KEY.refuse(document.position, "this NodePool has no name", "add one")
-        own = document.child("metadata", "annotations").entries
-        annotations = {k: x.text or "" for k, x in own.items() if not k.startswith("karpenter.sh/")}
+        stated = document.child("metadata", "annotations").entries
+        annotations = {
+            k: x.text or "" for k, x in stated.items() if not k.startswith("karpenter.sh/")
+        }
         metadata = {"labels": body["metadata"].get("labels"), "annotations": annotations}
         body = {"metadata": present(metadata), "spec": body["spec"]}
         for key in ("taints", "startupTaints"):
@@ -86,20 +88,33 @@ class NodePool:
 
     @cached_property
     def requirements(self) -> Sequence[Requirement]:
-        return [_requirement(each) for each in self._node["requirements"]]
+        return [_requirement(item) for item in self._node["requirements"]]
 
     @property
     def named_types(self) -> list[str]:
+        """Return the instance types that the NodePool lists by name."""
         return self.values_of(v.INSTANCE_TYPE)
 
     def values_of(self, key: str, otherwise: Sequence[str] = ()) -> list[str]:
-        """The values that it lists for a label, or else those of `otherwise` that it admits."""
-        own = [each for each in self.requirements if each.key == key]
-        listed = next((each.values for each in own if each.operator == "In"), otherwise)
-        return [value for value in listed if all(each.admits(value) for each in own)]
+        """Return the values of a label that the NodePool's requirements allow.
+
+        The candidates are the values of the label's `In` requirement, or `otherwise` if it has
+        none.
+        """
+        on_key = [requirement for requirement in self.requirements if requirement.key == key]
+        listed = next(
+            (requirement.values for requirement in on_key if requirement.operator == "In"),
+            otherwise,
+        )
+        return [
+            value for value in listed if all(requirement.admits(value) for requirement in on_key)
+        ]
 
     def most_nodes_of(self, types: Sequence[InstanceType]) -> float | None:
-        """How many of the largest of these its limits allow: 0 if not one, and None without limits."""
+        """Return how many nodes of the largest of `types` the NodePool's limits allow.
+
+        Return 0 if they allow less than one node, and None if no limit applies.
+        """
         sizes = {
             "cpu": max(t.cores for t in types),
             v.GPU: max(t.physical_gpus for t in types),
@@ -114,41 +129,50 @@ class NodePool:
 
     @cached_property
     def instance_types(self) -> Sequence[InstanceType]:
-        """Those that it admits and that fit its limits, as far as the table can tell."""
+        """Return the known instance types that meet the NodePool's requirements and fit its limits.
+
+        Requirements on labels that the instance type table lacks are ignored.
+        """
         prefix = f"{self._node['nodeClassRef']['group']}/"
-        known = {
+        known_keys = {
             v.INSTANCE_TYPE,
             v.ARCH,
-            *(f"{prefix}instance-{key}" for key in _IN_THE_TABLE.split()),
+            *(f"{prefix}instance-{key}" for key in _LABELS_IN_TABLE.split()),
         }
-        asked, types = (
-            [each for each in self.requirements if each.key in known],
+        checkable, types = (
+            [item for item in self.requirements if item.key in known_keys],
             InstanceTypes(prefix),
         )
         candidates = (types[name] for name in self.named_types or types if name in types)
         return [
-            each
-            for each in candidates
-            if self.most_nodes_of([each]) != 0
-            for labels in [{**each.labels, v.INSTANCE_TYPE: each.name, v.ARCH: each.arch}]
-            if all(requirement.admits(labels.get(requirement.key)) for requirement in asked)
+            instance
+            for instance in candidates
+            if self.most_nodes_of([instance]) != 0
+            for labels in [
+                {**instance.labels, v.INSTANCE_TYPE: instance.name, v.ARCH: instance.arch}
+            ]
+            if all(requirement.admits(labels.get(requirement.key)) for requirement in checkable)
         ]
 
     @cached_property
     def alike_types(self) -> list[list[InstanceType]]:
-        """The types that it admits, by architecture and GPU model."""
-        types = [each for each in self.instance_types if each.card in (None, *_KNOWN_CARDS)]
-        if not self.named_types and not all(each.card for each in types):
-            types = [each for each in types if not each.card]  # AWS launches no GPU for a plain pod
+        """Group the NodePool's instance types by architecture and GPU model."""
+        types = [
+            instance for instance in self.instance_types if instance.card in (None, *_KNOWN_GPUS)
+        ]
+        if not self.named_types and not all(instance.card for instance in types):
+            # AWS launches no GPU instance for a pod that requests no GPU.
+            types = [instance for instance in types if not instance.card]
 
-        def kind(each: InstanceType) -> tuple[str, str]:
-            return each.arch, each.card or ""
+        def arch_and_gpu(instance: InstanceType) -> tuple[str, str]:
+            return instance.arch, instance.card or ""
 
-        return [list(group) for _, group in groupby(sorted(types, key=kind), kind)]
+        return [list(group) for _, group in groupby(sorted(types, key=arch_and_gpu), arch_and_gpu)]
 
 
 def _requirement(item: Json) -> Requirement:
+    """Parse a requirement, and turn Karpenter's `Gte` and `Lte` operators into `Gt` and `Lt`."""
     operator, values = item["operator"], tuple(item.get("values", ()))
-    if operator in ("Gte", "Lte") and values and is_integer(values[0]):  # Karpenter's own
+    if operator in ("Gte", "Lte") and values and is_integer(values[0]):
         operator, values = operator[:2], (str(int(values[0]) + (-1 if operator == "Gte" else 1)),)
     return Requirement(item["key"], operator, values)

@@ -14,7 +14,7 @@ _STANDARD = (
     aws.ZONE_ID,
     CAPACITY_TYPE,
 )
-# All that the NodePool's CRD admits under karpenter.k8s.aws.
+# Every label that the NodePool CRD allows under karpenter.k8s.aws.
 _OF_AWS = """ec2nodeclass capacity-reservation-id capacity-reservation-type
     capacity-reservation-interruptible placement-group-id placement-group-partition instance-tenancy
     instance-encryption-in-transit-supported instance-category instance-hypervisor instance-family
@@ -26,11 +26,17 @@ _OF_AWS = """ec2nodeclass capacity-reservation-id capacity-reservation-type
 
 
 def follows_from_the_instance(key: str, karpenter: Provisioner) -> bool:
-    """Whether a NodePool asks for this label with a requirement, and does not set it."""
+    """Return whether the label comes from the instance.
+
+    A NodePool selects such a label with a requirement, and does not set it.
+    """
     domain, _, name = key.partition("/")
     return key in _STANDARD or (domain == karpenter.group and name in _OF_AWS)
 
 
 def is_restricted(key: str, karpenter: Provisioner) -> bool:
-    is_its_own = key.partition("/")[0].endswith(("karpenter.sh", "karpenter.k8s.aws"))
-    return key == v.HOSTNAME or (is_its_own and not follows_from_the_instance(key, karpenter))
+    """Return whether Karpenter rejects a NodePool that uses this label."""
+    in_karpenter_domain = key.partition("/")[0].endswith(("karpenter.sh", "karpenter.k8s.aws"))
+    return key == v.HOSTNAME or (
+        in_karpenter_domain and not follows_from_the_instance(key, karpenter)
+    )

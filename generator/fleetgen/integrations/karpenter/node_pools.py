@@ -1,4 +1,4 @@
-"""The NodePool that launches a pool's nodes."""
+"""Builds the NodePool that launches a pool's nodes."""
 
 from collections.abc import Iterator
 
@@ -20,28 +20,29 @@ from fleetgen.scheduling.selectors import Requirement
 
 SPARES_BUSY_NODES = "WhenEmpty"
 _CAPACITY_TYPES = {False: ("on-demand",), True: ("spot",), "first": ("spot", "on-demand")}
-_CPU_WEIGHT = 10  # without one, a pod that fits several pools gets the last in the alphabet
+# Without a weight, a pod that fits several NodePools gets the last in alphabetical order.
+_CPU_WEIGHT = 10
 
 
 def node_pool(cluster: Cluster, pool: Pool) -> Json:
-    """Its `spec`, and any `metadata` that the policy gives it."""
+    """Return the `spec` of the pool's NodePool, and any `metadata` that the policy gives it."""
     karpenter, settings = cluster.provider.provisioner, cluster.spec.karpenter
     assert karpenter
     assert settings
     stated = _stated_labels(cluster, pool, karpenter)
-    asked = {k: (x,) for k, x in stated.items() if follows_from_the_instance(k, karpenter)}
-    requirements = {each.key: each for each in _requirements(cluster, pool, karpenter)}
-    requirements |= {key: Requirement(key, "In", values) for key, values in asked.items()}
+    required = {k: (x,) for k, x in stated.items() if follows_from_the_instance(k, karpenter)}
+    requirements = {item.key: item for item in _requirements(cluster, pool, karpenter)}
+    requirements |= {key: Requirement(key, "In", values) for key, values in required.items()}
     node = {
         "nodeClassRef": {
             "group": karpenter.group,
             "kind": karpenter.node_class_kind,
             "name": settings.node_class,
         },
-        "requirements": [each.to_json() for each in requirements.values()],
+        "requirements": [item.to_json() for item in requirements.values()],
         "taints": [{k: x for k, x in taint._asdict().items() if x} for taint in pool.taints],
     }
-    labels = {key: value for key, value in stated.items() if key not in asked}
+    labels = {key: value for key, value in stated.items() if key not in required}
     spec = {
         "template": present({"metadata": present({"labels": labels}), "spec": present(node)}),
         "limits": _limits(cluster, pool),
@@ -52,14 +53,15 @@ def node_pool(cluster: Cluster, pool: Pool) -> Json:
 
 
 def _stated_labels(cluster: Cluster, pool: Pool, karpenter: Provisioner) -> dict[str, str]:
+    """Return the node labels that the NodePool must declare. Refuse any that Karpenter restricts."""
     spec = cluster.spec_of(pool)
-    of_the_cards = {key: value for gpu in pool.gpu_types for key, value in gpu.labels.items()}
-    labels = of_the_cards | spec.labels | pool.labels.set_by(Origin.REQUIRED)
-    if v.PRODUCT in labels:  # pods select it with the suffix that discovery adds
+    gpu_labels = {key: value for gpu in pool.gpu_types for key, value in gpu.labels.items()}
+    labels = gpu_labels | spec.labels | pool.labels.set_by(Origin.REQUIRED)
+    if v.PRODUCT in labels:  # pods select it with the suffix that GPU Feature Discovery adds
         labels[v.PRODUCT] = pool.labels[v.PRODUCT]
     if labels.get(NODE_POOL) == pool.name:
         del labels[NODE_POOL]
-    for key in (each for each in labels if is_restricted(each, karpenter)):
+    for key in (label for label in labels if is_restricted(label, karpenter)):
         raise CONFLICTING_KEYS.refuse(
             spec.at("labels", key),
             f'Karpenter sets {key} itself, and refuses it in the NodePool "{pool.name}"',
@@ -75,7 +77,7 @@ def _requirements(cluster: Cluster, pool: Pool, karpenter: Provisioner) -> Itera
             v.INSTANCE_TYPE, "In", tuple(sorted(pool.labels.values_of(v.INSTANCE_TYPE)))
         )
     else:
-        yield from _kind_of_instance(cluster, pool, karpenter)
+        yield from _gpu_requirements(cluster, pool, karpenter)
     yield Requirement(CAPACITY_TYPE, "In", _CAPACITY_TYPES[spec.spot])
     yield Requirement(v.ARCH, "In", (pool.labels.get(v.ARCH, "amd64"),))
     if not karpenter.is_managed:
@@ -84,10 +86,13 @@ def _requirements(cluster: Cluster, pool: Pool, karpenter: Provisioner) -> Itera
         yield Requirement(v.ZONE, "In", pool.labels.values_of(v.ZONE))
 
 
-def _kind_of_instance(
+def _gpu_requirements(
     cluster: Cluster, pool: Pool, karpenter: Provisioner
 ) -> Iterator[Requirement]:
-    """For a pool that names no instance type: those with its cards, or with none."""
+    """Yield requirements that select instances by their GPUs, or by having none.
+
+    They are for a pool that names no instance type.
+    """
     provider = cluster.provider
     if not pool.gpu_types:
         yield Requirement(provider.type_label, "DoesNotExist")
@@ -105,10 +110,13 @@ def _kind_of_instance(
 
 
 def _limits(cluster: Cluster, pool: Pool) -> Json:
-    """Karpenter overshoots a limit on the number of nodes, so these allow `max` of the largest."""
+    """Return CPU and GPU limits that allow `nodes.max` of the pool's largest nodes.
+
+    The number of nodes is not limited directly, because Karpenter overshoots such a limit.
+    """
     limits = {"cpu": max(_cores(cluster, pool, shape) for shape in pool.shapes)}
     offers = pool.largest.offers
-    if [(each.resource, each.count) for each in offers] == [
+    if [(offer.resource, offer.count) for offer in offers] == [
         (v.GPU, len(pool.largest.physical_gpus))
     ]:
         limits[v.GPU] = offers[0].count
@@ -116,17 +124,20 @@ def _limits(cluster: Cluster, pool: Pool) -> Json:
 
 
 def _cores(cluster: Cluster, pool: Pool, shape: NodeShape) -> int:
-    """Limits count cores as they are sold: those of its type, or of the smallest that would do."""
+    """Return a node's vCPU count, because NodePool limits count vCPUs and not allocatable CPU.
+
+    If the node has no instance type, use the smallest type that is large enough.
+    """
     types, spec = cluster.provider.instance_types, cluster.spec_of(pool)
     if name := shape.labels.get(v.INSTANCE_TYPE):
         cores = [types[name].cores] if name in types else []
     else:
-        card = shape.physical_gpus[0].name if shape.physical_gpus else None
+        gpu_model = shape.physical_gpus[0].name if shape.physical_gpus else None
         cores = [
-            each.cores
-            for each in types.values()
-            if (each.arch, each.card, each.physical_gpus)
-            == (shape.labels[v.ARCH], card, len(shape.physical_gpus))
-            if each.cpu >= spec.cpu and each.memory >= spec.memory
+            instance.cores
+            for instance in types.values()
+            if (instance.arch, instance.card, instance.physical_gpus)
+            == (shape.labels[v.ARCH], gpu_model, len(shape.physical_gpus))
+            if instance.cpu >= spec.cpu and instance.memory >= spec.memory
         ]
     return min(cores, default=spec.cpu // ONE + 1)

@@ -8,7 +8,7 @@ from fleetgen.inventory.pool import NodeShape, Pool
 from fleetgen.kube.quantity import ONE, format_quantity
 from fleetgen.scheduling.selectors import Requirement
 
-# Those that its AWS provider works out from the instance type.
+# The resources that Karpenter's AWS provider derives from the instance type.
 _EXPECTED = frozenset(
     """cpu memory pods ephemeral-storage amd.com/gpu habana.ai/gaudi aws.amazon.com/neuron
     aws.amazon.com/neuroncore vpc.amazonaws.com/efa vpc.amazonaws.com/pod-eni
@@ -17,22 +17,31 @@ _EXPECTED = frozenset(
 
 
 def unexpected_resources(shape: NodeShape) -> dict[str, int]:
-    """With a zero for whole GPUs, if the node has cards and advertises none."""
-    whole = sum(card.is_nvidia for card in shape.physical_gpus) * ONE
+    """Return the node's resources that Karpenter cannot derive from its instance type.
+
+    The result has `nvidia.com/gpu: 0` if the node has NVIDIA GPUs but advertises no whole GPU.
+    """
+    whole = sum(gpu.is_nvidia for gpu in shape.physical_gpus) * ONE
     amounts = {v.GPU: 0} | {k: n for k, n in shape.allocatable.items() if k not in _EXPECTED}
     return {name: amount for name, amount in amounts.items() if (name, amount) != (v.GPU, whole)}
 
 
 def gets_overlays(cluster: Cluster, pool: Pool) -> bool:
+    """Return whether fleetgen renders the pool's NodePool for a self-managed Karpenter."""
     karpenter = cluster.provider.provisioner
     return bool(pool.name_label and karpenter and not karpenter.is_managed)
 
 
 def overlays(cluster: Cluster, pool: Pool) -> dict[str, Json]:
-    """Each spec by its name. An overlay sets an amount and cannot multiply, so each GPU count has one."""
+    """Return the specs of the pool's NodeOverlays, by name.
+
+    Each GPU count needs its own overlay, because an overlay sets an amount and cannot multiply it.
+    """
+    if not gets_overlays(cluster, pool):
+        return {}
     by_count = {len(shape.physical_gpus): unexpected_resources(shape) for shape in pool.shapes}
     specs = {}
-    for count, amounts in by_count.items() if gets_overlays(cluster, pool) else ():
+    for count, amounts in by_count.items():
         name, requirements = pool.name, [Requirement(NODE_POOL, "In", (pool.name,))]
         if len(by_count) > 1:
             name = f"{pool.name}.{count}-gpu"  # no pool's name has a dot
@@ -41,7 +50,7 @@ def overlays(cluster: Cluster, pool: Pool) -> dict[str, Json]:
             )
         if amounts:
             specs[name] = {
-                "requirements": [each.to_json() for each in requirements],
+                "requirements": [requirement.to_json() for requirement in requirements],
                 "capacity": {
                     resource: format_quantity(amount) for resource, amount in amounts.items()
                 },

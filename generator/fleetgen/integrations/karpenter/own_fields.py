@@ -1,4 +1,4 @@
-"""Merges a pool's `nodePool` into the generated object, and refuses what Karpenter would."""
+"""Merges a pool's `nodePool` into the generated NodePool, and refuses what Karpenter would reject."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -31,17 +31,24 @@ _DURATIONS = (
 
 
 def with_own_fields(generated: Json, pool: PoolSpec, karpenter: Provisioner) -> Json:
-    """Requirements merge by their `key`; all else follows the merge rule."""
+    """Merge the pool's `nodePool` over the generated NodePool, and validate the result.
+
+    Requirements merge by their `key`. Every other field follows the policy's merge rule.
+    """
     own = pool.source.child("nodePool")
     if not own.entries:
         return generated
     base = Node.of(generated, pool.at())
     refuse_any(
-        _owned(own, pool, {each.child("key").text for each in base.child(*REQUIREMENTS).items})
+        _owned_field_findings(
+            own, pool, {item.child("key").text for item in base.child(*REQUIREMENTS).items}
+        )
     )
     merged = merge(base, own)
     if isinstance(own.child(*REQUIREMENTS).value, list):
-        items = _requirements(base.child(*REQUIREMENTS).items, own.child(*REQUIREMENTS).items)
+        items = _merged_requirements(
+            base.child(*REQUIREMENTS).items, own.child(*REQUIREMENTS).items
+        )
         by_key = Node(list(items), own.at(*REQUIREMENTS))
         merged = merge(
             merged,
@@ -49,12 +56,12 @@ def with_own_fields(generated: Json, pool: PoolSpec, karpenter: Provisioner) -> 
         )
     body: Json = typed(merged := settle(merged))
     refuse_any(against_schema(body, "NodePool", merged))
-    refuse_any(_unworkable(merged, karpenter))
+    refuse_any(_invalid_value_findings(merged, karpenter))
     return body
 
 
 def typed(node: Node, key: str = "") -> Any:
-    """A part of a NodePool as plain data."""
+    """Convert part of a NodePool to plain data, with counts as integers and other scalars as strings."""
     if isinstance(node.value, dict):
         return {name: typed(child, name) for name, child in node.value.items()}
     if isinstance(node.value, list):
@@ -63,19 +70,27 @@ def typed(node: Node, key: str = "") -> Any:
     return int(node.text or "") if is_count and is_integer(node.text) else node.text
 
 
-def _requirements(generated: Sequence[Node], own: Sequence[Node]) -> Iterator[Node]:
-    left = list(own)
+def _merged_requirements(generated: Sequence[Node], own: Sequence[Node]) -> Iterator[Node]:
+    """Merge the user's requirements over the generated requirements, by `key`."""
+    unmerged = list(own)
     for item in generated:
-        over = next((x for x in left if x.child("key").text == item.child("key").text), None)
-        if over:
-            left.remove(over)
-        if not over or PATCH not in over.entries:
-            yield merge(item, over) if over else item
-    yield from left
+        override = next(
+            (x for x in unmerged if x.child("key").text == item.child("key").text), None
+        )
+        if override:
+            unmerged.remove(override)
+        if not override or PATCH not in override.entries:
+            yield merge(item, override) if override else item
+    yield from unmerged
 
 
-def _owned(own: Node, pool: PoolSpec, required: set[str | None]) -> Iterator[Finding]:
-    """Fit is judged by the pool's keys, so its NodePool may not say otherwise."""
+def _owned_field_findings(
+    own: Node, pool: PoolSpec, required: set[str | None]
+) -> Iterator[Finding]:
+    """Report fields of `nodePool` that only the pool's own keys may set.
+
+    Fit is checked against the pool's keys, so the NodePool must not contradict them.
+    """
     instead = {("metadata", "name"): "the pool's name", (*_NODE, "taints"): "the pool's `taints`"}
     for path, key in instead.items():
         if path[-1] in own.child(*path[:-1]).entries:
@@ -84,16 +99,20 @@ def _owned(own: Node, pool: PoolSpec, required: set[str | None]) -> Iterator[Fin
             )
     for item in own.child(*REQUIREMENTS).items:
         label = item.child("key").text or ""
-        has_spot = "spot" in (each.text for each in item.child("values").items)
+        has_spot = "spot" in (value.text for value in item.child("values").items)
         keeps_spot = item.child("operator").text in (None, "In") and has_spot == bool(pool.spot)
-        is_other = label in _KEYS_OF_THE_POOL or (label == CAPACITY_TYPE and not keeps_spot)
-        if is_other and label in required and item.entries.keys() & {"operator", "values", PATCH}:
+        overrides_pool = label in _KEYS_OF_THE_POOL or (label == CAPACITY_TYPE and not keeps_spot)
+        if (
+            overrides_pool
+            and label in required
+            and item.entries.keys() & {"operator", "values", PATCH}
+        ):
             fix = f"set it through the pool's `{_KEYS_OF_THE_POOL.get(label, 'spot')}`"
             yield OWNED_KEY.at(item.position, f"fleetgen writes the requirement on {label}", fix)
 
 
-def _unworkable(body: Node, karpenter: Provisioner) -> Iterator[Finding]:
-    """What the CRD's rules refuse, what the controller then rejects, and what it ignores."""
+def _invalid_value_findings(body: Node, karpenter: Provisioner) -> Iterator[Finding]:
+    """Report values that the CRD or Karpenter's controller would reject, or silently ignore."""
     for path in _DURATIONS:
         text = body.child(*path).text
         takes_never = path[-1] != "terminationGracePeriod"
@@ -101,7 +120,7 @@ def _unworkable(body: Node, karpenter: Provisioner) -> Iterator[Finding]:
             fix = "write hours, minutes or seconds, such as 720h"
             yield INVALID_VALUE.at(body.at(*path), f'"{text}" is not a duration', fix)
     for item in body.child(*REQUIREMENTS).items:
-        if item.entries and (problem := _problem(typed(item), karpenter)):
+        if item.entries and (problem := _requirement_fix(typed(item), karpenter)):
             yield INVALID_VALUE.at(item.position, "Karpenter rejects this requirement", problem)
     for name, amount in body.child("spec", "limits").entries.items():
         if "/" not in name and name not in _LIMITED and not name.startswith("hugepages-"):
@@ -111,16 +130,17 @@ def _unworkable(body: Node, karpenter: Provisioner) -> Iterator[Finding]:
             yield INVALID_VALUE.at(
                 amount.position, f"{amount.shape} is not a quantity", "write it like 64 or 512Gi"
             )
-    lasting = {
+    permanent = {
         (t.child("key").text, t.child("effect").text) for t in body.child(*_NODE, "taints").items
     }
     for taint in body.child(*_NODE, "startupTaints").items:
-        if (taint.child("key").text, taint.child("effect").text) in lasting:
+        if (taint.child("key").text, taint.child("effect").text) in permanent:
             message = "Karpenter rejects a startup taint that is also one of the pool's `taints`"
             yield CONFLICTING_KEYS.at(taint.position, message, "remove one of them")
 
 
-def _problem(requirement: Json, karpenter: Provisioner) -> str | None:
+def _requirement_fix(requirement: Json, karpenter: Provisioner) -> str | None:
+    """Return the fix for a requirement that Karpenter would reject, or None if it is valid."""
     key, operator = requirement["key"], requirement["operator"]
     values = dig(requirement, "values", default=[])
     if rule := names.label_key(key):

@@ -11,27 +11,38 @@ from fleetgen.render.parts import Lifecycle, Part, Prerequisite, manifest, metad
 
 
 def render(cluster: PlacedCluster) -> Iterator[Part]:
+    """Yield the cluster's NodePools and NodeOverlays, and the prerequisites for applying them."""
     report, node_classes, has_overlays = Report(), set(), False
-    for pool in (each for each in cluster.pools if each.name_label):
-        stated = cluster.spec_of(pool)
+    for pool in (pool for pool in cluster.pools if pool.name_label):
+        pool_spec = cluster.spec_of(pool)
         with report.collecting():
             body = node_pool(cluster, pool)
             reference = body["spec"]["template"]["spec"]["nodeClassRef"]
             node_classes.add((reference["kind"], reference["name"]))
             # Never pruned: deleting a NodePool deletes its nodes.
-            own = metadata(cluster, pool.name, None, Lifecycle.KEEP, body.get("metadata"))
-            source = Node(stated.source.child("nodePool").entries, stated.at("nodePool"))
+            object_metadata = metadata(
+                cluster, pool.name, None, Lifecycle.KEEP, body.get("metadata")
+            )
+            source = Node(pool_spec.source.child("nodePool").entries, pool_spec.at("nodePool"))
             yield manifest(
-                "node-pool", f"nodepool-{pool.name}", source, metadata=own, spec=body["spec"]
+                "node-pool",
+                f"nodepool-{pool.name}",
+                source,
+                metadata=object_metadata,
+                spec=body["spec"],
             )
         for name, spec in overlays(cluster, pool).items():
-            own, has_overlays = metadata(cluster, name), True
+            object_metadata, has_overlays = metadata(cluster, name), True
             yield manifest(
-                "node-overlay", f"nodeoverlay-{name}", stated.source, metadata=own, spec=spec
+                "node-overlay",
+                f"nodeoverlay-{name}",
+                pool_spec.source,
+                metadata=object_metadata,
+                spec=spec,
             )
     refuse_any(report.findings)
     for kind in sorted({kind for kind, _ in node_classes}):
-        names = tuple(sorted(name for each, name in node_classes if each == kind))
+        names = tuple(sorted(name for class_kind, name in node_classes if class_kind == kind))
         listed = ", ".join("{}" for _ in names)
         yield Prerequisite(f"Karpenter, and for its NodePools the {{}} {listed}.", (kind, *names))
     if has_overlays:

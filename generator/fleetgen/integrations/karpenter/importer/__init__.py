@@ -31,7 +31,8 @@ class KarpenterImporter(Importer):
         return ()
 
     def add_leftover(self, document: Node) -> bool:
-        """Pass over each EC2NodeClass, as the README lists those among what must exist."""
+        """Accept an EC2NodeClass without importing it, as the rendered README lists it as a
+        prerequisite."""
         return document.child("kind").text == "EC2NodeClass"
 
     def read(self) -> bool:

@@ -1,4 +1,4 @@
-"""Gives imported pools the `nodePool` that renders their NodePools back, and checks that it does."""
+"""Gives each imported pool the `nodePool` that reproduces its NodePool, and verifies the result."""
 
 from collections.abc import Iterator, Sequence
 
@@ -27,7 +27,7 @@ def _rendered_bodies(tree: Tree) -> dict[str, Json]:
 
 
 def rendering_back(cluster: Json, node_pools: dict[str, NodePool], registry: Registry) -> Json:
-    """Give each pool the `nodePool` that turns the generated object into the original."""
+    """Give each pool the `nodePool` patch that turns its generated NodePool into the original."""
     if not node_pools:
         return cluster
     ours = {name: cluster["pools"][name] for name in node_pools}
@@ -41,34 +41,35 @@ def rendering_back(cluster: Json, node_pools: dict[str, NodePool], registry: Reg
 
 
 def _patch(generated: Json, original: NodePool) -> Json:
-    patch = patch_to(_beyond_the_pools_keys(generated), _beyond_the_pools_keys(original.body))
-    if items := list(_requirements_beyond(generated, original)):
+    patch = patch_to(_patchable_fields(generated), _patchable_fields(original.body))
+    if items := list(_requirement_patches(generated, original)):
         node = patch.setdefault("spec", {}).setdefault("template", {}).setdefault("spec", {})
         node["requirements"] = items
     return patch
 
 
-def _requirements_beyond(generated: Json, original: NodePool) -> Iterator[Json]:
-    ours = {each["key"]: each for each in generated["spec"]["template"]["spec"]["requirements"]}
-    theirs = original.body["spec"]["template"]["spec"]["requirements"]
-    for item in theirs:
-        old = ours.get(item["key"], {})
-        is_said = item["key"] in _POOLS_OWN or (
+def _requirement_patches(generated: Json, original: NodePool) -> Iterator[Json]:
+    """Yield the requirement patches that turn the generated requirements into the original's."""
+    generated_by_key = {r["key"]: r for r in generated["spec"]["template"]["spec"]["requirements"]}
+    originals = original.body["spec"]["template"]["spec"]["requirements"]
+    for item in originals:
+        old = generated_by_key.get(item["key"], {})
+        set_by_pool_keys = item["key"] in _POOLS_OWN or (
             item["key"] == CAPACITY_TYPE and "reserved" not in item.get("values", ())
         )
         if not old:
             yield item
-        elif is_said and "minValues" in item:
+        elif set_by_pool_keys and "minValues" in item:
             yield {"key": item["key"], "minValues": item["minValues"]}
-        elif not is_said and item != old:
+        elif not set_by_pool_keys and item != old:
             yield item | dict.fromkeys(old.keys() - item.keys())
-    for key in sorted(ours.keys() - {each["key"] for each in theirs}):
-        if ours[key]["operator"] == "DoesNotExist":
+    for key in sorted(generated_by_key.keys() - {r["key"] for r in originals}):
+        if generated_by_key[key]["operator"] == "DoesNotExist":
             yield {"key": key, PATCH: "delete"}
 
 
-def _beyond_the_pools_keys(body: Json) -> Json:
-    """A NodePool less its requirements, taints and labels, and less what only marks it as ours."""
+def _patchable_fields(body: Json) -> Json:
+    """Return a NodePool without its requirements, taints, node labels and managed-by label."""
     template = dig(body, "spec", "template", default={})
     node = {
         k: x for k, x in template.get("spec", {}).items() if k not in ("requirements", "taints")
@@ -85,29 +86,33 @@ def _beyond_the_pools_keys(body: Json) -> Json:
 
 
 def verify_node_pools(node_pools: Sequence[NodePool], tree: Tree, log: Log) -> None:
+    """Log each difference between the imported NodePools and the NodePools that the policy renders."""
     bodies = _rendered_bodies(tree)
     added: dict[str, list[NodePool]] = {}
-    for was in (each for each in node_pools if each.name in bodies):
+    for was in (original for original in node_pools if original.name in bodies):
         now = NodePool.of(Node.of(bodies[was.name], was.position))
-        keys = {each.key for each in now.requirements} - {each.key for each in was.requirements}
+        keys = {item.key for item in now.requirements} - {item.key for item in was.requirements}
         added.setdefault(", ".join(sorted(keys)), []).append(was)
-        for change in compare(_facts(was), _facts(now)):
+        for change in compare(_preserved_properties(was), _preserved_properties(now)):
             before, after = show_value(change.before), show_value(change.after)
             log.loss(
                 was.position,
                 f'NodePool "{was.name}": {change.field} was {before}, and renders as {after}',
             )
-    for keys_added, gainers in added.items():
+    for keys_added, affected in added.items():
         if keys_added:
-            text = f"the first sync adds requirements on {keys_added} to {some([p.name for p in gainers])}"
-            log.note(gainers[0].position, f"{text}, and they launch the same nodes as before")
+            text = f"the first sync adds requirements on {keys_added} to {some([p.name for p in affected])}"
+            log.note(affected[0].position, f"{text}, and they launch the same nodes as before")
 
 
-def _facts(node_pool: NodePool) -> Json:
-    return _beyond_the_pools_keys(node_pool.body) | {
+def _preserved_properties(node_pool: NodePool) -> Json:
+    """Return the properties of a NodePool that importing it must preserve."""
+    return _patchable_fields(node_pool.body) | {
         "labels": node_pool.labels,
         "taints": list(map(str, node_pool.taints)),
-        "instance types": sorted(each.name for group in node_pool.alike_types for each in group),
+        "instance types": sorted(
+            instance.name for group in node_pool.alike_types for instance in group
+        ),
         "capacity types": sorted(node_pool.values_of(CAPACITY_TYPE, ("spot", "on-demand"))),
         "zones": sorted(node_pool.values_of(v.ZONE)),
     }

@@ -1,4 +1,4 @@
-"""Turns Karpenter's NodePools into pools, which render them back where they can."""
+"""Turns Karpenter's NodePools into pools, which render the same NodePools where possible."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -15,22 +15,26 @@ from fleetgen.kube.names import UniqueNames, slug
 from fleetgen.kube.quantity import format_quantity
 from fleetgen.pipeline import Registry
 
-_MOST_LISTED = 24  # instance types; a NodePool that admits more keeps its own requirements
+_MOST_LISTED = 24  # instance types; a NodePool that allows more keeps its own requirements
 _NODES_WITHOUT_LIMIT = 10
 
 
 def with_node_pools(
     cluster: Json, node_pools: Sequence[NodePool], registry: Registry, log: Log
 ) -> Json:
-    """`cluster` has the pools of any nodes. A NodePool says more of its pool than today's nodes do."""
+    """Return `cluster` with pools for the NodePools.
+
+    `cluster` already has pools for any imported nodes. A NodePool replaces the pools of its nodes,
+    because it also describes nodes that are not running now.
+    """
     first, pools = node_pools[0], dict(cluster.get("pools", {}))
-    if unlimited := [each for each in node_pools if _is_unlimited(each)]:
+    if unlimited := [node_pool for node_pool in node_pools if _is_unlimited(node_pool)]:
         message = f"no limit on cores, GPUs or nodes is set in {some([p.name for p in unlimited])}"
         log.note(
             unlimited[0].position, f"{message}; capacity is judged at `max: {_NODES_WITHOUT_LIMIT}`"
         )
-    unshared = [each for each in node_pools if not _is_shared(each, pools, log)]
-    replaced = {each.name for each in unshared}
+    unshared = [node_pool for node_pool in node_pools if not _is_shared(node_pool, pools, log)]
+    replaced = {node_pool.name for node_pool in unshared}
     pools = {
         name: keys | {"nodePool": False}
         for name, keys in pools.items()
@@ -39,34 +43,41 @@ def with_node_pools(
     names, rendered = UniqueNames(), {}
     for name in pools:
         names.take(name)
-    for each in unshared:
-        described = dict(_pools_of(each, names, registry, log))
-        if list(described) == [each.name] and _can_be_rendered(each, first):
-            rendered[each.name] = each
+    for node_pool in unshared:
+        described = dict(_pools_of(node_pool, names, registry, log))
+        if list(described) == [node_pool.name] and _can_be_rendered(node_pool, first):
+            rendered[node_pool.name] = node_pool
         elif described:
             message = (
                 "fleetgen describes this NodePool's nodes, and the object stays yours to apply"
             )
-            log.note(each.position, f"{message}: a pool has one name, architecture and GPU model")
-            described = {name: _described_only(keys, each) for name, keys in described.items()}
+            log.note(
+                node_pool.position, f"{message}: a pool has one name, architecture and GPU model"
+            )
+            described = {name: _described_only(keys, node_pool) for name, keys in described.items()}
         pools |= described
     if not pools:
         return cluster
-    has_gpus = any(group[0].card for each in unshared for group in each.alike_types)
+    has_gpus = any(group[0].card for node_pool in unshared for group in node_pool.alike_types)
     plugin = cluster.get("devicePlugin", {"install": "none"} if has_gpus else None)
-    own = {
+    karpenter_keys = {
         "provider": first.provider,
         "devicePlugin": plugin,
         "karpenter": {"nodeClass": first.node_class},
     }
     cluster = present(
-        {key: x for key, x in cluster.items() if key != "pools"} | own | {"pools": pools}
+        {key: x for key, x in cluster.items() if key != "pools"} | karpenter_keys | {"pools": pools}
     )
     return rendering_back(cluster, rendered, registry)
 
 
 def _is_shared(node_pool: NodePool, pools: Json, log: Log) -> bool:
-    """Its nodes show how their GPUs are handed out, and their pool is named after the plugin's config."""
+    """Return whether the NodePool's imported nodes use GPU sharing, MIG or another allocator, and
+    log that.
+
+    Such a pool is kept as imported: only its nodes show how GPUs are allocated, and it is named
+    after the device plugin's config.
+    """
     own = (keys for keys in pools.values() if dig(keys, "labels", NODE_POOL) == node_pool.name)
     if is_shared := any(keys.keys() & {"sharing", "mig", "allocator"} for keys in own):
         log.note(
@@ -80,6 +91,7 @@ def _can_be_rendered(node_pool: NodePool, first: NodePool) -> bool:
 
 
 def _described_only(keys: Json, node_pool: NodePool) -> Json:
+    """Return the pool's keys, changed to describe the NodePool's nodes without rendering it."""
     return keys | {
         "labels": keys.get("labels", {}) | {NODE_POOL: node_pool.name},
         "nodePool": False,
@@ -89,6 +101,7 @@ def _described_only(keys: Json, node_pool: NodePool) -> Json:
 def _pools_of(
     node_pool: NodePool, names: UniqueNames, registry: Registry, log: Log
 ) -> Iterator[tuple[str, Json]]:
+    """Yield the name and keys of one pool for each architecture and GPU model in the NodePool."""
     groups = node_pool.alike_types
     if unknown := [
         name
@@ -117,15 +130,20 @@ def _pools_of(
 
 
 def _size(node_pool: NodePool, types: Sequence[InstanceType], log: Log) -> Json:
+    """Return the pool keys that size its nodes: the instance types, or their largest amounts if the
+    CPU types are too many to list."""
     if node_pool.named_types or types[0].card or len(types) <= _MOST_LISTED:
         if not node_pool.named_types:
             log.note(
                 node_pool.position,
                 f"its pool names the {len(types)} instance types that it admits today",
             )
-        return {"instanceTypes": [each.name for each in types]}
-    cpu, memory = max(each.cpu for each in types), max(each.memory for each in types)
-    pods = {"pods": max(each.pods for each in types)}
+        return {"instanceTypes": [instance.name for instance in types]}
+    cpu, memory = (
+        max(instance.cpu for instance in types),
+        max(instance.memory for instance in types),
+    )
+    pods = {"pods": max(instance.pods for instance in types)}
     return {
         "cpu": format_quantity(cpu),
         "memory": format_quantity(memory),

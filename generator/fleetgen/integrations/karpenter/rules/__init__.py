@@ -1,1 +1,1 @@
-"""The rules of this integration. The registry imports each module, which registers its own."""
+"""Karpenter's rules. The registry imports each module, and the import registers its rules."""

@@ -20,7 +20,7 @@ _FROM_THE_TYPES = ("cpu", "memory", "arch", "gpus")
 def unlaunchable_nodes(cluster: PlacedCluster) -> Iterator[Finding]:
     """No instance type that a rendered NodePool admits is what its pool describes, or its own limits
     allow fewer nodes than `max`. Pods that seem to fit then stay Pending."""
-    for pool in (each for each in cluster.pools if each.name_label and each.max_nodes):
+    for pool in (pool for pool in cluster.pools if pool.name_label and pool.max_nodes):
         spec = cluster.spec_of(pool)
         if _may_be_narrowed(spec):
             rendered = NodePool(pool.name, spec.at(), node_pool(cluster, pool))
@@ -30,6 +30,7 @@ def unlaunchable_nodes(cluster: PlacedCluster) -> Iterator[Finding]:
 
 
 def _may_be_narrowed(spec: PoolSpec) -> bool:
+    """Return whether the pool sets anything that could rule out some of its instance types."""
     own = spec.source.child("nodePool", "spec")
     narrows = own.child("limits").entries or own.child("template", "spec", "requirements").items
     has_aws_labels = any(
@@ -39,28 +40,33 @@ def _may_be_narrowed(spec: PoolSpec) -> bool:
 
 
 def _problem(cluster: PlacedCluster, pool: Pool, rendered: NodePool) -> tuple[str, str] | None:
-    """What it cannot do, and the fix."""
+    """Return why the NodePool cannot launch the pool's nodes and how to fix that, or None if it can."""
     spec, table, types = (
         cluster.spec_of(pool),
         cluster.provider.instance_types,
         rendered.instance_types,
     )
     if any(name not in table for name in rendered.named_types):
-        return None  # described by hand
-    if shut_out := sorted({*rendered.named_types} - {each.name for each in types}):
+        return None  # the policy describes this type, so the table cannot check it
+    if excluded := sorted({*rendered.named_types} - {instance.name for instance in types}):
         fix = (
             "remove that from `instanceTypes`, or correct the pool's other keys and its `nodePool`"
         )
-        return f"can launch no {some(shut_out)}, under its requirements and limits", fix
-    with_cards = [each for each in types if each.physical_gpus >= len(pool.largest.physical_gpus)]
-    is_partial_gpu = any(each.card and not each.physical_gpus for each in types)
-    if not with_cards and not is_partial_gpu:
+        return f"can launch no {some(excluded)}, under its requirements and limits", fix
+    with_gpus = [
+        instance for instance in types if instance.physical_gpus >= len(pool.largest.physical_gpus)
+    ]
+    is_partial_gpu = any(instance.card and not instance.physical_gpus for instance in types)
+    if not with_gpus and not is_partial_gpu:
         fix = "name the pool's `instanceTypes`, and leave `gpus` and `arch` to them"
         return "admits no known instance type with its GPUs and architecture", fix
-    for name in () if rendered.named_types or not with_cards else ("cpu", "memory"):
-        if (most := max(getattr(each, name) for each in with_cards)) < getattr(spec, name):
-            fix = f"lower `{name}`, or name the pool's `instanceTypes`"
-            return f"launches no node with more than {show(name, most)} {name}", fix
+    if with_gpus and not rendered.named_types:
+        for name in ("cpu", "memory"):
+            if (most := max(getattr(instance, name) for instance in with_gpus)) < getattr(
+                spec, name
+            ):
+                fix = f"lower `{name}`, or name the pool's `instanceTypes`"
+                return f"launches no node with more than {show(name, most)} {name}", fix
     allowed = rendered.most_nodes_of(types) if rendered.named_types else None
     if allowed is not None and allowed <= pool.max_nodes - 1:
         fix = "lower `nodes.max`, from which the limits follow, and remove those of `nodePool`"

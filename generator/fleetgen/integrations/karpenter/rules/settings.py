@@ -1,4 +1,4 @@
-"""Warnings on what Karpenter would do with the pools and pods."""
+"""Rules for pools and pods that Karpenter would handle badly, and for keys that need Karpenter."""
 
 from collections.abc import Iterator
 
@@ -19,24 +19,25 @@ DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
 _EVICTABLE = "evictable-runners"
 
 
-def _way_to_tell(cluster: Cluster) -> str:
+def _unexpected_resources_fix(cluster: Cluster) -> str:
+    """Return the fix for a pool whose nodes have resources that Karpenter does not expect."""
     if cluster.provider.provisioner and cluster.provider.provisioner.is_managed:
         return "keep the pool at a fixed size, with `nodePool: false`"
-    own = (
+    first_step = (
         "let fleetgen render its NodePool"
         if cluster.spec.karpenter
         else "add `karpenter` to the cluster"
     )
-    return (
-        f"{own}, keep the pool at a fixed size, or ignore this if a NodeOverlay of yours tells it"
-    )
+    return f"{first_step}, keep the pool at a fixed size, or ignore this if a NodeOverlay of yours tells it"
 
 
 @check("karpenter-sharing", WARNING)
 def karpenter_sharing(cluster: PlacedCluster) -> Iterator[Finding]:
     """Karpenter knows physical GPUs only, and adds no node, or too many, for replicas, slices and
     claims."""
-    for pool in cluster.gpu_pools if cluster.provider.provisioner else ():
+    if not cluster.provider.provisioner:
+        return
+    for pool in cluster.gpu_pools:
         spec = cluster.spec_of(pool)
         if pool.can_grow and pool.allocator.picks_devices:
             message = (
@@ -48,7 +49,7 @@ def karpenter_sharing(cluster: PlacedCluster) -> Iterator[Finding]:
             yield Finding(
                 spec.at("sharing" if spec.sharing else "mig"),
                 f'Karpenter does not know how many pods a node of pool "{pool.name}" can hold',
-                _way_to_tell(cluster),
+                _unexpected_resources_fix(cluster),
                 also_about=[spec],
             )
 
@@ -57,19 +58,21 @@ def karpenter_sharing(cluster: PlacedCluster) -> Iterator[Finding]:
 def karpenter_resources(cluster: PlacedCluster) -> Iterator[Finding]:
     """Pods ask for a resource, such as huge pages, that Karpenter does not expect a new node to have,
     so it adds none for them."""
-    for pool in cluster.pools if cluster.provider.provisioner else ():
+    if not cluster.provider.provisioner:
+        return
+    for pool in cluster.pools:
         spec, unknown = cluster.spec_of(pool), set(unexpected_resources(pool.largest))
         unknown -= {offer.resource for offer in pool.largest.offers}
         if not unknown or not pool.can_grow or gets_overlays(cluster, pool):
             continue
-        users = (each for each in cluster.pod_sets if pool in each.pools)
-        if asked := sorted(
-            {name for each in users for name in unknown & each.needs.requests.keys()}
+        users = (placed for placed in cluster.pod_sets if pool in placed.pools)
+        if requested := sorted(
+            {name for placed in users for name in unknown & placed.needs.requests.keys()}
         ):
             yield Finding(
-                spec.at("resources", asked[0]),
-                f'Karpenter does not know that nodes of pool "{pool.name}" will have {some(asked)}',
-                _way_to_tell(cluster),
+                spec.at("resources", requested[0]),
+                f'Karpenter does not know that nodes of pool "{pool.name}" will have {some(requested)}',
+                _unexpected_resources_fix(cluster),
                 also_about=[spec],
             )
 
@@ -80,7 +83,7 @@ def karpenter_preference(placed: PlacedPodSet) -> Iterator[Finding]:
     prefer `karpenter.sh/nodepool` to be absent, and adds the wrong one for pods that prefer what they
     exclude."""
     needs, at = placed.needs, placed.pods.at
-    if any(each == (NODE_POOL, "DoesNotExist", ()) for _, term in needs.preferred for each in term):
+    if any((NODE_POOL, "DoesNotExist", ()) in term for _, term in needs.preferred):
         yield Finding(
             at("spec", "affinity"),
             f"{placed.pods.subject} prefers nodes without {NODE_POOL}, and Karpenter may then skip it",
@@ -88,9 +91,11 @@ def karpenter_preference(placed: PlacedPodSet) -> Iterator[Finding]:
         )
     if not placed.cluster.provider.provisioner:
         return
-    ways = [(*needs.node_selector, *term) for term in next(iter(needs.required), [()])]
-    for _, term in (each for each in needs.preferred if each not in placed.patch.preferred):
-        if not any(is_satisfiable((*way, *term)) for way in ways):
+    alternatives = [(*needs.node_selector, *term) for term in next(iter(needs.required), [()])]
+    for _, term in (
+        weighted for weighted in needs.preferred if weighted not in placed.patch.preferred
+    ):
+        if not any(is_satisfiable((*required, *term)) for required in alternatives):
             yield Finding(
                 at("spec", "affinity"),
                 f"{placed.pods.subject} prefers {show_term(term)}, which it may not have, and "
@@ -102,9 +107,11 @@ def karpenter_preference(placed: PlacedPodSet) -> Iterator[Finding]:
 @check(_EVICTABLE, WARNING)
 def evictable_runners(cluster: PlacedCluster) -> Iterator[Finding]:
     """Karpenter may consolidate a node away in the middle of a job, which then fails."""
+    if not cluster.provider.provisioner:
+        return
     exposed = [
         (workload, placed)
-        for workload in (cluster.workloads if cluster.provider.provisioner else ())
+        for workload in cluster.workloads
         if workload.entry.runner and not is_ignored(_EVICTABLE, workload.entry.spec)
         for placed in workload.scheduled
         if _is_exposed(workload, placed)
@@ -115,36 +122,42 @@ def evictable_runners(cluster: PlacedCluster) -> Iterator[Finding]:
             exposed[0][0].entry.position,
             f"Karpenter may remove the node of {some(unique(str(w.entry) for w, _ in exposed))} "
             "in the middle of a job",
-            f'annotate {" and ".join(f"`{each}`" for each in places)} with {DO_NOT_DISRUPT}: "true", '
+            f'annotate {" and ".join(f"`{key}`" for key in places)} with {DO_NOT_DISRUPT}: "true", '
             f"or consolidate only {SPARES_BUSY_NODES}, as `karpenter` does by default",
         )
 
 
 def _is_exposed(workload: PlacedWorkload, placed: PlacedPodSet) -> bool:
-    templates = (each.pods.template for each in (placed, *workload.colocated_with(placed)))
-    marks = (dig(each, "metadata", "annotations", DO_NOT_DISRUPT) for each in templates)
-    if placed.pods.is_helper or any(mark not in (None, "false") for mark in marks):
+    """Return whether consolidation may evict these runner pods in the middle of a job."""
+    templates = (member.pods.template for member in (placed, *workload.colocated_with(placed)))
+    annotations = (
+        dig(template, "metadata", "annotations", DO_NOT_DISRUPT) for template in templates
+    )
+    if placed.pods.is_helper or any(value not in (None, "false") for value in annotations):
         return False
     return not placed.cluster.pools or any(_consolidates(placed.cluster, p) for p in placed.pools)
 
 
 def _consolidates(cluster: Cluster, pool: Pool) -> bool:
-    """Whether it may remove nodes that have pods. A NodePool of the user's is taken to, by default."""
+    """Return whether Karpenter may consolidate the pool's nodes while they run pods.
+
+    A NodePool that fleetgen does not render is assumed to allow that, as it is Karpenter's default.
+    """
     spec = cluster.spec_of(pool)
     if is_ignored(_EVICTABLE, spec):
         return False
     if not pool.name_label:
         return True
-    own = spec.source.child("nodePool", "spec", "disruption")
-    if own.value is None:  # a stated null removes ours, and leaves Karpenter's default
+    disruption = spec.source.child("nodePool", "spec", "disruption")
+    if disruption.value is None:  # an explicit null restores Karpenter's default
         return "disruption" in spec.source.child("nodePool", "spec").entries
-    is_frozen = own.child("consolidateAfter").text == "Never" or any(
+    is_frozen = disruption.child("consolidateAfter").text == "Never" or any(
         budget.child("nodes").text in ("0", "0%")
         and "schedule" not in budget.entries
         and "Underutilized" in (budget.child("reasons").plain() or ["Underutilized"])
-        for budget in own.child("budgets").items
+        for budget in disruption.child("budgets").items
     )
-    policy = own.entries.get("consolidationPolicy")
+    policy = disruption.entries.get("consolidationPolicy")
     return not is_frozen and policy is not None and policy.text != SPARES_BUSY_NODES
 
 
