@@ -39,7 +39,8 @@ def _layout(entry: Entry) -> Layout:
 
 
 def _object(entry: Entry) -> Node:
-    """The object with `object` merged over it, and a stand-in for its pod template."""
+    """Build the workload's object with the policy's `object` merged in, and a placeholder pod
+    template."""
     spec = workload_spec(entry)
     own = spec.object or Node({}, spec.at())
     refuse_any(_owned_fields(entry, own))
@@ -57,6 +58,7 @@ def _object(entry: Entry) -> Node:
 
 
 def _owned_fields(entry: Entry, own: Node) -> Iterator[Finding]:
+    """Report fields of the policy's `object` that another key of the workload sets."""
     owners: dict[tuple[str, ...], str] = {
         ("apiVersion",): "kind",
         ("kind",): "kind",
@@ -74,6 +76,7 @@ def _owned_fields(entry: Entry, own: Node) -> Iterator[Finding]:
 
 
 def pod_sets(entry: Entry) -> Iterator[PodSet]:
+    """Yield the one pod set of a generated Job, Deployment or Pod."""
     spec, layout, whole = workload_spec(entry), _layout(entry), _object(entry)
     [role] = layout.roles(whole)
     defaults: Json = {"spec": {"restartPolicy": "Never", **_CONTAINERS}}
@@ -82,7 +85,7 @@ def pod_sets(entry: Entry) -> Iterator[PodSet]:
     layers = [spec.pod]
     if (labels := whole.child("spec", "selector", "matchLabels")).entries:
         selected = Node.of({"metadata": {"labels": labels}}, spec.at())
-        # A label that contradicts the user's own selector must show, and not be overwritten.
+        # A label that contradicts the user's own selector must be reported, not overwritten.
         is_own = spec.object and spec.object.child("spec", "selector").entries
         layers.insert(0 if is_own else 1, selected)
     if entry.kind == "Pod" and "metadata" in whole.entries:
@@ -111,11 +114,14 @@ def pod_sets(entry: Entry) -> Iterator[PodSet]:
 
 
 def render(cluster: PlacedCluster) -> Iterator[Manifest]:
-    return (_manifest(each) for each in cluster.workloads if each.entry.kind in API_VERSIONS)
+    return (
+        _manifest(workload) for workload in cluster.workloads if workload.entry.kind in API_VERSIONS
+    )
 
 
 def created(tree: Tree) -> Iterator[Created]:
-    for workload in (each for each in tree.cluster.workloads if each.entry.kind in API_VERSIONS):
+    """Yield the pod that each generated workload will create."""
+    for workload in (w for w in tree.cluster.workloads if w.entry.kind in API_VERSIONS):
         pods = workload.main.pods
         yield created_pod(workload.entry, pods, pods.template, "the pod")
 

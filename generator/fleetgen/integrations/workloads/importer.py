@@ -1,4 +1,4 @@
-"""Takes files of objects with pods into the policy, as `manifest` entries that point at them."""
+"""Imports files of objects with pods, as workloads whose `manifest` points at the file."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -33,9 +33,9 @@ class ManifestFile(NamedTuple):
 
     @property
     def templates(self) -> Iterator[Json]:
-        for each in self.objects:
-            for path in template_paths(each):
-                yield coerce_leniently(settle(each.child(*path)), "V1PodTemplateSpec")[0]
+        for document in self.objects:
+            for path in template_paths(document):
+                yield coerce_leniently(settle(document.child(*path)), "V1PodTemplateSpec")[0]
 
 
 class ManifestImporter(Importer):
@@ -48,7 +48,7 @@ class ManifestImporter(Importer):
 
     def adopt_files(self, documents: Sequence[Node], recognised: Sequence[Node]) -> Iterable[Node]:
         self._files = _manifest_files(documents, recognised, self.log)
-        return [each for file in self._files for each in file.objects]
+        return [document for file in self._files for document in file.objects]
 
     def read(self) -> bool:
         return bool(self._files)
@@ -84,9 +84,12 @@ def _has_pods(document: Node) -> bool:
 def _manifest_files(
     documents: Iterable[Node], others: Sequence[Node], log: Log
 ) -> list[ManifestFile]:
-    """The files that have pods, less those that hold one of the `others`, which are imported as keys."""
-    files, taken = [], {each.position.file for each in others}
-    for name, group in groupby(documents, lambda each: each.position.file):
+    """Return the files that have pods and can become a `manifest`, and log why the rest cannot.
+
+    `others` are the documents that are imported as policy keys. A file that holds one is left out.
+    """
+    files, taken = [], {document.position.file for document in others}
+    for name, group in groupby(documents, lambda document: document.position.file):
         objects = list(group)
         if not any(map(_has_pods, objects)):
             continue
@@ -98,17 +101,18 @@ def _manifest_files(
 
 
 def _obstacle(name: str, objects: Sequence[Node], has_settings: bool) -> str | None:
+    """Return why the file cannot be a workload's `manifest`, or None if it can."""
     if has_settings:
         return "it also has settings that become keys; move its objects to a file of their own"
     if name == STDIN:
         return "it is standard input; save this as one, and import that"
     if patches_among([Path(name)]):
         return "it is a Kustomize patch; import what Kustomize builds"
-    for each in objects:
-        for barred in barred_from_manifests(each):
+    for document in objects:
+        for barred in barred_from_manifests(document):
             return f"{barred.message}; {barred.fix}"
-        if each.child("metadata", "ownerReferences").items:
-            return f"a controller owns {title_of(each)}; import its owner"
+        if document.child("metadata", "ownerReferences").items:
+            return f"a controller owns {title_of(document)}; import its owner"
     return None
 
 
@@ -126,7 +130,7 @@ def _report_paths(files: Sequence[ManifestFile], destination: Path, log: Log) ->
 def _named(
     files: Iterable[ManifestFile], taken: Iterable[str], log: Log
 ) -> dict[str, ManifestFile]:
-    """Each by the name of its workload: that of its first object with pods."""
+    """Return the files by workload name, which comes from each file's first object with pods."""
     names, found = UniqueNames(), {}
     for name in taken:
         names.take(name.replace("_", "-"))
@@ -139,7 +143,7 @@ def _named(
 
 
 def _workload_entries(files: Mapping[str, ManifestFile], folder: Path | None) -> Json:
-    """With paths from `folder`, or absolute ones."""
+    """Return a workload for each file. Paths are relative to `folder`, or absolute without one."""
     return {
         name: present(
             {
@@ -154,16 +158,17 @@ def _workload_entries(files: Mapping[str, ManifestFile], folder: Path | None) ->
 
 
 def _roles_of_unknown_kinds(file: ManifestFile) -> Iterator[tuple[str, Json]]:
+    """Yield a role with `at` for each pod template in an object of a kind that fleetgen does not know."""
     names = UniqueNames()
-    for document in (each for each in file.objects if not layout_of(each)):
+    for document in (obj for obj in file.objects if not layout_of(obj)):
         for path in filter(None, template_paths(document)):
-            telling = [str(step) for step in path if step not in ("spec", "template")]
-            role = "/".join([object_name(document), *telling[-1:]])
+            distinctive = [str(step) for step in path if step not in ("spec", "template")]
+            role = "/".join([object_name(document), *distinctive[-1:]])
             yield names.take(role), {"at": dotted(path)}
 
 
 def _verify_manifests(tree: Tree, log: Log) -> None:
-    for file in (each.file for each in tree.manifests if each.is_adopted):
+    for file in (manifest.file for manifest in tree.manifests if manifest.is_adopted):
         for change in compare(as_applied(file.source).plain(), load(file.text)[0]):
             log.loss(
                 file.source.position, f"{title_of(file.source)}: {change.field} renders otherwise"
@@ -171,8 +176,8 @@ def _verify_manifests(tree: Tree, log: Log) -> None:
 
 
 def _suggest_for_manifests(tree: Tree, registry: Registry, log: Log) -> None:
-    for workload in (each for each in tree.cluster.workloads if each.entry.objects):
-        for placed in (each for each in workload.scheduled if not each.pods.on_every_node):
+    for workload in (w for w in tree.cluster.workloads if w.entry.objects):
+        for placed in (p for p in workload.scheduled if not p.pods.on_every_node):
             pods, catalogue = placed.pods, tree.cluster.catalogue
             for keys, replaced in suggestions(
                 pods.spec, pods.main, catalogue, registry, _gets_replicas(placed)
@@ -182,8 +187,12 @@ def _suggest_for_manifests(tree: Tree, registry: Registry, log: Log) -> None:
 
 
 def _gets_replicas(placed: PlacedPodSet) -> bool:
-    """Shared nodes may advertise their replicas under the name of a whole GPU."""
+    """Return whether the GPUs that the pods request are all replicas of shared GPUs.
+
+    The request alone does not tell, as a node may advertise replicas under a whole GPU's resource
+    name.
+    """
     offers = [
         o for p in placed.pools for o in p.largest.offers if o.resource in placed.needs.requests
     ]
-    return bool(offers) and all(each.replicas for each in offers)
+    return bool(offers) and all(offer.replicas for offer in offers)

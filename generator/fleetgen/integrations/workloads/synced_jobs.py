@@ -17,7 +17,7 @@ _TTL_PATHS = (
     ("spec", "ttlStrategy"),  # Argo Workflows
 )
 # A RayJob's TTL deletes only its cluster, and a template of Argo Workflows never runs itself.
-_OUTLIVING_KINDS = ("RayJob", "WorkflowTemplate", "ClusterWorkflowTemplate")
+_KINDS_KEPT_AFTER_TTL = ("RayJob", "WorkflowTemplate", "ClusterWorkflowTemplate")
 _HOOK_KEYS = ("argocd.argoproj.io/hook", "helm.sh/hook")  # Argo CD does not restore its hooks
 
 
@@ -33,10 +33,10 @@ def synced_job_ttl(workload: Workload) -> Iterator[Finding]:
         is_unknown_kind = bool(entry.objects) and not layout_of(document)
         is_synced = spec.sync or (is_unknown_kind and gitops)
         is_hook = gitops and gitops.tool == "argocd" and _is_hook(document)
-        if not is_synced or is_hook or group_and_kind(document)[1] in _OUTLIVING_KINDS:
+        if not is_synced or is_hook or group_and_kind(document)[1] in _KINDS_KEPT_AFTER_TTL:
             continue
         subject = title_of(document) if entry.objects else str(entry)
-        for path in (each for each in _TTL_PATHS if document.child(*each).value is not None):
+        for path in (ttl for ttl in _TTL_PATHS if document.child(*ttl).value is not None):
             yield Finding(
                 document.at(*path),
                 f"{subject} is deleted after it finishes, and each sync would then run it again",

@@ -6,21 +6,23 @@ from fleetgen.kube.objects import group_and_kind
 from fleetgen.placement.layout import Layout
 
 LAYOUTS: dict[tuple[str, str], Layout] = {
-    (each.group, each.kind): each
+    (layout.group, layout.kind): layout
     for module in (kubernetes, ray, training)
-    for each in module.LAYOUTS
+    for layout in module.LAYOUTS
 }
 
 
 def layout_of(document: Node) -> Layout | None:
-    """By group as well as kind: Volcano too has a Job."""
+    """Return the layout for the object's API group and kind. The group matters, as Volcano also has
+    a Job."""
     return LAYOUTS.get(group_and_kind(document))
 
 
 def misspelt_layout(document: Node) -> Layout | None:
-    """The kind that was meant, if only its letter case is wrong, or a built-in kind's group."""
+    """Return the layout that was probably meant, if the kind has the wrong letter case or a
+    built-in kind has the wrong API group."""
     group, kind = group_and_kind(document)
-    alike = (each for each in LAYOUTS.values() if each.kind.casefold() == kind.casefold())
+    alike = (layout for layout in LAYOUTS.values() if layout.kind.casefold() == kind.casefold())
     is_built_in = "." not in group
     return next(
         (x for x in alike if x.group == group or (is_built_in and "." not in x.group)), None

@@ -1,4 +1,4 @@
-"""The kinds with pods that Kubernetes itself has. Each has one role."""
+"""Layouts of the built-in Kubernetes kinds that have pods. Each kind has one role."""
 
 import math
 import re
@@ -42,13 +42,13 @@ def _replicas(owner: Node) -> Role:
 def _deployment(deployment: Node) -> Iterator[Role]:
     role, strategy = _replicas(deployment), deployment.child("spec", "strategy")
     if strategy.child("type").text != "Recreate" and _keeps_every_pod(strategy, role.scale.min):
-        cure = "{spec: {strategy: {type: Recreate}}}"
-        role = replace(role, surge=Surge(1, strategy.position, cure))
+        fix = "{spec: {strategy: {type: Recreate}}}"
+        role = replace(role, surge=Surge(1, strategy.position, fix))
     yield role
 
 
 def _keeps_every_pod(strategy: Node, replicas: int) -> bool:
-    """Whether a rolling update stops no pod until a new one is ready."""
+    """Return whether a rolling update stops no pod until a new pod is ready."""
 
     def pods(key: str) -> float:
         text = strategy.child("rollingUpdate", key).text or "25%"
@@ -64,6 +64,7 @@ def _stateful_set(owner: Node) -> Iterator[Role]:
 
 
 def pods_of_job(spec: Node) -> int:
+    """Return how many pods a Job runs at once."""
     parallelism = count(spec, "parallelism", 1)
     return min(parallelism, count(spec, "completions", parallelism))
 

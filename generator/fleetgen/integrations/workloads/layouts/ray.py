@@ -1,4 +1,4 @@
-"""KubeRay's RayCluster, RayJob and RayService, as of v1.7."""
+"""Layouts and rules for KubeRay's RayCluster, RayJob and RayService, as of v1.7."""
 
 import re
 from collections.abc import Iterator
@@ -41,16 +41,22 @@ _SUBMITTER_SIZE = {
 }
 
 
-def _first(template: Node) -> Node:
-    """Ray runs in the first container, whatever its name."""
+def _ray_container(template: Node) -> Node:
+    """Return the template's first container, where Ray runs whatever the container's name."""
     return template.child("spec", "containers", 0)
 
 
-def _helper(name: str, template: Node, resources: Json) -> Json:
-    return {"name": name, "image": _first(template).child("image").text, "resources": resources}
+def _added_container(name: str, template: Node, resources: Json) -> Json:
+    """Return a container that KubeRay adds to the pod, with the image of the Ray container."""
+    return {
+        "name": name,
+        "image": _ray_container(template).child("image").text,
+        "resources": resources,
+    }
 
 
 def _cluster(owner: Node, *path: str) -> Iterator[Role]:
+    """Yield the head and worker group roles of the Ray cluster spec at `path`."""
     spec = owner.child(*path)
     autoscales = spec.child("enableInTreeAutoscaling").plain() is True
     where, template = template_at(owner, *path, "headGroupSpec", "template")
@@ -62,10 +68,10 @@ def _cluster(owner: Node, *path: str) -> Iterator[Role]:
             if own.entries
             else _AUTOSCALER_SIZE
         )
-        supplied["containers"] = [_helper("autoscaler", template, size)]
+        supplied["containers"] = [_added_container("autoscaler", template, size)]
         supplied["volumes"] = [{"name": "ray-logs", "emptyDir": {}}]
     scale = always(1, spec.child("headGroupSpec"))
-    yield Role("head", where, template, scale, name_of(_first(template)), supplied)
+    yield Role("head", where, template, scale, name_of(_ray_container(template)), supplied)
     for index, group in enumerate(items_at(owner, *path, "workerGroupSpecs")):
         at: KeyPath = (*path, "workerGroupSpecs", index)
         where, template = template_at(owner, *at, "template")
@@ -73,14 +79,15 @@ def _cluster(owner: Node, *path: str) -> Iterator[Role]:
             name_of(group, "groupName"),
             where,
             template,
-            _workers(group, autoscales),
-            name_of(_first(template)),
-            {"initContainers": [_helper("wait-gcs-ready", template, _WAITER_SIZE)]},
+            _worker_scale(group, autoscales),
+            name_of(_ray_container(template)),
+            {"initContainers": [_added_container("wait-gcs-ready", template, _WAITER_SIZE)]},
             autoscaled=(*at, "replicas") if autoscales else (),
         )
 
 
-def _workers(group: Node, autoscales: bool) -> Scale:
+def _worker_scale(group: Node, autoscales: bool) -> Scale:
+    """Return the minimum and maximum number of pods in a worker group."""
     least, most = count(group, "minReplicas", 0), count(group, "maxReplicas", _UNLIMITED)
     hosts = count(group, "numOfHosts", 1)
     if least > most:
@@ -95,11 +102,14 @@ def _workers(group: Node, autoscales: bool) -> Scale:
 
 
 def _job(job: Node) -> Iterator[Role]:
+    """Yield the roles of a RayJob: its cluster's, and the submitter pod if it has one."""
     spec, roles = job.child("spec"), []
     mode = spec.child("submissionMode").text or "K8sJobMode"
     if not spec.child("clusterSelector").entries:
         roles = list(_cluster(job, "spec", "rayClusterSpec"))
-    submitter = _helper("ray-job-submitter", roles[0].template, _SUBMITTER_SIZE) if roles else None
+    submitter = (
+        _added_container("ray-job-submitter", roles[0].template, _SUBMITTER_SIZE) if roles else None
+    )
     if submitter and mode == "SidecarMode":
         sidecars = [*roles[0].supplied_spec["containers"], submitter]
         roles[0] = replace(
@@ -114,7 +124,7 @@ def _job(job: Node) -> Iterator[Role]:
         template = Node.of(default, spec.position)
     else:
         return
-    yield Role("submitter", path, template, once(1, spec), name_of(_first(template)))
+    yield Role("submitter", path, template, once(1, spec), name_of(_ray_container(template)))
 
 
 def _strategy(owner: Node) -> str | None:
@@ -123,9 +133,9 @@ def _strategy(owner: Node) -> str | None:
 
 def _service(service: Node) -> Iterator[Role]:
     for role in _cluster(service, "spec", "rayClusterConfig"):
-        if _strategy(service) in (None, "NewCluster"):  # a second whole cluster
-            cure = "{spec: {upgradeStrategy: {type: None}}}"
-            role = replace(role, surge=Surge(role.scale.min, role.template.position, cure))
+        if _strategy(service) in (None, "NewCluster"):  # an upgrade starts a second cluster
+            fix = "{spec: {upgradeStrategy: {type: None}}}"
+            role = replace(role, surge=Surge(role.scale.min, role.template.position, fix))
         yield role
 
 
@@ -142,14 +152,15 @@ def _service_edit(edit: Edit) -> Outcome:
 
 
 def _gpus_as_counted(container: Json) -> int:
+    """Return the number of GPUs that KubeRay derives from the container's limits."""
     limits = sorted(dig(container, "resources", "limits", default={}).items())
     counted = (amount(text) for name, text in limits if _COUNTED.fullmatch(name))
     return -(-next(filter(None, counted), 0) // ONE)
 
 
 def _group_of(pods: PodSet) -> Node | None:
-    """The head's or a worker group's fields, if these are such pods."""
-    is_ray = pods.parent and any(pods.parent.kind == each.kind for each in LAYOUTS)
+    """Return the spec of the Ray head or worker group that the pods belong to, or None."""
+    is_ray = pods.parent and any(pods.parent.kind == layout.kind for layout in LAYOUTS)
     return (
         pods.counted_in
         if is_ray and pods.counted_in and "template" in pods.counted_in.entries
@@ -158,6 +169,7 @@ def _group_of(pods: PodSet) -> Node | None:
 
 
 def _stated_gpus(group: Node) -> Node | None:
+    """Return the GPU count that the group sets in `rayStartParams` or `resources`, if any."""
     named = (
         n for key, n in group.child("resources").entries.items() if _COUNTED.fullmatch(key.lower())
     )
@@ -168,7 +180,8 @@ def _runs_ray(pods: PodSet) -> bool:
     return pods.main is pods.spec["containers"][0]
 
 
-def _tell_ray_of_its_gpus(written: Json, role: Role, placed: PlacedPodSet) -> None:
+def _write_gpu_count(written: Json, role: Role, placed: PlacedPodSet) -> None:
+    """Write the pod's GPU count into its Ray group, if KubeRay would derive a different count."""
     group, pods = _group_of(placed.pods), placed.pods
     if not (group and placed.request and _runs_ray(pods)) or _stated_gpus(group):
         return
@@ -186,7 +199,7 @@ def ray_start_params(pods: PodSet) -> Iterator[Finding]:
     if not (group := _group_of(pods)):
         return
     params, resources = group.child("rayStartParams"), group.child("resources")
-    for node in (each for each in (params, resources) if isinstance(each.value, str | list)):
+    for node in (field for field in (params, resources) if isinstance(field.value, str | list)):
         yield INVALID_VALUE.at(node.position, f"this cannot be {node.shape}", "make it a map")
     for name, node in (*params.entries.items(), *resources.entries.items()):
         if not isinstance(node.plain(), str | None):
@@ -221,8 +234,8 @@ def uncounted_ray_gpus(placed: PlacedPodSet) -> Iterator[Finding]:
             "remove it here, and fleetgen tells Ray",
             [f"`gpu` is set at {request.spec.at()}"],
         )
-    holds_one = placed.cluster.holds_gpu(pods.main)
-    if holds_one and not (request or stated or _gpus_as_counted(pods.main)):
+    holds_gpu = placed.cluster.holds_gpu(pods.main)
+    if holds_gpu and not (request or stated or _gpus_as_counted(pods.main)):
         ask = gpu_ask(placed)
         yield Finding(
             pods.at_main("resources"),
@@ -240,7 +253,7 @@ _CLUSTER = Layout(
     role_fields=("rayStartParams", "resources"),
     mounts_shm=True,
     other_names={"head": "headgroup"},
-    finish=_tell_ray_of_its_gpus,
+    finish=_write_gpu_count,
 )
 LAYOUTS = (
     _CLUSTER,

@@ -1,4 +1,5 @@
-"""Kinds that run several pods as one: PyTorchJob, JobSet, LeaderWorkerSet and Volcano's Job."""
+"""Layouts of the kinds that run pods as a group: PyTorchJob, JobSet, LeaderWorkerSet and Volcano's
+Job."""
 
 from collections.abc import Iterator
 
@@ -45,7 +46,9 @@ def _pytorch_job(job: Node) -> Iterator[Role]:
             raise INVALID_VALUE.refuse(spec.at("replicas"), "there is one Master", "make it 1")
         where, template = template_at(job, *path, name, "template")
         containers = template.child("spec", "containers")
-        if all(each.child("name").text != _PYTORCH_CONTAINER for each in containers.items):
+        if all(
+            container.child("name").text != _PYTORCH_CONTAINER for container in containers.items
+        ):
             message = f'a PyTorchJob needs a container named "{_PYTORCH_CONTAINER}"'
             raise INVALID_NAME.refuse(containers.position, message, "rename the one that trains")
         yield Role(name, where, template, once(replicas, spec), _PYTORCH_CONTAINER)
@@ -62,7 +65,7 @@ def master_without_gpu(workload: PlacedWorkload) -> Iterator[Finding]:
             or gpu_ask(master)
         ):
             continue
-        others = (each for each in workload.pod_sets.values() if each.pods.parent == parent)
+        others = (placed for placed in workload.pod_sets.values() if placed.pods.parent == parent)
         if any(map(gpu_ask, others)):
             yield Finding(
                 master.pods.owner.at(),
@@ -73,7 +76,9 @@ def master_without_gpu(workload: PlacedWorkload) -> Iterator[Finding]:
 
 def _job_set(job_set: Node) -> Iterator[Role]:
     policies = items_at(job_set, "spec", "volumeClaimPolicies")
-    volumes = claimed_volumes(each for one in policies for each in items_at(one, "templates"))
+    volumes = claimed_volumes(
+        claim for policy in policies for claim in items_at(policy, "templates")
+    )
     for index, job in enumerate(required_items(job_set, "spec", "replicatedJobs")):
         pods = count(job, "replicas", 1) * pods_of_job(job.child("template", "spec"))
         found = template_at(

@@ -1,4 +1,4 @@
-"""The objects of a user's own manifest, which gain placement and otherwise stay as they are."""
+"""Workloads from a user's own manifest: fleetgen adds placement, and leaves the rest unchanged."""
 
 from collections.abc import Iterator
 
@@ -12,8 +12,9 @@ __all__ = ["created", "pod_sets", "render"]
 
 
 def created(tree: Tree) -> Iterator[Created]:
-    for workload in (each for each in tree.cluster.workloads if each.entry.objects):
-        for pods in (each.pods for each in workload.pod_sets.values()):
+    """Yield the pod that each role of each manifest will create."""
+    for workload in (w for w in tree.cluster.workloads if w.entry.objects):
+        for pods in (placed.pods for placed in workload.pod_sets.values()):
             subject = f'the "{pods.name}" pod' if workload.has_roles else "the pod"
             trial = created_pod(
                 workload.entry, pods, pods.template | {"spec": _with_images(pods.as_run())}, subject
@@ -22,5 +23,8 @@ def created(tree: Tree) -> Iterator[Created]:
 
 
 def _with_images(spec: Json) -> Json:
+    """Give a placeholder image to each container whose image a controller supplies."""
     kinds = spec.keys() & {"initContainers", "containers"}
-    return spec | {kind: [{"image": "supplied"} | each for each in spec[kind]] for kind in kinds}
+    return spec | {
+        kind: [{"image": "supplied"} | container for container in spec[kind]] for kind in kinds
+    }

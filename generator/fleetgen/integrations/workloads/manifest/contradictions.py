@@ -21,7 +21,7 @@ from fleetgen.scheduling.selectors import Term, contradict_each_other, show_term
 
 @check(CONFLICTING_KEYS)
 def gpu_is_asked_for_once(subject: UnplacedPodSet) -> Iterator[Finding]:
-    """The file gives a GPU to a container for which the role has none."""
+    """Report a container that has a GPU in the manifest, when the role's `gpu` gives it none."""
     pods, cluster = subject
     key = pods.intent.source.child("gpu")
     goes_elsewhere = pods.intent.gpu and not cluster.holds_gpu(pods.main)
@@ -40,7 +40,11 @@ def gpu_is_asked_for_once(subject: UnplacedPodSet) -> Iterator[Finding]:
 
 @check(CONFLICTING_KEYS)
 def file_agrees_with_its_role(subject: UnplacedPodSet) -> Iterator[Finding]:
-    """Places the pods without the file's own GPU request and selectors, and compares."""
+    """Report GPU requests and selectors in the manifest that contradict the role's keys.
+
+    The pods are placed without their own request and selectors, and the result is compared with
+    those.
+    """
     pods, cluster = subject
     if not pods.is_adopted or not (pods.intent.gpu or pods.intent.pools):
         return
@@ -54,8 +58,8 @@ def file_agrees_with_its_role(subject: UnplacedPodSet) -> Iterator[Finding]:
     except Refusal:
         return  # placing the real pods will say why
     if pods.intent.gpu:
-        yield from _other_request(pods, asked, meant)
-    yield from _other_selector(pods, own, meant)
+        yield from _conflicting_request(pods, asked, meant)
+    yield from _conflicting_selector(pods, own, meant)
 
 
 def _without_own_placement(pods: PodSet, gpus: Mapping[str, int]) -> PodSet:
@@ -76,9 +80,10 @@ def _without_own_placement(pods: PodSet, gpus: Mapping[str, int]) -> PodSet:
     return replace(pods, template=pods.template | {"spec": spec | {"containers": containers}})
 
 
-def _other_request(
+def _conflicting_request(
     pods: PodSet, asked: Mapping[str, int], meant: PlacedPodSet
 ) -> Iterator[Finding]:
+    """Report a GPU request in the manifest that differs from what the role's `gpu` grants."""
     limits = meant.patch.grant.limits
     granted = " and ".join(f"{text} {name}" for name, text in limits.items()) or "a DRA claim"
     where = [f"`gpu` is set at {pods.intent.source.at('gpu')}"]
@@ -100,10 +105,13 @@ def _other_request(
 
 
 def _exclude_each_other(ours: Term, theirs: Term) -> bool:
-    return any(contradict_each_other(each.key, (*ours, *theirs)) for each in ours)
+    return any(contradict_each_other(requirement.key, (*ours, *theirs)) for requirement in ours)
 
 
-def _other_selector(pods: PodSet, own: PodRequirements, meant: PlacedPodSet) -> Iterator[Finding]:
+def _conflicting_selector(
+    pods: PodSet, own: PodRequirements, meant: PlacedPodSet
+) -> Iterator[Finding]:
+    """Report a selector in the manifest that excludes every node that the role allows."""
     key = "pools" if pods.intent.pools else "gpu"
     parts = {
         ("nodeSelector",): replace(own, required=()),

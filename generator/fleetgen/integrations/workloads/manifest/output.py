@@ -1,4 +1,4 @@
-"""Writes a manifest's objects back, each to a file, with only the fields changed that placement changed."""
+"""Writes each object of a manifest to its own file, changing only the fields that the policy changed."""
 
 import re
 from collections import Counter
@@ -31,6 +31,7 @@ _LONGEST_STEM = 200
 
 
 def is_synced(document: Node, spec: WorkloadSpec) -> bool:
+    """Return whether a sync applies the object. An object that runs once needs `sync: true`."""
     return spec.sync or not _runs_once(document)
 
 
@@ -40,9 +41,9 @@ def _runs_once(document: Node) -> bool:
 
 
 def render(cluster: PlacedCluster) -> Iterator[Part]:
-    workloads = [each for each in cluster.workloads if each.entry.objects]
-    stems = Counter(_stem(document) for each in workloads for document in each.entry.objects)
-    stems.update(f"{each.entry.kind.lower()}-{each.entry.name}" for each in cluster.workloads)
+    workloads = [workload for workload in cluster.workloads if workload.entry.objects]
+    stems = Counter(_stem(document) for w in workloads for document in w.entry.objects)
+    stems.update(f"{w.entry.kind.lower()}-{w.entry.name}" for w in cluster.workloads)
     for workload in workloads:
         slots = slots_of(workload.entry)
         slots_in, needs_namespace = by_document(slots), _needs_a_namespace(workload)
@@ -71,13 +72,14 @@ def _stem(document: Node) -> str:
 def _written(
     document: Node, workload: PlacedWorkload, slots: Sequence[Slot], needs_namespace: bool
 ) -> Json:
+    """Return the object as it is rendered, with its placement, namespace and GitOps annotations."""
     written: Json = as_written(as_applied(document))
     for slot in slots:
         placed, before = workload.pod_sets[slot.name], data_of(pod_template(slot), slot)
         if placed.pods.template != before:
             own = as_written(slot.role.template) if slot.role.path else written
             after = without_stale_class_fields(before, placed.pods.template, slot)
-            written = _with(written, slot.role.path, _grafted(own, before, after))
+            written = _set_at(written, slot.role.path, _in_original_spelling(own, before, after))
         if slot.layout.finish:
             slot.layout.finish(written, slot.role, placed)
     spec, metadata = workload_spec(workload.entry), written["metadata"]
@@ -96,35 +98,42 @@ def _written(
 
 
 def _needs_a_namespace(workload: PlacedWorkload) -> bool:
-    """A GitOps tool has no current namespace, and a pod must be in that of its claim."""
-    has_claims = any(each.patch.grant.claim_object for each in workload.pod_sets.values())
+    """Return whether the workload's objects must state their namespace.
+
+    A GitOps tool has no current namespace, and a pod must be in the namespace of its resource
+    claim.
+    """
+    has_claims = any(placed.patch.grant.claim_object for placed in workload.pod_sets.values())
     return bool(workload.entry.spec.namespace or workload.cluster.spec.gitops or has_claims)
 
 
-def _with(data: Any, path: KeyPath, value: Any) -> Any:
+def _set_at(data: Any, path: KeyPath, value: Any) -> Any:
+    """Set the value at `path` in `data`, and return the result. An empty path replaces `data`."""
     if not path:
         return value
     follow(data, path[:-1])[path[-1]] = value
     return data
 
 
-def _grafted(written: Any, before: Any, after: Any) -> Any:
-    """`after`, in the author's own spelling wherever it equals `before`."""
+def _in_original_spelling(written: Any, before: Any, after: Any) -> Any:
+    """Return `after`, keeping the author's spelling from `written` wherever `after` equals `before`."""
     if after == before:
         return written
-    if all(isinstance(each, dict) for each in (written, before, after)):
+    if all(isinstance(version, dict) for version in (written, before, after)):
         kept = {key: value for key, value in written.items() if key in after or key not in before}
-        return kept | {k: _grafted(written.get(k), before.get(k), x) for k, x in after.items()}
-    if all(isinstance(each, list) for each in (written, before, after)) and len(written) == len(
-        before
-    ):
+        return kept | {
+            k: _in_original_spelling(written.get(k), before.get(k), x) for k, x in after.items()
+        }
+    if all(isinstance(version, list) for version in (written, before, after)) and len(
+        written
+    ) == len(before):
         pairs = list(zip(written, before, strict=True))
-        return [_grafted(*_take_counterpart(pairs, item), item) for item in after]
+        return [_in_original_spelling(*_take_counterpart(pairs, item), item) for item in after]
     return after
 
 
 def _take_counterpart(pairs: list[tuple[Any, Any]], item: Any) -> tuple[Any, Any]:
-    """Remove and return the written and the former version of a list's item, if it had any."""
+    """Remove and return the written and former versions of a list item, or two Nones for a new item."""
     for index, (_, old) in enumerate(pairs):
         if old == item or (dig(item, "name") and dig(old, "name") == item["name"]):
             return pairs.pop(index)

@@ -1,4 +1,4 @@
-"""The pod sets of a manifest: its templates, under the keys that the policy has for their roles."""
+"""Builds the pod sets of a manifest from its pod templates and the policy's keys for their roles."""
 
 from collections.abc import Iterator, Sequence
 
@@ -32,6 +32,7 @@ _POD_KEYS = ("pod", "gpu", PER_GPU, "borrowGpuNodes", *NodeChoice.known_keys())
 
 
 def pod_sets(entry: Entry) -> Iterator[PodSet]:
+    """Yield a pod set for each pod template in the workload's manifest."""
     slots, report, names = slots_of(entry), Report(), UniqueNames()
     if len(slots) != 1:
         report.add(*_keys_without_a_role(entry, slots))
@@ -51,6 +52,7 @@ def pod_sets(entry: Entry) -> Iterator[PodSet]:
 
 
 def _keys_without_a_role(entry: Entry, slots: Sequence[Slot]) -> Iterator[Finding]:
+    """Report pod keys set on the workload itself, which apply only if it has exactly one role."""
     spec, names = workload_spec(entry), ", ".join(slot.name for slot in slots)
     for key in filter(spec.states, _POD_KEYS):
         what = "its pod keys are" if key == "pod" else f"`{key}` is"
@@ -64,7 +66,7 @@ def _keys_without_a_role(entry: Entry, slots: Sequence[Slot]) -> Iterator[Findin
 
 
 def _keys(entry: Entry, slot: Slot, inherited: Sequence[str]) -> RoleSpec:
-    """The role's keys over the `inherited` ones of its entry."""
+    """Merge the role's keys over the `inherited` keys of its workload."""
     spec = workload_spec(entry)
     own = {key: spec.source.child(key) for key in inherited if key in spec.source.entries}
     keys = Node(own, spec.at() if own else slot.role.template.position)
@@ -81,7 +83,7 @@ def _pod_set(entry: Entry, slot: Slot, keys: RoleSpec, subject: str, name: str) 
     source = without_old_node(pod_template(slot), slot, keys)
     main = _main_container(data_of(source, slot), slot, keys)
     if keys.pod:
-        if main["name"] != "main" and all(map(_has_one_named_main, (source, keys.pod))):
+        if main["name"] != "main" and all(map(_has_container_named_main, (source, keys.pod))):
             message = (
                 f'here `main` stands for "{main["name"]}", and another container has that name'
             )
@@ -113,7 +115,7 @@ def _pod_set(entry: Entry, slot: Slot, keys: RoleSpec, subject: str, name: str) 
         parent=Parent(layout.kind, document, queued, layout.restart_policies, is_adopted=True),
         surge=role.surge,
         supplied_images=role.supplied_images,
-        supplied_volumes=tuple(each["name"] for each in role.supplied_spec.get("volumes", ())),
+        supplied_volumes=tuple(volume["name"] for volume in role.supplied_spec.get("volumes", ())),
         supplied_spec=role.supplied_spec,
         on_every_node=layout.on_every_node,
         has_own_shm=layout.mounts_shm,
@@ -122,7 +124,10 @@ def _pod_set(entry: Entry, slot: Slot, keys: RoleSpec, subject: str, name: str) 
 
 
 def _main_container(template: Json, slot: Slot, keys: RoleSpec) -> Json:
-    containers: dict[str, Json] = {each["name"]: each for each in template["spec"]["containers"]}
+    """Return the container that gets the GPU, and that the policy calls `main`."""
+    containers: dict[str, Json] = {
+        container["name"]: container for container in template["spec"]["containers"]
+    }
     if keys.container is not None and keys.container not in containers:
         message = f'{title_of(slot.document)} has no container "{keys.container}" there'
         raise UNKNOWN_NAME.refuse(
@@ -131,35 +136,38 @@ def _main_container(template: Json, slot: Slot, keys: RoleSpec) -> Json:
     candidates = (
         keys.container,
         slot.role.main_container,
-        *(name for name, each in containers.items() if gpus_of(each)),
+        *(name for name, container in containers.items() if gpus_of(container)),
         template.get("metadata", {}).get("annotations", {}).get(DEFAULT_CONTAINER),
         *containers,
     )
     return next(containers[name] for name in candidates if name in containers)
 
 
-def _has_one_named_main(template: Node) -> bool:
+def _has_container_named_main(template: Node) -> bool:
     return any(
-        each.child("name").text == "main" for each in template.child("spec", "containers").items
+        container.child("name").text == "main"
+        for container in template.child("spec", "containers").items
     )
 
 
 def _with_main_named(pod: Node, name: str) -> Node:
+    """Rename the container `main` in the policy's `pod` to `name`, so that it merges with that
+    container."""
     spec = pod.child("spec")
     if not (containers := spec.child("containers")).items:
         return pod
     renamed = [
-        each.with_entries({"name": Node(name, each.at("name"))})
-        if each.child("name").text == "main"
-        else each
-        for each in containers.items
+        container.with_entries({"name": Node(name, container.at("name"))})
+        if container.child("name").text == "main"
+        else container
+        for container in containers.items
     ]
     spec = spec.with_entries({"containers": Node(renamed, containers.position)})
     return pod.with_entries({"spec": spec})
 
 
 def _with_count_of(container: Json, gpu: GpuRequest) -> GpuRequest:
-    """A `gpu` without `count` keeps the number that the file asks for."""
+    """Give a `gpu` without `count` the number of GPUs that the container already requests."""
     asked = list(gpus_of(container).values())
     if gpu.states("count") or gpu.fraction or len(asked) != 1 or asked[0] % ONE:
         return gpu

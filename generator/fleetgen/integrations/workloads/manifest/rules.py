@@ -1,4 +1,4 @@
-"""Mistakes in an entry with a `manifest`, and pods in that file which would go unchecked or Pending."""
+"""Rules for workloads with a `manifest`: wrong keys, and pods that would go unchecked or stay Pending."""
 
 from collections.abc import Iterator
 
@@ -46,10 +46,11 @@ def keys_suit_a_manifest(entry: Entry) -> Iterator[Finding]:
         message = f"`{key}` is for an object that fleetgen generates"
         yield CONFLICTING_KEYS.at(spec.at(key), message, "remove it, and edit the manifest")
     for document in entry.objects:
-        yield from _identity(document, spec)
+        yield from _name_findings(document, spec)
 
 
-def _identity(document: Node, spec: WorkloadSpec) -> Iterator[Finding]:
+def _name_findings(document: Node, spec: WorkloadSpec) -> Iterator[Finding]:
+    """Report an invalid or conflicting name or namespace in a manifest's object."""
     namespace, layout = document.child("metadata", "namespace"), layout_of(document)
     if namespace.value not in (None, "") and is_namespaced(document):
         if rule := names.dns_label(namespace.text or ""):
@@ -74,7 +75,7 @@ def _identity(document: Node, spec: WorkloadSpec) -> Iterator[Finding]:
 def unread_pods(workload: Workload) -> Iterator[Finding]:
     slots_in = by_document(slots_of(workload.entry) if workload.entry.objects else ())
     for document in workload.entry.objects:
-        title, read = title_of(document), [each.role.path for each in slots_in[document]]
+        title, read = title_of(document), [slot.role.path for slot in slots_in[document]]
         unread = [path for path in template_paths(document) if path not in read]
         if not layout_of(document) and (meant := misspelt_layout(document)):
             fix = f"write `kind: {meant.kind}`, with an `apiVersion` of {meant.group or 'v1'}"
@@ -130,9 +131,11 @@ def daemons_prefer_nothing(pods: PodSet) -> Iterator[Finding]:
 @check("pending-daemons", WARNING)
 def pending_daemons(placed: PlacedPodSet) -> Iterator[Finding]:
     """A DaemonSet selects and tolerates a pool whose nodes cannot hold its pod, which stays Pending."""
-    for pool, fit in placed.fits.items() if placed.pods.on_every_node else ():
-        keeps_off = [*taints(placed.needs, fit.shape), *labels(placed.needs, fit.shape)]
-        if fit.failures and not keeps_off:
+    if not placed.pods.on_every_node:
+        return
+    for pool, fit in placed.fits.items():
+        exclusions = [*taints(placed.needs, fit.shape), *labels(placed.needs, fit.shape)]
+        if fit.failures and not exclusions:
             yield Finding(
                 placed.pods.owner.at(),
                 f'{placed.pods.subject} leaves a Pending pod on each node of pool "{pool.name}": '

@@ -26,12 +26,12 @@ class Slot:
     """One pod template of a manifest."""
 
     name: str
-    spellings: frozenset[str]  # by which a policy may name it, in lower case
+    spellings: frozenset[str]  # the role names that a policy may use for it, in lower case
     document: Node
     layout: Layout
     role: Role
-    keys: RoleSpec | None = None  # None if the policy leaves it out
-    is_for_newer_cluster: bool = False  # than fleetgen knows, so any field may exist
+    keys: RoleSpec | None = None  # None if the policy has no role for this template
+    is_for_newer_cluster: bool = False  # newer than fleetgen's schema, so allow unknown fields
 
 
 @lru_cache(maxsize=SHARED_NODES)
@@ -40,8 +40,8 @@ def slots_of(entry: Entry) -> tuple[Slot, ...]:
     roles, report = workload_spec(entry).roles, Report()
     located = {name: keys for name, keys in roles.items() if keys.template_path is not None}
     others = list(_located_slots(located, entry.objects))
-    slots = [*_known(entry.objects, has_others=bool(others)), *others]
-    refuse_any(_repeats(slots))
+    slots = [*_slots_of_known_kinds(entry.objects, has_others=bool(others)), *others]
+    refuse_any(_duplicates(slots))
     indexes = _indexes_by_spelling(slots)
     for name in (name for name in roles if name not in located):
         with report.collecting():
@@ -61,7 +61,8 @@ def by_document(slots: Iterable[Slot]) -> dict[Node, list[Slot]]:
     return grouped
 
 
-def _repeats(slots: Sequence[Slot]) -> Iterator[Finding]:
+def _duplicates(slots: Sequence[Slot]) -> Iterator[Finding]:
+    """Report slots that have the same name, or that point to the same pod template."""
     by_name: dict[str, Slot] = {}
     by_place: dict[tuple[Node, KeyPath], Slot] = {}
     for slot in slots:
@@ -77,7 +78,11 @@ def _repeats(slots: Sequence[Slot]) -> Iterator[Finding]:
             yield DUPLICATE_KEY.at(slot.keys.at("at"), message, "merge the two roles")
 
 
-def _known(objects: Sequence[Node], has_others: bool) -> Iterator[Slot]:
+def _slots_of_known_kinds(objects: Sequence[Node], has_others: bool) -> Iterator[Slot]:
+    """Yield a slot for each role of the objects whose kind has a layout.
+
+    `has_others` says whether the manifest also has slots that the policy locates with `at`.
+    """
     report, found = Report(), []
     for document in objects:
         if layout := layout_of(document):
@@ -114,7 +119,7 @@ def _index_of(
     name: str, keys: RoleSpec, matches: Iterable[int], slots: Sequence[Slot], entry: Entry
 ) -> int:
     """Pick the slot that a role names, among the `matches` that can be spelt that way."""
-    # A worker group may bear what is otherwise the head's second name.
+    # Prefer an exact name, as a Ray worker group may be called `headgroup`, the head's alias.
     named = sorted(matches, key=lambda index: slots[index].name.casefold() != name.casefold())
     if not named:
         hints = (slot.layout.absent_roles.get(name.rpartition("/")[2].lower()) for slot in slots)
@@ -133,10 +138,10 @@ class _Candidates:
 
     def __init__(self, path: KeyPath, objects: Sequence[Node]) -> None:
         self.all = [o for o in objects if settle(o.child(*path, "spec", "containers")).items]
-        self.of_unknown_kind = [each for each in self.all if not layout_of(each)]
+        self.of_unknown_kind = [document for document in self.all if not layout_of(document)]
         self.by_name: dict[str, list[Node]] = defaultdict(list)
-        for each in self.of_unknown_kind:
-            self.by_name[object_name(each).casefold()].append(each)
+        for document in self.of_unknown_kind:
+            self.by_name[object_name(document).casefold()].append(document)
 
 
 def _located_slots(roles: Mapping[str, RoleSpec], objects: Sequence[Node]) -> Iterator[Slot]:
@@ -154,18 +159,18 @@ def _located_slots(roles: Mapping[str, RoleSpec], objects: Sequence[Node]) -> It
 
 def _slot_at(path: KeyPath, document: Node, name: str, keys: RoleSpec) -> Slot:
     beside, pods = document.child(*path[:-1]), 1
-    with suppress(Refusal):  # an unknown kind may mean something else by it
+    with suppress(Refusal):  # `replicas` may mean something else in an unknown kind
         pods = count(beside, "replicas", 1)
-    role = _completed(Role(name, path, document.child(*path), always(pods, beside)))
+    role = _with_supplied_parts(Role(name, path, document.child(*path), always(pods, beside)))
     layout = Layout(*group_and_kind(document), roles=lambda _: [role], operator="its controller")
     return Slot(name, frozenset([name.casefold()]), document, layout, role, keys)
 
 
-def _completed(role: Role) -> Role:
-    """An unknown controller is trusted with the images and volumes that its template leaves out."""
+def _with_supplied_parts(role: Role) -> Role:
+    """Assume that an unknown controller supplies the images and volumes that its template omits."""
     spec = role.template.child("spec")
     containers = [*spec.child("initContainers").items, *spec.child("containers").items]
-    mounts = (mount for each in containers for mount in each.child("volumeMounts").items)
+    mounts = (mount for container in containers for mount in container.child("volumeMounts").items)
     volumes = [{"name": name, "emptyDir": {}} for name in _names(mounts)]
     return replace(
         role, supplied_images=_names(containers), supplied_spec=present({"volumes": volumes})
@@ -173,12 +178,14 @@ def _completed(role: Role) -> Role:
 
 
 def _names(items: Iterable[Node]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(filter(None, (each.child("name").text for each in items))))
+    return tuple(dict.fromkeys(filter(None, (item.child("name").text for item in items))))
 
 
 def _not_located(
     keys: RoleSpec, objects: Sequence[Node], having: Sequence[Node], meant: Sequence[Node]
 ) -> Refusal:
+    """Build the refusal for an `at` that does not point to exactly one pod template of an unknown
+    kind."""
     position, text = keys.at("at"), keys.template_path or ""
     if meant:
         fix = f"name the role after its object, as in `{object_name(meant[0])}/ROLE`"
@@ -188,7 +195,7 @@ def _not_located(
     if having:
         message = f"fleetgen knows where {title_of(having[0])} has its pods"
         return CONFLICTING_KEYS.refuse(position, message, "remove `at`")
-    paths = (dotted(p) for each in objects if not layout_of(each) for p in template_paths(each))
+    paths = (dotted(p) for obj in objects if not layout_of(obj) for p in template_paths(obj))
     known = list(paths)
     fix = suggest(text, known) if known else "point it at a map that has `spec.containers`"
     return UNKNOWN_NAME.refuse(position, f'the manifest has no pod template at "{text}"', fix)

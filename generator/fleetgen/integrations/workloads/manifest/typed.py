@@ -1,4 +1,4 @@
-"""Checks a user's object as the API server will read it: nothing retypes its scalars on the way."""
+"""Checks a user's object as the API server will read it, with no scalar converted to another type."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -16,7 +16,7 @@ from fleetgen.policy.merge import settle
 
 
 def pod_template(slot: Slot) -> Node:
-    """The slot's template, with those of its fields that bear on the pods."""
+    """Return the slot's pod template, with only labels and annotations in its metadata."""
     template = settle(slot.role.template)
     if not (metadata := template.child("metadata")).entries:
         return template
@@ -25,6 +25,7 @@ def pod_template(slot: Slot) -> Node:
 
 
 def data_of(template: Node, slot: Slot) -> Json:
+    """Convert a pod template to plain data, checked against the PodTemplateSpec schema."""
     may_be_newer = slot.is_for_newer_cluster or is_live(slot.document)
     return coerce_to_model(template, "V1PodTemplateSpec", may_be_newer)
 
@@ -32,10 +33,11 @@ def data_of(template: Node, slot: Slot) -> Json:
 def refuse_unknown_fields(pod: Node) -> None:
     """Refuse a field of the policy's `pod` that fleetgen does not know, and so could not write."""
     _, findings = coerce_leniently(settle(pod), "V1PodTemplateSpec")
-    refuse_any(each for each in findings if each.rule is UNKNOWN_KEY)
+    refuse_any(finding for finding in findings if finding.rule is UNKNOWN_KEY)
 
 
 def refuse_invalid_fields(slot: Slot) -> None:
+    """Refuse fields that the API server would reject. An object saved from a cluster is not checked."""
     if is_live(slot.document):
         return
     is_built_in = slot.layout in kubernetes.LAYOUTS
@@ -50,6 +52,7 @@ def refuse_invalid_fields(slot: Slot) -> None:
 def _mistyped(
     node: Node, data: Any, takes_fractions: bool, is_amount: bool = False
 ) -> Iterator[Finding]:
+    """Report scalars whose YAML type is not the type that the schema expects."""
     if isinstance(data, dict):
         for key, value in data.items():
             inner = is_amount or key in QUANTITY_FIELDS
@@ -70,5 +73,8 @@ def _mistyped(
 
 
 def _may_be_unquoted(number: str, takes_fractions: bool) -> bool:
-    """A custom resource takes an amount only as an integer or a string."""
+    """Return whether a quantity is valid without quotes.
+
+    A custom resource accepts a quantity only as an integer or a string.
+    """
     return takes_fractions or number.isdigit()
