@@ -39,10 +39,10 @@ RECREATE = with_spec("raycluster", "upgradeStrategy: {type: Recreate}")
         (sample("raycluster"), "big", GPU, "ignored", "keeps its pods"),
         (RECREATE, "big", GPU, "rollout", "recreates"),
         (RECREATE, "big", TOLERATE, "ignored", "keeps its pods"),
-        (sample("rayjob"), "big", GPU, "ignored", "keeps the cluster"),
+        (sample("rayjob"), "big", GPU, "ignored", "keeps its existing Ray cluster"),
         (sample("rayservice"), "big", GPU, "rollout", "second cluster"),
         (sample("rayservice"), "big", TOLERATE, "ignored", "no new cluster"),
-        (sample("pytorchjob"), "worker", GPU, "ignored", "keeps the pods"),
+        (sample("pytorchjob"), "worker", GPU, "ignored", "keeps its existing pods"),
         (with_spec("jobset", "suspend: true"), "workers", TOLERATE, "rollout", "suspended"),
         (
             with_spec("jobset", "suspend: true"),

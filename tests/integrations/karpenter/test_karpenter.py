@@ -280,12 +280,15 @@ def test_the_guard_rests_on_no_label_that_the_pod_asks_about():
     [
         (
             TYPED["cpu"] | {"nodePool": asks("karpenter.k8s.aws/instance-cpu", "Lt", "9")},
-            "no c7i.8xlarge",
+            "cannot launch c7i.8xlarge",
         ),
-        (TYPED["cpu"] | {"nodePool": {"spec": {"limits": {"cpu": 8}}}}, "no c7i.8xlarge"),
+        (
+            TYPED["cpu"] | {"nodePool": {"spec": {"limits": {"cpu": 8}}}},
+            "cannot launch c7i.8xlarge",
+        ),
         (TYPED["cpu"] | {"nodePool": {"spec": {"limits": {"cpu": 64}}}}, "limits for 2 of"),
-        (TYPED["cpu"] | {"arch": "arm64"}, "no c7i.2xlarge, c7i.8xlarge"),
-        (TYPED["cpu"] | {"gpus": {"type": "l4"}}, "no known instance type with its GPUs"),
+        (TYPED["cpu"] | {"arch": "arm64"}, "cannot launch c7i.2xlarge, c7i.8xlarge"),
+        (TYPED["cpu"] | {"gpus": {"type": "l4"}}, "no known instance type with the pool's GPUs"),
         (
             CPU | {"nodePool": asks("karpenter.k8s.aws/instance-cpu", "Lte", "8")},
             "more than 7.91 cpu",

@@ -73,7 +73,7 @@ def test_one_with_two_architectures_is_described_and_left_to_its_owner(imported)
         "any-amd64": False,
         "any-arm64": False,
     }
-    assert "stays yours to apply" in result.stderr
+    assert "keep applying it yourself" in result.stderr
 
 
 @pytest.mark.parametrize(
@@ -135,7 +135,7 @@ SMALL = {"nodes": {"max": 2}, "instanceTypes": ["c7i.large"]}
     [
         ({"labels": {"team": "a"}}, "recreation", "all its nodes are replaced"),
         ({"taints": ["a:NoSchedule"]}, "recreation", "all its nodes are replaced"),
-        ({"instanceTypes": ["m7i.large"]}, "recreation", "that miss the new requirements"),
+        ({"instanceTypes": ["m7i.large"]}, "recreation", "not meet the new requirements"),
         (
             {"nodePool": {"spec": {"disruption": None}}},
             "recreation",

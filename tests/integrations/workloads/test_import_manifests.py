@@ -89,7 +89,7 @@ def test_a_file_that_cannot_be_a_manifest_says_why(imported, text, words):
 
 
 def test_standard_input_must_be_saved_first(fleetgen):
-    assert "save this as one" in fleetgen("import", "-", input=sample("pod")).stderr
+    assert "save it to a file" in fleetgen("import", "-", input=sample("pod")).stderr
 
 
 def test_a_rules_name_hides_no_word_of_its_message(imported):
@@ -141,5 +141,5 @@ def test_the_last_line_admits_a_file_that_is_left_out(imported):
 
 
 def test_a_manifest_outside_the_repository_is_noted(imported):
-    assert "copy this in" in imported(sample("pod"), CASES / "kinds" / "job.yaml")[0].stderr
-    assert "copy this in" not in imported(sample("pod"))[0].stderr
+    assert "copy this file" in imported(sample("pod"), CASES / "kinds" / "job.yaml")[0].stderr
+    assert "copy this file" not in imported(sample("pod"))[0].stderr

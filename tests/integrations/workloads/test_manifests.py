@@ -193,13 +193,17 @@ ON_L4 = f"nodeSelector: {{{ACCELERATOR}: nvidia-l4}}, "
             asking().replace("}}}]", "}}}, {name: b, image: b}]"),
             '`gpu` is for "b"',
         ),
-        (adopting(gpu=2), asking(), f"asks for 1 {GPU}, and `gpu` for 2 {GPU}"),
-        (adopting(SHARED, GENERIC, gpu={"shared": True}), asking(), f"`gpu` for 1 {GPU}.shared"),
+        (adopting(gpu=2), asking(), f"asks for 1 {GPU}, but `gpu` asks for 2 {GPU}"),
+        (
+            adopting(SHARED, GENERIC, gpu={"shared": True}),
+            asking(),
+            f"`gpu` asks for 1 {GPU}.shared",
+        ),
         (adopting(borrowGpuNodes=True), asking(), "`borrowGpuNodes` already decides"),
         (
             adopting(TWO_TYPES, gpu={"types": "t4"}),
             asking(spec=ON_L4),
-            "[nvidia-l4], and `gpu` allows only t4",
+            "[nvidia-l4], but `gpu` allows only t4",
         ),
         (adopting(TWO_TYPES, pools="t4"), asking(spec=ON_L4), "`pools` allows only t4"),
         (adopting({}, gpu={"types": "t4"}), asking(spec=ON_L4), "nvidia-tesla-t4"),
@@ -211,7 +215,7 @@ ON_L4 = f"nodeSelector: {{{ACCELERATOR}: nvidia-l4}}, "
         (
             adopting(roles={"big": {"gpu": 1}}),
             sample("raycluster", "numOfHosts: 2", "rayStartParams: {num-gpus: '0'}"),
-            "told of 0 GPUs",
+            "configured with 0 GPUs",
         ),
     ],
 )
@@ -295,7 +299,7 @@ def test_a_contradiction_names_both_places(policy_text, text, words):
             "conflicting-keys",
             "remove `at`",
         ),
-        ({"gpu": {"prefer": "l4"}}, sample("daemonset"), "conflicting-keys", "means nothing"),
+        ({"gpu": {"prefer": "l4"}}, sample("daemonset"), "conflicting-keys", "has no effect"),
     ],
 )
 def test_a_mistake_in_the_policy_is_found_there(keys, text, rule, words):

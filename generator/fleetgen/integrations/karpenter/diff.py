@@ -16,7 +16,7 @@ from fleetgen.inventory.node_pools import REQUIREMENTS
 _NODE_POOL = ("karpenter.sh", "NodePool")
 _NODES = Dependents("all its nodes", "keeps launching nodes; deleting it by hand deletes its nodes")
 _DEFAULT_EXPIRY = "720h"
-_ENDS_JOBS = "which ends the pods that are not marked do-not-disrupt"
+_ENDS_JOBS = "which evicts the pods that are not marked do-not-disrupt"
 
 
 class KarpenterDiffer(Differ):
@@ -57,7 +57,7 @@ def _edit_consequences(diff: FileDiff, subject: str) -> Iterator[Consequence]:
     if any(path[: len(REQUIREMENTS)] != REQUIREMENTS for path in in_template):
         yield Consequence(Kind.RECREATION, f"{subject}: all its nodes are replaced, {_ENDS_JOBS}")
     elif in_template:
-        text = "its nodes that miss the new requirements are replaced"
+        text = "its nodes that do not meet the new requirements are replaced"
         yield Consequence(Kind.RECREATION, f"{subject}: {text}, {_ENDS_JOBS}")
     policy = dig(diff.after.plain(), "spec", "disruption", "consolidationPolicy")
     before = (dig(c.before, "consolidationPolicy", default=c.before) for c in diff.changes)

@@ -146,7 +146,7 @@ def _requirement_fix(requirement: Json, karpenter: Provisioner) -> str | None:
     if rule := names.label_key(key):
         return f"a key {rule}"
     if is_restricted(key, karpenter):
-        return f"remove it: {key} is Karpenter's own, or unknown to it"
+        return f"remove it: {key} is reserved by Karpenter, or unknown to it"
     if rule := next(filter(None, map(names.label_value, values)), None):
         return f"a value {rule}"
     if operator[0] in "GL" and not (len(values) == 1 and values[0].isdigit()):

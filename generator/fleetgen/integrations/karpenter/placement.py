@@ -45,7 +45,8 @@ def guarded(group: PodGroup, patch: PodPatch, wanted: Sequence[Pool]) -> PodPatc
     to_borrow = narrowed(gpu_pools, Requirement(label, "Exists"))
     why_by_term = dict.fromkeys(to_launch, "Karpenter may launch CPU nodes for it")
     why_by_term |= dict.fromkeys(
-        to_borrow, "only a running GPU node has that, so none is launched for it"
+        to_borrow,
+        "only running GPU nodes have that label, so Karpenter launches no GPU node for it",
     )
     # When it relaxes a pod, Karpenter drops required terms from the front before any preference.
     terms = to_borrow + to_launch if _may_need_relaxing(group, patch) else to_launch + to_borrow

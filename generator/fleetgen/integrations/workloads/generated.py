@@ -69,7 +69,7 @@ def _owned_fields(entry: Entry, own: Node) -> Iterator[Finding]:
         owners["spec", key] = "replicas"
     for path, owner in owners.items():
         if path[-1] in own.child(*path[:-1]).entries:
-            message = f"`{owner}` decides object.{dotted(path)}"
+            message = f"`{owner}` already sets object.{dotted(path)}"
             yield OWNED_KEY.at(own.at(*path), message, f"remove it, and use `{owner}`")
     if "spec" in own.entries and own.child("spec").value is None:
         yield OWNED_KEY.at(own.at("spec"), "an empty object.spec removes the pods", "remove it")

@@ -94,7 +94,9 @@ def _manifest_files(
         if not any(map(_has_pods, objects)):
             continue
         if obstacle := _obstacle(name, objects, name in taken):
-            log.leave_out(objects[0].position, f"this file is no `manifest`, as {obstacle}")
+            log.leave_out(
+                objects[0].position, f"this file cannot be a `manifest`, because {obstacle}"
+            )
         else:
             files.append(ManifestFile(Path(name), objects))
     return files
@@ -105,7 +107,7 @@ def _obstacle(name: str, objects: Sequence[Node], has_settings: bool) -> str | N
     if has_settings:
         return "it also has settings that become keys; move its objects to a file of their own"
     if name == STDIN:
-        return "it is standard input; save this as one, and import that"
+        return "it is standard input; save it to a file, and import the file"
     if patches_among([Path(name)]):
         return "it is a Kustomize patch; import what Kustomize builds"
     for document in objects:
@@ -120,10 +122,16 @@ def _report_paths(files: Sequence[ManifestFile], destination: Path, log: Log) ->
     folders = manifest_folders(destination, Path())
     for file in files:
         if not is_within(file.path, folders):
-            message = "`render` reads no manifest outside its repository; copy this in, and correct its path"
+            message = (
+                "`render` reads no manifest outside its repository; "
+                "copy this file there, and correct its path"
+            )
             log.note(file.objects[0].position, message)
     if files:
-        message = f"`manifest` paths start from {destination}; if you save it elsewhere, name that with -f"
+        message = (
+            f"`manifest` paths are relative to {destination}; "
+            "to save the policy elsewhere, give its path with -f"
+        )
         log.note(files[0].objects[0].position, message)
 
 
@@ -171,7 +179,7 @@ def _verify_manifests(tree: Tree, log: Log) -> None:
     for file in (manifest.file for manifest in tree.manifests if manifest.is_adopted):
         for change in compare(as_applied(file.source).plain(), load(file.text)[0]):
             log.loss(
-                file.source.position, f"{title_of(file.source)}: {change.field} renders otherwise"
+                file.source.position, f"{title_of(file.source)}: {change.field} renders differently"
             )
 
 

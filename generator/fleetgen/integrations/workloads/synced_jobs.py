@@ -23,8 +23,8 @@ _HOOK_KEYS = ("argocd.argoproj.io/hook", "helm.sh/hook")  # Argo CD does not res
 
 @check("synced-job-ttl")
 def synced_job_ttl(workload: Workload) -> Iterator[Finding]:
-    """A synced Job has a TTL. Kubernetes deletes it when it has finished, the next sync creates it
-    again, and so it runs without end."""
+    """A synced Job has a TTL. Kubernetes deletes the Job after it finishes and the next sync
+    creates it again, so it reruns forever."""
     entry = workload.entry
     if not isinstance(spec := entry.spec, WorkloadSpec):
         return

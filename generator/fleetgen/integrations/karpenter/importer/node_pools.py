@@ -31,7 +31,8 @@ def with_node_pools(
     if unlimited := [node_pool for node_pool in node_pools if _is_unlimited(node_pool)]:
         message = f"no limit on cores, GPUs or nodes is set in {some([p.name for p in unlimited])}"
         log.note(
-            unlimited[0].position, f"{message}; capacity is judged at `max: {_NODES_WITHOUT_LIMIT}`"
+            unlimited[0].position,
+            f"{message}; capacity checks assume `max: {_NODES_WITHOUT_LIMIT}`",
         )
     unshared = [node_pool for node_pool in node_pools if not _is_shared(node_pool, pools, log)]
     replaced = {node_pool.name for node_pool in unshared}
@@ -48,9 +49,7 @@ def with_node_pools(
         if list(described) == [node_pool.name] and _can_be_rendered(node_pool, first):
             rendered[node_pool.name] = node_pool
         elif described:
-            message = (
-                "fleetgen describes this NodePool's nodes, and the object stays yours to apply"
-            )
+            message = "this NodePool is described but not rendered, so keep applying it yourself"
             log.note(
                 node_pool.position, f"{message}: a pool has one name, architecture and GPU model"
             )
@@ -81,7 +80,8 @@ def _is_shared(node_pool: NodePool, pools: Json, log: Log) -> bool:
     own = (keys for keys in pools.values() if dig(keys, "labels", NODE_POOL) == node_pool.name)
     if is_shared := any(keys.keys() & {"sharing", "mig", "allocator"} for keys in own):
         log.note(
-            node_pool.position, "its nodes describe this pool, and the object stays yours to apply"
+            node_pool.position,
+            "this NodePool is not rendered, as its nodes describe the pool; keep applying it yourself",
         )
     return is_shared
 
@@ -136,7 +136,7 @@ def _size(node_pool: NodePool, types: Sequence[InstanceType], log: Log) -> Json:
         if not node_pool.named_types:
             log.note(
                 node_pool.position,
-                f"its pool names the {len(types)} instance types that it admits today",
+                f"its pool names the {len(types)} instance types that the NodePool allows today",
             )
         return {"instanceTypes": [instance.name for instance in types]}
     cpu, memory = (

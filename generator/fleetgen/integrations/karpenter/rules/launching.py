@@ -18,8 +18,8 @@ _FROM_THE_TYPES = ("cpu", "memory", "arch", "gpus")
 
 @check("unlaunchable-nodes", WARNING)
 def unlaunchable_nodes(cluster: PlacedCluster) -> Iterator[Finding]:
-    """No instance type that a rendered NodePool admits is what its pool describes, or its own limits
-    allow fewer nodes than `max`. Pods that seem to fit then stay Pending."""
+    """A rendered NodePool allows no instance type that matches its pool's description, or its
+    limits allow fewer nodes than `nodes.max`. Pods that seem to fit then stay Pending."""
     for pool in (pool for pool in cluster.pools if pool.name_label and pool.max_nodes):
         spec = cluster.spec_of(pool)
         if _may_be_narrowed(spec):
@@ -52,14 +52,14 @@ def _problem(cluster: PlacedCluster, pool: Pool, rendered: NodePool) -> tuple[st
         fix = (
             "remove that from `instanceTypes`, or correct the pool's other keys and its `nodePool`"
         )
-        return f"can launch no {some(excluded)}, under its requirements and limits", fix
+        return f"cannot launch {some(excluded)} under its requirements and limits", fix
     with_gpus = [
         instance for instance in types if instance.physical_gpus >= len(pool.largest.physical_gpus)
     ]
     is_partial_gpu = any(instance.card and not instance.physical_gpus for instance in types)
     if not with_gpus and not is_partial_gpu:
-        fix = "name the pool's `instanceTypes`, and leave `gpus` and `arch` to them"
-        return "admits no known instance type with its GPUs and architecture", fix
+        fix = "name the pool's `instanceTypes`, and remove `gpus` and `arch`"
+        return "allows no known instance type with the pool's GPUs and architecture", fix
     if with_gpus and not rendered.named_types:
         for name in ("cpu", "memory"):
             if (most := max(getattr(instance, name) for instance in with_gpus)) < getattr(
@@ -69,7 +69,7 @@ def _problem(cluster: PlacedCluster, pool: Pool, rendered: NodePool) -> tuple[st
                 return f"launches no node with more than {show(name, most)} {name}", fix
     allowed = rendered.most_nodes_of(types) if rendered.named_types else None
     if allowed is not None and allowed <= pool.max_nodes - 1:
-        fix = "lower `nodes.max`, from which the limits follow, and remove those of `nodePool`"
+        fix = "remove `limits` from `nodePool`, and lower `nodes.max`, which sets the limits"
         return (
             f"has limits for {allowed:g} of its largest nodes, and `max` is {pool.max_nodes}",
             fix,

@@ -28,13 +28,13 @@ def _unexpected_resources_fix(cluster: Cluster) -> str:
         if cluster.spec.karpenter
         else "add `karpenter` to the cluster"
     )
-    return f"{first_step}, keep the pool at a fixed size, or ignore this if a NodeOverlay of yours tells it"
+    return f"{first_step}, keep the pool at a fixed size, or ignore this if you have a NodeOverlay for it"
 
 
 @check("karpenter-sharing", WARNING)
 def karpenter_sharing(cluster: PlacedCluster) -> Iterator[Finding]:
-    """Karpenter knows physical GPUs only, and adds no node, or too many, for replicas, slices and
-    claims."""
+    """Karpenter counts only physical GPUs. It launches no node, or too many, for pods that request
+    shared GPU replicas, MIG slices or resource claims."""
     if not cluster.provider.provisioner:
         return
     for pool in cluster.gpu_pools:
@@ -56,8 +56,8 @@ def karpenter_sharing(cluster: PlacedCluster) -> Iterator[Finding]:
 
 @check("karpenter-resources", WARNING)
 def karpenter_resources(cluster: PlacedCluster) -> Iterator[Finding]:
-    """Pods ask for a resource, such as huge pages, that Karpenter does not expect a new node to have,
-    so it adds none for them."""
+    """Pods request a resource, such as huge pages, that Karpenter does not expect a new node to
+    have, so it launches no node for them."""
     if not cluster.provider.provisioner:
         return
     for pool in cluster.pools:
@@ -79,15 +79,15 @@ def karpenter_resources(cluster: PlacedCluster) -> Iterator[Finding]:
 
 @check("karpenter-preference", WARNING)
 def karpenter_preference(placed: PlacedPodSet) -> Iterator[Finding]:
-    """Karpenter takes a preference for a requirement at first. It has added no node for pods that
-    prefer `karpenter.sh/nodepool` to be absent, and adds the wrong one for pods that prefer what they
-    exclude."""
+    """Karpenter first treats a preferred node affinity as required. It has been seen to launch no
+    node for pods that prefer `karpenter.sh/nodepool` to be absent, and it launches an unusable node
+    for pods that prefer what their own selectors exclude."""
     needs, at = placed.needs, placed.pods.at
     if any((NODE_POOL, "DoesNotExist", ()) in term for _, term in needs.preferred):
         yield Finding(
             at("spec", "affinity"),
-            f"{placed.pods.subject} prefers nodes without {NODE_POOL}, and Karpenter may then skip it",
-            "steer it with a label of your own, such as through `gpuNodeLabel`",
+            f"{placed.pods.subject} prefers nodes without {NODE_POOL}, so Karpenter may add no node",
+            "prefer a label of your own instead, for example with `gpuNodeLabel`",
         )
     if not placed.cluster.provider.provisioner:
         return
@@ -98,7 +98,7 @@ def karpenter_preference(placed: PlacedPodSet) -> Iterator[Finding]:
         if not any(is_satisfiable((*required, *term)) for required in alternatives):
             yield Finding(
                 at("spec", "affinity"),
-                f"{placed.pods.subject} prefers {show_term(term)}, which it may not have, and "
+                f"{placed.pods.subject} prefers {show_term(term)}, which its own selectors exclude, so "
                 "Karpenter may launch a node that it cannot use",
                 "remove that preference",
             )
@@ -106,7 +106,7 @@ def karpenter_preference(placed: PlacedPodSet) -> Iterator[Finding]:
 
 @check(_EVICTABLE, WARNING)
 def evictable_runners(cluster: PlacedCluster) -> Iterator[Finding]:
-    """Karpenter may consolidate a node away in the middle of a job, which then fails."""
+    """Karpenter may remove a runner's node to consolidate in the middle of a job, which then fails."""
     if not cluster.provider.provisioner:
         return
     exposed = [
@@ -165,7 +165,7 @@ def _consolidates(cluster: Cluster, pool: Pool) -> bool:
 def keys_need_karpenter(stated: StatedCluster) -> Iterator[Finding]:
     cluster, provider = stated
     if cluster.karpenter and not provider.provisioner:
-        message = f"`karpenter` needs a provider that runs it, and this is {cluster.provider}"
+        message = f"`karpenter` needs a provider that runs Karpenter, but the provider is {cluster.provider}"
         yield Finding(
             cluster.at("karpenter"), message, "set `provider: karpenter-aws`, or eks-auto"
         )
@@ -183,6 +183,6 @@ def spot_first_needs_karpenter(pool: StatedPool) -> Iterator[Finding]:
         yield Finding(
             pool.spec.at("spot"),
             "only Karpenter mixes spot and on-demand nodes in a pool, "
-            f"and this is {cluster.spec.provider}",
+            f"but the provider is {cluster.spec.provider}",
             "describe two pools, one with `spot: true`, and order them with `preferPools`",
         )

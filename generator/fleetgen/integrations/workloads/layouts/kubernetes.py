@@ -77,7 +77,10 @@ def _job(owner: Node, *path: str) -> Iterator[Role]:
 
 def _job_edit(edit: Edit) -> Outcome:
     if is_suspended(edit.before) and edit.is_within("tolerations", "affinity", "nodeSelector"):
-        return Fate.ROLLS_OUT, "takes the edit if it has never started; otherwise it is refused"
+        return (
+            Fate.ROLLS_OUT,
+            "accepts the edit if it has never started; otherwise the edit is refused",
+        )
     return is_refused(edit)
 
 

@@ -206,7 +206,7 @@ def ray_start_params(pods: PodSet) -> Iterator[Finding]:
             yield INVALID_VALUE.at(node.position, f"`{name}` must be a string", "put it in quotes")
     amounts = params.entries.keys() & {_NUM_GPUS, "num-cpus", "memory", "resources"}
     if amounts and resources.entries:
-        message = f"KubeRay refuses `resources` beside rayStartParams.{min(amounts)}"
+        message = f"KubeRay refuses `resources` together with rayStartParams.{min(amounts)}"
         yield CONFLICTING_KEYS.at(
             resources.position, message, "state all amounts in one of the two"
         )
@@ -214,13 +214,13 @@ def ray_start_params(pods: PodSet) -> Iterator[Finding]:
 
 @check("uncounted-ray-gpus", WARNING)
 def uncounted_ray_gpus(placed: PlacedPodSet) -> Iterator[Finding]:
-    """A Ray pod holds a GPU under a name that Ray does not count, so no task can use it."""
+    """A Ray pod has a GPU under a resource name that Ray does not count, so no task can use the GPU."""
     pods, request = placed.pods, placed.request
     if not (group := _group_of(pods)):
         return
     if not _runs_ray(pods):
         message = (
-            f"the GPU of {pods.subject} goes to a sidecar, and Ray runs in the first container"
+            f"the GPU of {pods.subject} goes to a sidecar, but Ray runs in the first container"
         )
         yield from (
             [Finding(pods.owner.at("container"), message, "remove `container`")] if request else []
@@ -230,8 +230,8 @@ def uncounted_ray_gpus(placed: PlacedPodSet) -> Iterator[Finding]:
     if request and stated and stated.text != str(request.physical_gpus):
         yield CONFLICTING_KEYS.at(
             stated.position,
-            f"Ray is told of {stated.text} GPUs, and {pods.subject} gets {request.physical_gpus}",
-            "remove it here, and fleetgen tells Ray",
+            f"Ray is configured with {stated.text} GPUs, but {pods.subject} gets {request.physical_gpus}",
+            "remove it, and fleetgen sets the GPU count for Ray",
             [f"`gpu` is set at {request.spec.at()}"],
         )
     holds_gpu = placed.cluster.holds_gpu(pods.main)
@@ -240,7 +240,7 @@ def uncounted_ray_gpus(placed: PlacedPodSet) -> Iterator[Finding]:
         yield Finding(
             pods.at_main("resources"),
             f"Ray does not count the {ask.resource if ask else 'claim'} of {pods.subject} as a GPU",
-            f'add `{_NUM_GPUS}: "1"`, or their number, to its rayStartParams',
+            f'add `{_NUM_GPUS}: "1"`, or the actual GPU count, to its rayStartParams',
         )
 
 
@@ -262,7 +262,10 @@ LAYOUTS = (
         _CLUSTER,
         kind="RayJob",
         roles=_job,
-        on_edit=lambda _: (Fate.IGNORED, "keeps the cluster that it has; create it anew"),
+        on_edit=lambda _: (
+            Fate.IGNORED,
+            "keeps its existing Ray cluster; recreate it to get a new one",
+        ),
         runs_once=True,
     ),
 )

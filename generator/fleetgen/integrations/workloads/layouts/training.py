@@ -43,14 +43,16 @@ def _pytorch_job(job: Node) -> Iterator[Role]:
             message = f'a PyTorchJob has no role "{name}"'
             raise INVALID_NAME.refuse(spec.position, message, suggest(name, _PYTORCH_ROLES))
         if (replicas := count(spec, "replicas", 1)) != 1 and name.capitalize() == "Master":
-            raise INVALID_VALUE.refuse(spec.at("replicas"), "there is one Master", "make it 1")
+            raise INVALID_VALUE.refuse(
+                spec.at("replicas"), "a PyTorchJob can have only one Master", "make it 1"
+            )
         where, template = template_at(job, *path, name, "template")
         containers = template.child("spec", "containers")
         if all(
             container.child("name").text != _PYTORCH_CONTAINER for container in containers.items
         ):
             message = f'a PyTorchJob needs a container named "{_PYTORCH_CONTAINER}"'
-            raise INVALID_NAME.refuse(containers.position, message, "rename the one that trains")
+            raise INVALID_NAME.refuse(containers.position, message, "rename the training container")
         yield Role(name, where, template, once(replicas, spec), _PYTORCH_CONTAINER)
 
 
@@ -69,7 +71,7 @@ def master_without_gpu(workload: PlacedWorkload) -> Iterator[Finding]:
         if any(map(gpu_ask, others)):
             yield Finding(
                 master.pods.owner.at(),
-                f"{master.pods.subject} trains beside workers with GPUs, and has none",
+                f"{master.pods.subject} has no GPU, but trains with workers that have GPUs",
                 "give it the workers' GPUs, or leave the Master out",
             )
 
@@ -89,7 +91,7 @@ def _job_set(job_set: Node) -> Iterator[Role]:
 
 def _job_set_edit(edit: Edit) -> Outcome:
     if is_suspended(edit.before) and edit.is_within("tolerations", "nodeSelector"):
-        return Fate.ROLLS_OUT, "takes the edit while it is suspended"
+        return Fate.ROLLS_OUT, "accepts the edit while it is suspended"
     return is_refused(edit)
 
 
@@ -119,7 +121,7 @@ LAYOUTS = (
         "kubeflow.org",
         "PyTorchJob",
         _pytorch_job,
-        lambda _: (Fate.IGNORED, "keeps the pods that it has; create it anew"),
+        lambda _: (Fate.IGNORED, "keeps its existing pods; recreate it to get new ones"),
         runs_once=True,
         operator="Kubeflow's Training Operator v1",
     ),
@@ -137,7 +139,9 @@ LAYOUTS = (
         _leader_worker_set,
         lambda _: (Fate.ROLLS_OUT, "replaces its pods, group by group"),
         operator="its controller",
-        absent_roles={"leader": "it is one of `worker`, until the object has a `leaderTemplate`"},
+        absent_roles={
+            "leader": "use `worker`, which includes the leader unless the object has a `leaderTemplate`"
+        },
     ),
     Layout("batch.volcano.sh", "Job", _volcano_job, is_refused, runs_once=True, operator="Volcano"),
 )

@@ -32,7 +32,7 @@ def gpu_is_asked_for_once(subject: UnplacedPodSet) -> Iterator[Finding]:
             meant = f'is for "{pods.main_container}"' if goes_elsewhere else "asks for none"
             yield Finding(
                 pods.at(*path, "resources"),
-                f'the manifest gives container "{container["name"]}" a GPU, and `gpu` {meant}',
+                f'the manifest gives container "{container["name"]}" a GPU, but `gpu` {meant}',
                 "make them agree, or remove the request from the manifest",
                 (f"`gpu` is set at {key.position}",),
             )
@@ -95,12 +95,10 @@ def _conflicting_request(
                 if name in dig(pods.main, "resources", "limits", default={})
                 else "requests"
             )
-            message = (
-                f"the manifest asks for {format_quantity(number)} {name}, and `gpu` for {granted}"
-            )
+            message = f"the manifest asks for {format_quantity(number)} {name}, but `gpu` asks for {granted}"
             yield Finding(pods.at_main("resources", kind, name), message, fix, tuple(where))
     if not asked and meant.cluster.holds_gpu(pods.main):
-        message = f"the manifest claims a GPU itself, and `gpu` asks for {granted}"
+        message = f"the manifest claims a GPU itself, but `gpu` asks for {granted}"
         yield Finding(pods.at_main("resources", "claims"), message, fix, tuple(where))
 
 
@@ -130,7 +128,7 @@ def _conflicting_selector(
         if needs.required_labels and not is_met:
             yield Finding(
                 pods.at("spec", *path),
-                f"the manifest selects {' or '.join(map(show_term, terms))}, and `{key}` allows {theirs}",
+                f"the manifest selects {' or '.join(map(show_term, terms))}, but `{key}` allows {theirs}",
                 "make them agree, or remove the selector from the manifest",
                 (f"`{key}` is set at {pods.intent.source.at(key)}",),
             )

@@ -55,10 +55,10 @@ def _keys_without_a_role(entry: Entry, slots: Sequence[Slot]) -> Iterator[Findin
     """Report pod keys set on the workload itself, which apply only if it has exactly one role."""
     spec, names = workload_spec(entry), ", ".join(slot.name for slot in slots)
     for key in filter(spec.states, _POD_KEYS):
-        what = "its pod keys are" if key == "pod" else f"`{key}` is"
+        what = "its pod keys apply" if key == "pod" else f"`{key}` applies"
         yield CONFLICTING_KEYS.at(
             spec.at(key),
-            f"{entry} has {len(slots)} roles, and {what} for none of them",
+            f"{entry} has {len(slots)} roles, and {what} to none of them",
             f"move that under `roles`, to one of {names}"
             if slots
             else "remove that, or add a role with `at`",

@@ -36,8 +36,8 @@ def keys_suit_a_manifest(entry: Entry) -> Iterator[Finding]:
         return
     if not entry.objects:
         if spec.roles:
-            fix = "add `manifest`, or move the keys up"
-            yield CONFLICTING_KEYS.at(spec.at("roles"), "`roles` are those of a `manifest`", fix)
+            fix = "add `manifest`, or move the role's keys to the workload"
+            yield CONFLICTING_KEYS.at(spec.at("roles"), "`roles` needs a `manifest`", fix)
         return
     if rule := names.dns_subdomain(entry.name, limit=63):
         message = f'"{entry.name}" cannot name a workload'
@@ -93,7 +93,7 @@ def unread_pods(workload: Workload) -> Iterator[Finding]:
             fix = (
                 _how_to_read(unread[0])
                 if unread
-                else "check a pod that it made, with `fleetgen fit`"
+                else "check a pod that it created, with `fleetgen fit`"
             )
             yield Finding(
                 document.position, f"{title} seems to have pods, which fleetgen cannot read", fix
@@ -117,14 +117,14 @@ def guessed_container(pods: PodSet) -> Iterator[Finding]:
         yield Finding(
             keys.at("gpu"),
             f'the GPU of {pods.subject} goes to its first container, "{pods.main_container}"',
-            f"name the one that needs it, as in `roles: {{{pods.name}: {{container: ...}}}}`",
+            f"name the container that needs it, as in `roles: {{{pods.name}: {{container: ...}}}}`",
         )
 
 
 @check(CONFLICTING_KEYS)
 def daemons_prefer_nothing(pods: PodSet) -> Iterator[Finding]:
     if pods.on_every_node and (gpu := pods.intent.gpu) and gpu.prefer:
-        message = "a DaemonSet runs on every node that it fits, so `prefer` means nothing"
+        message = "a DaemonSet runs on every node that it fits, so `prefer` has no effect"
         yield Finding(gpu.at("prefer"), message, "choose with gpu.types")
 
 
@@ -140,6 +140,6 @@ def pending_daemons(placed: PlacedPodSet) -> Iterator[Finding]:
                 placed.pods.owner.at(),
                 f'{placed.pods.subject} leaves a Pending pod on each node of pool "{pool.name}": '
                 f"{fit.failures[0].reason}",
-                "select the nodes that it is for",
+                "select only the nodes that it should run on",
             )
             return

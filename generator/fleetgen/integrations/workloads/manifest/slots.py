@@ -193,7 +193,7 @@ def _not_located(
             position, f"several objects have a pod template at {text}", fix
         )
     if having:
-        message = f"fleetgen knows where {title_of(having[0])} has its pods"
+        message = f"fleetgen already knows where {title_of(having[0])} has its pods"
         return CONFLICTING_KEYS.refuse(position, message, "remove `at`")
     paths = (dotted(p) for obj in objects if not layout_of(obj) for p in template_paths(obj))
     known = list(paths)
