@@ -8,9 +8,9 @@ from unittest.mock import Mock
 import pytest
 import yaml
 
+from fleetgen import integrations
 from fleetgen.commands.drift import nodes as drift_nodes
 from fleetgen.commands.importing.importer import Importer
-from fleetgen.integrations import importers
 from tests.support import CASES, PREFERRED, build, parsed, reference_data
 
 GPU = "nvidia.com/gpu"
@@ -748,7 +748,10 @@ def test_a_shells_variable_is_no_placeholder(run_import):
         ({"version": "v1", "sharing": "on"}, "cannot use this `sharing`"),
         ({"gfd": True, "config": {"map": CONFIGS}}, '`gfd` cannot be "true"; make it a map'),
         ({"config": {"map": CONFIGS | {"b": "replicas: {{ n }}"}}}, "this is not a plugin config"),
-        ({"kind": "ConfigMap", "data": CONFIGS | {"b": "sharing: ["}}, "this is not a plugin config"),
+        (
+            {"kind": "ConfigMap", "data": CONFIGS | {"b": "sharing: ["}},
+            "this is not a plugin config",
+        ),
         (VALUES | {"scaleSetLabels": "gpu"}, "make it a list of names"),
         (VALUES | {"containerMode": "dind"}, "make it a map"),
         (VALUES | {"runnerGroup": ["a"]}, "make it one value"),
@@ -1075,8 +1078,8 @@ def test_a_new_importer_needs_only_its_place_in_the_list(run_import, monkeypatch
         def compare(self, tree):
             self.log.note(self.key.position, f"rendered with {tree.cluster.spec.gpu_taint}")
 
-    listed = [*importers.importers(), TaintImporter]
-    monkeypatch.setattr(importers, "importers", lambda: listed)
+    listed = [*integrations.importers(), TaintImporter]
+    monkeypatch.setattr(integrations, "importers", lambda: listed)
     result = run_import({"kind": "GpuTaint", "key": "example.com/gpu"}, VALUES)
     assert (result.exit_code, rendered(result)) == (0, VALUES)
     assert "note: rendered with example.com/gpu" in result.stderr
