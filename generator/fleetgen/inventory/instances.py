@@ -69,8 +69,8 @@ def _refuse_mixtures(spec: PoolSpec, types: Sequence[InstanceType]) -> None:
     """Raise a `Refusal` if the instance types differ in architecture or GPU model."""
     for other in types[1:]:
         first = types[0]
-        if (first.arch, first.card) != (other.arch, other.card):
-            has = [f"{t.name} is {t.arch} with {t.card or 'no GPU'}" for t in (first, other)]
+        if (first.arch, first.gpu_type) != (other.arch, other.gpu_type):
+            has = [f"{t.name} is {t.arch} with {t.gpu_type or 'no GPU'}" for t in (first, other)]
             raise CONFLICTING_KEYS.refuse(
                 spec.at("instanceTypes", spec.instance_types.index(other.name)),
                 f"a pool has one architecture and one GPU model, but {' and '.join(has)}",
@@ -108,15 +108,15 @@ def _gpus(spec: PoolSpec, own: InstanceType, catalogue: Catalogue) -> tuple[Card
             if lacks_count
             else spec.gpus
         )
-    if not own.card:
+    if not own.gpu_type:
         return ()
     position = spec.at("instanceTypes")
-    if own.card not in catalogue.types and not catalogue.spelled(own.card):
-        message = f"{own.name} has {own.card}, which the GPU catalogue lacks"
+    if own.gpu_type not in catalogue.types and not catalogue.spelled(own.gpu_type):
+        message = f"{own.name} has {own.gpu_type}, which the GPU catalogue lacks"
         raise MISSING_KEY.refuse(
             position, message, "describe it under `gpuTypes`, and state `gpus`"
         )
-    return (Cards.parse(Node.of({"type": own.card, "count": own.physical_gpus}, position)),)
+    return (Cards.parse(Node.of({"type": own.gpu_type, "count": own.physical_gpus}, position)),)
 
 
 def _labels(name: str, own: InstanceType | None) -> dict[str, Label]:

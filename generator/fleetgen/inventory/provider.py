@@ -53,7 +53,7 @@ class InstanceType(NamedTuple):
     cpu: int  # allocatable, like the next two
     memory: int
     pods: int
-    card: str | None  # a GPU type's name, or PARTIAL_GPU
+    gpu_type: str | None  # a GPU type's name, or PARTIAL_GPU
     physical_gpus: int
     labels: Mapping[str, str]  # the provider's own labels
 

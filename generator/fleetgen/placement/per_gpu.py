@@ -12,7 +12,7 @@ from fleetgen.kube.schema import coerce_to_model
 from fleetgen.placement.pod_set import PodSet
 from fleetgen.placement.request import Request
 from fleetgen.policy.entries import PerGpuResources
-from fleetgen.policy.gpu import PERCENT_OF_A_CARD, SHARES_OF_A_CARD
+from fleetgen.policy.gpu import PERCENT_PER_GPU, SHARES_PER_GPU
 from fleetgen.policy.merge import merge
 from fleetgen.scheduling.requirements import container_requests
 
@@ -56,9 +56,9 @@ def _gpu_count(pods: PodSet) -> int:
     if gpu := pods.intent.gpu:
         return Request(gpu, types=(), prefer=None).physical_gpus
     asked = gpus_of(pods.main)
-    if percent := asked.get(PERCENT_OF_A_CARD):
+    if percent := asked.get(PERCENT_PER_GPU):
         return math.ceil(percent / (100 * ONE))
-    return sum(n for name, n in asked.items() if not name.startswith(SHARES_OF_A_CARD)) // ONE
+    return sum(n for name, n in asked.items() if not name.startswith(SHARES_PER_GPU)) // ONE
 
 
 def _with_resources(template: Node, name: str, resources: Node) -> Node:

@@ -13,13 +13,13 @@ from fleetgen.policy.model import Invalid, Model, key, shown, unwrap
 from fleetgen.policy.pools import AllocatorName, MigProfile, SharingStrategy
 
 # GPU resources that count no devices: Koordinator's, and HAMi's.
-PERCENT_OF_A_CARD = "koordinator.sh/gpu"
-SHARES_OF_A_CARD = ("nvidia.com/gpumem", "nvidia.com/gpucores")
+PERCENT_PER_GPU = "koordinator.sh/gpu"
+SHARES_PER_GPU = ("nvidia.com/gpumem", "nvidia.com/gpucores")
 
 Weights = Literal["geometric", "linear"]
 
 
-class CardMemory(NamedTuple):
+class GpuMemory(NamedTuple):
     """A share of one GPU's memory. Exactly one of `percent` and `amount` is set."""
 
     percent: int = 0
@@ -44,10 +44,10 @@ def _percent(text: object) -> int:
     return percent
 
 
-def _gpu_memory(text: object) -> CardMemory:
+def _gpu_memory(text: object) -> GpuMemory:
     if isinstance(text, str) and (amount := parse_quantity(text) or 0) >= MIB:
-        return CardMemory(amount=-(-amount // 1000) * 1000)
-    return CardMemory(percent=_percent(text))
+        return GpuMemory(amount=-(-amount // 1000) * 1000)
+    return GpuMemory(percent=_percent(text))
 
 
 def _preferences(value: object) -> dict[str, int | None]:
@@ -91,7 +91,7 @@ class Fraction(Model):
     core: Annotated[int, PlainValidator(_percent), _NUMBER_OR_TEXT] | None = key(
         "A percentage of the GPU's compute.", None
     )
-    memory: Annotated[CardMemory, PlainValidator(_gpu_memory), _NUMBER_OR_TEXT] | None = key(
+    memory: Annotated[GpuMemory, PlainValidator(_gpu_memory), _NUMBER_OR_TEXT] | None = key(
         "A percentage of the GPU's memory (`60%`), or an amount (`8Gi`). Required.", None
     )
 

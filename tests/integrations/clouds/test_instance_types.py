@@ -54,7 +54,9 @@ def test_a_type_gives_size_architecture_gpus_and_labels():
 def test_every_type_with_whole_cards_of_a_known_model_makes_a_pool():
     types = PROVIDERS["eks"].instance_types.values()
     pools = {
-        f"p{i}": typed(t.name) for i, t in enumerate(types) if t.physical_gpus and t.card != "rubin"
+        f"p{i}": typed(t.name)
+        for i, t in enumerate(types)
+        if t.physical_gpus and t.gpu_type != "rubin"
     }
     assert len(pools) > 40
     assert errors(build(policy(pools, {"provider": "eks"}))) == []

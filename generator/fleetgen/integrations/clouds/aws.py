@@ -43,7 +43,7 @@ _FAMILIES = {
 ZONE_ID = "topology.k8s.aws/zone-id"
 KARPENTER_NODE_POOL = "karpenter.sh/nodepool"
 KARPENTER_SPOT = Spot("karpenter.sh/capacity-type", "spot", ("on-demand", "reserved"))
-INSTANCE_CARDS = {rf"{family}\..*": gpu for family, gpu in _FAMILIES.items()}
+INSTANCE_GPU_TYPES = {rf"{family}\..*": gpu for family, gpu in _FAMILIES.items()}
 
 
 def gpu_labels(name_label: str, memory_label: str) -> dict[str, dict[str, str]]:

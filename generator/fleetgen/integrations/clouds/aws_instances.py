@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib import resources
 
-from fleetgen.integrations.clouds.aws import INSTANCE_CARDS
+from fleetgen.integrations.clouds.aws import INSTANCE_GPU_TYPES
 from fleetgen.inventory.provider import InstanceType
 from fleetgen.kube.quantity import MIB, ONE
 
@@ -47,7 +47,9 @@ def _table() -> Mapping[str, Mapping[str, str]]:
 def _instance_type(name: str, label_prefix: str | None) -> InstanceType:
     row = _table()[name]
     cores, pods = int(row["cores"]), int(row["pods"])
-    physical_gpus = (gpu for pattern, gpu in INSTANCE_CARDS.items() if re.fullmatch(pattern, name))
+    physical_gpus = (
+        gpu for pattern, gpu in INSTANCE_GPU_TYPES.items() if re.fullmatch(pattern, name)
+    )
     own_labels = _karpenters_labels(row).items() if label_prefix else ()
     return InstanceType(
         name=name,
@@ -56,7 +58,7 @@ def _instance_type(name: str, label_prefix: str | None) -> InstanceType:
         cpu=_allocatable_cpu(cores),
         memory=_allocatable_memory(int(row["mebibytes"]), row["arch"], pods),
         pods=pods,
-        card=next(physical_gpus, row["gpu_name"]) if row["gpu_name"] else None,
+        gpu_type=next(physical_gpus, row["gpu_name"]) if row["gpu_name"] else None,
         physical_gpus=int(row["gpus"] or 0),
         labels={f"{label_prefix}instance-{key}": value for key, value in own_labels},
     )

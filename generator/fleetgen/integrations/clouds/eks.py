@@ -5,7 +5,7 @@ from fleetgen.integrations.clouds.aws_instances import InstanceTypes
 from fleetgen.inventory.provider import Provider, Spot, under
 
 PROVIDER = Provider(
-    instance_gpus=aws.INSTANCE_CARDS,
+    instance_gpus=aws.INSTANCE_GPU_TYPES,
     pool_label="eks.amazonaws.com/nodegroup",
     usual_labels=(
         *under(

@@ -9,7 +9,7 @@ from fleetgen.core.data import Json, dig, present
 from fleetgen.core.errors import MISSING_KEY, UNSUPPORTED_FIELD
 from fleetgen.core.findings import refuse_any
 from fleetgen.core.source import Node, Position
-from fleetgen.integrations.clouds.aws import INSTANCE_CARDS
+from fleetgen.integrations.clouds.aws import INSTANCE_GPU_TYPES
 from fleetgen.integrations.clouds.aws_instances import InstanceTypes
 from fleetgen.integrations.karpenter.own_fields import typed
 from fleetgen.inventory import vocabulary as v
@@ -21,7 +21,7 @@ from fleetgen.policy.merge import settle
 from fleetgen.render.schema import against_schema
 from fleetgen.scheduling.selectors import Requirement, is_integer
 
-_KNOWN_GPUS = frozenset(INSTANCE_CARDS.values()) - {PARTIAL_GPU}
+_KNOWN_GPUS = frozenset(INSTANCE_GPU_TYPES.values()) - {PARTIAL_GPU}
 _PROVIDERS = {"karpenter.k8s.aws": "karpenter-aws", "eks.amazonaws.com": "eks-auto"}
 _LABELS_IN_TABLE = (
     "family size cpu memory category generation gpu-name gpu-manufacturer gpu-count gpu-memory"
@@ -158,14 +158,16 @@ class NodePool:
     def alike_types(self) -> list[list[InstanceType]]:
         """Group the NodePool's instance types by architecture and GPU model."""
         types = [
-            instance for instance in self.instance_types if instance.card in (None, *_KNOWN_GPUS)
+            instance
+            for instance in self.instance_types
+            if instance.gpu_type in (None, *_KNOWN_GPUS)
         ]
-        if not self.named_types and not all(instance.card for instance in types):
+        if not self.named_types and not all(instance.gpu_type for instance in types):
             # AWS launches no GPU instance for a pod that requests no GPU.
-            types = [instance for instance in types if not instance.card]
+            types = [instance for instance in types if not instance.gpu_type]
 
         def arch_and_gpu(instance: InstanceType) -> tuple[str, str]:
-            return instance.arch, instance.card or ""
+            return instance.arch, instance.gpu_type or ""
 
         return [list(group) for _, group in groupby(sorted(types, key=arch_and_gpu), arch_and_gpu)]
 

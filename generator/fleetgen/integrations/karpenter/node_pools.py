@@ -136,7 +136,7 @@ def _cores(cluster: Cluster, pool: Pool, shape: NodeShape) -> int:
         cores = [
             instance.cores
             for instance in types.values()
-            if (instance.arch, instance.card, instance.physical_gpus)
+            if (instance.arch, instance.gpu_type, instance.physical_gpus)
             == (shape.labels[v.ARCH], gpu_model, len(shape.physical_gpus))
             if instance.cpu >= spec.cpu and instance.memory >= spec.memory
         ]

@@ -4,7 +4,7 @@ from fleetgen.inventory.pool import DeviceRequests, NodeShape
 from fleetgen.kube.quantity import ONE
 
 GPU = "koordinator.sh/gpu"  # percent of both compute and memory
-CARDS, CORE = f"{GPU}.shared", f"{GPU}-core"
+SHARED, CORE = f"{GPU}.shared", f"{GPU}-core"
 RATIO, MEMORY = f"{GPU}-memory-ratio", f"{GPU}-memory"
 ISOLATION, HAMI = f"{GPU}-isolation-provider", "HAMi-core"
 
@@ -23,7 +23,7 @@ def pods_on_gpus(needs: DeviceRequests, shape: NodeShape) -> int | None:
         return None
     core = asked.get(CORE, asked.get(GPU, 0))
     ratio = asked.get(RATIO, asked.get(GPU, 0))
-    gpus_per_pod = asked.get(CARDS) or (ratio // 100 if ratio % 100 == 0 else 1) or 1
+    gpus_per_pod = asked.get(SHARED) or (ratio // 100 if ratio % 100 == 0 else 1) or 1
     slots = []
     for gpu in shape.physical_gpus:
         parts = ((100, core), (100, ratio), (gpu.memory // ONE, asked.get(MEMORY, 0)))

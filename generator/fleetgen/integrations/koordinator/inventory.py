@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from fleetgen.integrations.koordinator import render
 from fleetgen.integrations.koordinator.amounts import (
-    CARDS,
     CORE,
     GPU,
     HAMI,
     ISOLATION,
     MEMORY,
     RATIO,
+    SHARED,
     pods_on_gpus,
 )
 from fleetgen.inventory import vocabulary as v
@@ -27,7 +27,7 @@ class Koordinator(Advertiser):
     unstable_resources = (MEMORY, v.GPU)
 
     def totals(self, physical_gpus: Sequence[GpuType]) -> dict[str, int]:
-        in_percent = dict.fromkeys((GPU, CARDS, CORE, RATIO), 100 * len(physical_gpus) * ONE)
+        in_percent = dict.fromkeys((GPU, SHARED, CORE, RATIO), 100 * len(physical_gpus) * ONE)
         return in_percent | {MEMORY: sum(gpu.memory for gpu in physical_gpus)}
 
     def node_labels(self, cluster: Cluster) -> dict[str, str]:

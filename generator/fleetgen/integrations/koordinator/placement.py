@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from fleetgen.integrations.koordinator import render
 from fleetgen.integrations.koordinator.amounts import (
-    CARDS,
     CORE,
     GPU,
     HAMI,
     ISOLATION,
     MEMORY,
     RATIO,
+    SHARED,
     asked_of_it,
 )
 from fleetgen.inventory.cluster import Cluster
@@ -19,7 +19,7 @@ from fleetgen.inventory.pool import Device, NodeShape, Pool
 from fleetgen.kube.quantity import ONE, format_quantity, show_bytes
 from fleetgen.placement.grant import Ask, Grant, Granter, Option, Tiers, all_or_nothing
 from fleetgen.placement.request import Request
-from fleetgen.policy.gpu import CardMemory
+from fleetgen.policy.gpu import GpuMemory
 from fleetgen.scheduling.filters import FilterFailure
 from fleetgen.scheduling.requirements import PodRequirements
 
@@ -27,7 +27,7 @@ from fleetgen.scheduling.requirements import PodRequirements
 class _Share(NamedTuple):
     physical_gpus: int
     core: int | None
-    memory: CardMemory
+    memory: GpuMemory
 
     def bytes_of(self, device: Device) -> int:
         return self.memory.amount or device.memory * self.memory.percent // 100
@@ -35,7 +35,7 @@ class _Share(NamedTuple):
 
 def _share(request: Request) -> _Share:
     """Convert a GPU request to a number of GPUs, and the compute and memory to take from each."""
-    fraction, whole = request.spec.fraction, CardMemory(percent=100)
+    fraction, whole = request.spec.fraction, GpuMemory(percent=100)
     if fraction is None or fraction.memory is None:
         return _Share(request.spec.count, 100, whole)
     if fraction.memory.percent > 100:
@@ -66,7 +66,7 @@ class KoordinatorGranter(Granter):
         This is the only form that Koordinator's webhook does not rewrite.
         """
         physical_gpus, core, memory = _share(request)
-        limits = {CARDS: str(physical_gpus)}
+        limits = {SHARED: str(physical_gpus)}
         if core:
             limits[CORE] = str(core * physical_gpus)
         if memory.amount:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fleetgen.core.checks import check
 from fleetgen.core.errors import INVALID_FRACTION, UNSUPPORTED_VERSION
 from fleetgen.core.findings import Finding
-from fleetgen.integrations.koordinator.amounts import CARDS, CORE, GPU, MEMORY, RATIO, asked_of_it
+from fleetgen.integrations.koordinator.amounts import CORE, GPU, MEMORY, RATIO, SHARED, asked_of_it
 from fleetgen.inventory.cluster import Cluster
 from fleetgen.placement.group import UnplacedPodSet
 from fleetgen.placement.placed import PlacedPodSet
@@ -68,7 +68,7 @@ def hand_written_amounts(placed: PlacedPodSet) -> Iterator[Finding]:
     asked = asked_of_it(placed.needs)
     if not asked or placed.patch.grant.scheduler:
         return
-    physical_gpus = asked.get(CARDS)
+    physical_gpus = asked.get(SHARED)
     percents = [asked.get(name, 0) for name in (GPU, CORE, RATIO)]
     divides = all(
         n % physical_gpus == 0 and n <= 100 * physical_gpus

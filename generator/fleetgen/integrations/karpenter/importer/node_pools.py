@@ -57,7 +57,7 @@ def with_node_pools(
         pools |= described
     if not pools:
         return cluster
-    has_gpus = any(group[0].card for node_pool in unshared for group in node_pool.alike_types)
+    has_gpus = any(group[0].gpu_type for node_pool in unshared for group in node_pool.alike_types)
     plugin = cluster.get("devicePlugin", {"install": "none"} if has_gpus else None)
     karpenter_keys = {
         "provider": first.provider,
@@ -117,7 +117,7 @@ def _pools_of(
             node_pool.position, "no known instance type suits this NodePool, so it is left out"
         )
     for types in groups:
-        suffix = f"-{types[0].card or types[0].arch}" if groups[1:] else ""
+        suffix = f"-{types[0].gpu_type or types[0].arch}" if groups[1:] else ""
         keys = {
             "nodes": {"max": math.ceil(node_pool.most_nodes_of(types) or _NODES_WITHOUT_LIMIT)}
         } | _size(node_pool, types, log)
@@ -132,7 +132,7 @@ def _pools_of(
 def _size(node_pool: NodePool, types: Sequence[InstanceType], log: Log) -> Json:
     """Return the pool keys that size its nodes: the instance types, or their largest amounts if the
     CPU types are too many to list."""
-    if node_pool.named_types or types[0].card or len(types) <= _MOST_LISTED:
+    if node_pool.named_types or types[0].gpu_type or len(types) <= _MOST_LISTED:
         if not node_pool.named_types:
             log.note(
                 node_pool.position,
