@@ -31,7 +31,7 @@ diff: $(RUNTIME) ## What the policy changes, against the output at BASE
 test: $(DEV) ## The tests that need no Kubernetes program
 	$(BIN)/pytest -m 'not e2e'
 
-snapshots: $(DEV) ## Rewrite tests/snapshots/; read the diff before you commit it
+snapshots: $(DEV) ## Rewrite the snapshots; read the diff before you commit it
 	$(BIN)/pytest -m 'not e2e' --snapshot-update
 
 lint: $(DEV) ## ruff, mypy and import-linter
