@@ -7,8 +7,10 @@ from dataclasses import replace
 
 import pytest
 
-from fleetgen.core.findings import RULES
+from fleetgen.core.checks import _BY_SUBJECT
+from fleetgen.core.findings import RULES, Finding, Refusal, Rule, Severity
 from fleetgen.integrations import registry
+from fleetgen.inventory.cluster import Cluster
 from fleetgen.pipeline import build_policy
 from fleetgen.render.parts import CONTROLLERS, Chart, File, Manifest, Release
 from tests.support import ROOT, job, policy
@@ -64,5 +66,19 @@ for subject in sorted(checks, key=repr): print([f.__qualname__ for f, _ in check
 
 
 def test_a_rule_knows_the_integration_that_defines_it():
-    names = ("no-fit", "unused-pool", "unserved-label", "unread-pods")
+    registry()
+    names = ("no-fit", "unused-pool", "unserved-label", "synced-job-ttl")
     assert [RULES[name].integration for name in names] == [None, None, "arc", "workloads"]
+
+
+def test_a_warning_that_stops_a_cluster_never_gives_a_successful_empty_build(tmp_path, monkeypatch):
+    path = tmp_path / "fleet.yaml"
+    path.write_text(policy(workloads=job()))
+    rule = Rule("", "A warning, where only errors are allowed.", Severity.WARNING)
+
+    def warn(cluster):
+        yield Finding(cluster.spec.source.position, "looks odd", "look again")
+
+    monkeypatch.setitem(_BY_SUBJECT, Cluster, [(warn, rule)])
+    with pytest.raises(Refusal, match="looks odd"):
+        build_policy(path, tmp_path, registry())

@@ -122,6 +122,8 @@ class Report:
             yield
         except Refusal as refusal:
             self.add(*refusal.findings)
+            if not self.failed:  # the block's output would be missing from a successful run
+                raise
 
     @property
     def findings(self) -> tuple[Finding, ...]:
