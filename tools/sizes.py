@@ -84,11 +84,11 @@ def profiles(depth: int) -> Arguments:
 _as_json = partial(json.dumps, indent=4)
 AXES: dict[str, tuple[int, Callable[[int], Arguments]]] = {
     "`import`: nodes of 22 KB, as JSON": (500, lambda n: nodes(n, _as_json)),
-    "The same, with a surrogate escape": (
+    "The same JSON, with an escaped emoji": (
         500,
         lambda n: nodes(n, _as_json, lambda text: text.replace("team", "\\ud83d\\ude00", 1)),
     ),
-    "The same, cut short": (500, lambda n: nodes(n, _as_json, lambda text: text[:-999])),
+    "The same JSON, truncated": (500, lambda n: nodes(n, _as_json, lambda text: text[:-999])),
     "The same nodes as YAML": (500, lambda n: nodes(n, dump)),
     "`import`: pools, named by a label": (100, partial(pools, is_named=True)),
     "`import`: pools that differ only in size": (100, partial(pools, is_named=False)),
