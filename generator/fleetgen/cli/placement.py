@@ -75,7 +75,10 @@ def explain(name: str, policy: Path, cluster: str | None, form: str, verbose: bo
 
 
 def _as_shown(explained: Json, verbose: bool) -> str:
-    """Return a key that groups clusters whose explanations differ only in pools that are not shown."""
+    """Return a key for grouping the clusters whose placement explanations would print the same.
+
+    Unless `verbose` is set, the key ignores the cluster's name and the pools that are not printed.
+    """
     if verbose:
         return repr(explained)
     unshown = dict.fromkeys(("cluster", "companions", "nearest"))

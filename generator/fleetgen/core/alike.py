@@ -18,7 +18,7 @@ class Named(Protocol):
 def without_subjects(text: str, subjects: Iterable[Subject], advice: str = "") -> tuple[str, str]:
     """Remove the subjects' names from a message and its advice, so that similar messages match.
 
-    The advice may give a name without its noun.
+    In the message, `pool "a"` becomes `pool`. In the advice, the bare name becomes `*`.
     """
     for subject in subjects:
         text = text.replace(str(subject), subject.noun)
@@ -38,7 +38,10 @@ def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
 def folded(
     items: Iterable[T], alike: Callable[[T], Hashable], same: Callable[[T], Hashable]
 ) -> list[list[T]]:
-    """Group items by `same`, and join the groups that share an `alike` key if over FEW do."""
+    """Group items by their `same` key, and merge similar groups if there are many of them.
+
+    Groups are similar if they share an `alike` key. They merge if there are more than `FEW`.
+    """
     groups = []
     for group in grouped(items, alike):
         parts = grouped(group, same)
@@ -47,7 +50,10 @@ def folded(
 
 
 def more_like_it(subjects: Sequence[Sequence[Subject]], *also: str) -> str:
-    """Return the "N more like it" line for a group of messages, naming the subjects that vary."""
+    """Return the "N more like it" line for a group of similar messages.
+
+    The line names the pools, clusters or other subjects that differ between the messages.
+    """
     names: dict[str, dict[str, None]] = {}
     for own in subjects:
         for noun, name in own:
@@ -60,7 +66,10 @@ def more_like_it(subjects: Sequence[Sequence[Subject]], *also: str) -> str:
 
 
 def in_short(messages: Iterable[str], subjects: Subjects) -> list[str]:
-    """Return one line for each group of messages that differ only in their subjects."""
+    """Return one line per message, or one per large group that differs only in names of subjects.
+
+    A subject is what a message is about, such as a pool or a cluster.
+    """
     about = {message: subjects.named_in(message) for message in messages}
     return [
         f"{first} ({more_like_it([about[text] for text in (first, *rest)])})" if rest else first

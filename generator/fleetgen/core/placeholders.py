@@ -18,5 +18,8 @@ def placeholder_in(text: str | None) -> str | None:
 
 
 def has_certain_placeholder(text: str | None) -> bool:
-    """Return whether a value is surely unfilled. `$HOME/bin` and `/logs/<DATE>` may be meant."""
+    """Return whether a value contains text that can only be an unfilled placeholder.
+
+    `$HOME/bin` and `/logs/<DATE>` do not count, because the author may mean them literally.
+    """
     return bool(text and (_IN_PROSE.search(text) or _IN_A_WORD.fullmatch(text)))

@@ -16,7 +16,10 @@ _LOCK = ".fleetgen-lock"  # the kernel releases the lock however the process end
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """Yield a temporary folder and remove it afterwards. First remove those of killed runs."""
+    """Yield a temporary folder and remove it afterwards.
+
+    First remove the temporary folders that killed fleetgen processes left behind.
+    """
     _remove_abandoned()
     folder = Path(tempfile.mkdtemp(prefix=_PREFIX))
     try:

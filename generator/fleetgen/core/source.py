@@ -39,7 +39,7 @@ class Node:
 
     @staticmethod
     def of(data: Any, position: Position) -> "Node":
-        """Convert generated data to a tree of nodes, all at the position that caused the data."""
+        """Convert generated data to a tree of nodes that all have the given source position."""
         if isinstance(data, str) or data is None:
             return Node(data, position, True)
         if isinstance(data, Node):

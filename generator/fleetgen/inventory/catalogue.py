@@ -103,7 +103,7 @@ def _may_be_same_model(spelling: str, name: str) -> bool:
 
 
 def _with_labels_of(providers: Iterable[Provider], gpu: GpuType) -> GpuType:
-    """Return the GPU type with the values that each provider's node labels have for it."""
+    """Return the GPU type, extended with the node label values that each provider uses for it."""
     labels = (label for provider in providers for label in provider.gpu_labels.items())
     theirs = {key: tuple(values[gpu.name].split()) for key, values in labels if gpu.name in values}
     return replace(gpu, spellings={**gpu.spellings, **theirs})

@@ -162,7 +162,7 @@ class Advertiser(Allocator):
         return ()
 
     def totals(self, physical_gpus: Sequence[GpuType]) -> dict[str, int]:
-        """Return the other resources that a node with these GPUs advertises."""
+        """Return the node-wide totals, such as GPU memory, that a node advertises for its GPUs."""
         return {}
 
     def dra_resources(self, pool: StatedPool) -> dict[str, int]:

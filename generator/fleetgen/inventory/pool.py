@@ -106,7 +106,10 @@ class Labels(FrozenDict[str, str]):
         return Labels({**self.facts, **facts}, self.unstated, self.possible)
 
     def either(self, other: "Labels") -> "Labels":
-        """Return the labels known for a node that has either these labels or `other`."""
+        """Return the labels that are known for a node that may have either `self` or `other`.
+
+        Only keys that both sets have are kept. Each key gets the possible values from both sets.
+        """
         shared = {
             key: label._replace(values=tuple(dict.fromkeys(label.values + other.values_of(key))))
             for key, label in self.facts.items()

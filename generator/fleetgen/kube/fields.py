@@ -38,7 +38,10 @@ def _table() -> Json:
 
 
 def has_model(model: str) -> bool:
-    """Return whether the `kubernetes` package has this model. Importing it is slow, so that comes last."""
+    """Return whether the `kubernetes` package has this model class.
+
+    Look in the pregenerated field table first, because importing the package is slow.
+    """
     if model in _table():
         return True
     from kubernetes import client
@@ -57,9 +60,9 @@ def fields_of(model: str) -> Fields:
 
 
 def is_plainly_valid(data: Any, kind: str) -> bool:
-    """Return whether the table proves `data` valid for the type `kind`.
+    """Return whether the pregenerated field table proves `data` valid for the type `kind`.
 
-    False is not a verdict: the full model accepts some data that fails here.
+    False does not mean invalid: the `kubernetes` model accepts some data that fails here.
     """
     if kind in _TYPES:
         return type(data) in _TYPES[kind]

@@ -36,7 +36,10 @@ def creatable(document: Node) -> Node:
 
 
 def _without_generated_selector(job: Node) -> Node:
-    """Drop the selector and labels that name the old Job, also if its `uid` was removed by hand."""
+    """Drop the selector and labels that Kubernetes generated for a saved Job.
+
+    They refer to the old Job, so they are dropped even if the user has removed `metadata.uid`.
+    """
     selected = job.child("spec", "selector", "matchLabels").entries
     if job.child("spec", "manualSelector").plain() is True or selected.keys().isdisjoint(
         _UID_LABELS

@@ -233,7 +233,7 @@ class ClusterSpec(Described):
 
     @property
     def shared_node_pool(self) -> Node:
-        """Return what is merged into every NodePool."""
+        """Return the cluster's `karpenter.nodePool`, which is merged into every NodePool."""
         return self.source.child("karpenter", "nodePool")
 
     def renders_node_pool(self, pool: PoolSpec) -> bool:

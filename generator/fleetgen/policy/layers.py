@@ -41,7 +41,10 @@ class Layers:
         self._expand = cache(self._long_form)
 
     def clusters_of(self, variant: Variant) -> list[str]:
-        """Return the names of the clusters in which a variant runs, and refuse unknown names."""
+        """Return the names of the clusters in which a variant of a runner or workload runs.
+
+        Raise a `Refusal` if its `clusters` or `overrides` name an unknown cluster.
+        """
         layers = self._profiles.layers(*variant.layers)
         stated = [layer.entries["clusters"] for layer in layers if "clusters" in layer.entries]
         chosen = listed(stated[-1]) if stated else []

@@ -17,9 +17,10 @@ from fleetgen.policy.recognition import resembles_manifest, unquoted
 
 
 def manifest_folders(policy: Path, root: Path) -> list[Path]:
-    """Return the folders in which a manifest may be.
+    """Return the folders from which a `manifest` file may be read.
 
-    That is the policy's git repository, or without a repository, `root` and the policy's folder.
+    Inside git, return the root of the policy's repository. Otherwise return `root` and the policy's
+    folder.
     """
     above = policy.resolve().parents
     top = next((folder for folder in above if (folder / ".git").exists()), None)

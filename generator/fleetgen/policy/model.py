@@ -44,7 +44,10 @@ class Invalid(ValueError):
 
 
 def key(description: str, default: Any = ..., *, also: Json | None = None, **limits: Any) -> Any:
-    """Declare a policy key as a pydantic field. `also` is the JSON Schema of its shorthand."""
+    """Declare a policy key as a pydantic field.
+
+    `also` is the JSON Schema of a shorthand form that the key accepts too.
+    """
     extra: Json | None = {"also": also} if also else None
     if isinstance(default, type):  # an optional section, which `Model` fills in
         limits["default_factory"] = default

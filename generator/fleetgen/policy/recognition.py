@@ -33,7 +33,10 @@ def is_policy(document: Node) -> bool:
 
 
 def foreign_keys(document: Node) -> list[str]:
-    """Return the top-level keys that a policy does not have, or that wrongly hold text."""
+    """Return the document's top-level keys that suggest that it is not a policy.
+
+    These are unknown keys, and known keys that hold a scalar where a policy has a map or list.
+    """
     return [
         key
         for key, node in document.entries.items()
@@ -68,7 +71,10 @@ def _text(path: Path) -> str:
 
 
 def unquoted(error: Finding, named_at: Position, subject: str, fix: str) -> Refusal:
-    """Move a parse error to the line that names the file, and drop any text that it quotes."""
+    """Return a `Refusal` for a file's YAML parse error, without quoting the file's content.
+
+    The error is reported at `named_at`, the line of the policy that names the file.
+    """
     reason = error.message if error.rule is LIMIT_EXCEEDED else "the first error is here"
     message = f"{subject} cannot be read as YAML"
     details = (f"{error.position}: {reason}",)

@@ -18,19 +18,22 @@ class KnownVersions(NamedTuple):
         return self.oldest if self.oldest == self.newest else f"{self.oldest} to {self.newest}"
 
     def covers(self, version: str) -> bool:
-        """Return whether a version is in the range.
+        """Return whether fleetgen knows this Kubernetes or chart version, at any patch level.
 
-        A chart version with a suffix belongs to a fork, and is never in the range.
+        A chart version with a suffix belongs to a fork, and is never known.
         """
         is_release = self is KUBERNETES or "-" not in version
         return is_release and minor_of(self.oldest) <= minor_of(version) <= minor_of(self.newest)
 
     def is_before(self, version: str, first_good: str) -> bool:
-        """Return whether a version is in the range and older than `first_good`, which fixes a bug."""
+        """Return whether fleetgen knows this Kubernetes or chart version and it predates a bug fix.
+
+        `first_good` is the first release that has the fix.
+        """
         return self.covers(version) and release_of(version) < release_of(first_good)
 
     def ends_before(self, version: str) -> bool:
-        """Return whether a version is newer than every known minor version."""
+        """Return whether a Kubernetes or chart version is newer than every known minor version."""
         return minor_of(self.newest) < minor_of(version)
 
 

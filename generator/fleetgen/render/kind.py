@@ -54,7 +54,7 @@ def workload_spec(entry: Entry) -> WorkloadSpec:
 
 
 def intent_of(entry: Entry) -> PlacementIntent:
-    """Return the placement that a runner or workload asks for."""
+    """Return the placement settings of a runner or workload, such as its pools and GPU request."""
     spec = entry.spec
     return PlacementIntent.of(str(entry), entry.object_name, spec, spec.gpu, spec.borrow_gpu_nodes)
 

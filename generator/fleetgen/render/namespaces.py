@@ -58,8 +58,10 @@ def namespaces(cluster: PlacedCluster, parts: Sequence[Part]) -> Iterator[Manife
 
 
 def with_prune_guard(own: object, cluster: Cluster) -> Json:
-    """Add the annotations that stop pruning to a user's Namespace annotations. The user's values
-    win."""
+    """Return a Namespace's annotations, adding those that stop Argo CD or Flux from pruning it.
+
+    Values that the user has set in `own` are kept.
+    """
     annotations = dict(own) if isinstance(own, dict) else {}
     guard = sync_annotations(cluster, Lifecycle.KEEP)
     if FLUX_PRUNE_KEY in guard and not annotations.get(FLUX_PRUNE_KEY):

@@ -12,7 +12,10 @@ SET_BY_KUBERNETES = frozenset(
 
 
 def required_by_hand(pool: Pool) -> dict[str, str]:
-    """Return the node labels that the output needs, or none if a rendered NodePool sets them."""
+    """Return the labels that an administrator must put on the pool's nodes for the output to work.
+
+    The result is empty if a rendered NodePool sets the labels.
+    """
     return {} if pool.name_label else pool.labels.set_by(Origin.REQUIRED)
 
 

@@ -219,7 +219,10 @@ def metadata(
     lifecycle: Lifecycle = Lifecycle.ORDINARY,
     own: Json | None = None,
 ) -> Json:
-    """Build an object's metadata, with fleetgen's label and sync annotations. Values in `own` win."""
+    """Build an object's metadata, with fleetgen's managed-by label and GitOps sync annotations.
+
+    `own` is the object's own metadata. Its values override these defaults.
+    """
     own = own or {}
     labels = MANAGED_BY | own.get("labels", {})
     annotations = sync_annotations(cluster, lifecycle) | own.get("annotations", {})

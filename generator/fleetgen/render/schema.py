@@ -122,7 +122,10 @@ def _has_all_keys(chart: str, version: str) -> bool:
 
 
 def as_unchecked(unknown_key: Finding, known_version: str, version: str) -> Finding:
-    """Turn the error for an unknown key into a warning, as another version may read that key."""
+    """Turn the error for an unknown Helm values key into a warning.
+
+    The schema describes the chart at `known_version`, and the chart at `version` may read the key.
+    """
     message = f"{unknown_key.message} at {known_version}; {version} was not checked"
     return UNCHECKED_CHART_KEY.at(unknown_key.position, message, unknown_key.fix)
 

@@ -202,7 +202,10 @@ def _total(pools: Iterable[Pool], resource: str) -> int:
 
 
 def _overflow(cluster: PlacedCluster) -> dict[PlacedPodSet, tuple[Sequence[Pool], int]]:
-    """Map each non-preemptible borrower to its GPU pools, and to its number of pods there at `max`."""
+    """Estimate how many non-preemptible CPU pods spill onto GPU nodes when all run at `max`.
+
+    Map each pod set that spills through `borrowGpuNodes` to its GPU pools and its pod count there.
+    """
     free = {pool: 1.0 for pool in cluster.pools if not pool.gpu_types}  # as a share of the pool
     overflow: dict[PlacedPodSet, tuple[Sequence[Pool], int]] = {}
     scheduled = (placed for placed in cluster.pod_sets if not placed.pods.same_node_as)

@@ -59,7 +59,7 @@ def objects_are_rendered_once(tree: Tree) -> Iterator[Finding]:
 
 
 def _share_a_name(release: Release, controller: Release, tree: Tree) -> bool:
-    """Return whether a release's name collides with a controller's.
+    """Return whether a Helm release's name collides with the name of a controller's release.
 
     Under GitOps two controllers collide even across namespaces, because their GitOps objects are
     named after the release alone.

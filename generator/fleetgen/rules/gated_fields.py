@@ -129,8 +129,10 @@ def _marks_a_sidecar(path: KeyPath, key: str, value: Any) -> bool:
 
 @cache
 def _parts_with_gated_fields(model: str) -> Mapping[str, str]:
-    """Map each key of `model` that can contain a gated field to its model, so other keys are
-    skipped."""
+    """Return the keys of a `kubernetes` model that can contain a feature-gated field.
+
+    Each key maps to the name of its value's model. A search for gated fields can skip other keys.
+    """
     parts = {}
     for key, kind in fields_of(model).kinds.items():
         part = kind.removeprefix("List[").removesuffix("]")

@@ -58,8 +58,10 @@ def _keys(gitops: GitOps, output: str) -> Iterator[Finding]:
 
 
 def _owned_keys(patch: Node, paths: Iterable[tuple[str, ...]]) -> Iterator[Finding]:
-    """Refuse a patch of the keys that fleetgen sets per object, such as a controller's prune
-    protection."""
+    """Yield an error for each key in a GitOps patch that fleetgen sets separately for each object.
+
+    A controller's protection from pruning is one such key.
+    """
     for path in paths:
         owner = patch.child(*path[:-1])
         if path[-1] in owner.entries:

@@ -84,7 +84,10 @@ def nothing_to_borrow(placed: PlacedPodSet) -> Iterator[Finding]:
 
 
 def _way_to_borrow(placed: PlacedPodSet, fits: Mapping[Pool, Fit]) -> str:
-    """Return the fix for the GPU pool that comes closest to taking the pods."""
+    """Return advice for pods that set `borrowGpuNodes` but fit no GPU pool.
+
+    The advice is based on the GPU pool that the pods come closest to fitting.
+    """
     removal = "remove `borrowGpuNodes`"
     if not fits:
         return removal

@@ -51,8 +51,9 @@ def _may_exclude_nodes(rule: TopologyRule, pool: Pool) -> bool:
 
 
 def _may_limit(rule: TopologyRule, placed: PlacedPodSet) -> bool:
-    """Return whether the rule could keep the pods below their `max`.
+    """Return whether a topology spread or anti-affinity could keep the pod count below `max`.
 
-    Whatever the topology domains are, a spread lets `maxSkew` pods run, and anti-affinity one pod.
+    Whatever the topology domains are, a spread constraint lets at least `maxSkew` pods run, and an
+    anti-affinity lets at least one pod run.
     """
     return placed.pods.max is None or placed.pods.max > (rule.max_skew or 1)

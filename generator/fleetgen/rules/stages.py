@@ -18,13 +18,19 @@ class WorkloadChecks:
     owners: Sequence[Ignorer | None]
 
     def run(self, *subjects: object) -> bool:
-        """Check the subjects, and return whether they are free of errors."""
+        """Run the checks that apply to each object, and return whether they found no error.
+
+        All findings are added to the report.
+        """
         found = [finding for subject in subjects for finding in findings_on(subject, *self.owners)]
         self.report.add(*found)
         return not any(finding.is_error for finding in found)
 
     def before_placement(self, workload: Workload, cluster: TargetCluster | None) -> bool:
-        """Check the pods alone and against the cluster, and return whether they can be placed."""
+        """Check a workload's pods, first on their own and then against the cluster.
+
+        Return whether the pods can be placed.
+        """
         pod_sets = workload.pod_sets.values()
         self.run(workload, *pod_sets)
         return cluster is not None and self.run(*(UnplacedPodSet(p, cluster) for p in pod_sets))

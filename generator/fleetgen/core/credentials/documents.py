@@ -50,7 +50,10 @@ def find_credentials(node: Node, name: str = "") -> Iterator[Credential]:
 
 
 def _name_of(key: str, owner: Node, owners_name: str) -> str:
-    """Return the name by which to judge the value under `key`, or "" to ignore its name."""
+    """Return the name that decides whether the value under `key` counts as a credential.
+
+    That is usually `key`, or the variable's name in an `env` entry. Return "" if no name applies.
+    """
     value = owner.entries[key].text
     if key.lower() in VALUE_FIELDS and (paired := _paired_secret_name(key, owner, owners_name)):
         return paired
@@ -61,7 +64,7 @@ def _name_of(key: str, owner: Node, owners_name: str) -> str:
 
 
 def _paired_secret_name(key: str, pair: Node, owners_name: str) -> str | None:
-    """Return the name in a pair such as `{key: password, value: x}`, if it means a secret."""
+    """Return the name in a pair such as `{key: password, value: x}`, if it suggests a secret."""
     if owners_name == "tolerations" or any(field in pair.entries for field in _LABEL_FIELDS):
         values = pair.entries[key].items or [pair.entries[key]]
         if all(len(value.text or "") < _SHORTEST_SECRET_LABEL for value in values):

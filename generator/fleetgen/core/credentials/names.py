@@ -86,13 +86,16 @@ def _after_secret_word(name: str) -> tuple[str, ...] | None:
 
 
 def mentions_a_secret(name: str) -> bool:
-    """Return whether a generated-looking value is a credential under this name, as in SECRET_ID."""
+    """Return whether a key or variable name suggests a secret, as SECRET_ID does.
+
+    Under such a name, a value that looks machine-generated counts as a credential.
+    """
     rest = _after_secret_word(name)
     return rest is not None and _POINTING.isdisjoint(rest) and not _SWITCH.match(name)
 
 
 def is_secret_name(name: str) -> bool:
-    """Return whether every literal value is a credential under this name."""
+    """Return whether a key or variable name marks any literal value as a credential."""
     return mentions_a_secret(name) and _DESCRIBING.isdisjoint(_after_secret_word(name) or ())
 
 

@@ -107,7 +107,11 @@ def _application(layout: Layout, **data: object) -> str:
 
 
 def _with_needed_options(own: Node, generated: Node) -> Node:
-    """Merge the user's sync options with the generated options that a safe sync needs, which win."""
+    """Merge the user's Argo CD `syncOptions` with the generated ones that a safe sync needs.
+
+    If both set an option, the generated value wins. The user's ServerSideApply and
+    ApplyOutOfSyncOnly are always dropped.
+    """
     needed = [option for option in generated.items if _option_name(option) in _NEEDED_OPTIONS]
     names = {*map(_option_name, needed), "ServerSideApply", "ApplyOutOfSyncOnly"}
     others = [option for option in own.items if _option_name(option) not in names]

@@ -44,9 +44,10 @@ class PolicyOutline:
         return self.clusters is None or cluster in self.clusters
 
     def may_render(self, cluster_folder: Path, usual_output: str) -> bool:
-        """Return whether this policy defines the folder's cluster, and would write it there.
+        """Return whether this policy may define the folder's cluster and render it to that folder.
 
-        `output` is relative to an unknown working directory, and `--out` may have replaced it.
+        The answer is a guess: the policy's `output` is relative to an unknown working directory,
+        and `--out` may have overridden it.
         """
         starts = (Path.cwd(), *self.path.parents)
         places = {_real(start / self.output / cluster_folder.name) for start in starts}
@@ -64,7 +65,10 @@ class PolicyOutline:
 
 
 def other_policies(policy: Path) -> list[PolicyOutline]:
-    """Read the other policies of the repository, or without git of the working directory."""
+    """Read an outline of every other policy file in this policy's git repository.
+
+    Outside git, search the working directory and this policy's folder.
+    """
     found = {path for top in manifest_folders(policy, Path()) for path in _policies_under(top)}
     found |= set(_policies_under(_real(policy).parent))  # also within a skipped folder
     paths = sorted(found - {_real(policy)}, key=lambda path: (len(path.parts), path))

@@ -74,7 +74,10 @@ class Output:
 
     @cached_property
     def records(self) -> dict[str, Record]:
-        """Return each cluster's record, leaving out folders that were copied or renamed."""
+        """Return, by cluster, the record of which policy wrote which files in the cluster's folder.
+
+        Folders that were copied or renamed are left out.
+        """
         return {
             name: record
             for name, record in self._found.items()
@@ -121,8 +124,11 @@ class Output:
 
     @cached_property
     def own_clusters(self) -> list[str]:
-        """Return the clusters whose folders this policy wrote, even from an old path or without a
-        record."""
+        """Return the clusters whose output folders this policy wrote.
+
+        This includes folders written before the policy file moved, and folders without a record
+        file.
+        """
         unrecorded = [name for name, record in self.records.items() if record.policy is None]
         # Release 1.0.0 pruned every other cluster, so all unrecorded folders come from one policy.
         wrote_unrecorded = any(name in self.clusters for name in unrecorded)

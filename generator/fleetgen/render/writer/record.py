@@ -16,7 +16,7 @@ class Record:
 
     @staticmethod
     def parse(text: str) -> "Record | None":
-        """Parse a record, or return None if it is damaged.
+        """Parse the record of which policy wrote which files, or return None if it is damaged.
 
         Parsing is line by line, so a record with a merge conflict lists the files of both sides.
         """
