@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @cache
 def registry() -> "Registry":
-    """Return what the pipeline needs, and register every rule."""
+    """Register every rule, and return the Registry of integrations that the pipeline calls."""
     from fleetgen.integrations import arc, clouds
     from fleetgen.integrations.dra import render as dra
     from fleetgen.integrations.dra.inventory import Dra
@@ -65,7 +65,7 @@ def registry() -> "Registry":
 
 
 def differs() -> "list[Differ]":
-    """Return what the integrations add to `diff`."""
+    """Return each integration's Differ, which tells `diff` the consequences of a change."""
     from fleetgen.integrations.arc.diff import ArcDiffer
     from fleetgen.integrations.karpenter.diff import KarpenterDiffer
     from fleetgen.integrations.nvidia.diff import NvidiaDiffer
@@ -75,7 +75,7 @@ def differs() -> "list[Differ]":
 
 
 def drift_detectors() -> "list[Detector]":
-    """Return what the integrations add to `drift`."""
+    """Return each integration's Detector, which `drift` uses to check live objects."""
     from fleetgen.integrations.arc.drift import ArcDetector
     from fleetgen.integrations.karpenter.drift import KarpenterDetector
     from fleetgen.integrations.nvidia.drift import NvidiaDetector
@@ -84,21 +84,21 @@ def drift_detectors() -> "list[Detector]":
 
 
 def runtime_class_sources() -> "list[RuntimeClassSource]":
-    """Return what tells `verify` of the RuntimeClasses that rendered controllers create."""
+    """Return the functions that tell `verify` which RuntimeClasses rendered controllers create."""
     from fleetgen.integrations.nvidia.verify import runtime_classes
 
     return [runtime_classes]
 
 
 def scheduler_starter() -> "SchedulerStarter":
-    """Return what starts a cluster's schedulers for `simulate`."""
+    """Return the function that starts a cluster's schedulers for `simulate`."""
     from fleetgen.integrations.scheduler.simulate import start_schedulers
 
     return start_schedulers
 
 
 def importers() -> "list[type[Importer]]":
-    """Return the importers, in the order of their notes and of their keys in the policy."""
+    """Return the importer classes. Import notes and generated policy keys follow this order."""
     from fleetgen.integrations.arc.importer import ArcImporter
     from fleetgen.integrations.karpenter.importer import KarpenterImporter
     from fleetgen.integrations.nvidia.importer import NvidiaImporter

@@ -101,8 +101,9 @@ class _ScaleSet(NamedTuple):
 
     @property
     def chart_account(self) -> str | None:
-        """Return the suffix of the ServiceAccount that the chart creates, or None if the pod names
-        one.
+        """Return the name suffix of the ServiceAccount that the chart creates.
+
+        Return None if the pod template sets its own `serviceAccountName`.
         """
         values = self.release.values
         if dig(values, "template", "spec", "serviceAccountName"):

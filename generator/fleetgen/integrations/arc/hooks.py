@@ -66,8 +66,9 @@ def stock_hooks(spec: RunnerSpec, runner: PodSet) -> Hooks | None:
 
 
 def requires_job_container(spec: RunnerSpec, runner: PodSet) -> bool:
-    """Return whether every job must run in a job pod, because of the mode or of hand-written
-    variables.
+    """Return whether every job must run in a job pod.
+
+    The runner's mode decides this, unless the runner container's environment variables override it.
     """
     required = setting(runner, REQUIRE_CONTAINER)
     has_hooks = spec.has_job_pod or bool(setting(runner, HOOKS_PATH))
@@ -75,9 +76,10 @@ def requires_job_container(spec: RunnerSpec, runner: PodSet) -> bool:
 
 
 def job_template(spec: RunnerSpec, job: PodSet, runner: PodSet) -> Json:
-    """Return the job pod template to put in the hooks' ConfigMap.
+    """Return the job pod template to put in the container hooks' ConfigMap.
 
-    An unpinned job pod that has no affinity gets one, so that it can leave the runner's node.
+    In `kubernetes` mode, the standard hooks keep a job pod without an affinity on the runner's
+    node. Unless the job pod is meant to stay there, add an affinity that allows any Linux node.
     """
     is_unpinned = spec.mode == "kubernetes" and not spec.pinned
     if not is_unpinned or "affinity" in job.spec or not stock_hooks(spec, runner):

@@ -56,7 +56,7 @@ def pod_sets(entry: Entry) -> Iterator[PodSet]:
 
 
 def _scaled_runner(entry: Entry, spec: RunnerSpec, name: str, source: Node) -> PodSet:
-    """Build the runner pods of either format, which scale between the runner's `min` and `max`."""
+    """Build the runner pod set of a scale set or RunnerDeployment, scaling from `min` to `max`."""
     return PodSet(
         name=name,
         subject=str(entry),
@@ -129,9 +129,7 @@ def _job_and_runner(entry: Entry, spec: RunnerSpec, runner: PodSet) -> Iterator[
 
 
 def _job_intent(entry: Entry, spec: RunnerSpec, of_runner: PlacementIntent) -> PlacementIntent:
-    """Return the job pod's placement intent: the runner's, overridden by the placement keys under
-    `job`.
-    """
+    """Return the job pod's PlacementIntent. Keys under `job` override the runner's keys."""
     own = {
         key: spec.job.source.child(key) for key in NodeChoice.known_keys() if spec.job.states(key)
     }

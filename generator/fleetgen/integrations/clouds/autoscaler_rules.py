@@ -74,7 +74,11 @@ def scale_from_zero(placed: PlacedPodSet) -> Iterator[Finding]:
 
 
 def _growth_and_fix(pool: Pool, cluster: Cluster) -> tuple[str, str] | None:
-    """Return how the pool grows and the fix, if its autoscaler cannot see a running node's labels."""
+    """Return a phrase for how the pool gets new nodes, and advice on declaring a node label.
+
+    Return None unless Karpenter can grow the pool or the pool scales from zero. Only in those cases
+    can the autoscaler not read the label from a running node.
+    """
     state = "state it in the pool's `labels`"
     if cluster.provider.provisioner:
         fix = f"{state}, and in the labels of its NodePool if you manage that yourself"

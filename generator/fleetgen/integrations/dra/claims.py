@@ -85,7 +85,7 @@ def _devices(request: Request, types: tuple[GpuType, ...]) -> Json:
 
 
 def _driver_names(gpu: GpuType, request: Request) -> list[str]:
-    """Return the product names under which the DRA driver publishes a GPU type, or raise."""
+    """Return the DRA driver's product names for a GPU type. Refuse a type with no known name."""
     # Skip names in node label form: their dashes cannot be turned back into the driver's spaces.
     if names := [product for product in gpu.products if product != product_label(product)]:
         return names

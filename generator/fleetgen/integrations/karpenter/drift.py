@@ -80,17 +80,21 @@ def _differences(cluster: PlacedCluster, live: NodePool, pools: Sequence[Pool]) 
 
 
 def _guard_labels(cluster: PlacedCluster) -> set[str]:
-    """Return the labels that keep Karpenter from launching GPU nodes for pods that only borrow
-    them.
+    """Return the node labels that pods require so that Karpenter launches no GPU node for them.
 
-    Such a label works only while no NodePool declares it.
+    These pods may only use GPU nodes that are already running. Requiring a label has that effect
+    only while no NodePool declares the label.
     """
     patches = (placed.patch for placed in cluster.pod_sets if placed.patch.launches_no_gpu_node)
     return {r.key for patch in patches for t in patch.required for r in t if r.operator == "Exists"}
 
 
 def _declared_guards(live: NodePool, guards: set[str]) -> Iterator[Change]:
-    """Yield a change for each guard label that the live NodePool declares."""
+    """Yield a Change for each label in `guards` that the live NodePool declares.
+
+    Declaring such a label lets Karpenter launch GPU nodes for pods that should only use running
+    nodes.
+    """
     declared = {item.key: ", ".join(item.values) for item in live.requirements} | live.labels
     for key in sorted(guards & declared.keys()):
         yield Change(("labels", f"[{key}]"), None, declared[key])

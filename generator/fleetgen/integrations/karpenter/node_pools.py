@@ -89,9 +89,9 @@ def _requirements(cluster: Cluster, pool: Pool, karpenter: Provisioner) -> Itera
 def _gpu_requirements(
     cluster: Cluster, pool: Pool, karpenter: Provisioner
 ) -> Iterator[Requirement]:
-    """Yield requirements that select instances by their GPUs, or by having none.
+    """Yield the GPU requirements of a NodePool whose pool names no instance type.
 
-    They are for a pool that names no instance type.
+    The requirements select instances that have the pool's GPUs or, for a CPU pool, no accelerator.
     """
     provider = cluster.provider
     if not pool.gpu_types:

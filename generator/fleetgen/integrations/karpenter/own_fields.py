@@ -89,7 +89,8 @@ def _owned_field_findings(
 ) -> Iterator[Finding]:
     """Report fields of `nodePool` that only the pool's own keys may set.
 
-    Fit is checked against the pool's keys, so the NodePool must not contradict them.
+    fleetgen decides from the pool's keys whether pods fit, so the NodePool must not contradict
+    those keys.
     """
     instead = {("metadata", "name"): "the pool's name", (*_NODE, "taints"): "the pool's `taints`"}
     for path, key in instead.items():

@@ -21,7 +21,10 @@ _SET_ONCE_RUNNING = (v.COUNT, v.PRODUCT, v.MEMORY)
 
 
 def guarded(group: PodGroup, patch: PodPatch, wanted: Sequence[Pool]) -> PodPatch:
-    """Return `patch` with node affinity that allows new CPU nodes, but only running GPU nodes."""
+    """Add node affinity to `patch` so that Karpenter launches no GPU node for the pod.
+
+    The pod can still use GPU nodes that are already running, and new CPU nodes.
+    """
     cluster = group.cluster
     if not cluster.provider.provisioner:
         return patch
@@ -66,8 +69,8 @@ def _without_unmet_preference(patch: PodPatch, wanted: Sequence[Pool]) -> PodPat
 def _labels_in_use(group: PodGroup, patch: PodPatch) -> set[str]:
     """Return the node labels that the pod already selects or prefers.
 
-    These cannot serve as the guard: Karpenter merges all of a pod's requirements on one label, and
-    the result may allow the label to be absent.
+    Requiring one of these labels may not stop Karpenter from launching a GPU node. Karpenter merges
+    all of a pod's requirements on one label, and the result may allow the label to be absent.
     """
     terms = (*patch.required, *(term for _, term in patch.preferred))
     return selected_labels([group.host.template]) | {item.key for term in terms for item in term}

@@ -15,7 +15,7 @@ def asked_of_it(needs: DeviceRequests) -> dict[str, int]:
 
 
 def pods_on_gpus(needs: DeviceRequests, shape: NodeShape) -> int | None:
-    """Count how many such pods fit on a node, checking each GPU and not the node's totals.
+    """Count how many pods with the requests `needs` fit on a node, checking each GPU separately.
 
     Return None if the pod requests none of Koordinator's GPU resources.
     """

@@ -144,7 +144,8 @@ def _koordlet_affinity(cluster: Cluster) -> Json:
 def _with_gates(user_gates: Node, needed: Sequence[str], default: str = "") -> Node:
     """Add the needed feature gates to the policy's comma-separated gates, or to `default`.
 
-    The chart takes the gates as one string, so the policy's value would otherwise replace them.
+    The chart takes all gates as one string, so the policy's string would otherwise replace the
+    needed gates.
     """
     names = [gate.partition("=")[0] for gate in needed]
     kept = [

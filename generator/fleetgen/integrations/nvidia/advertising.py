@@ -16,10 +16,9 @@ def qualified(name: str) -> str:
 def advertise(config: Json, devices: Sequence[Device], patched: bool) -> tuple[Offer, ...]:
     """Return the resources that the device plugin advertises on a node with these devices.
 
-    `patched` means that the plugin was built with PR 1787. Each entry of the config's
-    `resources` adds replicas of the devices that it selects, and adds every other device of its
-    resource once, whole. The released plugin does the same, but first drops device selections
-    and custom names.
+    `patched` means that the plugin was built with PR 1787. Each entry in the config's `resources`
+    then advertises replicas of the devices that it selects, and advertises the resource's other
+    devices as whole devices. The released plugin ignores an entry's device selection and `rename`.
     """
     mig_strategy = dig(config, "flags", "migStrategy", default="none")
     block = sharing_block(config)[1]
@@ -55,7 +54,12 @@ def _offer(
     whole: set[int],
     shared: set[int],
 ) -> Offer:
-    """Build one advertised resource from its replica counts and whole devices, by device index."""
+    """Build one resource that the device plugin advertises.
+
+    `replicas` maps a device's index to its replica count. `whole` holds the indexes of the devices
+    that this resource offers whole, and `shared` the indexes of devices with replicas in any
+    resource.
+    """
     kinds = [devices[index] for index in sorted(whole)] + [
         devices[index]._replace(memory=devices[index].memory // ONE // count * ONE)
         for index, count in replicas.items()

@@ -45,7 +45,10 @@ class Operator:
 
     @property
     def restarts_clients(self) -> bool:
-        """Return whether this version restarts pods that select `CLIENT_LABEL` when GPUs change."""
+        """Return whether this GPU Operator version restarts pods when their node's GPUs change.
+
+        It restarts only the pods that select the node label `CLIENT_LABEL`.
+        """
         return minor_of(self.cluster.plugin.version) >= (26, 7)
 
     @property

@@ -108,9 +108,9 @@ def _components(cluster: Cluster, release: Release) -> Iterator[Component]:
     def operand(
         name: str, key: str, label: str, pools: Sequence[Pool], tolerations: list[Json]
     ) -> Component:
-        """Describe the DaemonSets that the Helm values configure under `key`.
+        """Describe the GPU Operator's DaemonSets that the Helm values configure under `key`.
 
-        The node label `nvidia.com/gpu.deploy.LABEL=false` keeps them off a node.
+        The node label `nvidia.com/gpu.deploy.<label>=false` keeps those DaemonSets off a node.
         """
         wanted = Requirement(f"nvidia.com/gpu.deploy.{label}", "NotIn", ("false",))
         values = {

@@ -66,8 +66,11 @@ def _weighted(weights: dict[str, int]) -> list[Json]:
 
 
 def _gpu_resources(cluster: PlacedCluster) -> list[str]:
-    """Return the GPU resource names that the pools advertise or, without pools, that pods
-    request."""
+    """Return the GPU resource names that the cluster's pools advertise.
+
+    If the cluster has no pools, return `nvidia.com/gpu` and the GPU resources that its pods
+    request.
+    """
     pools = (pool for pool in cluster.pools if not pool.allocator.resource_prefixes)
     names = {name for pool in pools for shape in pool.shapes for name in shape.allocatable}
     if not cluster.pools:

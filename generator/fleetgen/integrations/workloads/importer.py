@@ -84,9 +84,11 @@ def _has_pods(document: Node) -> bool:
 def _manifest_files(
     documents: Iterable[Node], others: Sequence[Node], log: Log
 ) -> list[ManifestFile]:
-    """Return the files that have pods and can become a `manifest`, and log why the rest cannot.
+    """Return the files with pods that can be a workload's `manifest`. Log why any other file with
+    pods cannot.
 
-    `others` are the documents that are imported as policy keys. A file that holds one is left out.
+    `others` are the documents that are imported as policy keys. A file that contains any of those
+    documents is left out.
     """
     files, taken = [], {document.position.file for document in others}
     for name, group in groupby(documents, lambda document: document.position.file):
@@ -138,7 +140,7 @@ def _report_paths(files: Sequence[ManifestFile], destination: Path, log: Log) ->
 def _named(
     files: Iterable[ManifestFile], taken: Iterable[str], log: Log
 ) -> dict[str, ManifestFile]:
-    """Return the files by workload name, which comes from each file's first object with pods."""
+    """Map a unique workload name to each file, based on the name of its first object with pods."""
     names, found = UniqueNames(), {}
     for name in taken:
         names.take(name.replace("_", "-"))
@@ -151,7 +153,10 @@ def _named(
 
 
 def _workload_entries(files: Mapping[str, ManifestFile], folder: Path | None) -> Json:
-    """Return a workload for each file. Paths are relative to `folder`, or absolute without one."""
+    """Return a `workloads` entry for each file.
+
+    Each `manifest` path is relative to `folder`, or absolute if `folder` is None.
+    """
     return {
         name: present(
             {
@@ -166,7 +171,10 @@ def _workload_entries(files: Mapping[str, ManifestFile], folder: Path | None) ->
 
 
 def _roles_of_unknown_kinds(file: ManifestFile) -> Iterator[tuple[str, Json]]:
-    """Yield a role with `at` for each pod template in an object of a kind that fleetgen does not know."""
+    """Yield a `roles` entry for each pod template in an object whose kind fleetgen does not know.
+
+    The entry's `at` key is the path of the template within the object.
+    """
     names = UniqueNames()
     for document in (obj for obj in file.objects if not layout_of(obj)):
         for path in filter(None, template_paths(document)):

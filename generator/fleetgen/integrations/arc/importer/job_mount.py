@@ -70,8 +70,9 @@ def job_mount(runner: Runner) -> JobMount | None:
 
 
 def unwired(runner: Runner, variables: list[str], mounted: JobMount | None) -> Json:
-    """Return the runner's pod without `variables`, the template's mount, and its volume if now
-    unused.
+    """Return the runner's pod without the environment `variables` and the job template's mount.
+
+    The mounted volume is removed too, unless another mount uses it.
     """
     spec, main = runner.pod["spec"], runner.main
     lists = {

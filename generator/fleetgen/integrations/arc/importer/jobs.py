@@ -121,7 +121,7 @@ def with_jobs(
     difference: Callable[[Sequence[Runner]], str | None],
     log: Log,
 ) -> list[Runner]:
-    """Return the runners, each with its `job` keys if those keys render back without a difference.
+    """Return the runners, adding `job` keys to each runner that still renders to match the input.
 
     `difference` renders some runners and returns their first difference from the input. A batch
     that differs is bisected to find the runners at fault.

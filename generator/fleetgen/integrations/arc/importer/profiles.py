@@ -66,9 +66,10 @@ def with_profiles(runners: Mapping[str, Json]) -> tuple[dict[str, Json], dict[st
 
 
 def _most_alike(layers: Mapping[str, Json]) -> list[str]:
-    """Choose the runners that will share the next profile, or none if no profile saves enough.
+    """Return the names of the runners that will share the next profile.
 
-    Choose all runners if they share enough, or else the group that saves the most repetition.
+    Choose all runners if they have enough settings in common, or else the group whose profile
+    removes the most repetition. Return an empty list if no profile removes enough.
     """
     holders = defaultdict(list)
     for name, layer in layers.items():

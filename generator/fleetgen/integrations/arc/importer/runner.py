@@ -25,7 +25,9 @@ class Runner:
 
     @property
     def facts(self) -> Json:
-        """Return the runner as data that is equal for any two descriptions of the same objects."""
+        """Return the runner's settings and pod in a form for comparing imported and rendered
+        runners.
+        """
         return self.settings | {"pod": self.pod} | self.beside
 
     @property

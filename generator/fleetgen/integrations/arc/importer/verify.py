@@ -30,7 +30,10 @@ def verify_runners(runners: Sequence[Runner], tree: Tree, log: Log) -> None:
 
 
 def first_difference(text: str, runners: Sequence[Runner], registry: Registry) -> str | None:
-    """Render the policy `text`, and return the first loss found against `runners`, or None."""
+    """Render the policy `text`, and describe its first difference from the imported `runners`.
+
+    Return None if nothing is lost.
+    """
     log = Log()
     for tree in trees_of(text, registry, log):
         verify_runners(runners, tree, log)
@@ -40,8 +43,8 @@ def first_difference(text: str, runners: Sequence[Runner], registry: Registry) -
 def _only_stated_keys(rendered: Json, stated: Json) -> Json:
     """Keep only the rendered keys that the input also states.
 
-    A plain values file has no version or namespace, so the import notes them and does not compare
-    them.
+    For example, a plain Helm values file states no chart version or namespace, so the import cannot
+    compare those.
     """
     return {
         key: _only_stated_keys(value, stated[key]) if isinstance(value, dict) else value

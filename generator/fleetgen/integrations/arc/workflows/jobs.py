@@ -100,7 +100,7 @@ def survey(settings: Workflows, root: Path) -> Survey:
 
 
 def _check_calls(file: str, workflows: Mapping[str, Node], result: Survey) -> None:
-    """Record in `result` a workflow that has no jobs, and its calls to workflows that were not read."""
+    """Record in `result` if the workflow has no jobs, or calls a workflow that was not read."""
     jobs = workflows[file].child("jobs")
     if not jobs.entries:
         result.unreadable.append((jobs.position, "this workflow has no map of `jobs`"))
@@ -131,8 +131,8 @@ def _callee(caller: str, job: Node, workflows: Mapping[str, Node]) -> str | None
 def _input_defaults(workflow: Node, trigger: str, unknown: bool) -> dict[str, Node]:
     """Return the default value of each input of a workflow's trigger.
 
-    An input without a default is null. With `unknown` it is an unresolved expression instead,
-    because a person or an outside caller supplies the value.
+    An input without a default is null, or an unresolved expression if `unknown` is true. Pass
+    `unknown` when a person or an outside caller supplies the values.
     """
     defaults = {}
     for name, spec in workflow.child("on", trigger, "inputs").entries.items():

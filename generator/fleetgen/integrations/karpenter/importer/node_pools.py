@@ -71,11 +71,11 @@ def with_node_pools(
 
 
 def _is_shared(node_pool: NodePool, pools: Json, log: Log) -> bool:
-    """Return whether the NodePool's imported nodes use GPU sharing, MIG or another allocator, and
-    log that.
+    """Return whether the NodePool's imported nodes use GPU sharing, MIG or another allocator.
 
-    Such a pool is kept as imported: only its nodes show how GPUs are allocated, and it is named
-    after the device plugin's config.
+    If so, log that the NodePool will not be rendered. The pool imported from those nodes is kept:
+    only the nodes show how GPUs are allocated, and the pool is named after the device plugin's
+    config.
     """
     own = (keys for keys in pools.values() if dig(keys, "labels", NODE_POOL) == node_pool.name)
     if is_shared := any(keys.keys() & {"sharing", "mig", "allocator"} for keys in own):
@@ -91,7 +91,9 @@ def _can_be_rendered(node_pool: NodePool, first: NodePool) -> bool:
 
 
 def _described_only(keys: Json, node_pool: NodePool) -> Json:
-    """Return the pool's keys, changed to describe the NodePool's nodes without rendering it."""
+    """Return the pool's keys, changed so that they select the NodePool's nodes but render no
+    NodePool.
+    """
     return keys | {
         "labels": keys.get("labels", {}) | {NODE_POOL: node_pool.name},
         "nodePool": False,
@@ -130,8 +132,11 @@ def _pools_of(
 
 
 def _size(node_pool: NodePool, types: Sequence[InstanceType], log: Log) -> Json:
-    """Return the pool keys that size its nodes: the instance types, or their largest amounts if the
-    CPU types are too many to list."""
+    """Return the pool keys that give the size of its nodes, normally `instanceTypes`.
+
+    If the NodePool names no instance type and allows too many CPU-only types to list, return the
+    largest CPU, memory and pod capacity among those types instead.
+    """
     if node_pool.named_types or types[0].gpu_type or len(types) <= _MOST_LISTED:
         if not node_pool.named_types:
             log.note(

@@ -20,7 +20,10 @@ def is_plugin_config(node: Node) -> bool:
 
 
 def add_config(configs: dict[str, Node], name: str, config: Node, log: Log) -> None:
-    """Validate a plugin config and add it to `configs`, logging a loss if it replaces another."""
+    """Validate a plugin config and add it to `configs`.
+
+    Log a loss if it replaces a different config of the same name.
+    """
     _check_config(config, log)
     if (first := configs.get(name)) and first.plain() != config.plain():
         message = f'{config.position} also defines the plugin config "{name}"; this one is left out'

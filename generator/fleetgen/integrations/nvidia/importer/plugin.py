@@ -34,7 +34,7 @@ class Plugin:
 def read_plugin(releases: Sequence[Values], given: dict[str, Node], log: Log) -> Plugin | None:
     """Build the policy's `devicePlugin` section from imported Helm releases and plugin configs.
 
-    Return None if there are neither.
+    Return None if there is no release and no config.
     """
     if not releases:
         if not (configs := given):

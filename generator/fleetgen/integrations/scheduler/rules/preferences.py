@@ -120,8 +120,9 @@ def _may_favour_a_worse_pool(term: Term, placed: PlacedPodSet, scores: Mapping[P
 def _can_reorder(generated: Iterable[int], own_weight: int) -> bool:
     """Return whether a pod's own node affinity can reorder the pools under the second scheduler.
 
-    There, a lead of one point in 100 decides, but the pod's own terms add to the same score as
-    the generated terms.
+    That scheduler prefers a pool whose node affinity score leads by at least 1% of the best score.
+    The pod's `own_weight` counts towards the same score as the `generated` weights, so it can erase
+    that lead.
     """
     scores = sorted(set(generated))
     best = scores[-1] + own_weight

@@ -13,14 +13,18 @@ LAYOUTS: dict[tuple[str, str], Layout] = {
 
 
 def layout_of(document: Node) -> Layout | None:
-    """Return the layout for the object's API group and kind. The group matters, as Volcano also has
-    a Job."""
+    """Return the Layout that locates the pod templates in this kind of object, or None if unknown.
+
+    The API group must match as well as the kind, because Volcano also has a kind named Job.
+    """
     return LAYOUTS.get(group_and_kind(document))
 
 
 def misspelt_layout(document: Node) -> Layout | None:
-    """Return the layout that was probably meant, if the kind has the wrong letter case or a
-    built-in kind has the wrong API group."""
+    """Return the Layout of the kind that the author probably meant, or None.
+
+    This recognizes a kind in the wrong letter case, and a built-in kind in the wrong API group.
+    """
     group, kind = group_and_kind(document)
     alike = (layout for layout in LAYOUTS.values() if layout.kind.casefold() == kind.casefold())
     is_built_in = "." not in group

@@ -42,7 +42,7 @@ _SUBMITTER_SIZE = {
 
 
 def _ray_container(template: Node) -> Node:
-    """Return the template's first container, where Ray runs whatever the container's name."""
+    """Return the template's first container, which runs Ray regardless of its name."""
     return template.child("spec", "containers", 0)
 
 
@@ -102,7 +102,7 @@ def _worker_scale(group: Node, autoscales: bool) -> Scale:
 
 
 def _job(job: Node) -> Iterator[Role]:
-    """Yield the roles of a RayJob: its cluster's, and the submitter pod if it has one."""
+    """Yield a Role for a RayJob's head, each of its worker groups, and any submitter pod."""
     spec, roles = job.child("spec"), []
     mode = spec.child("submissionMode").text or "K8sJobMode"
     if not spec.child("clusterSelector").entries:

@@ -31,7 +31,10 @@ _LONGEST_STEM = 200
 
 
 def is_synced(document: Node, spec: WorkloadSpec) -> bool:
-    """Return whether a sync applies the object. An object that runs once needs `sync: true`."""
+    """Return whether a GitOps sync applies the object.
+
+    An object that runs once, such as a Job, is applied only if the workload sets `sync: true`.
+    """
     return spec.sync or not _runs_once(document)
 
 
@@ -116,7 +119,11 @@ def _set_at(data: Any, path: KeyPath, value: Any) -> Any:
 
 
 def _in_original_spelling(written: Any, before: Any, after: Any) -> Any:
-    """Return `after`, keeping the author's spelling from `written` wherever `after` equals `before`."""
+    """Return `after`, with each unchanged value spelt as the manifest's author wrote it.
+
+    `written` is the author's data, `before` is its normalized form, and `after` is `before` with
+    fleetgen's changes.
+    """
     if after == before:
         return written
     if all(isinstance(version, dict) for version in (written, before, after)):
@@ -133,7 +140,11 @@ def _in_original_spelling(written: Any, before: Any, after: Any) -> Any:
 
 
 def _take_counterpart(pairs: list[tuple[Any, Any]], item: Any) -> tuple[Any, Any]:
-    """Remove and return the written and former versions of a list item, or two Nones for a new item."""
+    """Remove and return the pair in `pairs` that matches the list item by value or by `name`.
+
+    Each pair holds an original item as written and as normalized. Return (None, None) if no pair
+    matches.
+    """
     for index, (_, old) in enumerate(pairs):
         if old == item or (dig(item, "name") and dig(old, "name") == item["name"]):
             return pairs.pop(index)

@@ -52,7 +52,7 @@ def pod_sets(entry: Entry) -> Iterator[PodSet]:
 
 
 def _keys_without_a_role(entry: Entry, slots: Sequence[Slot]) -> Iterator[Finding]:
-    """Report pod keys set on the workload itself, which apply only if it has exactly one role."""
+    """Report pod settings placed directly on a workload that does not have exactly one role."""
     spec, names = workload_spec(entry), ", ".join(slot.name for slot in slots)
     for key in filter(spec.states, _POD_KEYS):
         what = "its pod keys apply" if key == "pod" else f"`{key}` applies"

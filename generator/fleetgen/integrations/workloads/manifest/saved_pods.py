@@ -21,7 +21,10 @@ def _is_saved_pod(slot: Slot) -> bool:
 
 
 def without_old_node(template: Node, slot: Slot, keys: RoleSpec) -> Node:
-    """Drop `nodeName` if the role chooses nodes, as a pod that has it skips the scheduler."""
+    """Drop `nodeName` from a Pod saved from a cluster, if the policy says where the Pod should run.
+
+    A Pod with `nodeName` bypasses the scheduler.
+    """
     stated = keys.pod.child("spec").entries if keys.pod else {}
     selects = not stated.keys().isdisjoint(["nodeSelector", "affinity"])
     is_placed = keys.gpu or keys.borrow_gpu_nodes or keys.chooses_nodes or selects
@@ -31,7 +34,11 @@ def without_old_node(template: Node, slot: Slot, keys: RoleSpec) -> Node:
 
 
 def without_stale_class_fields(before: Json, after: Json, slot: Slot) -> Json:
-    """Return the template `after` without the values that came from a class it no longer has."""
+    """Return the template `after` without fields derived from its former PriorityClass or
+    RuntimeClass.
+
+    Only a Pod saved from a cluster has such fields, which the API server filled in.
+    """
     if not _is_saved_pod(slot):
         return after
     old, new = before["spec"], after["spec"]

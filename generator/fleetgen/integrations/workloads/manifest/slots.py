@@ -36,7 +36,10 @@ class Slot:
 
 @lru_cache(maxsize=SHARED_NODES)
 def slots_of(entry: Entry) -> tuple[Slot, ...]:
-    """Return the manifest's pod templates. Cached, as the pod sets, a rule and the output need them."""
+    """Return a Slot for each pod template in the workload's manifest.
+
+    The result is cached, because building the pod sets, checking and rendering all need it.
+    """
     roles, report = workload_spec(entry).roles, Report()
     located = {name: keys for name, keys in roles.items() if keys.template_path is not None}
     others = list(_located_slots(located, entry.objects))
@@ -54,7 +57,7 @@ def slots_of(entry: Entry) -> tuple[Slot, ...]:
 
 
 def by_document(slots: Iterable[Slot]) -> dict[Node, list[Slot]]:
-    """Group slots by their object. An object without pods maps to an empty list."""
+    """Group pod templates by their Kubernetes object. Other objects map to an empty list."""
     grouped = defaultdict(list)
     for slot in slots:
         grouped[slot.document].append(slot)
@@ -62,7 +65,7 @@ def by_document(slots: Iterable[Slot]) -> dict[Node, list[Slot]]:
 
 
 def _duplicates(slots: Sequence[Slot]) -> Iterator[Finding]:
-    """Report slots that have the same name, or that point to the same pod template."""
+    """Report two pod templates with the same role name, or two roles that point to one template."""
     by_name: dict[str, Slot] = {}
     by_place: dict[tuple[Node, KeyPath], Slot] = {}
     for slot in slots:
@@ -79,9 +82,9 @@ def _duplicates(slots: Sequence[Slot]) -> Iterator[Finding]:
 
 
 def _slots_of_known_kinds(objects: Sequence[Node], has_others: bool) -> Iterator[Slot]:
-    """Yield a slot for each role of the objects whose kind has a layout.
+    """Yield a Slot for each pod template in the objects whose kind fleetgen knows.
 
-    `has_others` says whether the manifest also has slots that the policy locates with `at`.
+    `has_others` says whether the manifest also has pod templates that the policy locates with `at`.
     """
     report, found = Report(), []
     for document in objects:
@@ -118,7 +121,11 @@ def _indexes_by_spelling(slots: Sequence[Slot]) -> dict[str, list[int]]:
 def _index_of(
     name: str, keys: RoleSpec, matches: Iterable[int], slots: Sequence[Slot], entry: Entry
 ) -> int:
-    """Pick the slot that a role names, among the `matches` that can be spelt that way."""
+    """Return the index in `slots` of the pod template that the policy's role `name` refers to.
+
+    `matches` holds the indexes of the templates that have this name or alias. Refuse a name that
+    matches no template, or whose template already belongs to another role.
+    """
     # Prefer an exact name, as a Ray worker group may be called `headgroup`, the head's alias.
     named = sorted(matches, key=lambda index: slots[index].name.casefold() != name.casefold())
     if not named:
@@ -145,7 +152,7 @@ class _Candidates:
 
 
 def _located_slots(roles: Mapping[str, RoleSpec], objects: Sequence[Node]) -> Iterator[Slot]:
-    """Yield the template that each role's `at` points to."""
+    """Yield a Slot for the pod template at the path that each role gives in its `at` key."""
     by_path: dict[KeyPath, _Candidates] = {}
     for name, keys in roles.items():
         if (path := parse_path(keys.template_path or "")) not in by_path:
@@ -184,8 +191,10 @@ def _names(items: Iterable[Node]) -> tuple[str, ...]:
 def _not_located(
     keys: RoleSpec, objects: Sequence[Node], having: Sequence[Node], meant: Sequence[Node]
 ) -> Refusal:
-    """Build the refusal for an `at` that does not point to exactly one pod template of an unknown
-    kind."""
+    """Build the error for a role whose `at` path does not identify exactly one pod template.
+
+    Only templates in objects whose kind fleetgen does not know count.
+    """
     position, text = keys.at("at"), keys.template_path or ""
     if meant:
         fix = f"name the role after its object, as in `{object_name(meant[0])}/ROLE`"
