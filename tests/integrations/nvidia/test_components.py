@@ -379,7 +379,7 @@ def arc_values(**values):
 def test_a_controller_that_no_pool_takes(pools, keys, names):
     result = build(policy(pools, keys, runners={"ci": {"max": 0}}))
     found = (each for each in result.findings if each.rule.name == "misplaced-component")
-    assert (result.ok, [each.message.partition(" takes ")[2] for each in found]) == (True, names)
+    assert (result.ok, [each.message.partition(" can run ")[2] for each in found]) == (True, names)
 
 
 @pytest.mark.parametrize("install", ["helm", "gpu-operator", "daemonset"])
