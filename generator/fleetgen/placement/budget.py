@@ -21,7 +21,10 @@ class BudgetLine(NamedTuple):
     users: tuple[tuple[PlacedPodSet, float], ...]  # each with the amount for one pod
 
     def held(self, counts: Callable[[PodSet], bool] = bool) -> float:
-        """Return the amount that always-running pods hold, in the pod sets that `counts` accepts."""
+        """Return how much of the GPU resource the pod sets hold at their minimum size.
+
+        Include only the pod sets for which `counts` returns True.
+        """
         return sum(
             _taken(user, user.pods.min, per_pod)
             for user, per_pod in self.users
@@ -48,7 +51,10 @@ def gpu_ask(placed: PlacedPodSet) -> Ask | None:
 
 
 def supply(resource: str, shape: NodeShape) -> float:
-    """Return how much of a GPU resource one node has, or else the node's number of devices."""
+    """Return how much of a GPU resource one node advertises.
+
+    If the node does not advertise the resource, return its number of GPU devices.
+    """
     return (
         shape.allocatable[resource] / ONE if resource in shape.allocatable else len(shape.devices)
     )
@@ -82,5 +88,5 @@ def gpu_budget(pod_sets: Iterable[PlacedPodSet]) -> list[BudgetLine]:
 
 
 def _taken(placed: PlacedPodSet, pods: int, per_pod: float) -> float:
-    """Return the amount that a number of pods hold. Pods that share one claim count once."""
+    """Return how much of a GPU resource `pods` pods hold. Pods that share one claim count once."""
     return (min(pods, 1) if placed.needs.shares_one_claim else pods) * per_pod

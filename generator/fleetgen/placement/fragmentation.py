@@ -28,7 +28,11 @@ class Blockage(NamedTuple):
 
 
 def first_blockage(small: Load, large: Load) -> Blockage | None:
-    """Find the fewest small pods that leave a large pod Pending if spread, but not if packed."""
+    """Find the fewest small GPU pods that block a large GPU pod by being spread over the nodes.
+
+    A large pod is blocked if it stays Pending, but would fit if the same small pods were packed
+    onto as few nodes as possible. Return None if no such number is found.
+    """
     if set(small.placed.pools).isdisjoint(large.placed.pools):
         return None
     ranks, capacity = (

@@ -90,7 +90,10 @@ def _tolerations(group: PodGroup, option: Option) -> PodPatch:
 
 
 def _fitting_options(group: PodGroup, request: Request) -> tuple[list[Option], dict[Pool, Fit]]:
-    """Return the options that fit the pod, and each pool's best fit. Raise `NoFit` if none fits."""
+    """Return the ways in which pools can serve the pod's GPU request, and each pool's best fit.
+
+    Raise `NoFit` if the pod fits no pool.
+    """
     needs_by_way: dict[tuple[str, str], PodRequirements] = {}
 
     def fit_of(option: Option) -> Fit:
@@ -139,7 +142,10 @@ def _options(
 
 
 def _refuse_ambiguity(group: PodGroup, options: Sequence[Option]) -> None:
-    """Raise a `Refusal` if the options differ in allocator or resource, as a pod can use only one."""
+    """Raise a `Refusal` if the fitting pools differ in GPU allocator or resource name.
+
+    One pod spec can request GPUs in only one way.
+    """
     if len({(option.pool.allocator, option.resource) for option in options}) > 1:
         raise AMBIGUOUS_GPU.refuse(
             group.at("gpu"),
@@ -180,7 +186,7 @@ def _can_name_types(group: PodGroup, wanted: Sequence[Pool], claim_selects: bool
 def _preferring(
     group: PodGroup, patch: PodPatch, ranks: Sequence[ranking.Rank], options: Sequence[Option]
 ) -> PodPatch:
-    """Add a preferred node affinity term for each rank of GPUs to the patch."""
+    """Return the patch with preferred node affinity terms that follow the GPU ranking."""
     label, preferred, reasons = group.cluster.type_label, [], []
     for rank, pools in zip(ranks, ranking.pools_by_rank(ranks, options), strict=True):
         others = tuple(option.pool for option in options if option.pool not in pools)

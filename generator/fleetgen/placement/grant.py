@@ -68,7 +68,11 @@ class Granter(ABC):
 
     @abstractmethod
     def grant(self, request: Request, option: Option, tiers: Tiers, name: str) -> Grant:
-        """Return the pod fields for `option`. Generated objects are named after `name`."""
+        """Return the pod fields that obtain GPUs from the pool and resource chosen in `option`.
+
+        `tiers` is the order in which to try a node's GPU models. A generated ResourceClaim or
+        ResourceClaimTemplate is named after `name`.
+        """
 
     def runtime_class(self, cluster: Cluster) -> str | None:
         """Return the runtime class that this allocator's GPU pods need."""
@@ -80,9 +84,9 @@ class Granter(ABC):
 
 
 def all_or_nothing(request: Request, option: Option) -> Option | FilterFailure:
-    """Return the option if all its devices suit the request, or else the reason why not.
+    """Return `option` if every GPU that it offers suits the request, or else the reason why not.
 
-    Every device must suit, because the pod may be given any of them.
+    Every GPU must suit, because the pod may be given any of them.
     """
     objections = {device: request.objection(device) for device in option.devices}
     if not any(objections.values()):

@@ -40,7 +40,7 @@ class TargetCluster(Cluster):
 
     @cached_property
     def plans(self) -> dict[Hashable, tuple[PodPatch, Mapping[Pool, Fit]]]:
-        """Return the plans made so far, by `plan_key`."""
+        """Return the cache of pod patches and pool fits computed so far, keyed by `plan_key`."""
         return {}
 
     @cached_property
@@ -71,7 +71,10 @@ class PodGroup:
 
     @cached_property
     def intent(self) -> PlacementIntent:
-        """Return the intent of the colocated pods that request GPUs, or else the host's intent."""
+        """Return the placement settings of the colocated pods that request GPUs.
+
+        If no colocated pod requests GPUs, return the host pod's settings.
+        """
         return next((pods.intent for pods in self.colocated if pods.intent.gpu), self.host.intent)
 
     @cached_property
@@ -112,7 +115,8 @@ class PodGroup:
     def tolerations_for(self, name: str, *always: str) -> list[Json]:
         """Return the tolerations for a taint named as `key` or `key=value`.
 
-        There is one for each effect in `always`, and each effect that the taint has in any pool.
+        There is one toleration for each effect in `always`, and for each effect that the taint has
+        in any pool.
         """
         found = self.cluster.taint_effects.get(name, ())
         effects: list[str | None] = list(dict.fromkeys((*always, *found)))

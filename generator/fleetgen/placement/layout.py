@@ -60,12 +60,12 @@ Outcome = tuple[Fate, str]  # the text follows the object's name
 
 
 def rolls_out(_: Edit) -> Outcome:
-    """Return the outcome for a kind whose controller replaces its pods after an edit."""
+    """Report that an edit replaces the pods. Use this for kinds whose controller rolls them out."""
     return Fate.ROLLS_OUT, "replaces its pods"
 
 
 def is_refused(_: Edit) -> Outcome:
-    """Return the outcome for a kind whose pod templates are immutable."""
+    """Report that an edit is refused. Use this for kinds whose pod templates are immutable."""
     return (
         Fate.REFUSED,
         "cannot be edited: an apply is refused, and replacing the object restarts it",
@@ -105,17 +105,20 @@ def count(owner: Node, key: str, default: int) -> int:
 
 
 def always(pods: int, counted_in: Node) -> Scale:
-    """Return the scale of a fixed number of pods that run all the time."""
+    """Return the minimum and maximum count for a fixed number of pods that run all the time."""
     return Scale(pods, pods, counted_in)
 
 
 def once(pods: int, counted_in: Node, key: str = "replicas") -> Scale:
-    """Return the scale of pods that run to completion, and so have a minimum of zero."""
+    """Return the minimum and maximum count for pods that run to completion: zero and `pods`."""
     return Scale(0, pods, counted_in, (key, key))
 
 
 def template_at(owner: Node, *path: str | int) -> tuple[KeyPath, Node]:
-    """Return the path and the pod template there, or raise a `Refusal` if it has no containers."""
+    """Return `path` and the pod template at that path in `owner`.
+
+    Raise a `Refusal` if the template has no containers.
+    """
     template = owner.child(*path)
     if not settle(template.child("spec", "containers")).items:
         where = dotted([*path, "spec", "containers"])

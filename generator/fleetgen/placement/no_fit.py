@@ -93,7 +93,10 @@ def no_fit(group: PodGroup, fits: Mapping[Pool, Fit]) -> NoFit:
 
 
 def _placeholder_behind(failures: Sequence[FilterFailure]) -> str | None:
-    """Return a placeholder of the pod, if nothing but placeholders keeps it off a pool."""
+    """Return the first unfilled template placeholder behind these scheduling failures.
+
+    Return None unless every failure depends on a placeholder.
+    """
     found = [
         next(filter(None, map(placeholder_in, failure.depends_on)), None) for failure in failures
     ]
@@ -107,10 +110,10 @@ def _fix(failures: Sequence[FilterFailure], section: str | None) -> str:
 
 
 def _position(group: PodGroup, nearest: Sequence[FilterFailure]) -> Position:
-    """Return the source position for the error.
+    """Return the source position at which to report that the pod fits no pool.
 
-    That is the largest resource request if only its size keeps the pod off the nearest pool, and
-    otherwise the `gpu` key.
+    If the nearest pool only lacks resources, point at the largest request for the first resource
+    that it lacks. Otherwise point at the `gpu` key.
     """
     name = nearest[0].lacks if nearest and all(failure.lacks for failure in nearest) else None
     asks = [

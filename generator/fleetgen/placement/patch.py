@@ -41,7 +41,10 @@ class PodPatch:
     reasons: tuple[Reason, ...] = ()
 
     def without_gpu(self) -> "PodPatch":
-        """Return the patch for a pod that is colocated with the pod that holds the GPUs."""
+        """Return this patch without its GPU request and runtime class.
+
+        The result is for a pod that shares a node with the pod that holds the GPUs.
+        """
         return replace(self, grant=Grant(), runtime_class=None)
 
     def without_preference(self) -> "PodPatch":
@@ -178,7 +181,7 @@ def _with_gpus_hidden(container: Json) -> Json:
 
 
 def _with_grant(container: Json, grant: Grant) -> Json:
-    """Return the container with the grant's GPU limits and DRA claim added."""
+    """Return the container with the GPU limits and DRA claim from `grant` added."""
     resources = dict(container.get("resources", {}))
     if grant.limits:
         resources["limits"] = {**resources.get("limits", {}), **grant.limits}

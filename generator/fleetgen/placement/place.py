@@ -80,7 +80,7 @@ def _place_waiting_pods(group: PodGroup, awaited: PodPatch) -> list[PlacedPodSet
 
 
 def _plan(group: PodGroup, start: PodPatch) -> Planned:
-    """Plan a group, or reuse the plan of an equal group.
+    """Compute a pod group's patch and pool fits, or reuse those cached for an equal group.
 
     A `Refusal` is not cached, because it points at one group's source lines.
     """
@@ -91,7 +91,7 @@ def _plan(group: PodGroup, start: PodPatch) -> Planned:
 
 
 def _place(group: PodGroup, start: PodPatch) -> Iterator[PlacedPodSet]:
-    """Plan a group, apply the patch, and check the final pods against every pool."""
+    """Compute and apply a pod group's patch, then check the patched pods against every pool."""
     request, cluster = group.request, group.cluster
     try:
         patch, intended = _plan(group, start)

@@ -140,7 +140,10 @@ def plan_cpu_pod(group: PodGroup, start: PodPatch) -> Planned:
 
 
 def _dra_pools_to_avoid(group: PodGroup, patch: PodPatch) -> list[Pool]:
-    """Return the DRA pools that a hand-written GPU request would reach, unless it has no others."""
+    """Return the pools that would serve the pod's hand-written GPU request through DRA.
+
+    Return no pools if the pod need not avoid DRA claims, or if it fits no other pool.
+    """
     if not group.avoids_claims:
         return []
     needs = group.needs(patch)

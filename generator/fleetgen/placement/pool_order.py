@@ -63,7 +63,7 @@ def _terms(group: PodGroup, pools: tuple[Pool, ...], others: tuple[Pool, ...]) -
 
 
 def _disjoint_terms(pools: Sequence[Pool], others: tuple[Pool, ...], label: str) -> Iterator[Term]:
-    """Yield terms such that each pool matches only one.
+    """Yield node selector terms such that each of `pools` matches only one term.
 
     The scheduler adds up the weights of all matching terms, so an overlap would change a pool's
     rank.

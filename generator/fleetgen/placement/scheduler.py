@@ -48,14 +48,17 @@ def would_race_for_devices(pods: PodSet, cluster: Cluster) -> bool:
 
 
 def _reaches_dra_resources(spec: Json, cluster: Cluster) -> bool:
-    """Return whether the pod can land where the scheduler must make a claim for a plain request."""
+    """Return whether the pod can land on a pool that serves its resource requests through DRA."""
     needs = as_admitted(spec, None, cluster.provider)
     fits = {pool: fit_pool(needs, pool) for pool in cluster.pools}
     return any(needs.served_by_dra(fits[pool].shape) for pool in reachable(fits))
 
 
 def is_for_second_process(pods: PodSet, cluster: Cluster) -> bool:
-    """Return whether the scheduler that fleetgen installs gets these pods if they avoid DRA nodes."""
+    """Return whether these pods would use the second scheduler, which fleetgen installs.
+
+    Assume that the pods stay off DRA nodes.
+    """
     scheduler, spec = cluster.spec.scheduler, pods.as_run()
     if not scheduler or not scheduler.install or spec.get("resourceClaims"):
         return False

@@ -16,9 +16,10 @@ from fleetgen.scheduling.filters import Fit
 
 
 def catalogue_options(group: PodGroup, request: Request) -> tuple[list[Option], dict[Pool, Fit]]:
-    """Return the options for a GPU request in a cluster that has no `pools`.
+    """Return the ways to serve a GPU request in a cluster that has no `pools`.
 
-    Each GPU type in the catalogue gets a synthetic pool, and those pools are returned too.
+    Synthetic pools stand in for the catalogue's GPU types. The second result maps such pools to
+    their fits.
     """
     cluster = group.cluster
     named = [*request.types, *(gpu for gpu, _ in request.prefer or ())]
@@ -77,7 +78,10 @@ def _stand_in(gpu: GpuType, cluster: Cluster) -> Pool:
 
 
 def lookalikes_of(request: Request, wanted: Sequence[Pool], cluster: Cluster) -> list[Pool]:
-    """Return synthetic pools for unsuitable GPU types that have a wanted pool's type label value."""
+    """Return a synthetic pool for each unsuitable GPU type that looks like a `wanted` pool's.
+
+    Two GPU types look alike if their nodes have the same value for the GPU type label.
+    """
     label, lookalikes = cluster.type_label, []
     memory_label = cluster.catalogue.memory_labels.get(label, "")
     if any(memory_label not in pool.labels for pool in wanted):

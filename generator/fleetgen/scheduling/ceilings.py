@@ -25,7 +25,10 @@ class Ceiling(NamedTuple):
     domains: int | None = None  # the number of domains, if fewer than `minDomains`
 
     def on_one_node(self, labels: Labels, by_resources: int) -> int:
-        """Return how many pods fit on a node with these labels, by resources and this ceiling."""
+        """Return how many pods fit on a node with these labels, within this per-domain limit.
+
+        `by_resources` is how many pods the node's resources alone allow.
+        """
         is_in_a_domain = gap_in(labels, self.rule.key) is not Gap.LABEL
         return min(self.pods, by_resources) if is_in_a_domain else by_resources
 
@@ -68,7 +71,10 @@ def ceilings_of(rules: Sequence[TopologyRule], groups: Sequence[NodeGroup]) -> l
 
 
 def capacity_under(ceilings: Sequence[Ceiling], groups: Iterable[NodeGroup]) -> int:
-    """Return how many pods fit on these nodes under all the ceilings."""
+    """Count the pods that fit on these nodes within every anti-affinity and spread limit.
+
+    Each of `ceilings` is the most pods that one such rule allows in a topology domain.
+    """
     capped = _capped(groups, ceilings)
     capacities = [sum(group.nodes * group.pods_per_node for group in capped)]
     for ceiling in (limit for limit in ceilings if limit.rule.key != HOSTNAME):
@@ -81,7 +87,10 @@ def capacity_under(ceilings: Sequence[Ceiling], groups: Iterable[NodeGroup]) -> 
 
 
 def tightest(ceilings: Sequence[Ceiling], groups: Sequence[NodeGroup]) -> Ceiling | None:
-    """Return the ceiling that allows the fewest pods, or None if resources run out first."""
+    """Return the anti-affinity or spread limit that allows the fewest pods in total.
+
+    Return None if the nodes' resources alone allow no more pods than the limits do.
+    """
     if capacity_under(ceilings, groups) == capacity_under((), groups):
         return None
     return min(ceilings, key=lambda ceiling: capacity_under([ceiling], groups))
@@ -92,7 +101,7 @@ def _is_judged(rule: TopologyRule, groups: Sequence[NodeGroup]) -> bool:
 
 
 def _capped(groups: Iterable[NodeGroup], ceilings: Sequence[Ceiling]) -> list[NodeGroup]:
-    """Lower each group's pods per node to the ceiling of the domain that contains the group."""
+    """Lower each node group's pods per node to what the anti-affinity and spread limits allow."""
     capped = list(groups)
     for ceiling in ceilings:
         capped = [

@@ -29,7 +29,7 @@ class NodeGroup(NamedTuple):
     is_tolerated: bool = True
 
     def counts_for(self, rule: TopologyRule) -> bool:
-        """Return whether a spread counts these nodes as a domain, even if no pod fits on them."""
+        """Return whether a topology spread rule counts these nodes, even if no pod fits them."""
         return (self.is_selected or not rule.honors_affinity) and (
             self.is_tolerated or not rule.honors_taints
         )
@@ -54,7 +54,10 @@ def gap_in(labels: Labels, key: str) -> Gap | None:
 def unknown_facts_on(
     pool: Pool, rules: Sequence[TopologyRule]
 ) -> Iterator[tuple[TopologyRule, UnknownFact]]:
-    """Yield each rule whose effect on this pool is unknown, with the reason and the fix."""
+    """Yield each anti-affinity or spread rule whose effect on this pool is unknown.
+
+    Each rule is paired with the reason and a suggested fix.
+    """
     for rule in rules:
         gap = gap_in(pool.labels, rule.key)
         if gap is Gap.LABEL and rule.is_spread:
@@ -97,10 +100,10 @@ def other_nodes(
 
 
 def on_largest_nodes(groups: Sequence[NodeGroup], most: int) -> Iterator[NodeGroup]:
-    """Yield the `most` nodes with the highest capacity.
+    """Yield the node groups that hold the most pods per node, cut to `most` nodes in total.
 
     This is the best case for a pod that is limited to that many nodes, when fleetgen cannot tell
-    which.
+    which nodes they are.
     """
     for group in sorted(groups, key=lambda candidate: -candidate.pods_per_node):
         if group.pods_per_node and (kept := min(group.nodes, most)):

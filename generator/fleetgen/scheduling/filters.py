@@ -70,7 +70,10 @@ class Fit(NamedTuple):
 
     @property
     def label_advice(self) -> str:
-        """Return advice on which label to state, if only that keeps the pod from fitting."""
+        """Return advice on a node label to state in the policy so that the pod would fit.
+
+        Return an empty string if no label is needed, or if the pod fails a filter anyway.
+        """
         return "" if self.failures else next((d.fix for d in self.unknowns if d.needs_label), "")
 
     @property

@@ -115,7 +115,10 @@ class PodRequirements:
         return shape.dra_resources.get(name)
 
     def served_by_dra(self, shape: NodeShape) -> list[str]:
-        """Return the requested resources for which the scheduler would make a claim on such a node."""
+        """Return the requested resources that this node shape provides only through DRA.
+
+        The scheduler creates a ResourceClaim for these resources.
+        """
         mapped = (name for name in shape.dra_resources if name not in shape.allocatable)
         return [name for name in mapped if name in self.requests and name not in self.unscheduled]
 

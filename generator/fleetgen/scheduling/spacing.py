@@ -55,7 +55,10 @@ def _hard_rules(spec: Json) -> Iterator[tuple[KeyPath, Json]]:
 
 
 def topology_keys(spec: Json) -> set[str]:
-    """Return the topology keys of a pod's hard rules. The pod spec need not be valid."""
+    """Return the topology keys of a pod's required anti-affinity and DoNotSchedule spread rules.
+
+    The pod spec need not be valid.
+    """
     return {rule["topologyKey"] for _, rule in _hard_rules(spec) if rule.get("topologyKey")}
 
 

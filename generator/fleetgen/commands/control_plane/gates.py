@@ -21,7 +21,10 @@ class Gates(NamedTuple):
 
 
 def differences(cluster: Cluster, gates: Gates, minor: int) -> Iterator[str]:
-    """Yield a note for each way in which the control plane, at 1.`minor`, differs from the cluster."""
+    """Yield a note for each way in which the throwaway control plane differs from the cluster.
+
+    `minor` is the control plane's Kubernetes minor version.
+    """
     if cluster.spec.minor_version != minor:
         yield f"{cluster} is Kubernetes {cluster.spec.kubernetes}, but was checked with 1.{minor}"
     if gates.unknown:

@@ -129,7 +129,10 @@ class ClusterChange:
 
     @property
     def stays_synced(self) -> bool:
-        """Return whether both commits have the same GitOps root, which can then prune objects."""
+        """Return whether both commits have the same root Application or Kustomization.
+
+        If they do, that root object can prune the objects that the change removes.
+        """
         return self.old.root is not None and self.old.root == self.new.root
 
     def prunes(self, old_path: str, document: Node) -> bool:

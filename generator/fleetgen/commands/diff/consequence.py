@@ -51,7 +51,10 @@ class Consequence(NamedTuple):
 
     @property
     def growth(self) -> float:
-        """Return the smallest ratio of a new amount to its old one, so that a gain hides no loss."""
+        """Return the smallest ratio of new amount to old amount among the recorded amounts.
+
+        Taking the smallest keeps a gain in one amount from hiding a loss in another.
+        """
         pairs = zip(self.before, self.after, strict=True)
         return min((now / was for was, now in pairs if was), default=1)
 

@@ -29,11 +29,17 @@ class Differ:
     """An integration's hooks into `diff`. All are optional: releases and manifests have a generic diff."""
 
     def file_effects(self, diff: FileDiff, change: ClusterChange) -> Iterable[Consequence] | None:
-        """Return the consequences of a changed values file or manifest, or None for the generic ones."""
+        """Return the consequences of a changed values file or manifest.
+
+        Return None to have the generic consequences reported instead.
+        """
         return None
 
     def cluster_effects(self, change: ClusterChange) -> Iterable[Consequence]:
-        """Return consequences that span files. They are listed between releases and manifests."""
+        """Return the consequences that involve several of a cluster's files.
+
+        They are listed after the consequences of Helm releases and before those of manifests.
+        """
         return ()
 
     def prerequisites(self, old: Tree, new: Tree) -> Iterable[Consequence]:
@@ -43,7 +49,10 @@ class Differ:
     def fleet_effects(
         self, before: Mapping[str, Tree], after: Mapping[str, Tree]
     ) -> Iterable[Consequence]:
-        """Return consequences that may span clusters. Both mappings use the clusters' new names."""
+        """Return the consequences that may involve several clusters.
+
+        `before` and `after` are both keyed by the clusters' new names.
+        """
         return ()
 
     def read_base(self, base: Build, policy: Policy) -> Comparison | None:
@@ -62,11 +71,14 @@ class Differ:
         return ()
 
     def file_subject(self, path: str, document: Node) -> Subject | None:
-        """Return what a rendered file installs, so that its versions are paired after a rename."""
+        """Identify what a rendered file installs, to match its old and new path after a rename."""
         return None
 
     def release_subject(self, release: Release) -> Subject | None:
-        """Return what a release installs, if consequences use that name and not the release's."""
+        """Identify what a Helm release installs, so that its name is recognised in consequences.
+
+        Return None if consequences use only the name of the release itself.
+        """
         return None
 
 

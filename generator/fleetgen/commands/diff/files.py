@@ -168,7 +168,7 @@ def documents_in(path: str, text: str) -> list[Node]:
 
 
 def read(path: str, text: str) -> Node:
-    """Parse a rendered file into the one node whose fields are compared."""
+    """Parse a rendered file into a single YAML node, for comparison field by field."""
     documents = documents_in(path, text)
     file = within_cluster(path)
     if documents and (is_manifest(file) or not file.startswith("gitops/")):

@@ -85,7 +85,10 @@ def _rough_cause(consequence: Consequence) -> object:
 
 
 def _line(group: Sequence[Consequence]) -> str:
-    """Summarize a group as its worst consequence, plus the clusters or a count of the others."""
+    """Summarize similar consequences in one line that shows the worst of them.
+
+    If they all read the same, the line names their clusters. Otherwise it counts the others.
+    """
     first, clusters = (
         min(group, key=lambda consequence: consequence.growth),
         list(dict.fromkeys(consequence.cluster or "" for consequence in group)),

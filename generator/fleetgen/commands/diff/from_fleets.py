@@ -99,7 +99,10 @@ def _label_steps(
     cluster: Cluster,
     configs: Mapping[str, ConfigLabel],
 ) -> Iterator[Consequence]:
-    """Yield the node labels to set or remove by hand, those due before the sync first."""
+    """Yield the manual steps that set or remove node labels.
+
+    Steps that are due before the GitOps sync come first.
+    """
     first: list[str] = []
     last: list[str] = []
     for name, pool in new.items():
@@ -180,7 +183,10 @@ def _traits(old: PlacedPodSet, new: PlacedPodSet, subject: str) -> Iterator[Cons
 
 
 def _workload(old: PlacedWorkload, new: PlacedWorkload) -> Iterator[Consequence]:
-    """Yield placement changes for a workload, pairing its main pods even if a new mode renames them."""
+    """Yield the changes in a workload's placement.
+
+    Its old and new main pod sets are compared even if a change of mode gives them different names.
+    """
     if old.has_roles or new.has_roles:
         for name in filter(old.pod_sets.get, new.pod_sets):
             yield from _pod_set(old.pod_sets[name], new.pod_sets[name])

@@ -48,7 +48,10 @@ def edit_effects(layout: Layout, before: Node, after: Node) -> Iterator[Conseque
 
 
 def _edited(old: Role, new: Role) -> Iterator[str]:
-    """Yield the top-level pod spec fields, and `metadata`, that differ between two roles."""
+    """Yield the top-level pod spec fields that differ between the old and new pod template.
+
+    Also yield `metadata` if the template's metadata differs.
+    """
 
     def fields(role: Role) -> Json:
         spec: Json = canonical(role.template.child("spec").plain())

@@ -43,9 +43,10 @@ def _key(line: BudgetLine) -> _Key:
 
 
 def _keys(old: list[_Key], new: list[_Key]) -> Iterator[_Key]:
-    """Yield the budget keys to compare, skipping a pool set that the other side has widened.
+    """Yield the (GPU resource, set of pools) pairs to compare between the two commits.
 
-    Where pods gain or lose a pool, only the wider set of pools is comparable across the change.
+    Skip a set that only one commit has if the other commit has a superset in its place. Where pods
+    gain or lose a pool, only the wider set of pools is comparable across the change.
     """
     one_sided = set(old) ^ set(new)
     for key in dict.fromkeys([*new, *old]):
@@ -55,7 +56,7 @@ def _keys(old: list[_Key], new: list[_Key]) -> Iterator[_Key]:
 
 
 def _balance(tree: Tree | None, budget: list[BudgetLine], key: _Key) -> Balance:
-    """Return one side's peak demand and supply for a GPU resource on a set of pools."""
+    """Return one commit's peak demand and supply for a GPU resource on a set of pools."""
     resource, names = key
     pools = tuple(pool for pool in (tree.cluster.pools if tree else ()) if pool.name in names)
     within = (part for part in budget if part.resource == resource and _key(part)[1] <= names)

@@ -55,7 +55,8 @@ def _candidates(
 ) -> dict[Pool, list[Change]]:
     """Return the pools that the node may belong to, with its differences from each pool.
 
-    Every pool is compared only if the index finds neither a named pool nor an exact match.
+    Prefer the pools that the node's labels name, then the pools of its size if one matches exactly.
+    Otherwise return all the cluster's pools.
     """
 
     def compared(pools: Sequence[Pool]) -> dict[Pool, list[Change]]:

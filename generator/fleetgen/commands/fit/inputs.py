@@ -35,7 +35,7 @@ def read_objects_of(names: Sequence[str], registry: Registry, report: Report) ->
 
 
 def _files(names: Sequence[str]) -> dict[str, bool]:
-    """Map each input file to whether the user named it, and it was not just found in a folder."""
+    """Map each input file to True if the user named it, or False if it was found in a folder."""
     folders = [Path(name) for name in names if name != "-" and Path(name).is_dir()]
     found = dict.fromkeys((str(path) for folder in folders for path in _files_in(folder)), False)
     return found | {str(Path(name)): True for name in names if Path(name) not in folders}

@@ -36,7 +36,10 @@ class Scrubber:
         return self._scrub(document, "", self._log)
 
     def scrub_quietly(self, document: Node) -> Node:
-        """Replace credentials without logging. This suits a Node, as little of it is imported."""
+        """Return the document with its credentials replaced, without logging the replacements.
+
+        This suits a Node object, because few of its fields are imported.
+        """
         return self._scrub(document, "", Log()) if self.learn(document) else document
 
     def is_clean(self, document: Node) -> bool:

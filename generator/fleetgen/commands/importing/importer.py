@@ -86,7 +86,10 @@ class Importer:
         return cluster
 
     def extend_policy(self, policy: Json) -> Json:
-        """Return the policy with this integration's top-level keys added, using absolute paths."""
+        """Return the policy with this integration's top-level keys added.
+
+        File paths in the added keys must be absolute. `relocate` makes them relative later.
+        """
         return policy
 
     # Compare the render with the input.

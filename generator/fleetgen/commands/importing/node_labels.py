@@ -24,7 +24,7 @@ _DERIVED_PREFIXES = ("nvidia.com/mig-", "nvidia.com/mig.strategy", v.MPS_CAPABLE
 def is_of_a_pool(key: str, value: str) -> bool:
     """Return whether a platform label that all of a pool's nodes share belongs in the policy.
 
-    A label does not if it identifies a node, changes over time, or follows from other pool keys.
+    A label is left out if it identifies a node, changes over time, or follows from other pool keys.
     """
     if key in _DERIVED or key.startswith(_DERIVED_PREFIXES) or REDACTED in (key, value):
         return False

@@ -22,7 +22,7 @@ def _rule(key: str, in_pod: bool, *lists: Any) -> ItemRule | None:
 
 
 def patch_to(defaults: Json, target: Json) -> Json:
-    """Return the layer that turns the generated `defaults` into `target` when it is merged."""
+    """Return the patch that gives `target` when it is merged over the generated `defaults`."""
     patch: Json = {}
     for key, value in target.items():
         old = defaults.get(key)

@@ -20,9 +20,10 @@ def suggestion_text(subject: str, keys: Json, replaced: str) -> str:
 def suggestions(
     spec: Json, main: Json, catalogue: Catalogue, registry: Registry, gets_replicas: bool = False
 ) -> Iterator[tuple[Json, str]]:
-    """Yield policy keys for a pod spec, each with a phrase for the fields that they would replace.
+    """Suggest policy keys that could replace hand-written scheduling fields in a pod spec.
 
-    `main` is the pod's main container.
+    Yield pairs of the suggested keys and a description of the fields that they replace, such as
+    "its nvidia.com/gpu limit and GPU toleration". `main` is the pod's main container.
     """
     labels = {PRODUCT, *(provider.type_label for provider in registry.providers.values())}
     asked = {name: amount // ONE for name, amount in gpus_of(main).items()}

@@ -49,7 +49,7 @@ def trees_of(text: str, registry: Registry, log: Log) -> Iterable[Tree]:
 
 
 def _verify_nodes(documents: Sequence[Node], tree: Tree, log: Log) -> None:
-    """Log as a difference all that `fleetgen drift` would report about the imported nodes."""
+    """Log each difference that `fleetgen drift` would find between the new policy and the nodes."""
     nodes, report = live_nodes(documents, TRANSIENT_TAINTS), DriftReport()
     compare_nodes(tree.cluster, list(nodes.values()), report)
     for drift in report.drifts:

@@ -121,7 +121,8 @@ def _peak(least: int, most: int | None) -> int:
 def _batches(cluster: PlacedCluster, step: Mapping[str, int]) -> Iterator[_Batch]:
     """Yield the batches of pods that a scenario step launches.
 
-    A workload with several roles that is named without a role is launched as whole copies.
+    If the step names a workload with several roles but picks no role, its count is the number of
+    copies of the whole workload.
     """
     workloads = {w.entry.name: w for w in cluster.workloads}
     for key, count in step.items():
@@ -252,7 +253,7 @@ class _Simulation:
         settle(self._plane, self._may_retry)
 
     def outcomes(self) -> dict[str, Outcome]:
-        """Read the pods back, and count the scheduled, pending and evicted pods of each row."""
+        """Read the pods back, and count the scheduled, pending and evicted pods per report row."""
         api = self._plane.api
         found = {pod["metadata"]["name"]: pod for pod in api.items("/api/v1/pods")}
         claims = api.items("/apis/resource.k8s.io/v1/resourceclaims") if self._uses_claims else []

@@ -67,9 +67,10 @@ def findings_of(refused: Iterable[tuple[Created, Json]]) -> Iterator[Finding]:
 
 
 def _position(trial: Created, cause: Cause) -> Position:
-    """Return the policy line to blame: that of the field, the container, or else the owner.
+    """Return the policy line to blame for a rejected object.
 
-    An admission error names no field, but its message may name a container.
+    Prefer the line of the rejected field, then of the container, then of the object's owner. An
+    admission error names no field, but its message may name a container.
     """
     if cause.path:
         return trial.source.at(*cause.path)

@@ -80,7 +80,8 @@ def _able_to_share_a_server(
     """Group the clusters that can be checked on one API server.
 
     Clusters must agree on their feature gates and on the labels that they render for `--with`
-    namespaces. If `--with` lists RuntimeClasses, they must also agree on those that they create.
+    namespaces. If `--with` lists RuntimeClasses, the clusters must also create the same
+    RuntimeClasses.
     """
     names = [loaded.name for loaded in given if loaded.kind == "Namespace"]
     lists_classes = any(loaded.kind == "RuntimeClass" for loaded in given)
@@ -133,7 +134,10 @@ def _wait_for_parameters(
 def _check(
     plane: ControlPlane, trials: Sequence[Created], key_of: Callable[[Json], str], verdict: Verdict
 ) -> None:
-    """Dry-run the objects, once for each distinct key, and record the results in `verdict`."""
+    """Dry-run the objects, and record the results in `verdict`.
+
+    Objects for which `key_of` returns the same key share one dry run.
+    """
     unknown = set()
     for version, kind in {(trial.body["apiVersion"], trial.body["kind"]) for trial in trials}:
         try:
