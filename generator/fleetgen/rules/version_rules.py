@@ -59,7 +59,7 @@ def unknown_feature_gate(cluster: PlacedCluster) -> Iterator[Finding]:
 
 @check(UNSUPPORTED_VERSION)
 def pod_fields_are_supported(subject: UnplacedPodSet) -> Iterator[Finding]:
-    """Refuse a pod field that the stated version drops or refuses."""
+    """Refuse a pod field that the cluster's Kubernetes version would drop or reject."""
     pods, cluster = subject
     if not cluster.spec.states("kubernetes"):
         return
