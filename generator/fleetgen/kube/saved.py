@@ -25,7 +25,11 @@ _TERMS_WITH_LABEL_KEYS = (
 
 
 def creatable(document: Node) -> Node:
-    """Strip the fields for which the API server would reject, or a controller delete, a saved object."""
+    """Return a saved Job or Pod without the fields that would stop it from being created again.
+
+    The API server would reject some of these fields, and others would get the new object deleted.
+    Other kinds of object are returned unchanged.
+    """
     kind = group_and_kind(document)
     if kind == ("batch", "Job"):
         job = _without_generated_selector(document)

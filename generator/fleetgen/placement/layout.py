@@ -110,7 +110,7 @@ def always(pods: int, counted_in: Node) -> Scale:
 
 
 def once(pods: int, counted_in: Node, key: str = "replicas") -> Scale:
-    """Return the minimum and maximum count for pods that run to completion: zero and `pods`."""
+    """Return a `Scale` from zero to `pods`, for a role that runs to completion."""
     return Scale(0, pods, counted_in, (key, key))
 
 

@@ -187,8 +187,10 @@ def unreachable_preference(placed: PlacedPodSet) -> Iterator[Finding]:
 
 @check("memory-near-miss", WARNING)
 def memory_near_miss(placed: PlacedPodSet) -> Iterator[Finding]:
-    """`gpu.memory` excludes a GPU type by less than 10%. GPUs have less memory than their names
-    say: `80Gi` excludes an H100."""
+    """A GPU type is excluded only because its memory is less than 10% below `gpu.memory`.
+
+    GPUs have less memory than their names say, so `80Gi` excludes an H100.
+    """
     request = placed.request
     if not request or not (asked := request.spec.memory):
         return

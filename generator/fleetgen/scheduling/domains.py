@@ -29,7 +29,11 @@ class NodeGroup(NamedTuple):
     is_tolerated: bool = True
 
     def counts_for(self, rule: TopologyRule) -> bool:
-        """Return whether a topology spread rule counts these nodes, even if no pod fits them."""
+        """Return whether a topology spread constraint counts these nodes.
+
+        They must pass the pod's node selection and tolerations, where the constraint honors those.
+        It does not matter whether they have capacity for the pod.
+        """
         return (self.is_selected or not rule.honors_affinity) and (
             self.is_tolerated or not rule.honors_taints
         )

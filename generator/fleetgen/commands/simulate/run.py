@@ -288,7 +288,10 @@ class _Simulation:
 
 
 def _invites_retries(placed: PlacedPodSet) -> bool:
-    """Return whether these pods can make the scheduler place a pod that it first rejected."""
+    """Return whether these pods use a feature that can get a rejected pod scheduled on a retry.
+
+    The features are pod affinity, topology spread, DRA claims and priority classes.
+    """
     spec = placed.pods.spec
     depends_on_others = (
         "podAffinity" in spec.get("affinity", {}) or "topologySpreadConstraints" in spec

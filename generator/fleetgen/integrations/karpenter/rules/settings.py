@@ -79,9 +79,12 @@ def karpenter_resources(cluster: PlacedCluster) -> Iterator[Finding]:
 
 @check("karpenter-preference", WARNING)
 def karpenter_preference(placed: PlacedPodSet) -> Iterator[Finding]:
-    """Karpenter first treats a preferred node affinity as required. It has been seen to launch no
-    node for pods that prefer `karpenter.sh/nodepool` to be absent, and it launches an unusable node
-    for pods that prefer what their own selectors exclude."""
+    """A preferred node affinity can make Karpenter launch no usable node.
+
+    Karpenter first treats a preference as required. It has been seen to launch no node for pods
+    that prefer `karpenter.sh/nodepool` to be absent. It launches an unusable node for pods that
+    prefer what their own selectors exclude.
+    """
     needs, at = placed.needs, placed.pods.at
     if any((NODE_POOL, "DoesNotExist", ()) in term for _, term in needs.preferred):
         yield Finding(
