@@ -310,7 +310,10 @@ def print_verifications(folder: Path) -> None:
         ("1,000 runner sets", write_policy(folder, 1000)),
     ):
         wall = statistics.median(run([FLEETGEN, "verify", "-f", policy]).wall for _ in range(3))
-        print(f"| `verify`, {name} | {wall:.1f} s, {wall / start:.1f} times that |", flush=True)
+        print(
+            f"| `verify`, {name} | {wall:.1f} s, {wall / start:.1f} times the server's start |",
+            flush=True,
+        )
 
 
 def print_peers(folder: Path) -> None:
@@ -318,7 +321,7 @@ def print_peers(folder: Path) -> None:
     ours = {
         sets: fleetgen(folder, sets, times) for sets, times in ((100, 3), (1000, 3), (10_000, 1))
     }
-    print("| Runner sets | fleetgen | Against | CPU time | Ratio |\n|---|---|---|---|---|")
+    print("| Runner sets | fleetgen | Baseline | CPU time | Ratio |\n|---|---|---|---|---|")
     for sets, name, theirs in (
         (100, "`helm template` once per set", helm_per_set(programs["helm"], folder, 100)),
         (100, "one `helm template` with a loop", helm_loop(programs["helm"], folder, 100)),
